@@ -1,0 +1,19 @@
+from selcp.analysis.results import Coverage
+from selcp.figures import comparisons, regions, replicated, risk_model
+from selcp.figures.style import save_all
+from selcp.workflow.fitted import read_fitted
+from selcp.workflow.job import running
+
+with running(globals()) as job:
+    study, fitted = job.study, read_fitted(job)
+    coverage = Coverage(study.conformal, job.frame("coverage"), job.optional_frame("pooled"))
+    p_values = job.frame(
+        "predictions", columns=["method", "score", "selected", "counted", "label_p"]
+    )
+    save_all(
+        job.output("figures"),
+        comparisons.draw_all(coverage, p_values, study.subgroups),
+        replicated.draw_all(coverage, job.optional_frame("spread"), job.optional_frame("sweep")),
+        regions.draw_all(study, fitted, coverage),
+        risk_model.draw_all(job.frame("risk_curves"), not fitted.cohort.layout.classes),
+    )

@@ -1,0 +1,10 @@
+from selcp.analysis.cohort import Cohort
+from selcp.analysis.given_split import with_split_file
+from selcp.analysis.splitting import sample_test
+from selcp.workflow.job import running
+
+with running(globals()) as job:
+    cohort = Cohort.read(job.path("clean"))
+    if job.paths("given"):
+        cohort = with_split_file(cohort, job.path("given"))
+    job.write("test", sample_test(cohort, job.study.test_choice, job.study.seed).to_frame(cohort))

@@ -1,0 +1,211 @@
+"""The predictor, which turns a patient's inputs into scores. Each kind fits, scores and saves."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from selcp.analysis.cohort import Cohort
+from selcp.analysis.linear import fit_least_squares, fit_logistic
+from selcp.analysis.splitting import Split
+from selcp.errors import InputError
+from selcp.files.parquet import read_parquet, write_parquet
+from selcp.names import find, listing
+from selcp.stats.arrays import Floats, project
+from selcp.stats.kde import ClassDensities, choose_bandwidth
+from selcp.stats.scores import Scores, class_scores, log_of
+from selcp.study import blocks
+
+_KINDS: dict[str, type["Predictor"]] = {}
+_MAIN_FILE = "predictor.json"
+
+
+@dataclass(frozen=True)
+class Predictor:
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        _KINDS[cls.kind] = cls
+
+    def scores(self, matrix: Floats, cohort: Cohort) -> Scores:
+        raise NotImplementedError
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        content = {"kind": self.kind} | self._write(folder)
+        (folder / _MAIN_FILE).write_text(json.dumps(content), encoding="utf-8")
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
+        return cls(**content)
+
+
+def load_predictor(folder: Path) -> Predictor:
+    content = json.loads((folder / _MAIN_FILE).read_text(encoding="utf-8"))
+    return _KINDS[content.pop("kind")]._read(folder, content)
+
+
+@dataclass(frozen=True)
+class Linear(Predictor):
+    """Intercepts in the first row. One column predicts a number; several, log odds of classes."""
+
+    kind = "linear"
+    coefficients: list[list[float]]
+
+    def scores(self, matrix: Floats, cohort: Cohort) -> Scores:
+        table = np.array(self.coefficients)
+        linear = table[0] + project(matrix, table[1:])
+        return class_scores(linear) if table.shape[1] > 1 else {"residual": linear[:, 0]}
+
+
+@dataclass(frozen=True)
+class Columns(Predictor):
+    """An outside model: a column for each class, or one column for the event or the number."""
+
+    kind = "column"
+    names: list[str]
+
+    def scores(self, matrix: Floats, cohort: Cohort) -> Scores:
+        columns = [cohort[name] for name in self.names]
+        if not cohort.layout.classes:
+            return {"residual": columns[0]}
+        if len(columns) == 1:
+            columns.insert(1 - cohort.layout.events[0], 1 - columns[0])
+        return class_scores(log_of(np.column_stack(columns)))
+
+
+@dataclass(frozen=True)
+class Kde(Predictor):
+    kind = "kde"
+    densities: ClassDensities
+
+    def scores(self, matrix: Floats, cohort: Cohort) -> Scores:
+        return self.densities.scores(matrix)
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        kde = self.densities
+        points = pd.DataFrame(kde.points).add_prefix("x").assign(class_index=kde.labels)
+        write_parquet(points, folder / "points.parquet", {})
+        return {"class_count": kde.class_count, "bandwidth": kde.bandwidth, "scaling": kde.scaling}
+
+    @classmethod
+    def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
+        points = read_parquet(folder / "points.parquet")
+        labels = points.pop("class_index").to_numpy()
+        return cls(ClassDensities(points.to_numpy(), labels, **content))
+
+
+@dataclass(frozen=True)
+class Sklearn(Predictor):
+    kind = "sklearn"
+    estimator: Any
+    class_count: int
+
+    def scores(self, matrix: Floats, cohort: Cohort) -> Scores:
+        from selcp.estimators.outputs import log_weights, regressor_predictions
+
+        if not self.class_count:
+            empty = np.empty(0)
+            return {
+                "residual": regressor_predictions(self.estimator, matrix) if len(matrix) else empty
+            }
+        weights = np.full((len(matrix), self.class_count), -np.inf)
+        if len(matrix):
+            weights[:, self.estimator.classes_] = log_weights(self.estimator, matrix)
+        return class_scores(weights)
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        import skops.io
+
+        skops.io.dump(self.estimator, folder / "estimator.skops")
+        return {"class_count": self.class_count}
+
+    @classmethod
+    def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
+        import skops.io
+
+        file = folder / "estimator.skops"
+        needed = skops.io.get_untrusted_types(file=file)
+        if foreign := [name for name in needed if not name.startswith(_TRUSTED)]:
+            raise InputError(
+                f"the estimator holds {listing(foreign)}, which selcp will not load; "
+                "choose another model.estimator"
+            )
+        return cls(skops.io.load(file, trusted=needed), **content)
+
+
+# The numerical insides of estimators, which skops does not vouch for by itself.
+_TRUSTED = tuple(
+    f"sklearn.{module}."
+    for module in (
+        "tree",
+        "ensemble",
+        "_loss",
+        "neighbors",
+        "metrics",
+        "neural_network",
+        "gaussian_process",
+        "linear_model",
+        "calibration",
+    )
+)
+
+
+def fit_predictor(
+    matrix: Floats, cohort: Cohort, split: Split, settings: blocks.Model, seed: int
+) -> Predictor:
+    classes = cohort.layout.classes
+    if isinstance(settings, blocks.ColumnModel):
+        return Columns([cohort.name(name) for name in _columns_in_class_order(settings, classes)])
+    points, outcomes = matrix[split.train], cohort.outcomes[split.train]
+    if isinstance(settings, blocks.KdeModel):
+        width = settings.bandwidth
+        if width == "cv":  # one row each, as a patient's other rows are near copies
+            once = split.train & split.counted
+            width = choose_bandwidth(matrix[once], cohort.outcomes[once])
+        return Kde(ClassDensities(points, outcomes, len(classes), width, settings.scaling))
+    if isinstance(settings, blocks.LinearModel):
+        return Linear(fit_least_squares(points, outcomes).tolist())
+    if isinstance(settings, blocks.LogisticModel) or (classes and not np.ptp(outcomes)):
+        penalty = getattr(settings, "penalty", 1.0)
+        return Linear(fit_logistic(points, outcomes, len(classes), penalty).tolist())
+    from selcp.estimators.lookup import build_estimator
+
+    estimator = build_estimator(settings.estimator, settings.params, not classes, seed)
+    try:
+        fitted = Sklearn(estimator.fit(points, outcomes), len(classes))
+        fitted.scores(points[:1], cohort)
+    except (ValueError, AttributeError, np.linalg.LinAlgError) as error:
+        raise InputError(
+            f"{settings.estimator} failed ({error}); change model.params or the estimator"
+        ) from None
+    return fitted
+
+
+def _columns_in_class_order(settings: blocks.ColumnModel, classes: list[str]) -> list[str]:
+    if settings.column and len(classes) <= 2:
+        return [settings.column]
+    given = settings.columns or {}
+    keys = [find(name, given) for name in classes]
+    if None in keys or len(given) != len(classes):
+        raise InputError(f"model.columns needs a probability column for each of {listing(classes)}")
+    return [given[str(key)] for key in keys]
+
+
+def score_rows(
+    predictor: Predictor, matrix: Floats, cohort: Cohort, split: Split, training_too: bool
+) -> Scores:
+    """Scores for every row, left NaN for training rows unless the risk needs them."""
+    if training_too:
+        return predictor.scores(matrix, cohort)
+    scores = {}
+    for name, values in predictor.scores(matrix[~split.train], cohort.take(~split.train)).items():
+        scores[name] = np.full((len(cohort), *values.shape[1:]), np.nan)
+        scores[name][~split.train] = values
+    return scores

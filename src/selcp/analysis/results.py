@@ -1,0 +1,79 @@
+"""A finished study's coverage, as the figures and the report read it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from selcp.study.blocks import Conformal
+
+METHOD_NAMES = {
+    "selective": "Selective",
+    "selective_class": "Selective, by class",
+    "split": "Ordinary (split)",
+    "class_conditional": "Ordinary, by class",
+    "full": "Full conformal",
+}
+_PHRASES = {
+    "selective": "selective calibration",
+    "selective_class": "selective calibration by class",
+    "split": "ordinary calibration",
+    "class_conditional": "ordinary calibration by class",
+    "full": "full conformal prediction",
+}
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """`pooled` is None without replicates."""
+
+    conformal: Conformal
+    single: pd.DataFrame
+    pooled: pd.DataFrame | None
+
+    @property
+    def target(self) -> float:
+        return 1 - self.conformal.alpha
+
+    @property
+    def answer(self) -> Key:
+        return self.conformal.methods[0], self.conformal.scores[0]
+
+    @property
+    def keys(self) -> list[Key]:
+        return [(m, s) for m in self.conformal.methods for s in self.conformal.scores]
+
+    @property
+    def replicates(self) -> int:
+        return 0 if self.pooled is None else int(self.pooled["replicates"].iloc[0])
+
+    @cached_property
+    def best(self) -> pd.DataFrame:
+        """Over replicates if there are several, else from the one split; with 95% intervals."""
+        if self.pooled is None or self.replicates < 2:
+            return self.single
+        margin = 1.96 * self.pooled["coverage_se"]
+        low, high = self.pooled["coverage"] - margin, self.pooled["coverage"] + margin
+        return self.pooled.assign(ci_low=np.maximum(low, 0), ci_high=np.minimum(high, 1))
+
+    @property
+    def keys_like_answer(self) -> list[Key]:
+        return [key for key in self.keys if key[1] == self.answer[1]]
+
+    def name(self, key: Key, with_score: bool = True) -> str:
+        score = f" · {key[1]}" if with_score and len(self.conformal.scores) > 1 else ""
+        return METHOD_NAMES[key[0]] + score
+
+    def phrase(self, key: Key) -> str:
+        """Completes "With ..."."""
+        return _PHRASES[key[0]]
+
+    def rows(self, key: Key, side: str, by: str = "", *, single: bool = False) -> pd.DataFrame:
+        table = self.single if single else self.best
+        mine = (table["method"] == key[0]) & (table["score"] == key[1])
+        return table[mine & (table["side"] == side) & (table["by"] == by)]
+
+    def overall(self, key: Key, side: str = "selected", *, single: bool = False) -> pd.Series:
+        return self.rows(key, side, single=single).iloc[0]

@@ -1,0 +1,90 @@
+"""The command line. Each command imports its own code, so that `--help` is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from selcp.errors import InputError
+
+
+def _fraction(text: str) -> float:
+    if not 1e-4 <= (value := float(text)) < 1:
+        raise argparse.ArgumentTypeError("should lie between 0.0001 and 1, such as 0.1")
+    return value
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--sheet", help="the sheet of a workbook, by name or number")
+    command.add_argument("--delimiter", help="one character, or tab; detected by default")
+    command.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="'.' or ','")
+    command.add_argument("--encoding", help="such as cp1252; detected by default")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="selcp", description="Selective conformal prediction.")
+    parser.add_argument("--version", action="version", version=version("selcp"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    commands.add_parser(
+        "run",
+        allow_abbrev=False,
+        help="run a study, into ./results",
+        usage="selcp run [STUDY.yaml] [snakemake's flags]",
+        description="With no study file, runs the Wisconsin studies. Other arguments go to Snakemake.",
+    )
+
+    init = commands.add_parser("init", help="print a study file for a table")
+    init.add_argument("table", type=Path)
+    init.add_argument("--outcome", required=True, help="the column to predict")
+    kind = init.add_mutually_exclusive_group()
+    kind.add_argument("--event", action="append", help="the outcome whose risk selects patients")
+    kind.add_argument("--numeric", action="store_true", help="the outcome is a measurement")
+    init.add_argument("--id", help="the column that names the patient")
+    init.add_argument("--columns", help="comma-separated names, for a file with no header")
+    _add_reading_options(init)
+
+    predict = commands.add_parser("predict", help="score new patients with a saved model")
+    predict.add_argument("model", type=Path, help="results/NAME/model")
+    predict.add_argument("table", type=Path)
+    predict.add_argument("-o", "--output", type=Path, required=True, help=".parquet, .csv or .xlsx")
+    _add_reading_options(predict)
+
+    plan = commands.add_parser(
+        "plan",
+        help="say how many labelled patients a study needs",
+        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+    )
+    for flag, default, meaning in [
+        ("--alpha", 0.1, "the share of sets that may miss"),
+        ("--tolerance", 0.05, "how far coverage may lie from 1 - alpha"),
+        ("--confidence", 0.9, "the share of calibration sets for which that must hold"),
+        ("--calibration-share", 0.32, "the share of labelled patients who calibrate"),
+    ]:
+        plan.add_argument(flag, type=_fraction, default=default, help=meaning)
+    plan.add_argument("--share", type=_fraction, required=True, help="the share who are selected")
+    plan.add_argument(
+        "--prevalence",
+        type=_fraction,
+        nargs="+",
+        default=[],
+        help="among the selected: the event's share, or each class's",
+    )
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = _parser()
+    arguments, others = parser.parse_known_args(argv)
+    if others and arguments.command != "run":
+        parser.error(f"unrecognized arguments: {' '.join(others)}")
+    arguments.others = others
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        import_module(f"selcp.cli.{arguments.command}").main(arguments)
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error}; check the path, its permissions and the free space")

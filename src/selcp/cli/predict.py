@@ -1,0 +1,36 @@
+"""`selcp predict`: score a file of new patients."""
+
+import sys
+from argparse import Namespace
+
+from selcp.cli.reading import reading_options
+from selcp.errors import InputError
+from selcp.files.atomic import atomically
+from selcp.files.export import write_csv, write_excel
+from selcp.files.parquet import write_parquet
+from selcp.saved.folder import load
+
+
+def main(arguments: Namespace) -> None:
+    output, suffix = arguments.output, arguments.output.suffix.lower()
+    if suffix not in (".parquet", ".csv", ".xlsx") or output.is_dir():
+        raise InputError(f"cannot write {output}; name a .parquet, .csv or .xlsx file")
+    if output.exists() and arguments.table.exists() and output.samefile(arguments.table):
+        raise InputError(f"{output} is the input file; choose another name for the output")
+    if arguments.model.resolve() in output.resolve().parents:
+        raise InputError(f"{output} is inside the model folder; write it elsewhere")
+    model = load(arguments.model)
+    answers = model.predict_file(arguments.table, **reading_options(arguments))
+    with atomically(output) as partial:
+        if suffix == ".parquet":
+            conformal = model.calibrated.conformal.model_dump()
+            write_parquet(answers, partial, {"conformal": conformal, "caveats": model.caveats})
+        else:
+            (write_csv if suffix == ".csv" else write_excel)(answers, partial)
+    scored, flagged = (answers["status"] == "ok").sum(), (answers["warning"] != "").sum()
+    lines = [f"Scored {scored:,} of {len(answers):,} rows into {output}."]
+    if scored < len(answers):
+        lines.append(f"{len(answers) - scored:,} could not be scored: see the column `status`.")
+    if flagged:
+        lines.append(f"{flagged:,} need a look: see the column `warning`.")
+    print(*lines, *model.caveats, sep="\n", file=sys.stderr)

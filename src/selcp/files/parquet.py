@@ -1,0 +1,34 @@
+"""Parquet files that carry, as JSON in their metadata, what made them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+_KEY = b"selcp"
+
+
+def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> None:
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    if "set" in table.column_names and pa.types.is_list(table["set"].type):
+        # A column of empty sets would otherwise have no element type.
+        position = table.column_names.index("set")
+        table = table.set_column(position, "set", table["set"].cast(pa.list_(pa.string())))
+    # Plain text for R and DuckDB; Parquet compresses the repeats by itself.
+    table = table.replace_schema_metadata({_KEY: json.dumps(metadata, ensure_ascii=False)})
+    with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(table.schema.metadata)
+
+
+def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
+    # Not pd.read_parquet, which takes a folder named `a=b` in the path for a column.
+    with path.open("rb") as stream:
+        return pq.read_table(stream, **options).to_pandas()
+
+
+def read_metadata(path: Path) -> dict[str, Any]:
+    return dict(json.loads(pq.read_metadata(path).metadata[_KEY]))

@@ -1,0 +1,145 @@
+"""What a study found, gathered for the report and the closing summary."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from selcp.analysis.cohort import PARTS, REST, Layout
+from selcp.analysis.results import Coverage, Key
+from selcp.stats.ranks import references_needed
+from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
+from selcp.study.forms import build
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Findings:
+    study: "Study"
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    input_sha256: str
+    layout: Layout
+    learnt_rule: dict[str, Any]
+    coverage: Coverage
+    predictions: pd.DataFrame
+    reference_counts: pd.DataFrame
+    excluded: pd.DataFrame
+    split: pd.DataFrame
+    table1: pd.DataFrame
+    table2: pd.DataFrame
+    risk_model: pd.DataFrame
+    coefficients: pd.DataFrame
+
+    @property
+    def numeric(self) -> bool:
+        return not self.layout.classes
+
+    @property
+    def noun(self) -> str:
+        return "interval" if self.numeric else "set"
+
+    def key(self, method: str) -> Key | None:
+        """That method with the answer's score, if it ran and is not the answer itself."""
+        key = (method, self.coverage.answer[1])
+        return key if key in self.coverage.keys[1:] else None
+
+    @property
+    def rival(self) -> Key | None:
+        """What the answer is compared with in the first sentences."""
+        return self.key("split") or self.key("selective")
+
+    @property
+    def who(self) -> str:
+        rule = self.study.rule
+        learnt = (
+            f" (here, {build('selection', self.learnt_rule).describe()})"
+            if rule.basis == "train"
+            else ""
+        )
+        return rule.describe() + learnt
+
+    @property
+    def score_name(self) -> str:
+        if column := getattr(self.study.risk, "column", None):
+            return f"the column “{column}”"
+        if self.numeric:
+            return f"the predicted {self.study.data.outcome}"
+        return f"the predicted probability of “{self.layout.event_name}”"
+
+    @property
+    def tested(self) -> int:
+        return int(self.coverage.overall(self.coverage.answer, "all", single=True)["n"])
+
+    @property
+    def selected(self) -> int:
+        return int(self.coverage.overall(self.coverage.answer, single=True)["n"])
+
+    @cached_property
+    def missed_events(self) -> float:
+        """The share of patients with the event whom the rule does not select."""
+        events = [self.layout.classes[event] for event in self.layout.events]
+        left, everyone = (
+            self.coverage.rows(self.coverage.answer, side, "label")
+            .set_index("level")
+            .loc[events, "n"]
+            .sum()
+            for side in ("unselected", "all")
+        )
+        return float(left / everyone) if everyone else float("nan")
+
+    @property
+    def worst_class(self) -> pd.Series | None:
+        rows = self.coverage.rows(self.coverage.answer, "selected", "label").dropna(
+            subset="coverage"
+        )
+        return rows.loc[rows["coverage"].idxmin()] if len(rows) else None
+
+    def class_coverage(self, key: Key) -> dict[str, float]:
+        rows = self.coverage.rows(key, "selected", "label")
+        return dict(zip(rows["level"], rows["coverage"], strict=True))
+
+    @property
+    def needed(self) -> int:
+        return references_needed(self.study.conformal.alpha, self.study.conformal.delta)
+
+    @cached_property
+    def short_groups(self) -> list[tuple[str, str, int]]:
+        """Method, group and reference count, wherever this run had too few references."""
+        short = self.reference_counts[self.reference_counts["references"] < self.needed]
+        found = []
+        for method, side, subgroup, label, count in short.itertuples(index=False):
+            parts = [
+                side * (method in SELECTIVE_METHODS),
+                subgroup,
+                label * (method in CLASS_METHODS),
+            ]
+            name = self.coverage.name((method, ""), with_score=False)
+            found.append((name, ", ".join(filter(None, parts)) or "everyone", count))
+        return list(dict.fromkeys(found))
+
+    @property
+    def flow(self) -> list[tuple[str, int, int]]:
+        """Rows and patients in each part."""
+        counted = self.split.groupby("part")["counted"].agg(["size", "sum"])
+        return list(counted.reindex(PARTS[:REST]).dropna().astype(int).itertuples(name=None))
+
+    @property
+    def calls(self) -> list[tuple[str, int, int | None]]:
+        """Each kind of call on the test patients: how many, and how many were wrong."""
+        if "call" not in self.predictions:
+            return []
+        is_event = self.predictions["label"].isin(
+            [self.layout.classes[e] for e in self.layout.events]
+        )
+        made = {
+            kind: self.predictions["call"] == kind for kind in ("rule_in", "rule_out", "review")
+        }
+        wrong = {"rule_in": ~is_event, "rule_out": is_event}
+        return [
+            (kind, int(rows.sum()), int((rows & wrong[kind]).sum()) if kind in wrong else None)
+            for kind, rows in made.items()
+        ]

@@ -1,0 +1,35 @@
+"""Array types, and arithmetic that gives a patient the same answer in any batch."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from selcp.errors import InputError
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Keys = NDArray[np.uint64]
+
+
+def without_nan(values: ArrayLike, what: str) -> Floats:
+    array = np.asarray(values, dtype=np.float64)
+    if np.isnan(array).any():
+        raise InputError(f"the {what} contain NaN; drop or impute those patients first")
+    return array
+
+
+def settle(values: Floats) -> Floats:
+    """Round away floating-point noise, so that identical patients tie exactly."""
+    with np.errstate(over="ignore"):
+        return np.round(values, 9) + 0.0
+
+
+def project(matrix: Floats, weights: Floats) -> Floats:
+    """`matrix @ weights`, without BLAS, whose last digit depends on the size of the batch."""
+    total = np.zeros((weights.shape[1], len(matrix)))
+    for column, row in zip(matrix.T, weights, strict=True):
+        total += row[:, None] * column
+    return total.T

@@ -1,0 +1,36 @@
+"""Rule-in and rule-out calls with a controlled false discovery rate (Jin and Candès)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from selcp.stats.arrays import Array, Floats, Mask, without_nan
+from selcp.stats.pvalues import p_values
+
+
+def make_calls(
+    calibration_risk: ArrayLike,
+    is_event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    rule_in: float | None = None,
+    rule_out: float | None = None,
+) -> Array:
+    """`rule_in`, `rule_out` or `review` for each risk, at the given false discovery rates."""
+    known, new = without_nan(calibration_risk, "calibration risks"), without_nan(risk, "risks")
+    events = np.asarray(is_event, dtype=bool)
+    # Patients for whom the call would be right count in the denominator alone.
+    p_in = p_values(np.where(events, -np.inf, known), new)
+    p_out = p_values(np.where(events, -known, -np.inf), -new)
+    contested = _discoveries(p_in, rule_in) & _discoveries(p_out, rule_out)
+    calls = np.full(len(new), "review", dtype=object)
+    calls[_discoveries(np.where(contested, 1.0, p_in), rule_in)] = "rule_in"
+    calls[_discoveries(np.where(contested, 1.0, p_out), rule_out)] = "rule_out"
+    return calls
+
+
+def _discoveries(p: Floats, rate: float | None) -> Mask:
+    if rate is None or not len(p):
+        return np.zeros(len(p), dtype=bool)
+    from scipy.stats import false_discovery_control  # slow to import, and calls are optional
+
+    return np.asarray(false_discovery_control(p) <= rate * (1 + 1e-12))

@@ -1,0 +1,48 @@
+"""Nonconformity scores, kept as logarithms: densities underflow and `1 - P` rounds to ties."""
+
+from functools import reduce
+
+import numpy as np
+
+from selcp.stats.arrays import Floats, settle, without_nan
+
+Scores = dict[str, Floats]
+"""By score name: a column for each class, or for `residual` the prediction."""
+
+
+def log_odds_against(log_weights: Floats) -> Floats:
+    """`log((1 - P) / P)` for each class, from unnormalised log probabilities in columns."""
+    columns = list(log_weights.T)
+    against = [
+        reduce(np.logaddexp, columns[:label] + columns[label + 1 :])
+        for label in range(len(columns))
+    ]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.column_stack(against) - log_weights)
+
+
+def class_scores(log_weights: Floats, log_density: Floats | None = None) -> Scores:
+    """`posterior` orders patients as `1 - P(y|x)` does, and `density` as `1 / f_y(x)`."""
+    scores = {"posterior": log_odds_against(log_weights)}
+    if log_density is not None:
+        scores["density"] = -log_density
+    return {name: settle(without_nan(values, "scores")) for name, values in scores.items()}
+
+
+def log_of(probabilities: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+def probability(log_odds: Floats) -> Floats:
+    return np.exp(-np.logaddexp(0.0, -log_odds))
+
+
+def event_probability(posterior: Floats, events: list[int]) -> Floats:
+    # A digit coarser than the scores, so a probability of 0.3 still meets a threshold of 0.3.
+    return np.asarray(np.round(probability(-posterior[:, events]).sum(axis=1), 8))
+
+
+def natural_scale(name: str, values: Floats) -> Floats:
+    """`1 - P` or `1 / f`. Ranks don't depend on the scale, but interpolation does."""
+    return probability(values) if name == "posterior" else np.exp(np.minimum(values, 700.0))

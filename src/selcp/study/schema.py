@@ -1,0 +1,180 @@
+"""A whole study, its defaults, and the derived settings that steps depend on."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+
+from selcp.names import find
+from selcp.stats.rules import Rule
+from selcp.study import blocks
+from selcp.study.forms import build, form_of
+
+
+def _form(block: str) -> PlainValidator:
+    return PlainValidator(partial(build, block), json_schema_input_type=dict[str, Any])
+
+
+_AS_ITSELF = PlainSerializer(lambda block: block.model_dump(mode="json"))
+
+
+class Study(blocks.Block):
+    name: Annotated[str, Field(pattern=r"^\w([\w .-]{0,98}\w)?$")]
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 123
+    data: blocks.Data
+    split: Annotated[blocks.Split, _form("split"), _AS_ITSELF]
+    pca: blocks.Pca | None = None
+    risk: Annotated[blocks.Risk, _form("risk"), _AS_ITSELF]
+    selection: Annotated[Rule, _form("selection"), PlainSerializer(Rule.settings)]
+    model: Annotated[blocks.Model, _form("model"), _AS_ITSELF]
+    conformal: blocks.Conformal
+    subgroups: blocks.Names = Field(default_factory=list)
+    calls: blocks.Calls | None = None
+    replicates: blocks.Replicates
+    sweep: dict[str, Any] = Field(default_factory=dict)
+    report: blocks.Report = blocks.Report()
+    also_run: Annotated[list[blocks.File], blocks.Listed] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Defaults that depend on the outcome, the model or the split."""
+        given = {key: value for key, value in given.items() if value is not None}
+        data, model, split = (_keys(given.get(block)) for block in ("data", "model", "split"))
+        numeric, form = not data.get("event"), form_of("model", model)
+        risk: dict[str, Any] = {"source": "model"} if numeric or form is blocks.ColumnModel else {}
+        if form is blocks.ColumnModel and model.get("column"):
+            risk = {"column": model["column"]}
+        scores = ["posterior", "density"] if form is blocks.KdeModel else ["posterior"]
+        by_class = [] if numeric else ["class_conditional", "selective_class"]
+        fixed = form_of("split", split) in (blocks.FileSplit, blocks.ColumnSplit)
+        filled = {
+            "model": {"kind": "linear" if numeric else "logistic"},
+            "selection": {"rule": "top_share", "share": 0.25} if numeric else {"rule": "threshold"},
+            "conformal": {
+                "methods": ["selective", "split", *by_class],
+                "scores": ["residual"] if numeric else scores,
+            },
+            "replicates": {"count": 0} if fixed else {},
+        }
+        if "rule" in _keys(given.get("selection")):
+            filled["selection"] = {}
+        for block, defaults in filled.items():
+            if isinstance(given.get(block, {}), dict):
+                given[block] = defaults | given.get(block, {})
+        return {"split": {}, "risk": risk} | given
+
+    @property
+    def numeric(self) -> bool:
+        return self.data.event is None
+
+    @property
+    def source(self) -> blocks.Source:
+        return blocks.Source(**{key: getattr(self.data, key) for key in blocks.Source.model_fields})
+
+    @property
+    def risk_sign(self) -> int:
+        return -1 if getattr(self.risk, "direction", None) == "lower" else 1
+
+    @property
+    def rule(self) -> Rule:
+        """The selection rule, on the scale of the risk as it is written."""
+        if self.risk_sign > 0:
+            return self.selection
+        return replace(self.selection, end="low" if self.selection.end == "high" else "high")
+
+    @property
+    def risk_from_model(self) -> bool:
+        return isinstance(self.risk, blocks.ModelRisk)
+
+    @property
+    def fits_model(self) -> bool:
+        return not isinstance(self.model, blocks.ColumnModel)
+
+    @property
+    def roles(self) -> blocks.Roles:
+        outside = self.model.names if isinstance(self.model, blocks.ColumnModel) else []
+        numbers = [
+            *outside,
+            *([self.risk.column] if isinstance(self.risk, blocks.ColumnRisk) else []),
+        ]
+        predictors = getattr(self.risk, "predictors", None) or getattr(
+            self.risk, "coefficients", []
+        )
+        fits_features = isinstance(self.risk, blocks.FittedRisk) and not self.risk.predictors
+        uses_features = not outside or fits_features
+        listed = (self.data.features or []) if uses_features else []
+        return blocks.Roles(
+            predictors=sorted(name for name in predictors if not find(name, listed)),
+            numbers=sorted(set(numbers)),
+            probabilities=[] if self.numeric else sorted(outside),
+            subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
+            uses_features=uses_features,
+        )
+
+    @property
+    def needs_training(self) -> bool:
+        imputes = self.data.missing == "impute" and isinstance(self.risk, blocks.PublishedRisk)
+        fits = self.roles.uses_features or isinstance(self.risk, blocks.FittedRisk)
+        return fits or imputes or self.selection.basis == "train"
+
+    @property
+    def column_split(self) -> blocks.HoldoutSplit | blocks.ColumnSplit | None:
+        """The split, if it reads a column of the table."""
+        choice = self.test_choice
+        return choice if isinstance(choice, blocks.HoldoutSplit | blocks.ColumnSplit) else None
+
+    @property
+    def test_choice(self) -> blocks.Split:
+        """The split, without what only concerns the other patients."""
+        if not isinstance(self.split, blocks.DrawnParts):
+            return self.split
+        return self.split.model_copy(update={"train": None, "calibration": None})
+
+    @property
+    def drawn_parts(self) -> blocks.DrawnParts:
+        train, calibration = (getattr(self.split, key, None) for key in ("train", "calibration"))
+        if train is None and calibration is None:
+            train = 0.6 if self.needs_training else 0.0
+        return blocks.DrawnParts(train=train, calibration=calibration)
+
+    @property
+    def test_counts(self) -> dict[str, int] | None:
+        """Test counts by label, which shift the labels by a known amount."""
+        test = getattr(self.split, "test", None)
+        return test if isinstance(test, dict) else None
+
+    @property
+    def strata(self) -> list[str]:
+        return self.subgroups if self.conformal.within_subgroups else []
+
+    @property
+    def uses_full(self) -> bool:
+        return "full" in self.conformal.methods
+
+    @property
+    def kde_dimensions(self) -> int | None:
+        """None without a KDE; 0 if it is on the features themselves."""
+        if not isinstance(self.model, blocks.KdeModel):
+            return None
+        return self.pca.components if self.pca else 0
+
+    @property
+    def caveats(self) -> list[str]:
+        """Why this study's coverage is not guaranteed, if it is not."""
+        reasons = {
+            "The interpolated quantile carries no guarantee: it replays published arithmetic "
+            "and can under-cover.": self.conformal.quantile == "interpolated",
+            "PCA was fitted on all rows, test rows included, which a deployed model cannot "
+            "do.": self.pca is not None and self.pca.fit_on == "all",
+            "The test patients come from another site or period, so coverage is measured, not "
+            "guaranteed.": isinstance(self.split, blocks.HoldoutSplit),
+            "The split was given, not drawn: unless it was random, coverage is measured, not "
+            "guaranteed.": not isinstance(self.split, blocks.DrawnParts),
+        }
+        return [reason for reason, applies in reasons.items() if applies]
+
+
+def _keys(block: Any) -> dict[str, Any]:
+    return block if isinstance(block, dict) else {}

@@ -1,0 +1,113 @@
+"""What every script needs: its settings, its inputs, and outputs that are whole or absent."""
+
+import errno
+import json
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
+
+from selcp.errors import InputError
+from selcp.files.atomic import atomically
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from selcp.study.schema import Study
+
+FAILURES = Path("results/.failures")
+DISK_FULL = "the disk is full; free some space, then run the same command again"
+
+
+@dataclass(frozen=True, repr=False)
+class Step:
+    """`stamp` is the text of the job's settings file: all that its result depends on."""
+
+    settings: dict[str, Any]
+    stamp: str
+
+    def __repr__(self) -> str:
+        return json.dumps(json.loads(self.stamp)["parameters"], ensure_ascii=False)
+
+
+class Job:
+    def __init__(self, snakemake: Any, commits: ExitStack) -> None:
+        step: Step = snakemake.params.step
+        self.study = cast("Study", SimpleNamespace(**step.settings))
+        self.stamp: dict[str, Any] = json.loads(step.stamp)
+        self.wildcards = snakemake.wildcards
+        self._snakemake, self._commits = snakemake, commits
+
+    def paths(self, name: str) -> list[Path]:
+        given = self._snakemake.input.get(name) or []
+        return [Path(path) for path in ([given] if isinstance(given, str) else given)]
+
+    def path(self, name: str) -> Path:
+        return self.paths(name)[0]
+
+    def frame(self, name: str, **options: Any) -> "pd.DataFrame":
+        from selcp.files.parquet import read_parquet
+
+        return read_parquet(self.path(name), **options)
+
+    def optional_frame(self, name: str) -> "pd.DataFrame | None":
+        return self.frame(name) if self.paths(name) else None
+
+    def metadata(self, name: str) -> dict[str, Any]:
+        from selcp.files.parquet import read_metadata
+
+        return read_metadata(self.path(name))
+
+    def output(self, name: str) -> Path:
+        """Where to write. The output appears under its own name once the whole job succeeds."""
+        return self._commits.enter_context(atomically(Path(self._snakemake.output[name])))
+
+    def parameters(self) -> dict[str, Any]:
+        """The settings of this step and of every step that led to it."""
+        found: dict[str, Any] = {}
+        for name in self._snakemake.input.keys():  # noqa: SIM118 (iterating gives the values)
+            if name != "table" and self.paths(name) and self.path(name).suffix == ".parquet":
+                found |= self.metadata(name)["parameters"]
+        return found | dict(self.stamp["parameters"])
+
+    def write(self, name: str, frame: "pd.DataFrame", **metadata: Any) -> None:
+        from selcp.files.parquet import write_parquet
+
+        about = {"parameters": self.parameters(), "versions": self.stamp["versions"]}
+        write_parquet(frame, self.output(name), about | metadata)
+
+
+@contextmanager
+def running(script_globals: dict[str, Any]) -> Iterator[Job]:
+    """Runs a script's body. A failure is left as one line, which the run prints last."""
+    snakemake, started = script_globals["snakemake"], time.monotonic()
+    log = Path(snakemake.log[0])
+    try:
+        with ExitStack() as commits:
+            yield Job(snakemake, commits)
+            # A job can outlive a killed run, or start on a cluster after the study was edited.
+            if Path(snakemake.input.settings).read_text("utf-8") != snakemake.params.step.stamp:
+                raise InputError("the study, data or code changed during the run; run it again")
+        log.write_text(f"finished in {time.monotonic() - started:.1f} s\n", encoding="utf-8")
+    except Exception as error:
+        message = f"{snakemake.wildcards.study}: {_explain(error, log)}"
+        with suppress(OSError):  # the disk may be full
+            FAILURES.mkdir(exist_ok=True)
+            (FAILURES / f"{time.time_ns()}").write_text(message, encoding="utf-8")
+            log.write_text(traceback.format_exc(), encoding="utf-8")
+        sys.exit(f"Error: {message}")
+
+
+def _explain(error: Exception, log: Path) -> str:
+    if isinstance(error, InputError):
+        return " ".join(str(error).splitlines())
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer rows, fewer --cores or a larger machine"
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
+    return f"unexpected {error!r}; please report it, with {log}"

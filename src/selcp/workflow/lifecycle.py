@@ -1,0 +1,86 @@
+"""The start and end of a run: one run to a folder, and the last thing on the screen."""
+
+import atexit
+import fcntl
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+from selcp.errors import InputError
+from selcp.study.load import load_designs
+from selcp.workflow.job import DISK_FULL, FAILURES
+from selcp.workflow.plan import RESULTS, Plan
+
+_LOW_SPACE_BYTES = 100_000
+
+
+def open_plan(workflow: Any) -> Plan:
+    """Validate every study and bring the stamps up to date, or stop with one line."""
+    root = Path(workflow.basedir)
+    files = [Path(file) for file in workflow.overwrite_configfiles or []]
+    try:
+        designs = load_designs(
+            root / "config.yaml", files, dict(workflow.config_settings.config or {})
+        )
+        plan = Plan(designs, root / "scripts")
+        if workflow.is_main_process:
+            _hold_folder()
+            for study in plan.studies.values():
+                study.write_stamps()
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {error}; check the folder's free space and permissions")
+    return plan
+
+
+def _hold_folder() -> None:
+    """The kernel drops this lock however the run ends. Snakemake's own outlives a kill."""
+    RESULTS.mkdir(exist_ok=True)
+    try:
+        fcntl.lockf(
+            os.open(RESULTS / ".lock", os.O_CREAT | os.O_WRONLY, 0o666),
+            fcntl.LOCK_EX | fcntl.LOCK_NB,
+        )
+    except (BlockingIOError, PermissionError):
+        raise InputError(
+            "another run is using this folder; wait for it, or use another folder"
+        ) from None
+
+
+def start(plan: Plan) -> None:
+    plan.tidy()
+    # Snakemake hands this path to a shell unquoted, so an environment under "My Documents" fails.
+    sys.executable = shlex.quote(sys.executable)
+    atexit.register(_report_full_disk)
+
+
+def succeed(plan: Plan) -> None:
+    summaries = [study.folder / "summary.txt" for study in plan.studies.values()]
+    texts = [path.read_text("utf-8") for path in summaries if path.exists()]
+    _say_last("\n" + "\n".join(texts), sys.stdout)
+
+
+def fail() -> None:
+    causes = dict.fromkeys(path.read_text("utf-8") for path in sorted(FAILURES.glob("*")))
+    stopped = "a job was stopped, perhaps for lack of memory or time; run the same command again"
+    _say_last(
+        "".join(f"\nError: {cause}" for cause in filter(None, causes)) + "\n"
+        if any(causes)
+        else f"\nError: {stopped}\n",
+        sys.stderr,
+    )
+
+
+def _report_full_disk() -> None:
+    if shutil.disk_usage(RESULTS).free < _LOW_SPACE_BYTES:
+        print(f"Error: {DISK_FULL}", file=sys.stderr)
+
+
+def _say_last(text: str, stream: Any) -> None:
+    """At exit, because Snakemake has more to say after its handlers."""
+    stream.reconfigure(errors="replace")
+    atexit.register(stream.write, text)

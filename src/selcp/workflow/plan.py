@@ -1,0 +1,186 @@
+"""What a run must make, and the stamps that keep it from going stale.
+
+Each step takes a stamp as an input: a small file of its settings and of the hashes of its data
+and code, rewritten only when these change. Unlike Snakemake's own records, stamps live with the
+results, so deleting `.snakemake/` loses nothing.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from selcp.files.atomic import PARTIAL_PREFIX, atomically, remove, sha256_of
+from selcp.study.load import Design
+from selcp.study.schema import Study
+from selcp.workflow.code import code_digest, versions
+from selcp.workflow.job import FAILURES, Step
+from selcp.workflow.steps import SETTINGS, as_json, settings_of
+
+RESULTS = Path("results")
+_ALWAYS = [
+    *("clean", "excluded", "test", "split", "components", "risk", "scores", "calibration"),
+    *("predictions", "tables/coverage", "tables/table1", "tables/table2", "tables/risk_model"),
+    *("tables/risk_curves", "tables/coefficients", "tables/references"),
+]
+_OTHERS = [
+    ".settings/size.ok",
+    "predictor",
+    "tables/coverage.csv",
+    "tables/table1.csv",
+    "tables/table2.csv",
+    "model",
+    "figures",
+    "report.html",
+    "summary.txt",
+]
+
+
+class StudyPlan:
+    def __init__(self, design: Design, scripts: Path) -> None:
+        self.study = study = design.study
+        self.folder = RESULTS / study.name
+        self._scripts, self._hash = scripts, cache(sha256_of)
+        self.steps: dict[str, Step] = {}
+        self.points: list[tuple[str, dict[str, Any]]] = []
+        self.steps["clean"] = self._step("clean", study)
+        for values, varied in design.sweep:
+            point = _digest(json.dumps(as_json(settings_of(varied, "sweep"))))[:12]
+            self.points.append((point, values))
+            self.steps[f"sweep/{point}"] = self._step("sweep", varied)
+        self.steps |= {name: self._step(name, study) for name in SETTINGS if name != "sweep"}
+
+    def _step(self, name: str, study: Study) -> Step:
+        settings = settings_of(study, name)
+        stamp: dict[str, Any] = {
+            "parameters": as_json(settings),
+            "code": code_digest(self._scripts / f"{'replicate' if name == 'sweep' else name}.py"),
+            "versions": versions(),
+        }
+        file = {"download": study.data.path, "clean": study.data.path}.get(name)
+        if file := (getattr(study.split, "file", None) if name == "sample_test" else file):
+            stamp["file"] = self._hash(file)  # a date can go backwards when a file is replaced
+        if name in ("replicate", "sweep"):  # lets `tidy` judge batches that this run leaves out
+            stamp["cohort"] = _digest(self.steps["clean"].stamp)
+        if name == "summarise_sweep":
+            stamp["points"] = self.points
+        return Step(settings, json.dumps(stamp, indent=1, default=str))
+
+    def stamp_path(self, step: str) -> Path:
+        return self.folder / ".settings" / f"{step}.json"
+
+    def write_stamps(self) -> None:
+        for name, step in self.steps.items():
+            path = self.stamp_path(name)
+            if not path.exists() or path.read_bytes() != step.stamp.encode():
+                with atomically(path) as partial:
+                    partial.write_bytes(step.stamp.encode())
+
+    @property
+    def table(self) -> Path:
+        data = self.study.data
+        if data.path and not (data.member or data.sha256):
+            return data.path
+        suffix = re.search(
+            r"\.[A-Za-z0-9]{1,8}$", data.member or str(data.url or data.path).split("?")[0]
+        )
+        return self.folder / "source" / f"table{suffix[0] if suffix else '.txt'}"
+
+    @property
+    def replicate_batches(self) -> list[Path]:
+        spans = self._spans(self.study.replicates.count)
+        return [self.folder / "replicates/batches" / f"{span}.parquet" for span in spans]
+
+    @property
+    def sweep_batches(self) -> list[Path]:
+        spans = self._spans(max(1, self.study.replicates.count))
+        points = dict.fromkeys(point for point, _ in self.points)
+        return [
+            self.folder / "sweep/batches" / f"{p}-{span}.parquet" for p in points for span in spans
+        ]
+
+    def _spans(self, count: int) -> list[str]:
+        size = self.study.replicates.batch_size
+        return [f"{start:06}-{min(start + size, count):06}" for start in range(0, count, size)]
+
+    def optional(self, name: str) -> list[Path]:
+        """A file under replicates/ or sweep/, if the study has those."""
+        wanted = self.points if name.startswith("sweep") else self.study.replicates.count
+        return [self.folder / name] if wanted else []
+
+    @property
+    def targets(self) -> list[Path]:
+        names = [*(f"{name}.parquet" for name in _ALWAYS), *_OTHERS]
+        optional = [path for name in _OPTIONAL for path in self.optional(name)]
+        return [
+            *(self.folder / name for name in names),
+            *optional,
+            *self.replicate_batches,
+            *self.sweep_batches,
+        ]
+
+    def tidy(self) -> None:
+        """Remove what a killed run left, and results that this study no longer makes."""
+        planned = {*self.targets, self.table}
+        leftovers = [*self.folder.rglob(f"{PARTIAL_PREFIX}*"), *self.folder.glob("source/table.*")]
+        for path in [*leftovers, *(self.folder / name for name in _OPTIONAL)]:
+            if path not in planned:
+                remove(path)
+        for path in self.folder.glob("*/batches/*-*.parquet"):
+            if path not in planned and not self._is_worth_keeping(path):
+                remove(path)
+
+    def _is_worth_keeping(self, batch: Path) -> bool:
+        """A current batch past the count: lowering the count for a quick look loses no work."""
+        *point, start, _ = batch.stem.split("-")
+        step = f"sweep/{point[0]}" if point else "replicate"
+        return (
+            step in self.steps
+            and int(start) >= max(len(point), self.study.replicates.count)
+            and batch.stat().st_mtime > self.stamp_path(step).stat().st_mtime
+        )
+
+
+_OPTIONAL = ["replicates/summary.parquet", "replicates/selected.parquet", "sweep/summary.parquet"]
+
+
+class Plan:
+    """The studies of a run, and input functions for the rules."""
+
+    def __init__(self, designs: list[Design], scripts: Path) -> None:
+        self.studies = {design.study.name: StudyPlan(design, scripts) for design in designs}
+
+    @property
+    def names_pattern(self) -> str:
+        return "|".join(map(re.escape, self.studies))
+
+    @property
+    def targets(self) -> list[str]:
+        return [str(path) for study in self.studies.values() for path in study.targets]
+
+    def files(self, choose: Callable[[StudyPlan], Any]) -> Callable[[Any], list[str]]:
+        """An input function for the path, paths or None that `choose` picks for a job's study."""
+
+        def for_job(wildcards: Any) -> list[str]:
+            chosen = choose(self.studies[wildcards.study]) or []
+            return [str(path) for path in (chosen if isinstance(chosen, list) else [chosen])]
+
+        return for_job
+
+    def optional(self, name: str) -> Callable[[Any], list[str]]:
+        return self.files(lambda study: study.optional(name))
+
+    def step(self, name: str) -> Callable[[Any], Step]:
+        return lambda wildcards: self.studies[wildcards.study].steps[name.format(**wildcards)]
+
+    def tidy(self) -> None:
+        remove(FAILURES)
+        for study in self.studies.values():
+            study.tidy()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

@@ -1,0 +1,75 @@
+rule calibrate:
+    """Score the calibration patients' true outcomes."""
+    input:
+        settings="results/{study}/.settings/calibrate.json",
+        clean="results/{study}/clean.parquet",
+        split="results/{study}/split.parquet",
+        risk="results/{study}/risk.parquet",
+        scores="results/{study}/scores.parquet",
+    output:
+        calibration="results/{study}/calibration.parquet",
+    log:
+        "results/{study}/logs/calibrate.log",
+    localrule: True
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    params:
+        step=plan.step("calibrate"),
+    script:
+        "../../scripts/calibrate.py"
+
+
+rule predict:
+    """Answer for every test patient, with every method and score."""
+    input:
+        settings="results/{study}/.settings/predict.json",
+        clean="results/{study}/clean.parquet",
+        split="results/{study}/split.parquet",
+        components="results/{study}/components.parquet",
+        risk="results/{study}/risk.parquet",
+        scores="results/{study}/scores.parquet",
+        calibration="results/{study}/calibration.parquet",
+        predictor="results/{study}/predictor",
+    output:
+        predictions="results/{study}/predictions.parquet",
+        references="results/{study}/tables/references.parquet",
+    log:
+        "results/{study}/logs/predict.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("predict"),
+    script:
+        "../../scripts/predict.py"
+
+
+rule save_model:
+    """Save all that it takes to answer for new patients."""
+    input:
+        settings="results/{study}/.settings/save_model.json",
+        clean="results/{study}/clean.parquet",
+        split="results/{study}/split.parquet",
+        components="results/{study}/components.parquet",
+        risk="results/{study}/risk.parquet",
+        scores="results/{study}/scores.parquet",
+        calibration="results/{study}/calibration.parquet",
+        predictor="results/{study}/predictor",
+    output:
+        model=directory("results/{study}/model"),
+    log:
+        "results/{study}/logs/save_model.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("save_model"),
+    script:
+        "../../scripts/save_model.py"

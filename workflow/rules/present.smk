@@ -1,0 +1,134 @@
+rule tabulate:
+    """Count coverage, and make the paper's Tables 1 and 2."""
+    input:
+        settings="results/{study}/.settings/tabulate.json",
+        clean="results/{study}/clean.parquet",
+        components="results/{study}/components.parquet",
+        predictions="results/{study}/predictions.parquet",
+    output:
+        coverage="results/{study}/tables/coverage.parquet",
+        table1="results/{study}/tables/table1.parquet",
+        table2="results/{study}/tables/table2.parquet",
+        coverage_csv=report(
+            "results/{study}/tables/coverage.csv",
+            caption="../report/coverage.rst",
+            category="{study}",
+            subcategory="Tables",
+        ),
+        table1_csv="results/{study}/tables/table1.csv",
+        table2_csv="results/{study}/tables/table2.csv",
+    log:
+        "results/{study}/logs/tabulate.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("tabulate"),
+    script:
+        "../../scripts/tabulate.py"
+
+
+rule assess_risk:
+    """Judge the risk model on the test patients."""
+    input:
+        settings="results/{study}/.settings/assess_risk.json",
+        clean="results/{study}/clean.parquet",
+        split="results/{study}/split.parquet",
+        components="results/{study}/components.parquet",
+        risk="results/{study}/risk.parquet",
+        scores="results/{study}/scores.parquet",
+        predictor="results/{study}/predictor",
+    output:
+        risk_model="results/{study}/tables/risk_model.parquet",
+        risk_curves="results/{study}/tables/risk_curves.parquet",
+        coefficients="results/{study}/tables/coefficients.parquet",
+    log:
+        "results/{study}/logs/assess_risk.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("assess_risk"),
+    script:
+        "../../scripts/assess_risk.py"
+
+
+rule draw:
+    """Draw the figures, as PNG and SVG."""
+    input:
+        settings="results/{study}/.settings/draw.json",
+        clean="results/{study}/clean.parquet",
+        split="results/{study}/split.parquet",
+        components="results/{study}/components.parquet",
+        risk="results/{study}/risk.parquet",
+        scores="results/{study}/scores.parquet",
+        calibration="results/{study}/calibration.parquet",
+        predictor="results/{study}/predictor",
+        predictions="results/{study}/predictions.parquet",
+        coverage="results/{study}/tables/coverage.parquet",
+        risk_curves="results/{study}/tables/risk_curves.parquet",
+        pooled=plan.optional("replicates/summary.parquet"),
+        sweep=plan.optional("sweep/summary.parquet"),
+        spread=plan.optional("replicates/selected.parquet"),
+    output:
+        figures=report(
+            directory("results/{study}/figures"),
+            caption="../report/figures.rst",
+            category="{study}",
+            subcategory="Figures",
+            patterns=["{figure}.svg"],
+        ),
+    log:
+        "results/{study}/logs/draw.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("draw"),
+    script:
+        "../../scripts/draw.py"
+
+
+rule write_report:
+    """Write the report, and the summary that ends the run."""
+    input:
+        settings="results/{study}/.settings/write_report.json",
+        clean="results/{study}/clean.parquet",
+        excluded="results/{study}/excluded.parquet",
+        split="results/{study}/split.parquet",
+        predictions="results/{study}/predictions.parquet",
+        coverage="results/{study}/tables/coverage.parquet",
+        table1="results/{study}/tables/table1.parquet",
+        table2="results/{study}/tables/table2.parquet",
+        risk_model="results/{study}/tables/risk_model.parquet",
+        coefficients="results/{study}/tables/coefficients.parquet",
+        pooled=plan.optional("replicates/summary.parquet"),
+        references="results/{study}/tables/references.parquet",
+        figures="results/{study}/figures",
+    output:
+        page=report(
+            "results/{study}/report.html",
+            caption="../report/report.rst",
+            category="{study}",
+            subcategory="Report",
+        ),
+        summary="results/{study}/summary.txt",
+    log:
+        "results/{study}/logs/write_report.log",
+    localrule: True
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    params:
+        step=plan.step("write_report"),
+    script:
+        "../../scripts/write_report.py"

@@ -1,0 +1,79 @@
+rule replicate:
+    """Redraw the split and refit everything, for one batch of seeds."""
+    input:
+        settings="results/{study}/.settings/replicate.json",
+        clean="results/{study}/clean.parquet",
+    output:
+        counts="results/{study}/replicates/batches/{start}-{stop}.parquet",
+    log:
+        "results/{study}/logs/replicate-{start}-{stop}.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("replicate"),
+    script:
+        "../../scripts/replicate.py"
+
+
+rule summarise:
+    """Pool the replicates."""
+    input:
+        settings="results/{study}/.settings/summarise.json",
+        batches=plan.files(lambda planned: planned.replicate_batches),
+    output:
+        summary="results/{study}/replicates/summary.parquet",
+        selected="results/{study}/replicates/selected.parquet",
+    log:
+        "results/{study}/logs/summarise.log",
+    localrule: True
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    params:
+        step=plan.step("summarise"),
+    script:
+        "../../scripts/summarise.py"
+
+
+rule sweep:
+    """Run one batch of replicates at one point of the grid."""
+    input:
+        settings="results/{study}/.settings/sweep/{point}.json",
+        clean="results/{study}/clean.parquet",
+    output:
+        counts="results/{study}/sweep/batches/{point}-{start}-{stop}.parquet",
+    log:
+        "results/{study}/logs/sweep-{point}-{start}-{stop}.log",
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("sweep/{point}"),
+    script:
+        "../../scripts/replicate.py"
+
+
+rule summarise_sweep:
+    """Pool the replicates at each point of the grid."""
+    input:
+        settings="results/{study}/.settings/summarise_sweep.json",
+        batches=plan.files(lambda planned: planned.sweep_batches),
+    output:
+        summary="results/{study}/sweep/summary.parquet",
+    log:
+        "results/{study}/logs/summarise_sweep.log",
+    localrule: True
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    params:
+        step=plan.step("summarise_sweep"),
+    script:
+        "../../scripts/summarise_sweep.py"
