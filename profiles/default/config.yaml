@@ -2,3 +2,5 @@
 rerun-incomplete: true
 # selcp holds its own lock on results/, which a killed run cannot leave behind.
 nolock: true
+# The default scheduler starts a solver for each decision, and these jobs are all alike.
+scheduler: greedy

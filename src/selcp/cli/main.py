@@ -33,7 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
         help="run a study, into ./results",
         usage="selcp run [STUDY.yaml] [snakemake's flags]",
-        description="With no study file, runs the Wisconsin studies. Other arguments go to Snakemake.",
+        description="With no study file, runs the Wisconsin studies. Flags go to Snakemake.",
     )
 
     init = commands.add_parser("init", help="print a study file for a table")

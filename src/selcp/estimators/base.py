@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import column_or_1d, get_tags
 
 from selcp.errors import InputError
 from selcp.stats.answers import Answer, answer_columns
@@ -36,8 +37,8 @@ class SelectiveEstimator(BaseEstimator):
         """Fit the estimator, unless it is `prefit`, and learn the rule on training rows."""
         self._check_settings()
         self.__dict__.pop("calibration_", None)  # its scores came from the previous fit
-        estimator = self._default_estimator() if self.estimator is None else self.estimator
-        self.estimator_ = estimator if self.prefit else clone(estimator).fit(X, y)
+        y = column_or_1d(y, warn=True)
+        self.estimator_ = self._template if self.prefit else clone(self._template).fit(X, y)
         self.rule_ = self.rule or self._default_rule
         if self.rule_.basis == "train":
             patients, _ = self._patients(X, risk, None, None)
@@ -104,6 +105,15 @@ class SelectiveEstimator(BaseEstimator):
     @property
     def feature_names_in_(self) -> Any:
         return self.estimator_.feature_names_in_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self._template).input_tags
+        return tags
+
+    @property
+    def _template(self) -> Any:
+        return self._default_estimator() if self.estimator is None else self.estimator
 
     def _fitted(self) -> Any:
         if not hasattr(self, "estimator_"):

@@ -10,7 +10,6 @@ import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 Drawings = Iterator[tuple[str, Figure]]
 
@@ -94,7 +93,7 @@ def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 2)
 
 
 def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:

@@ -150,11 +150,10 @@ def _read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:
 
     if zipfile.is_zipfile(path):
         _check_workbook_size(path)
-    with path.open("rb") as stream:
-        book = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)  # type: ignore[call-arg]
+    book = CalamineWorkbook.from_path(path)
 
     def rows(name: str) -> Iterator[Row]:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         for line, cells in enumerate(sheet.iter_rows() if sheet.height else [], 1):
             yield line, [_cell_text(cell) for cell in cells]
 

@@ -87,7 +87,7 @@ def calibration_curve(predicted: Floats, observed: Floats) -> Floats:
     # Tied patients share a group, and a group that ties left too small joins its neighbour.
     starts = [0]
     for start in np.searchsorted(
-        ordered, ordered[np.arange(1, bins) * len(order) // bins], "right"
+        ordered, ordered[np.arange(1, bins) * len(order) // bins - 1], "right"
     ):
         if min(start - starts[-1], len(order) - start) >= 10:
             starts.append(start)

@@ -13,7 +13,7 @@ from selcp.study.forms import build, form_of
 
 
 def _form(block: str) -> PlainValidator:
-    return PlainValidator(partial(build, block), json_schema_input_type=dict[str, Any])
+    return PlainValidator(partial(build, block))
 
 
 _AS_ITSELF = PlainSerializer(lambda block: block.model_dump(mode="json"))

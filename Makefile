@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint test-faults test-slurm test-install bench validate evidence
+
+run: .venv/.installed
+	$(BIN)/snakemake --cores 4
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+test-faults: .venv/.dev
+	$(BIN)/pytest -n 2 -m faults
+
+test-slurm: .venv/.dev .venv-slurm/.installed
+	$(BIN)/pytest -m slurm
+
+test-install: .venv/.dev
+	$(BIN)/pytest -n 2 -m install
+
+bench: .venv/.dev
+	$(BIN)/python benchmarks/run.py
+
+validate: .venv/.dev
+	$(BIN)/python validation/run.py
+
+evidence: .venv/.installed
+	$(BIN)/python evidence/join_heart_sites.py evidence/data evidence/heart.csv
+	$(BIN)/snakemake --cores 4 --configfile evidence/all.yaml
+	$(BIN)/python evidence/table.py
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.dev: .venv/.installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
+
+# Apart, because the Slurm plugin slows every start of Snakemake and looks for a controller.
+.venv-slurm/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-slurm
+	.venv-slurm/bin/python -m pip install --quiet --editable '.[slurm]'
+	touch $@

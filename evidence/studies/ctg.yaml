@@ -1,0 +1,11 @@
+data:
+  path: ../data/CTG.xls
+  sheet: Raw Data
+  outcome: NSP
+  labels: {1: normal, 2: suspect, 3: pathologic}
+  event: [suspect, pathologic]
+  # Not CLASS or its indicators, which give the outcome away.
+  features:
+    [LB, AC, FM, UC, ASTV, MSTV, ALTV, MLTV, DL, DS, DP, Width, Min, Max, Nmax, Nzeros, Mode, Mean,
+     Median, Variance, Tendency]
+replicates: {count: 1000}

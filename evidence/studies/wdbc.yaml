@@ -1,0 +1,16 @@
+data:
+  path: ../data/breast+cancer+wisconsin+original.zip
+  member: wdbc.data
+  columns:
+    [id, diagnosis, mean_radius, mean_texture, mean_perimeter, mean_area, mean_smoothness,
+     mean_compactness, mean_concavity, mean_concave_points, mean_symmetry,
+     mean_fractal_dimension, se_radius, se_texture, se_perimeter, se_area, se_smoothness,
+     se_compactness, se_concavity, se_concave_points, se_symmetry, se_fractal_dimension,
+     worst_radius, worst_texture, worst_perimeter, worst_area, worst_smoothness,
+     worst_compactness, worst_concavity, worst_concave_points, worst_symmetry,
+     worst_fractal_dimension]
+  id: id
+  outcome: diagnosis
+  labels: {B: benign, M: malignant}
+  event: malignant
+replicates: {count: 1000}

@@ -1,0 +1,33 @@
+"""Writes the simulated clinic that docs/own-data.md uses. None of these patients is real."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+HERE, KNOWN, NEW = Path(__file__).parent, 900, 12
+rng = np.random.default_rng(1)
+count = KNOWN + NEW
+patients = pd.DataFrame(
+    {
+        "Patient ID": [f"{number:04}" for number in range(1, count + 1)],
+        "Age": rng.integers(35, 86, count),
+        "Sex": rng.choice(["female", "male"], count),
+        "Nodule mm": np.round(rng.lognormal(2.2, 0.45, count), 1),
+        "Pack years": np.round(rng.gamma(1.5, 14, count)),
+    }
+)
+log_odds = (
+    -8.2 + 0.04 * patients["Age"] + 0.36 * patients["Nodule mm"] + 0.04 * patients["Pack years"]
+)
+patients["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
+patients.loc[rng.random(count) < 0.02, "Pack years"] = np.nan
+
+with pd.ExcelWriter(HERE / "clinic.xlsx", engine="xlsxwriter") as book:
+    patients[:KNOWN].to_excel(book, sheet_name="Patients", startrow=2, index=False)
+    book.sheets["Patients"].write(0, 0, "Nodule clinic (simulated)")
+
+new = patients[KNOWN:].drop(columns="Biopsy").reset_index(drop=True)
+new.loc[3, "Nodule mm"] /= 10  # typed in centimetres
+new.loc[7, "Pack years"] = np.nan
+new.to_csv(HERE / "this_week.csv", sep=";", decimal=",", index=False)

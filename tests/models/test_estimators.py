@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from helpers import NUMERIC, clinic, study_on
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from selcp import (
+    InputError,
+    KDEClassifier,
+    SelectiveClassifier,
+    SelectiveRegressor,
+    Sensitivity,
+    TopK,
+)
+from selcp.analysis.assessing import coefficients
+from selcp.analysis.linear import fit_logistic
+from selcp.analysis.replicating import fit
+
+TRAIN, KNOWN, NEW = (clinic(count, seed) for seed, count in enumerate([300, 2000, 4000]))
+NUMBERS = ["age", "marker"]
+
+
+@parametrize_with_checks([SelectiveClassifier(), SelectiveRegressor(), KDEClassifier()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_a_pipeline_on_a_dataframe_covers_the_selected():
+    encode = make_column_transformer((OneHotEncoder(), ["sex"]), (StandardScaler(), NUMBERS))
+    model = SelectiveClassifier(
+        make_pipeline(encode, LinearSVC()), event="ill", rule=Sensitivity(0.6)
+    )
+    model.fit(TRAIN, TRAIN["outcome"]).conformalize(KNOWN, KNOWN["outcome"])
+    answers = model.predict_frame(NEW[::-1]).join(NEW["outcome"]).query("selected")
+    assert np.mean([row.outcome in row.set for row in answers.itertuples()]) == pytest.approx(
+        0.9, abs=0.04
+    )
+
+
+def test_an_already_fitted_estimator_is_left_as_it_is():
+    fitted = LogisticRegression().fit(TRAIN[NUMBERS], TRAIN["outcome"])
+    frozen = SelectiveClassifier(FrozenEstimator(fitted), event="ill").fit(
+        KNOWN[NUMBERS], KNOWN["outcome"]
+    )
+    p = [
+        model.conformalize(KNOWN[NUMBERS], KNOWN["outcome"]).predict_p(NEW[NUMBERS])
+        for model in (SelectiveClassifier(fitted, event="ill", prefit=True), frozen)
+    ]
+    np.testing.assert_array_equal(*p)
+
+
+def test_an_outside_risk_subgroups_and_repeated_ids():
+    model = SelectiveRegressor(rule=TopK(20)).fit(TRAIN[NUMBERS], TRAIN["stay"])
+    ids = np.arange(2000) // 2
+    model.conformalize(
+        KNOWN[NUMBERS], KNOWN["stay"], risk=KNOWN["grade"], subgroup=KNOWN["sex"], ids=ids
+    )
+    assert len(model.calibration_.values) == 1000
+    new = NEW[:100]
+    answers = model.predict_frame(new[NUMBERS], risk=new["grade"], subgroup=new["sex"])
+    assert answers["selected"].sum() == 20
+    assert answers.query("selected")["size"].nunique() == 2
+    with pytest.raises(InputError, match="exactly when conformalize"):
+        model.predict_interval(new[NUMBERS])
+
+
+def test_the_event_is_not_guessed_and_a_refit_drops_the_calibration():
+    X, y = TRAIN[NUMBERS], TRAIN["outcome"]
+    with pytest.raises(InputError, match="which of 'ill', 'well' is the event"):
+        SelectiveClassifier().fit(X, y).conformalize(X, y)
+    with pytest.raises(NotFittedError):
+        SelectiveClassifier(event="ill").fit(X, y).conformalize(X, y).fit(X, y).predict_set(X)
+
+
+def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):
+    study, cohort, _ = study_on(clinic(), tmp_path, model={"kind": "kde"}, risk={"source": "model"})
+    fitted = fit(study, cohort, 0)
+    X, y, split = fitted.matrix, cohort.outcomes, fitted.split
+    model = SelectiveClassifier(KDEClassifier(), event=0).fit(X[split.train], y[split.train])
+    p = model.conformalize(X[split.calibration], y[split.calibration]).predict_p(X[split.test])
+    expected = fitted.answer_test(fitted.calibrated(study, 0)).answers["selective", "posterior"].p
+    np.testing.assert_array_equal(p, expected)
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_coefficients_match_statsmodels(tmp_path, numeric):
+    study, cohort, _ = study_on(frame := clinic(), tmp_path, data=NUMERIC if numeric else {})
+    fitted = fit(study, cohort, 0)
+    frame = frame[fitted.split.train]
+    X = sm.add_constant(pd.get_dummies(frame[[*NUMBERS, "sex"]], drop_first=True, dtype=float))
+    peer = sm.OLS(frame["stay"], X) if numeric else sm.Logit(frame["outcome"] == "ill", X)
+    found = coefficients(fitted.risk_model, fitted.predictor, fitted.encoder)
+    np.testing.assert_allclose(found["coefficient"], peer.fit(disp=0).params, rtol=1e-4)
+
+
+@pytest.mark.parametrize("penalty", [1e-4, 1, 30])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_penalised_fit_matches_scikit_learn(penalty, noise):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(2, size=(200, 6))
+    y = X[:, 0] + noise * rng.logistic(size=200) > 1
+    peer = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    found = fit_logistic(X, y, 2, penalty)[:, 1]
+    np.testing.assert_allclose(found, [*peer.intercept_, *peer.coef_[0]], 1e-4, 1e-6)
+
+
+def test_the_logistic_risk_survives_perfect_separation(tmp_path):
+    frame = clinic().assign(outcome=lambda frame: np.where(frame["age"] > 60, "ill", "well"))
+    study, cohort, _ = study_on(frame, tmp_path)
+    np.testing.assert_array_equal(fit(study, cohort, 0).risk >= 0.5, cohort.is_event)

@@ -1,0 +1,200 @@
+import hashlib
+import json
+import shutil
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from helpers import NUMERIC, ROOT, clinic, saved_model, study_on
+
+import selcp
+from selcp.cli.main import main
+
+FOREST = {"kind": "sklearn", "estimator": "RandomForestClassifier", "params": {"n_estimators": "5"}}
+STAGES = {"outcome": "stage", "event": ["middle", "late"]}
+STUDIES = {
+    "defaults": {},
+    "kde": {
+        "model": {"kind": "kde"},
+        "pca": {},
+        "conformal": {"scores": "density", "smoothing": True},
+    },
+    "full": {
+        "model": {"kind": "kde", "bandwidth": 4, "scaling": "sqrt_n"},
+        "conformal": {"methods": "full"},
+    },
+    "forest": {"model": FOREST, "data": STAGES, "risk": {"source": "model"}},
+    "boosting": {
+        "model": {
+            "kind": "sklearn",
+            "estimator": "HistGradientBoostingRegressor",
+            "params": {"max_iter": 5},
+        },
+        "data": NUMERIC,
+    },
+    "neighbours": {
+        "model": {"kind": "sklearn", "estimator": "sklearn.neighbors.KNeighborsClassifier"}
+    },
+    "outside model": {"model": {"kind": "column", "column": "p"}, "calls": {"rule_in": 0.2}},
+    "outside numbers": {"model": {"kind": "column", "column": "grade"}, "data": NUMERIC},
+    "published": {"risk": {"intercept": -6, "coefficients": {"age": 0.1, "grade": 0.1}}},
+    "top k of ties": {"risk": {"column": "grade"}, "selection": {"rule": "top_k", "k": 11}},
+    "pooled": {"selection": {"rule": "top_share", "share": 0.4, "of": "pooled"}, "data": NUMERIC},
+    "share of calibration": {
+        "risk": {"column": "grade"},
+        "selection": {"rule": "top_share", "share": 0.4, "of": "calibration"},
+    },
+    "tiers": {"selection": {"rule": "tiers", "cuts": [0.3, 0.6]}, "conformal": {"delta": 0.2}},
+    "sensitivity": {
+        "selection": {"rule": "sensitivity", "target": 0.9},
+        "split": {"test": {"ill": 9, "well": 50}},
+    },
+    "low end": {"data": NUMERIC, "selection": {"rule": "threshold", "value": 9, "end": "low"}},
+    "subgroups": {"subgroups": ["SEX", "stage"], "conformal": {"within_subgroups": True}},
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_a_saved_model_reproduces_the_test_predictions(tmp_path, name):
+    frame = clinic()
+    frame.loc[300:, "id"] = frame["id"][:100].to_numpy()
+    study, cohort, _ = study_on(frame, tmp_path, **STUDIES[name])
+    model, expected, fitted = saved_model(study, cohort, tmp_path / "model")
+    new = frame[fitted.split.test].assign(extra=1).iloc[:, ::-1]
+    found = model.predict(new).query("status == 'ok'")
+    for column in expected.columns.drop("row"):
+        assert found[column].tolist() == expected[column].tolist(), column
+    if study.rule.basis != "batch":
+        alone = pd.concat(model.predict(new[i : i + 1]) for i in range(10))
+        shown = expected.columns.difference(["row", "call"])
+        assert alone[shown].to_dict() == found[shown][:10].to_dict()
+    assert model.predict(new.assign(age="?", p="?", grade="?"))["risk"].isna().all()
+    assert model.predict(new[:0]).empty
+
+
+def test_a_lower_direction_mirrors_a_higher_one(tmp_path):
+    answers = []
+    for direction, sign in (("higher", 1), ("lower", -1)):
+        blocks = {
+            "risk": {"column": "grade", "direction": direction},
+            "selection": {"rule": "tiers", "cuts": sorted([2 * sign, 4 * sign])},
+            "calls": {"rule_in": 0.3, "rule_out": 0.2},
+        }
+        study, cohort, _ = study_on(clinic().eval(f"grade = grade * {sign}"), tmp_path, **blocks)
+        answers.append(saved_model(study, cohort, tmp_path / direction)[1].drop(columns="risk"))
+    pd.testing.assert_frame_equal(*answers)
+    assert answers[0]["call"].nunique() == answers[0]["side"].nunique() == 3
+
+
+@pytest.fixture
+def folder(tmp_path):
+    frame = clinic().replace({"ill": "=ill()"})
+    data = {"event": "=ill()", "missing_values": {"marker": [0]}}
+    saved_model(*study_on(frame, tmp_path, data=data)[:2], tmp_path / "model")
+    return tmp_path / "model"
+
+
+def test_every_row_comes_back_in_order_with_its_status(folder):
+    new = pd.DataFrame(
+        [
+            [60, 3, " Male"],
+            [None, 3, "male"],
+            [60, 0, "male"],
+            ["old", 3, "male"],
+            [60, 3, "x"],
+            [5, 3, "male"],
+            [60, 300, "male"],
+        ],
+        columns=["AGE", "marker", "sex"],
+        index=list("gfedcba"),
+    )
+    found = selcp.load(folder).predict(new)
+    assert found.index.equals(new.index)
+    assert found["status"].tolist() == [
+        "ok",
+        "missing age",
+        "missing marker",
+        "not a finite number in age: 'old'",
+        "unseen category in sex: 'x'",
+        "ok",
+        "ok",
+    ]
+    assert found["set"].notna().tolist() == (found["status"] == "ok").tolist()
+    assert [text.split(" is far")[0] for text in found["warning"]] == [""] * 5 + ["age", "marker"]
+
+
+def test_imputed_values_are_flagged(tmp_path):
+    study, cohort, _ = study_on(clinic(), tmp_path, data={"missing": "impute"})
+    found = saved_model(study, cohort, tmp_path / "model")[0].predict(clinic(1).assign(age=np.nan))
+    assert found.loc[0, ["status", "warning"]].tolist() == ["ok", "age was imputed"]
+
+
+def test_spreadsheet_output_holds_text_and_no_formula(folder, tmp_path):
+    ids = ["=1+1", "{=A1}", "@x", "+a", "007", "病人"]
+    clinic(6).assign(id=ids, age=90).to_csv(tmp_path / "new.csv", index=False)
+    for name in ("out.xlsx", "out.csv"):
+        main(["predict", str(folder), str(tmp_path / "new.csv"), "-o", str(tmp_path / name)])
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in sheet["B"]] == ["id", *ids]
+    assert not any(cell.data_type == "f" for row in sheet for cell in row)
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str)
+    assert written["id"].tolist() == ["'=1+1", "{=A1}", "'@x", "'+a", "007", "病人"]
+    assert set(written["prediction"]) == {"'=ill()"}
+
+
+def test_output_never_replaces_the_input(folder, tmp_path):
+    new = tmp_path / "cohort.csv"
+    before = new.read_bytes()
+    (tmp_path / "alias.csv").symlink_to(new)
+    for output in (new, tmp_path / "alias.csv", folder / "calibration.parquet"):
+        with pytest.raises(SystemExit, match=r"input file|inside the model"):
+            main(["predict", str(folder), str(new), "-o", str(output)])
+    assert new.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "name", ["manifest.json", "model.json", "calibration.parquet", "predictor/predictor.json"]
+)
+def test_a_damaged_folder_is_refused(folder, name):
+    (folder / name).write_bytes((folder / name).read_bytes()[:-9])
+    with pytest.raises(selcp.InputError, match="is damaged"):
+        selcp.load(folder)
+    (folder / name).unlink()
+    with pytest.raises(selcp.InputError, match=name):
+        selcp.load(folder)
+
+
+def test_a_newer_format_is_refused(folder):
+    (folder / "manifest.json").write_text('{"format": 2}')
+    with pytest.raises(selcp.InputError, match="upgrade selcp"):
+        selcp.load(folder)
+
+
+def test_a_predictor_whose_scores_have_moved_is_refused(folder):
+    file, manifest = (
+        folder / "predictor/predictor.json",
+        json.loads((folder / "manifest.json").read_text()),
+    )
+    file.write_text(file.read_text().replace("0.0", "0.01"))
+    manifest["sha256"]["predictor/predictor.json"] = hashlib.sha256(file.read_bytes()).hexdigest()
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    with pytest.raises(selcp.InputError, match="no longer gives the scores"):
+        selcp.load(folder)
+
+
+@pytest.mark.parametrize("name", ["kde", "numeric"])
+def test_models_of_format_1_still_give_their_answers(tmp_path, name):
+    fixture = ROOT / "tests/fixtures/format-1"
+    shutil.copytree(fixture / name, tmp_path / "model")
+    main(
+        [
+            "predict",
+            str(tmp_path / "model"),
+            str(fixture / "new.csv"),
+            "-o",
+            str(tmp_path / "out.csv"),
+        ]
+    )
+    expected = pd.read_csv(fixture / f"{name}.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv")[expected.columns], expected)

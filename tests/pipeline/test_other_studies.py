@@ -1,0 +1,134 @@
+"""Studies unlike Wisconsin, in one run: awkward text, a number, a sweep, nobody selected."""
+
+import base64
+import os
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import NUMERIC, clinic, last_line, selcp, settings, write_study
+
+SCRIPT, MATH = "<script>alert(1)</script>", r"_恶性 $\frac{$"
+STUDIES = {
+    "text": {
+        "data": {"outcome": "stage", "event": MATH, "features": ["age", "<b>{x}</b>"]},
+        "model": {"kind": "kde", "bandwidth": 0.5},
+        "selection": {"rule": "tiers", "cuts": [0.2, 0.5]},
+        "subgroups": ["sex"],
+        "calls": {"rule_out": 0.1},
+        "report": {"patients": True},
+        "replicates": {"count": 0},
+    },
+    "number 1": {
+        "data": NUMERIC | {"features": ["age", "sex"]},
+        "selection": {"rule": "top_k", "k": 15},
+        "replicates": {"count": 20},
+        "sweep": {"conformal.alpha": [0.1, 0.3]},
+    },
+    "nobody": {
+        "data": {"features": None},
+        "model": {"kind": "column", "column": "p"},
+        "selection": {"rule": "threshold", "value": 2},
+        "split": {"column": "sex", "holdout": ["male"]},
+        "replicates": {"count": 3},
+    },
+}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("studies")
+    frame = (
+        clinic().replace({"early": SCRIPT, "late": MATH}).rename(columns={"marker": "<b>{x}</b>"})
+    )
+    frame.assign(id="=secret<i>" + frame["id"]).to_csv(folder / "cohort.csv", index=False)
+    for name, blocks in STUDIES.items():
+        others = ["number 1.yaml", "nobody.yaml"] * (name == "text")
+        write_study(folder, settings(name=name, also_run=others, **blocks), f"{name}.yaml")
+    selcp("run", "text.yaml", "--cores", "2", cwd=folder)
+    return folder
+
+
+def test_users_text_stays_text(folder, open_report):
+    with open_report(folder / "results/text/report.html") as page:
+        shown = page.inner_text("main")
+        assert all(text in shown for text in (SCRIPT, MATH, "<b>{x}</b>", "=secret<i>"))
+    figure = (folder / "results/text/figures/set_kinds.svg").read_text()
+    assert MATH in figure
+    assert "<script" not in figure
+    assert pd.read_csv(folder / "results/text/tables/table2.csv")["id"].str.startswith("'=").all()
+
+
+def test_a_report_shows_no_patient_unless_asked(folder, open_report):
+    page = (folder / "results/number 1/report.html").read_text()
+    figures = [base64.b64decode(text).decode() for text in re.findall(r"base64,([^\"]+)", page)]
+    assert not any("secret" in text or str(folder) in text for text in [page, *figures])
+    with open_report(folder / "results/number 1/report.html") as opened:
+        assert "wide on average" in opened.inner_text("#answer")
+        assert not re.search(r"\bnan\b|AUROC|Credibility", opened.inner_text("main"))
+
+
+def test_nobody_selected_is_said_plainly(folder, open_report):
+    with open_report(folder / "results/nobody/report.html") as page:
+        assert "Nobody was selected" in page.inner_text("#answer")
+        assert "measured, not guaranteed" in page.inner_text("body")
+        assert not re.search(r"\bnan\b", page.inner_text("main"))
+    assert "train" not in set(pd.read_parquet(folder / "results/nobody/split.parquet")["part"])
+
+
+def test_tiers_and_subgroups_are_counted_as_a_user_would(folder):
+    predictions = pd.read_parquet(folder / "results/text/predictions.parquet").query(
+        "method == 'selective' and score == 'posterior'"
+    )
+    rows = predictions.merge(
+        pd.read_parquet(folder / "results/text/clean.parquet")[["row", "sex"]]
+    ).query("side == 'medium' and sex == 'male'")
+    table = pd.read_parquet(folder / "results/text/tables/coverage.parquet").set_index(
+        ["method", "score", "group"]
+    )
+    found = table.loc["selective", "posterior", "medium/sex=male"]
+    assert (found["n"], found["covered"]) == (
+        len(rows),
+        sum(row.label in row.set for row in rows.itertuples()),
+    )
+    assert found["mean_size"] == pytest.approx(rows["set"].map(len).mean())
+
+
+def test_a_sweep_runs_on_the_splits_of_the_replicates(folder):
+    sweep = pd.read_parquet(folder / "results/number 1/sweep/summary.parquet")
+    summary = pd.read_parquet(folder / "results/number 1/replicates/summary.parquet")
+    at = {
+        alpha: rows.reset_index(drop=True)[summary.columns]
+        for alpha, rows in sweep.groupby("conformal.alpha")
+    }
+    pd.testing.assert_frame_equal(at[0.1], summary)
+    np.testing.assert_array_equal(at[0.3]["n"], summary["n"])
+    assert at[0.3]["mean_size"][0] < summary["mean_size"][0]
+
+
+def test_results_follow_a_replaced_file_with_an_older_date(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    pd.read_csv(copy / "cohort.csv")[:300].to_csv(copy / "cohort.csv", index=False)
+    os.utime(copy / "cohort.csv", (0, 0))
+    shutil.rmtree(copy / ".snakemake")
+    selcp("run", "nobody.yaml", "results/nobody/split.parquet", cwd=copy)
+    assert len(pd.read_parquet(copy / "results/nobody/split.parquet")) == 300
+
+
+@pytest.mark.parametrize(
+    ("blocks", "message"),
+    [
+        ({"conformal": {"alhpa": 1}}, "did you mean 'alpha'?"),
+        ({"data": {"features": ["agee"]}}, "no column 'agee'; did you mean 'age'?"),
+        ({"model": {"kind": "kde"}, "conformal": {"methods": "full"}}, "use `selective`"),
+    ],
+)
+def test_the_last_line_of_a_failed_run_is_the_cause_and_the_fix(tmp_path, blocks, message):
+    clinic(10_001).to_csv(tmp_path / "cohort.csv", index=False)
+    write_study(tmp_path, settings(**blocks))
+    done = selcp("run", "study.yaml", "--cores", "1", cwd=tmp_path, check=False)
+    assert done.returncode == 1
+    assert last_line(done).endswith(message)
+    assert "Traceback" not in done.stdout

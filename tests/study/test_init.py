@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from helpers import ROOT, cleaned, clinic
+
+from selcp.analysis.replicating import run_once
+from selcp.cli.main import main
+from selcp.study.load import load_designs
+
+
+def init(folder, capsys, frame, *flags):
+    frame.to_csv(folder / "my cohort.csv", index=False)
+    main(["init", str(folder / "my cohort.csv"), *flags])
+    (folder / "study.yaml").write_text(text := capsys.readouterr().out)
+    study = load_designs(ROOT / "config.yaml", [folder / "study.yaml"])[0].study
+    assert run_once(study, cleaned(study)[0], 0).rows.any()
+    return study, text
+
+
+def test_the_draft_runs_and_leaves_out_what_is_no_feature(tmp_path, capsys):
+    frame = clinic()[["id", "age", "sex", "outcome"]].assign(
+        line=range(400),
+        treated=lambda frame: frame["outcome"] == "ill",
+        ward="A",
+        visit="2024-01-31",
+        dose=["1.5"] * 399 + ["high"],
+        rare=[1, 2] + [np.nan] * 398,
+        **{"a: #b, [c]": np.arange(400) % 7, "no": ["1", "2a"] * 200},
+    )
+    study, text = init(tmp_path, capsys, frame, "--outcome", "OUTCOME", "--event", "ill")
+    assert (study.data.id, study.data.features) == ("id", ["age", "sex", "a: #b, [c]", "no"])
+    assert "treated  # left out: predicts the outcome perfectly" in text
+    assert "row 400 (line 401), column 'dose' holds 'high'" in text
+
+
+def test_the_event_is_never_guessed(tmp_path, capsys):
+    frame = clinic().assign(outcome=[0, 1, 1, 1] * 100)
+    with pytest.raises(SystemExit, match=r"0 \(100 rows\), 1 \(300 rows\).*--event"):
+        init(tmp_path, capsys, frame, "--outcome", "outcome")
+
+
+def test_a_measurement_needs_no_event(tmp_path, capsys):
+    assert init(tmp_path, capsys, clinic(), "--outcome", "stay")[0].numeric
