@@ -28,6 +28,6 @@ with pd.ExcelWriter(HERE / "clinic.xlsx", engine="xlsxwriter") as book:
     book.sheets["Patients"].write(0, 0, "Nodule clinic (simulated)")
 
 new = patients[KNOWN:].drop(columns="Biopsy").reset_index(drop=True)
-new.loc[3, "Nodule mm"] /= 10  # typed in centimetres
+new.loc[3, "Nodule mm"] = round(new.loc[3, "Nodule mm"] / 10, 2)  # typed in centimetres
 new.loc[7, "Pack years"] = np.nan
 new.to_csv(HERE / "this_week.csv", sep=";", decimal=",", index=False)

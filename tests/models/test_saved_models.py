@@ -198,3 +198,11 @@ def test_models_of_format_1_still_give_their_answers(tmp_path, name):
     )
     expected = pd.read_csv(fixture / f"{name}.csv")
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv")[expected.columns], expected)
+
+
+def test_a_minus_beside_a_plus_is_a_result_and_not_a_gap(tmp_path):
+    frame = clinic().replace({"male": "+", "female": "-"})
+    study, cohort, excluded = study_on(frame, tmp_path)
+    assert excluded.empty
+    model = saved_model(study, cohort, tmp_path / "model")[0]
+    assert set(model.predict(frame[frame["sex"] == "-"])["status"]) == {"ok"}

@@ -93,7 +93,17 @@ def test_spss_value_labels_name_categories_and_outcomes(tmp_path, event):
 
 @pytest.mark.parametrize(
     ("encoding", "ill", "well"),
-    [("gbk", "恶性", "良性"), ("cp1252", "bösartig", "bénin"), ("utf-8", "болен", "😀")],
+    [
+        ("gbk", "恶性", "良性"),
+        ("cp1252", "bösartig", "bénin"),
+        ("utf-8", "болен", "😀"),
+        ("utf-8", "Daë Nülâ-Ruçfätâ", "no"),
+        ("utf-8", "да", "нет"),
+        ("utf-8", "硅蠢彻饵", "no"),
+        ("gbk", "是", "否"),
+        ("utf-16-le", "sick", "no"),
+        ("utf-16-be", "sick", "no"),
+    ],
 )
 def test_encodings(tmp_path, encoding, ill, well):
     content = TEXT.replace("ill", ill).replace("well", well).encode(encoding)

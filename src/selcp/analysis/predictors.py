@@ -1,6 +1,8 @@
 """The predictor, which turns a patient's inputs into scores. Each kind fits, scores and saves."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -110,15 +112,17 @@ class Sklearn(Predictor):
     def scores(self, matrix: Floats, cohort: Cohort) -> Scores:
         from selcp.estimators.outputs import log_weights, regressor_predictions
 
-        if not self.class_count:
-            empty = np.empty(0)
+        if not len(matrix):  # scikit-learn refuses an empty batch
             return {
-                "residual": regressor_predictions(self.estimator, matrix) if len(matrix) else empty
+                name: one[:0]
+                for name, one in self.scores(np.zeros((1, matrix.shape[1])), cohort).items()
             }
-        weights = np.full((len(matrix), self.class_count), -np.inf)
-        if len(matrix):
+        with _blaming(self.estimator):
+            if not self.class_count:
+                return {"residual": regressor_predictions(self.estimator, matrix)}
+            weights = np.full((len(matrix), self.class_count), -np.inf)
             weights[:, self.estimator.classes_] = log_weights(self.estimator, matrix)
-        return class_scores(weights)
+            return class_scores(weights)
 
     def _write(self, folder: Path) -> dict[str, Any]:
         import skops.io
@@ -178,14 +182,18 @@ def fit_predictor(
     from selcp.estimators.lookup import build_estimator
 
     estimator = build_estimator(settings.estimator, settings.params, not classes, seed)
+    with _blaming(estimator):
+        return Sklearn(estimator.fit(points, outcomes), len(classes))
+
+
+@contextmanager
+def _blaming(estimator: Any) -> Iterator[None]:
     try:
-        fitted = Sklearn(estimator.fit(points, outcomes), len(classes))
-        fitted.scores(points[:1], cohort)
+        yield
     except (ValueError, AttributeError, np.linalg.LinAlgError) as error:
         raise InputError(
-            f"{settings.estimator} failed ({error}); change model.params or the estimator"
+            f"{type(estimator).__name__} failed ({error}); change model.params or the estimator"
         ) from None
-    return fitted
 
 
 def _columns_in_class_order(settings: blocks.ColumnModel, classes: list[str]) -> list[str]:

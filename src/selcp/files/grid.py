@@ -106,7 +106,7 @@ def _header_and_rest(
     if any(widest[len(options.columns) :]) or len(widest) < len(options.columns):
         raise InputError(
             f"data.columns names {len(options.columns)} columns, but the rows have {len(widest)} "
-            f"({listing(widest, 4)}); name every column, or check data.delimiter"
+            f"({listing(widest, 4)}); name every column, or give the file a header"
         )
     return options.columns, top
 

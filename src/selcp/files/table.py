@@ -1,5 +1,6 @@
 """A table as text cells, and its columns as numbers, categories, ids or dates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -27,6 +28,7 @@ MISSING_MARKS = [
     "null",
     "#null!",
 ]
+_PLUSES = ("+", "++", "+++", "＋")
 LARGEST_NUMBER = 1e100  # its square must not overflow
 
 
@@ -84,11 +86,16 @@ class Table:
         marks = MISSING_MARKS + [mark.lower() for mark in self._declared_missing(name)]
         return np.asarray(texts.mask(texts.str.lower().isin(marks), "").to_numpy(dtype=object))
 
-    def categories(self, name: str, labelled: bool = True) -> tuple[Ints, list[str]]:
+    def categories(
+        self, name: str, labelled: bool = True, known: Sequence[str] = ()
+    ) -> tuple[Ints, list[str]]:
         """Codes (-1 if missing) and levels. A level is shown in its most common spelling."""
         positions, spellings = pd.factorize(self.cells[self.column(name)])
         labels = self.value_labels.get(self.column(name), {}) if labelled else {}
-        missing = {fold(mark) for mark in MISSING_MARKS + self._declared_missing(name)}
+        marks = set(MISSING_MARKS)
+        if any(text.strip("123") in _PLUSES for text in [*spellings, *known]):
+            marks.remove("-")  # beside a plus, it is a negative result
+        missing = {fold(mark) for mark in [*marks, *self._declared_missing(name)]}
         texts = [
             "" if fold(text) in missing else tidy(labels.get(text, text)) for text in spellings
         ]

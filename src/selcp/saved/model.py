@@ -15,8 +15,9 @@ from selcp.analysis.fitted import Fitted
 from selcp.analysis.predictors import Predictor
 from selcp.analysis.reasons import Reasons
 from selcp.analysis.risk import RiskModel
-from selcp.files.read import from_frame, read_table
+from selcp.files.read import read_table
 from selcp.files.table import Table
+from selcp.files.typed import from_frame
 from selcp.names import find
 from selcp.stats.arrays import Array, Floats, Mask
 from selcp.stats.draws import one_row_each
@@ -107,7 +108,7 @@ class Model:
 
     def _categories(self, table: Table, name: str, reasons: Reasons, warnings: Array) -> Floats:
         known = self.intake.layout.levels[name]
-        codes, levels = table.categories(name)
+        codes, levels = table.categories(name, known=known)
         matches = [find(level, known) for level in levels]
         recoded = np.array([*(known.index(m) if m else np.nan for m in matches), np.nan])[codes]
         _refuse(reasons, table, name, np.isnan(recoded) & (codes >= 0), "unseen category")
@@ -123,7 +124,7 @@ class Model:
             far = (
                 (values > high + margin)
                 | (values < low - margin)
-                | ((low > 0) & (values < low / 3))
+                | ((low > high / 100 > 0) & (values < low / 2))
             )
             text = (
                 f"{name} is far outside the training range ({low:.6g} to {high:.6g}): check "
