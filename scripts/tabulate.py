@@ -1,6 +1,7 @@
 from selcp.analysis.cohort import Cohort
+from selcp.analysis.coverage_tables import coverage_table
 from selcp.analysis.paper_tables import patient_tables
-from selcp.analysis.tallying import Marked, breakdowns, counts_frame, coverage_table
+from selcp.analysis.tallying import Marked, breakdowns, counts_frame
 from selcp.files.export import write_csv
 from selcp.workflow.job import running
 

@@ -6,8 +6,6 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     source = job.metadata("clean")
-    method, score = job.study.conformal.methods[0], job.study.conformal.scores[0]
-    answer = [("method", "==", method), ("score", "==", score), ("counted", "==", True)]
     findings = Findings(
         study=job.study,
         settings=job.stamp["parameters"],
@@ -16,9 +14,6 @@ with running(globals()) as job:
         layout=Layout(**source["layout"]),
         learnt_rule=job.metadata("predictions")["rule"],
         coverage=Coverage(job.study.conformal, job.frame("coverage"), job.optional_frame("pooled")),
-        predictions=job.frame(
-            "predictions", columns=["label", "call"] if job.study.calls else [], filters=answer
-        ),
         reference_counts=job.frame("references"),
         **{
             name: job.frame(name)

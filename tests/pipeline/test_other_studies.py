@@ -1,6 +1,7 @@
 """Studies unlike Wisconsin, in one run: awkward text, a number, a sweep, nobody selected."""
 
 import base64
+import html
 import os
 import re
 import shutil
@@ -8,7 +9,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, clinic, last_line, selcp, settings, write_study
+from helpers import NUMERIC, ROOT, clinic, last_line, selcp, settings, write_study
+
+from selcp.study.load import load_designs
+from selcp.workflow.steps import settings_of
 
 SCRIPT, MATH = "<script>alert(1)</script>", r"_恶性 $\frac{$"
 STUDIES = {
@@ -19,7 +23,7 @@ STUDIES = {
         "subgroups": ["sex"],
         "calls": {"rule_out": 0.1},
         "report": {"patients": True},
-        "replicates": {"count": 0},
+        "replicates": {"count": 2},
     },
     "number 1": {
         "data": NUMERIC | {"features": ["age", "sex"]},
@@ -94,6 +98,33 @@ def test_tiers_and_subgroups_are_counted_as_a_user_would(folder):
         sum(row.label in row.set for row in rows.itertuples()),
     )
     assert found["mean_size"] == pytest.approx(rows["set"].map(len).mean())
+
+
+def test_calls_are_counted_in_the_run_and_its_replicates(folder):
+    results = folder / "results/text"
+    made = (
+        pd.read_parquet(results / "predictions.parquet")
+        .drop_duplicates("row")
+        .query("call == 'rule_out'")
+    )
+    assert len(made)
+    for name in ("tables/coverage", "replicates/batches/000000-000002"):
+        counts = pd.read_parquet(results / f"{name}.parquet").query("group == 'rule_out'").iloc[0]
+        assert (counts["n"], counts["covered"]) == (len(made), (made["label"] != MATH).sum())
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_the_study_file_in_the_report_is_the_same_study(folder, name):
+    page = (folder / f"results/{name}/report.html").read_text()
+    (folder / "again.yaml").write_text(
+        html.unescape(re.search("<pre>(.*)</pre>", page, re.DOTALL)[1])
+    )
+    first, again = (
+        load_designs(ROOT / "config.yaml", [folder / f"{file}.yaml"])[0].study
+        for file in (name, "again")
+    )
+    for step in ("clean", "replicate"):
+        assert settings_of(again, step) == settings_of(first, step)
 
 
 def test_a_sweep_runs_on_the_splits_of_the_replicates(folder):

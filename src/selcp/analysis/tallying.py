@@ -1,4 +1,4 @@
-"""Counting answers by group, and turning counts into coverage."""
+"""Counting one split's answers by method, score and group."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ import pandas as pd
 
 from selcp import limits
 from selcp.analysis.cohort import Cohort, codes_of
-from selcp.stats.arrays import Array, Floats, Ints
-from selcp.stats.uncertainty import exact_interval, pooled_ratio
+from selcp.stats.arrays import Array, Floats, Ints, Mask
 
 if TYPE_CHECKING:
     from selcp.analysis.answering import Answered
 
 RISK_BANDS = 5
-GROUP_COLUMNS = ["group", "side", "by", "level"]
-KEYS = ["method", "score", *GROUP_COLUMNS]
+KEYS = ["method", "score", "group", "side", "by", "level"]
+CALLS = ("calls", "risk")
+"""The method and score under which calls are counted. A correct call is `covered`."""
 COUNTS = ["n", "covered", "size", "empty", "single", "right", "several", "unbounded", "too_few"]
 
 
@@ -59,6 +59,7 @@ class Marked:
     side: Ints
     side_names: tuple[str, ...]
     marks: dict[tuple[str, str], Floats]
+    calls: dict[str, tuple[int, int]]
 
     @classmethod
     def from_answers(cls, answered: "Answered", cohort: Cohort) -> "Marked":
@@ -71,23 +72,28 @@ class Marked:
         }
         side = next(iter(answered.answers.values())).sides.side[counted]
         positions = np.flatnonzero(answered.rows)[counted]
-        return cls(positions, answered.batch.risk[counted], side, answered.rule.side_names, marks)
+        calls = (
+            {}
+            if answered.calls is None
+            else _call_counts(answered.calls[counted], cohort.is_event[positions])
+        )
+        return cls(
+            positions, answered.batch.risk[counted], side, answered.rule.side_names, marks, calls
+        )
 
     @classmethod
-    def from_predictions(
-        cls, predictions: pd.DataFrame, cohort: Cohort, sides: list[str]
-    ) -> "Marked":
+    def from_predictions(cls, table: pd.DataFrame, cohort: Cohort, sides: list[str]) -> "Marked":
         marks = {}
-        for key, part in predictions[predictions["counted"]].groupby(
-            ["method", "score"], sort=False
-        ):
-            marks[key] = _marks(
-                *(c.to_numpy() for c in (part["covered"], part["size"], part["note"] != ""))
-            )
-        positions = np.searchsorted(cohort.rows, part["row"])
-        return cls(
-            positions, part["risk"].to_numpy(), codes_of(part["side"], sides), tuple(sides), marks
+        for key, part in table[table["counted"]].groupby(["method", "score"], sort=False):
+            columns = (part["covered"], part["size"], part["note"] != "")
+            marks[key] = _marks(*(column.to_numpy() for column in columns))
+        positions, side = np.searchsorted(cohort.rows, part["row"]), codes_of(part["side"], sides)
+        calls = (
+            _call_counts(part["call"].to_numpy(), cohort.is_event[positions])
+            if "call" in part
+            else {}
         )
+        return cls(positions, part["risk"].to_numpy(), side, tuple(sides), marks, calls)
 
     def groups(self, ways: list[Breakdown]) -> pd.DataFrame:
         """Names the rows that `tally` counts."""
@@ -96,9 +102,9 @@ class Marked:
             for side, level in product(sides, way.levels):
                 suffix = f"/{level}" if way.by == "label" else f"/{way.by}={level}" * bool(way.by)
                 groups.append((side + suffix, side, way.by, level))
-        return pd.DataFrame(
-            [(*key, *group) for key in self.marks for group in groups], columns=KEYS
-        )
+        rows = [(*key, *group) for key in self.marks for group in groups]
+        rows += [(*CALLS, kind, kind, "", "") for kind in self.calls]
+        return pd.DataFrame(rows, columns=KEYS)
 
     def tally(self, ways: list[Breakdown]) -> Floats:
         """COUNTS for each method, score and group."""
@@ -110,7 +116,9 @@ class Marked:
             slots = np.arange(len(stacked))[:, None] * cell_count + self.side * shape[3] + codes
             totals = np.bincount(slots.ravel(), stacked.ravel(), len(stacked) * cell_count)
             sums += [totals.reshape(shape)[:, :, chosen].sum(axis=2) for chosen in sides.values()]
-        return np.concatenate(sums, axis=2).transpose(0, 2, 1).reshape(-1, len(COUNTS))
+        counts = np.concatenate(sums, axis=2).transpose(0, 2, 1).reshape(-1, len(COUNTS))
+        padding = [0] * (len(COUNTS) - 2)
+        return np.vstack([counts, *([*made, *padding] for made in self.calls.values())])
 
     def _divisions(
         self, ways: list[Breakdown]
@@ -135,57 +143,15 @@ def _marks(covered: Array, size: Array, too_few: Array) -> Floats:
     return np.array([*rows, single & covered, labels > 1, unbounded, too_few], dtype=np.float64)
 
 
+def _call_counts(calls: Array, is_event: Mask) -> dict[str, tuple[int, int]]:
+    is_right = {"rule_in": is_event, "rule_out": ~is_event}
+    return {
+        kind: (np.sum(calls == kind), np.sum((calls == kind) & right))
+        for kind, right in is_right.items()
+    }
+
+
 def counts_frame(groups: pd.DataFrame, counts: Floats) -> pd.DataFrame:
     whole = {name: np.int64 for name in COUNTS if name != "size"}
     frame = pd.DataFrame(counts, columns=COUNTS).astype(whole)
     return pd.concat([groups.reset_index(drop=True), frame], axis=1)
-
-
-def _shares(counts: pd.DataFrame) -> pd.DataFrame:
-    n = counts["n"].where(counts["n"] > 0)
-    bounded = n - counts["unbounded"]
-    shares = counts[["empty", "single", "right", "several", "unbounded", "too_few"]].div(n, axis=0)
-    shares.insert(0, "mean_size", (counts["size"] / bounded).mask(bounded == 0, np.inf))
-    return shares
-
-
-def coverage_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """For one split, with exact binomial intervals."""
-    low, high = exact_interval(counts["covered"].to_numpy(), counts["n"].to_numpy())
-    table = counts[[*KEYS, "n", "covered"]].assign(
-        coverage=counts["covered"] / counts["n"], ci_low=low, ci_high=high
-    )
-    return table.join(_shares(counts))
-
-
-def pooled_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """Over replicates. `fcr` is the mean share missed, counting an empty group as no misses."""
-    grouped = counts.groupby(KEYS, sort=False, observed=True)
-    totals = grouped[COUNTS].sum().reset_index()
-    covered, n = counts["covered"].to_numpy(), counts["n"].to_numpy()
-    missed = (n - covered) / np.maximum(n, 1)
-    members = np.split(np.argsort(grouped.ngroup(), kind="stable"), grouped.size().cumsum()[:-1])
-    measures = pd.DataFrame(
-        [
-            (len(m), *pooled_ratio(covered[m], n[m]), missed[m].mean())
-            for m in map(np.asarray, members)
-        ],
-        columns=["replicates", "coverage", "coverage_se", "fcr"],
-    )
-    return totals[[*KEYS, "n", "covered"]].join(measures).join(_shares(totals))
-
-
-def sweep_table(pooled: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:
-    """The pooled tables of a sweep's points, under a first column for each swept key."""
-    keys = list(pooled[0][0])
-    table = pd.concat(
-        [
-            frame.assign(**{key: str(value) for key, value in point.items()})
-            for point, frame in pooled
-        ],
-        ignore_index=True,
-    )
-    for key in keys:
-        numbers = pd.to_numeric(table[key], errors="coerce")
-        table[key] = table[key] if numbers.isna().any() else numbers
-    return table[[*keys, *pooled[0][1].columns]]

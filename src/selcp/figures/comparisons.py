@@ -69,13 +69,19 @@ def _set_kinds(coverage: Coverage) -> Figure:
         rows = rows[rows["level"] == level]
         kinds = {
             "one label, right": (rows["right"], style.BLUE),
-            "several labels": (rows["several"], style.SKY),
+            "several, one right": (rows["coverage"] - rows["right"], style.SKY),
+            "several, all wrong": (
+                rows["several"] - rows["coverage"] + rows["right"],
+                style.ORANGE,
+            ),
             "empty set": (rows["empty"], "#D5D8DD"),
             "one label, wrong": (rows["single"] - rows["right"], style.VERMILION),
         }
         left, entries = np.zeros(len(keys)), []
         for name, (shares, colour) in kinds.items():
-            entries.append((axes.barh(range(len(keys)), shares, 0.75, left, color=colour), name))
+            bars = axes.barh(range(len(keys)), shares, 0.75, left, color=colour)
+            if name != "several, all wrong" or len(by_class) > 2:
+                entries.append((bars, name))
             left = left + shares.to_numpy()
         style.name_rows(axes, [coverage.name(key, with_score=False) for key in keys])
         axes.set(xlim=(0, 1), title=f"Truly {style.short(level)}" if by else "")

@@ -27,7 +27,9 @@ def _spread(coverage: Coverage, counts: pd.DataFrame) -> Figure:
         rows = counts[(counts["method"] == method) & (counts["score"] == score)]
         least, low, high, most = np.quantile(rows["covered"] / rows["n"], [0.05, 0.25, 0.75, 0.95])
         (whisker,) = axes.plot([least, most], [place, place], color=METHOD_COLOURS[method], lw=1.2)
-        box = axes.barh(place, high - low, 0.6, low, color=METHOD_COLOURS[method])
+        box = axes.barh(
+            place, high - low, 0.6, low, color=METHOD_COLOURS[method], ec=METHOD_COLOURS[method]
+        )
         pooled = rows["covered"].sum() / rows["n"].sum()
         (dot,) = axes.plot(pooled, place, "o", color="white", mec=style.INK)
         if place == 0:

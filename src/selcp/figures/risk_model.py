@@ -15,7 +15,7 @@ def draw_all(points: pd.DataFrame, numeric: bool) -> style.Drawings:
         )
         axes.axline((0, 0), slope=1, color=style.INK, ls="--", lw=0.9)
         yield "roc", figure
-    if "calibration" in curves:
+    if len(curves.get("calibration", [])) > 1:
         curve = curves["calibration"]
         labels = (
             ("Mean prediction", "Mean outcome")

@@ -8,9 +8,9 @@ import pandas as pd
 
 from selcp.analysis.cohort import PARTS, REST, Layout
 from selcp.analysis.results import Coverage, Key
+from selcp.analysis.tallying import CALLS
 from selcp.stats.ranks import references_needed
 from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
-from selcp.study.forms import build
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -25,7 +25,6 @@ class Findings:
     layout: Layout
     learnt_rule: dict[str, Any]
     coverage: Coverage
-    predictions: pd.DataFrame
     reference_counts: pd.DataFrame
     excluded: pd.DataFrame
     split: pd.DataFrame
@@ -56,8 +55,8 @@ class Findings:
     def who(self) -> str:
         rule = self.study.rule
         learnt = (
-            f" (here, {build('selection', self.learnt_rule).describe()})"
-            if rule.basis == "train"
+            f" (here, a cut at {self.learnt_rule['value']:.4g})"
+            if "value" in self.learnt_rule and rule.basis == "train"
             else ""
         )
         return rule.describe() + learnt
@@ -128,18 +127,15 @@ class Findings:
         return list(counted.reindex(PARTS[:REST]).dropna().astype(int).itertuples(name=None))
 
     @property
-    def calls(self) -> list[tuple[str, int, int | None]]:
-        """Each kind of call on the test patients: how many, and how many were wrong."""
-        if "call" not in self.predictions:
-            return []
-        is_event = self.predictions["label"].isin(
-            [self.layout.classes[e] for e in self.layout.events]
-        )
-        made = {
-            kind: self.predictions["call"] == kind for kind in ("rule_in", "rule_out", "review")
-        }
-        wrong = {"rule_in": ~is_event, "rule_out": is_event}
+    def calls(self) -> list[tuple[str, float, pd.Series, pd.Series]]:
+        """Each kind of call, its allowed rate, and its counts in this split and at best."""
         return [
-            (kind, int(rows.sum()), int((rows & wrong[kind]).sum()) if kind in wrong else None)
-            for kind, rows in made.items()
+            (
+                kind,
+                rate,
+                self.coverage.overall(CALLS, kind, single=True),
+                self.coverage.overall(CALLS, kind),
+            )
+            for kind, rate in self.study.calls or ()
+            if rate
         ]

@@ -14,6 +14,7 @@ from selcp.report.findings import Findings
 from selcp.report.manuscript import methods_paragraph
 
 MOST_PATIENT_ROWS = 2_000
+_DERIVED = ("rule", "caveats", "drawn_parts")
 
 
 def _percent(share: float, digits: int = 1) -> str:
@@ -75,18 +76,30 @@ def render(found: Findings, figures: Path) -> str:
         path.stem: "data:image/svg+xml;base64," + b64encode(path.read_bytes()).decode()
         for path in figures.glob("*.svg")
     }
-    resolved = {
-        key: value for key, value in found.settings.items() if key not in ("rule", "caveats")
-    }
     environment = _environment(found)
     environment.globals |= {"images": images, "most_rows": MOST_PATIENT_ROWS}
     return environment.get_template("report.html").render(
         methods=methods_paragraph(found),
         compared=compared(found.study.conformal),
-        resolved=yaml.safe_dump(
-            resolved, sort_keys=False, allow_unicode=True, default_flow_style=None, width=100
-        ),
+        resolved=_resolved_study(found),
     )
+
+
+def _resolved_study(found: Findings) -> str:
+    """A study file that repeats the run, with no default left to the reader."""
+    settings = {key: value for key, value in found.settings.items() if key not in _DERIVED}
+    settings["data"] = settings["data"] | {"features": found.layout.features}
+    if "train" in settings["split"]:
+        settings["split"] = settings["split"] | found.settings["drawn_parts"]
+    stated = {
+        key: _stated(value) if isinstance(value, dict) else value
+        for key, value in _stated(settings).items()
+    }
+    return yaml.safe_dump(stated, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def _stated(block: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in block.items() if value not in (None, [], {})}
 
 
 def summary(found: Findings) -> str:

@@ -180,7 +180,7 @@ class TopShare(Rule):
 
     def describe(self) -> str:
         whose = "training" if self.of == "train" else self.of
-        return f"scores in the {self.end}est {100 * self.share:.4g}% of the {whose} patients"
+        return f"patients who score in the {self.end}est {100 * self.share:.4g}% of the {whose} set"
 
 
 @dataclass(frozen=True, config=_STRICT)
@@ -200,4 +200,6 @@ class Sensitivity(Rule):
         return _threshold_selecting(self, self.target, risk[is_event])
 
     def describe(self) -> str:
-        return f"scores past the threshold that catches {100 * self.target:.4g}% of training events"
+        return (
+            f"patients past the threshold that catches {100 * self.target:.4g}% of training events"
+        )

@@ -36,7 +36,12 @@ SETTINGS = {
     "sweep": _REPLICATING,
     "summarise_sweep": ["replicates", "caveats"],
     "draw": [*_ANSWERING, "caveats", "subgroups", "report"],
-    "write_report": [*(key for key in Study.model_fields if key != "also_run"), "rule", "caveats"],
+    "write_report": [
+        *(key for key in Study.model_fields if key != "also_run"),
+        "rule",
+        "caveats",
+        "drawn_parts",
+    ],
 }
 
 
