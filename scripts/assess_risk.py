@@ -19,4 +19,4 @@ with running(globals()) as job:
     encoder, _ = read_components(job.path("components"))
     job.write("risk_model", measures)
     job.write("risk_curves", curves)
-    job.write("coefficients", coefficients(model, predictor, encoder))
+    job.write("coefficients", coefficients(model, predictor, encoder, cohort))

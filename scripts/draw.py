@@ -6,7 +6,12 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     study, fitted = job.study, read_fitted(job)
-    coverage = Coverage(study.conformal, job.frame("coverage"), job.optional_frame("pooled"))
+    coverage = Coverage(
+        study.conformal,
+        job.frame("coverage"),
+        job.optional_frame("pooled"),
+        bool(job.study.column_split),
+    )
     p_values = job.frame(
         "predictions", columns=["method", "score", "selected", "counted", "label_p"]
     )

@@ -4,11 +4,12 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     fitted = read_fitted(job)
-    answered = fitted.answer_test(fitted.calibrated(job.study, job.study.seed))
+    calibrated = fitted.calibrated(job.study, job.study.seed)
+    answered = fitted.answer_test(calibrated)
     job.write(
         "predictions",
         answered.labelled_frame(fitted.cohort),
         sides=answered.rule.side_names,
         rule=answered.rule.settings(),
     )
-    job.write("references", reference_counts(answered, fitted.cohort, job.study.strata))
+    job.write("references", reference_counts(calibrated, answered, fitted.cohort))

@@ -13,7 +13,12 @@ with running(globals()) as job:
         input_sha256=source["input_sha256"],
         layout=Layout(**source["layout"]),
         learnt_rule=job.metadata("predictions")["rule"],
-        coverage=Coverage(job.study.conformal, job.frame("coverage"), job.optional_frame("pooled")),
+        coverage=Coverage(
+            job.study.conformal,
+            job.frame("coverage"),
+            job.optional_frame("pooled"),
+            bool(job.study.column_split),
+        ),
         reference_counts=job.frame("references"),
         **{
             name: job.frame(name)

@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 from helpers import NUMERIC, clinic, study_on
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
@@ -22,7 +23,7 @@ from selcp import (
 )
 from selcp.analysis.assessing import coefficients
 from selcp.analysis.linear import fit_logistic
-from selcp.analysis.replicating import fit
+from selcp.analysis.replicating import fit, run_once
 
 TRAIN, KNOWN, NEW = (clinic(count, seed) for seed, count in enumerate([300, 2000, 4000]))
 NUMBERS = ["age", "marker"]
@@ -97,7 +98,7 @@ def test_coefficients_match_statsmodels(tmp_path, numeric):
     frame = frame[fitted.split.train]
     X = sm.add_constant(pd.get_dummies(frame[[*NUMBERS, "sex"]], drop_first=True, dtype=float))
     peer = sm.OLS(frame["stay"], X) if numeric else sm.Logit(frame["outcome"] == "ill", X)
-    found = coefficients(fitted.risk_model, fitted.predictor, fitted.encoder)
+    found = coefficients(fitted.risk_model, fitted.predictor, fitted.encoder, cohort)
     np.testing.assert_allclose(found["coefficient"], peer.fit(disp=0).params, rtol=1e-4)
 
 
@@ -116,3 +117,56 @@ def test_the_logistic_risk_survives_perfect_separation(tmp_path):
     frame = clinic().assign(outcome=lambda frame: np.where(frame["age"] > 60, "ill", "well"))
     study, cohort, _ = study_on(frame, tmp_path)
     np.testing.assert_array_equal(fit(study, cohort, 0).risk >= 0.5, cohort.is_event)
+
+
+def test_a_rule_is_not_learnt_on_risks_that_a_forest_knows_by_heart(tmp_path):
+    model = SelectiveClassifier(
+        RandomForestClassifier(30, random_state=0), event="ill", rule=Sensitivity(0.9)
+    )
+    model.fit(KNOWN[NUMBERS], KNOWN["outcome"]).conformalize(TRAIN[NUMBERS], TRAIN["outcome"])
+    assert model.predict_frame(NEW[NUMBERS])["selected"][NEW["outcome"] == "ill"].mean() > 0.85
+    study, cohort, _ = study_on(
+        NEW,
+        tmp_path,
+        model={
+            "kind": "sklearn",
+            "estimator": "RandomForestClassifier",
+            "params": {"n_estimators": 30},
+        },
+        risk={"source": "model"},
+        selection={"rule": "sensitivity", "target": 0.9},
+    )
+    answered = run_once(study, cohort, 0)
+    selected = answered.answers["selective", "posterior"].sides.selected
+    assert selected[cohort.is_event[answered.rows]].mean() > 0.85
+
+
+def test_class_weights_go_by_the_users_labels(tmp_path):
+    model = {
+        "kind": "sklearn",
+        "estimator": "LogisticRegression",
+        "params": {"class_weight": {"1": "10"}},
+    }
+    frame = clinic().replace({"ill": "1", "well": "2"})
+    study, cohort, _ = study_on(
+        frame, tmp_path, data={"event": "1"}, model=model, risk={"source": "model"}
+    )
+    assert fit(study, cohort, 0).risk.mean() > cohort.is_event.mean() + 0.2
+
+
+def test_a_changed_rule_takes_effect_and_subgroups_match_across_types():
+    X, y = KNOWN[NUMBERS], KNOWN["outcome"] == "ill"
+    model = SelectiveClassifier(LogisticRegression().fit(X, y), prefit=True).conformalize(X, y)
+    model.set_params(rule=TopK(500)).conformalize(X, y, subgroup=np.arange(2000) % 2)
+    answers = model.predict_frame(X, subgroup=np.arange(2000.0) % 2)
+    assert answers["selected"].sum() == 500
+    assert answers["references"].min() > 200
+
+
+def test_a_rare_category_is_not_named_among_the_coefficients(tmp_path):
+    frame = clinic()
+    frame.loc[:2, "sex"] = "unusual"
+    study, cohort, _ = study_on(frame, tmp_path)
+    fitted = fit(study, cohort, 0)
+    terms = coefficients(fitted.risk_model, None, fitted.encoder, cohort)["term"]
+    assert terms.tolist()[-2:] == ["sex=male", "sex=(a rare category)"]

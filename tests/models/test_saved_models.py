@@ -206,3 +206,22 @@ def test_a_minus_beside_a_plus_is_a_result_and_not_a_gap(tmp_path):
     assert excluded.empty
     model = saved_model(study, cohort, tmp_path / "model")[0]
     assert set(model.predict(frame[frame["sex"] == "-"])["status"]) == {"ok"}
+
+
+def test_without_an_id_an_empty_row_keeps_its_place(folder, tmp_path):
+    (tmp_path / "new.csv").write_text("age,marker,sex\n,,\n80,5,male\n,,\n\n40,1,male\n,,\n")
+    found = selcp.load(folder).predict_file(tmp_path / "new.csv")
+    assert found["status"].tolist() == ["row is empty", "ok"] * 2
+    assert (found["row"].tolist(), found["selected"].dropna().tolist()) == (
+        [1, 2, 3, 4],
+        [True, False],
+    )
+
+
+def test_the_studys_decimal_mark_settles_what_a_new_file_leaves_open(tmp_path):
+    frame = clinic().eval("marker = 1000 * marker")
+    model = saved_model(*study_on(frame, tmp_path, data={"decimal": ","})[:2], tmp_path / "model")[
+        0
+    ]
+    (tmp_path / "new.tsv").write_text("age\tmarker\tsex\n60\t4.250\tmale\n60\t4250\tmale\n")
+    assert model.predict_file(tmp_path / "new.tsv")["risk"].nunique() == 1

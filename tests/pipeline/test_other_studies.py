@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from helpers import NUMERIC, ROOT, clinic, last_line, selcp, settings, write_study
 
+from selcp.analysis.results import Coverage
 from selcp.study.load import load_designs
 from selcp.workflow.steps import settings_of
 
@@ -77,6 +78,7 @@ def test_a_report_shows_no_patient_unless_asked(folder, open_report):
 def test_nobody_selected_is_said_plainly(folder, open_report):
     with open_report(folder / "results/nobody/report.html") as page:
         assert "Nobody was selected" in page.inner_text("#answer")
+        assert "Selective: selected has 0" in page.inner_text("#hidden")
         assert "measured, not guaranteed" in page.inner_text("body")
         assert not re.search(r"\bnan\b", page.inner_text("main"))
     assert "train" not in set(pd.read_parquet(folder / "results/nobody/split.parquet")["part"])
@@ -125,6 +127,14 @@ def test_the_study_file_in_the_report_is_the_same_study(folder, name):
     )
     for step in ("clean", "replicate"):
         assert settings_of(again, step) == settings_of(first, step)
+
+
+def test_replicates_of_one_held_out_site_do_not_narrow_its_interval(folder):
+    tables = ("tables/coverage", "replicates/summary")
+    single, pooled = (pd.read_parquet(folder / f"results/nobody/{name}.parquet") for name in tables)
+    best = Coverage(None, single, pooled, same_test=True).best
+    widths = [(t["ci_high"] - t["ci_low"])[t["group"] == "all"].mean() for t in (single, best)]
+    assert widths[1] == pytest.approx(widths[0], rel=0.25)
 
 
 def test_a_sweep_runs_on_the_splits_of_the_replicates(folder):

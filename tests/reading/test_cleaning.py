@@ -36,6 +36,7 @@ def test_every_row_left_out_has_its_reason(tmp_path):
         (edited(age=(6, "inf")), {}, "not a finite number"),
         (edited(age=(6, "1e999")), {}, "not a finite number"),
         (edited(stay=(6, "long")), {"data": NUMERIC}, "column 'stay' holds 'long'"),
+        (clinic().assign(sex=[f"n{i // 3}" for i in range(400)]), {}, "like a name"),
         (clinic().assign(age=50), {}, "'age' is constant"),
         (clinic().assign(age=np.nan), {}, "400 for: missing age"),
         (clinic().assign(outcome="ill"), {}, "only one class"),

@@ -46,7 +46,8 @@ SAVED_AS = {
     "blank rows": TEXT.replace("\n", "\n\n,,,,\n  \n"),
     "blank columns": "".join(f",{line.replace(',', ',,', 1)}\n" for line in [HEADER, *ROWS]),
     "write.csv": FRAME.to_csv(quoting=2),
-    "write.table": FRAME.to_csv(sep=" ", quoting=2, index_label=False),
+    "write.table": FRAME.rename(index=str).to_csv(sep=" ", quoting=2, index_label=False),
+    "unquoted write.table": FRAME.set_axis(range(1, 61)).to_csv(sep="\t", index_label=False),
     "trailing delimiter": TEXT.replace("\n", ",\n"),
     "trailing delimiter on rows": HEADER + "\n" + ",\n".join(ROWS) + ",",
     "stray spaces": TEXT.replace(",", " , "),
@@ -155,11 +156,12 @@ def test_an_ambiguous_comma_is_settled_by_its_key(tmp_path):
         ("\n\n", "empty"),
         (HEADER, "no rows"),
         (TEXT + "9999,50,2,5,male,ill\n", "row 61 .*more cells"),
+        ("\n".join([HEADER, *(f"{row},9" for row in ROWS)]).replace(",", "\t"), "more cells"),
         (TEXT.replace("0007", '"0007'), "line 9 opens a quote"),
         (TEXT.replace("marker", "age"), "several columns 'age'"),
         (TEXT.replace("marker", "markers"), "did you mean 'markers'"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_broken_text_names_its_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):

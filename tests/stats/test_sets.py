@@ -141,3 +141,9 @@ def test_a_patient_who_earns_both_calls_is_reviewed():
     known = np.arange(1000.0)
     calls = make_calls(known, known >= 950, np.arange(0, 1000, 5), rule_in=0.1, rule_out=0.1)
     assert (calls[0], calls[-1]) == ("rule_out", "review")
+
+
+@pytest.mark.parametrize(("is_event", "rate"), [(["ill", "well"], 0.1), ([1, 2], 0.1), ([0, 1], 5)])
+def test_calls_refuse_outcomes_or_rates_that_they_would_misread(is_event, rate):
+    with pytest.raises(ValueError, match=r"True or False|between 0 and 1"):
+        make_calls([0.1, 0.9], is_event, [0.5], rule_in=rate)

@@ -34,9 +34,26 @@ def test_the_draft_runs_and_leaves_out_what_is_no_feature(tmp_path, capsys):
 
 def test_the_event_is_never_guessed(tmp_path, capsys):
     frame = clinic().assign(outcome=[0, 1, 1, 1] * 100)
-    with pytest.raises(SystemExit, match=r"0 \(100 rows\), 1 \(300 rows\).*--event"):
+    with pytest.raises(SystemExit, match=r"'0' \(100 rows\), '1' \(300 rows\).*--event"):
         init(tmp_path, capsys, frame, "--outcome", "outcome")
 
 
 def test_a_measurement_needs_no_event(tmp_path, capsys):
     assert init(tmp_path, capsys, clinic(), "--outcome", "stay")[0].numeric
+
+
+def test_the_patient_is_told_from_their_site_visit_and_name(tmp_path, capsys):
+    patient = np.arange(400) // 4
+    frame = clinic()[["age", "outcome"]].assign(
+        site_id=patient % 24,
+        visit_id=range(400),
+        Holder=[f"Person {chr(65 + p % 26)}{chr(65 + p // 26)}" for p in patient],
+        crp=["<5" if row % 4 == 0 else str(row % 31) for row in range(400)],
+        **{"Hospital number": 7 * patient + 10_000},
+    )
+    study, _ = init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")
+    assert (study.data.id, study.data.features) == ("Hospital number", ["age"])
+    frame = frame[["age", "outcome", "site_id"]]
+    assert (
+        init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")[0].data.id is None
+    )

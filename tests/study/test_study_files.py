@@ -46,6 +46,8 @@ def test_inherited_settings_that_a_change_rules_out_are_dropped(tmp_path):
         ("selection: {rule: top_k}", "selection.k is missing"),
         ("selection: {rule: tiers, cuts: [0.5, 0.1]}", "selection.cuts should rise"),
         ("split: {tset: 5}", "split.tset is not a setting; did you mean 'test'?"),
+        ("split: {test: {a: 3, b: 0}}", "split.test.b should be greater than or equal to 1"),
+        ("risk: {column: x, direction: lower}\nselection: {end: low}", "remove selection.end"),
         ("split: {test: 2.5}", "split.test should be a share below 1"),
         ("split: {test: -1}", "split.test should be greater than 0, not '-1'"),
         ("conformal: {alpha: 10}", "conformal.alpha should be less than 1, not '10'"),

@@ -153,7 +153,7 @@ class Calibrated:
         if not self.calls:
             return None
         calibration = self.calibrations[self.conformal.scores[0]]
-        calls = np.full(len(risk), "review", dtype=object)
+        calls = np.full(len(risk), "repeated_patient", dtype=object)
         calls[counted] = make_calls(
             self.risk_sign * calibration.risk,
             np.isin(calibration.outcomes, events),

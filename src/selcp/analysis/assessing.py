@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from sklearn import metrics
 
+from selcp.analysis.cohort import Cohort
 from selcp.analysis.encoding import Encoder
+from selcp.analysis.ids import FEWEST_IN_CATEGORY, patients_by_category
 from selcp.analysis.predictors import Linear, Predictor
 from selcp.analysis.risk import RiskModel
 from selcp.stats import performance
@@ -59,7 +61,9 @@ def _frames(
     )
 
 
-def coefficients(risk: RiskModel, predictor: Predictor | None, inputs: Encoder) -> pd.DataFrame:
+def coefficients(
+    risk: RiskModel, predictor: Predictor | None, inputs: Encoder, cohort: Cohort
+) -> pd.DataFrame:
     """Of the logistic risk or the linear model, per unit of each term; else empty."""
     terms, values = [], []
     if risk.encoder:
@@ -72,4 +76,12 @@ def coefficients(risk: RiskModel, predictor: Predictor | None, inputs: Encoder) 
             ["(intercept)", *inputs.terms],
             [intercept - slopes @ inputs.centre, *slopes],
         )
+    # A category of one or two patients would show their outcome to whoever gets the report.
+    rare = {
+        f"{name}={levels[code]}": f"{name}=(a rare category)"
+        for name, levels in cohort.layout.levels.items()
+        for code, size in enumerate(patients_by_category(cohort[name], cohort.patients))
+        if size < FEWEST_IN_CATEGORY
+    }
+    terms = [rare.get(term, term) for term in terms]
     return pd.DataFrame({"term": pd.array(terms, "str"), "coefficient": np.array(values, float)})

@@ -9,7 +9,7 @@ import pandas as pd
 from selcp import limits
 from selcp.analysis.cohort import OWN_COLUMNS, Cohort, Layout
 from selcp.analysis.given_split import parts_from_column
-from selcp.analysis.ids import looks_like_id
+from selcp.analysis.ids import looks_like_id, singles_out_patients
 from selcp.analysis.outcomes import read_outcomes, refuse_stray
 from selcp.analysis.reasons import Reasons
 from selcp.errors import InputError
@@ -61,6 +61,7 @@ def clean(
         "reason": pd.array(reasons.text[~reasons.usable], "str"),
     }
     _check_probabilities(cohort, table, roles.probabilities)
+    _check_categories(cohort)
     return _without_constants(cohort, data), pd.DataFrame(excluded)
 
 
@@ -151,6 +152,15 @@ def _check_probabilities(cohort: Cohort, table: Table, names: list[str]) -> None
             f"{table.where(int(cohort.rows[first]) - 1, name)}; the model's columns must be "
             "probabilities from 0 to 1, not percentages, and several must add up to 1"
         )
+
+
+def _check_categories(cohort: Cohort) -> None:
+    for name in cohort.layout.levels:
+        if singles_out_patients(cohort[name], cohort.patients):
+            raise InputError(
+                f"column {name!r} has a category for nearly every patient, like a name; group "
+                "its values, or leave it out of data.features and subgroups"
+            )
 
 
 def _without_constants(cohort: Cohort, data: Data) -> Cohort:

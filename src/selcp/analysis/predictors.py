@@ -1,4 +1,4 @@
-"""The predictor, which turns a patient's inputs into scores. Each kind fits, scores and saves."""
+"""The predictor, which turns a patient's inputs into scores. Each kind scores and saves."""
 
 import json
 from collections.abc import Iterator
@@ -11,15 +11,12 @@ import numpy as np
 import pandas as pd
 
 from selcp.analysis.cohort import Cohort
-from selcp.analysis.linear import fit_least_squares, fit_logistic
-from selcp.analysis.splitting import Split
 from selcp.errors import InputError
 from selcp.files.parquet import read_parquet, write_parquet
-from selcp.names import find, listing
+from selcp.names import listing
 from selcp.stats.arrays import Floats, project
-from selcp.stats.kde import ClassDensities, choose_bandwidth
+from selcp.stats.kde import ClassDensities
 from selcp.stats.scores import Scores, class_scores, log_of
-from selcp.study import blocks
 
 _KINDS: dict[str, type["Predictor"]] = {}
 _MAIN_FILE = "predictor.json"
@@ -117,7 +114,7 @@ class Sklearn(Predictor):
                 name: one[:0]
                 for name, one in self.scores(np.zeros((1, matrix.shape[1])), cohort).items()
             }
-        with _blaming(self.estimator):
+        with blaming(self.estimator):
             if not self.class_count:
                 return {"residual": regressor_predictions(self.estimator, matrix)}
             weights = np.full((len(matrix), self.class_count), -np.inf)
@@ -161,59 +158,11 @@ _TRUSTED = tuple(
 )
 
 
-def fit_predictor(
-    matrix: Floats, cohort: Cohort, split: Split, settings: blocks.Model, seed: int
-) -> Predictor:
-    classes = cohort.layout.classes
-    if isinstance(settings, blocks.ColumnModel):
-        return Columns([cohort.name(name) for name in _columns_in_class_order(settings, classes)])
-    points, outcomes = matrix[split.train], cohort.outcomes[split.train]
-    if isinstance(settings, blocks.KdeModel):
-        width = settings.bandwidth
-        if width == "cv":  # one row each, as a patient's other rows are near copies
-            once = split.train & split.counted
-            width = choose_bandwidth(matrix[once], cohort.outcomes[once])
-        return Kde(ClassDensities(points, outcomes, len(classes), width, settings.scaling))
-    if isinstance(settings, blocks.LinearModel):
-        return Linear(fit_least_squares(points, outcomes).tolist())
-    if isinstance(settings, blocks.LogisticModel) or (classes and not np.ptp(outcomes)):
-        penalty = getattr(settings, "penalty", 1.0)
-        return Linear(fit_logistic(points, outcomes, len(classes), penalty).tolist())
-    from selcp.estimators.lookup import build_estimator
-
-    estimator = build_estimator(settings.estimator, settings.params, not classes, seed)
-    with _blaming(estimator):
-        return Sklearn(estimator.fit(points, outcomes), len(classes))
-
-
 @contextmanager
-def _blaming(estimator: Any) -> Iterator[None]:
+def blaming(estimator: Any) -> Iterator[None]:
     try:
         yield
     except (ValueError, AttributeError, np.linalg.LinAlgError) as error:
         raise InputError(
             f"{type(estimator).__name__} failed ({error}); change model.params or the estimator"
         ) from None
-
-
-def _columns_in_class_order(settings: blocks.ColumnModel, classes: list[str]) -> list[str]:
-    if settings.column and len(classes) <= 2:
-        return [settings.column]
-    given = settings.columns or {}
-    keys = [find(name, given) for name in classes]
-    if None in keys or len(given) != len(classes):
-        raise InputError(f"model.columns needs a probability column for each of {listing(classes)}")
-    return [given[str(key)] for key in keys]
-
-
-def score_rows(
-    predictor: Predictor, matrix: Floats, cohort: Cohort, split: Split, training_too: bool
-) -> Scores:
-    """Scores for every row, left NaN for training rows unless the risk needs them."""
-    if training_too:
-        return predictor.scores(matrix, cohort)
-    scores = {}
-    for name, values in predictor.scores(matrix[~split.train], cohort.take(~split.train)).items():
-        scores[name] = np.full((len(cohort), *values.shape[1:]), np.nan)
-        scores[name][~split.train] = values
-    return scores

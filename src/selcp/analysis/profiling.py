@@ -1,6 +1,5 @@
 """Which columns of a table would make sound features."""
 
-import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,22 +7,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from selcp import limits
 from selcp.analysis.cohort import OWN_COLUMNS
-from selcp.analysis.ids import is_named_like_id, looks_like_id
+from selcp.analysis.ids import looks_like_id, singles_out_patients
 from selcp.analysis.outcomes import Outcomes
 from selcp.files.table import Table
 from selcp.stats.arrays import Array, Floats, Mask
 
-_PATIENT_NAME = re.compile(r"(?i)pat|subj|particip|person|mrn|pid|病案号|患者")
 _DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T])|\d{1,2}[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}$"
-
-
-def patient_id_column(table: Table, outcome: str) -> str | None:
-    """Of the id-like columns, the one that most plainly names a patient rather than a row."""
-    found = [name for name in table.cells if name != outcome and looks_like_id(table, name)]
-    named = [
-        name for name in found if is_named_like_id(name) and (table.ids(name) != "").mean() > 0.95
-    ]
-    return min(named, key=lambda name: not _PATIENT_NAME.search(name), default=None)
 
 
 @dataclass(frozen=True)
@@ -36,21 +25,23 @@ class Verdict:
     missing: Mask = field(default_factory=lambda: np.zeros(0, dtype=bool))
 
 
-def judge_column(table: Table, name: str, outcomes: Outcomes, usable: Mask) -> Verdict:
+def judge_column(
+    table: Table, name: str, outcomes: Outcomes, patients: Array, usable: Mask
+) -> Verdict:
     if name in OWN_COLUMNS or looks_like_id(table, name):
         return Verdict(False, "looks like an id")
     if table.cells[name][usable].str.match(_DATE).mean() > 0.5:
         return Verdict(False, "holds dates")
     values, stray = table.numbers(name)
     stray &= usable
-    categorical = (
-        name in table.value_labels or stray.sum() > 0.2 * (~np.isnan(values) | stray)[usable].sum()
-    )
-    if categorical:
+    numbers = values[usable & ~np.isnan(values)]
+    # Words among a few codes are categories (1, 2a, 2b); among measurements they are a fault (<5).
+    is_words = stray.sum() > 0.2 * (len(numbers) + stray.sum()) and len(np.unique(numbers)) <= 10
+    if categorical := is_words or name in table.value_labels:
         codes, levels = table.categories(name)
         values = np.where(codes < 0, np.nan, codes)
-        if len(levels) > min(limits.CATEGORIES, usable.sum() / 2):
-            return Verdict(False, f"is free text, with {len(levels):,} different values")
+        if len(levels) > limits.CATEGORIES or singles_out_patients(codes[usable], patients[usable]):
+            return Verdict(False, f"is a name or free text, with {len(levels):,} different values")
     elif stray.any():
         place = table.where(int(stray.argmax()), name)
         return Verdict(False, f"is numeric, but {place}; correct that, or add it to missing_values")
@@ -65,9 +56,9 @@ def judge_column(table: Table, name: str, outcomes: Outcomes, usable: Mask) -> V
         return Verdict(
             False, "predicts the outcome perfectly, so it may be the outcome in disguise"
         )
-    note = (
-        "predicts the outcome almost perfectly; is it known beforehand?" if strength > 0.85 else ""
-    )
+    note = "mixes numbers and words, and is read as categories" if is_words and len(numbers) else ""
+    if strength > 0.85:
+        note = "predicts the outcome almost perfectly; is it known beforehand?"
     return Verdict(True, note, bool(categorical), missing)
 
 

@@ -1,30 +1,43 @@
-"""How many references each group of test patients had."""
+"""How many references each group has, whether or not a test patient fell in it."""
 
 import numpy as np
 import pandas as pd
 
-from selcp.analysis.answering import Answered
+from selcp.analysis.answering import Answered, Calibrated
+from selcp.analysis.calibrating import batch_of
 from selcp.analysis.cohort import Cohort
 from selcp.analysis.tallying import breakdowns
-from selcp.stats.answers import Sets
+from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
 
 
-def reference_counts(answered: Answered, cohort: Cohort, strata: list[str]) -> pd.DataFrame:
-    """A row for each method, side, subgroup and label."""
-    ways = [way for way in breakdowns(cohort, strata) if way.by in strata]
-    positions, rows = np.flatnonzero(answered.rows), []
-    for method, answer in {key[0]: answer for key, answer in answered.answers.items()}.items():
-        groups = pd.DataFrame({"side": answer.sides.side, "stratum": answered.batch.strata})
-        for member, side in (
-            groups.drop_duplicates()
-            .sort_values("side", ascending=False, kind="stable")["side"]
-            .items()
-        ):
-            subgroup = ", ".join(f"{w.by}={w.levels[w.codes[positions[member]]]}" for w in ways)
-            counts = (
-                zip(cohort.layout.classes, answer.references[member], strict=True)
-                if isinstance(answer, Sets)
-                else [("", answer.fewest_references[member])]
-            )
-            rows += [(method, answered.rule.side_names[side], subgroup, *count) for count in counts]
+def reference_counts(calibrated: Calibrated, answered: Answered, cohort: Cohort) -> pd.DataFrame:
+    """`side`, `subgroup` and `label` are empty where the method does not divide by them."""
+    calibration = next(iter(calibrated.calibrations.values()))
+    sides = next(iter(answered.answers.values())).sides
+    everyone = {"": np.ones(len(calibration.risk), dtype=bool)}
+    by_side = dict(reversed(list(zip(calibrated.rule.side_names, sides.references, strict=True))))
+    by_label = {name: calibration.outcomes == c for c, name in enumerate(cohort.layout.classes)}
+    strata = _strata(cohort, calibrated.strata)
+    rows: list[tuple[str, str, str, str, int]] = []
+    for method in calibrated.conformal.methods:
+        if method == "full" and calibrated.bag:
+            rows.append((method, "", "", "", len(calibrated.bag.points)))
+            continue
+        rows += [
+            (method, side, subgroup, label, np.sum(near & alike & (calibration.strata == stratum)))
+            for side, near in (by_side if method in SELECTIVE_METHODS else everyone).items()
+            for stratum, subgroup in strata.items()
+            for label, alike in (by_label if method in CLASS_METHODS else everyone).items()
+        ]
     return pd.DataFrame(rows, columns=["method", "side", "subgroup", "label", "references"])
+
+
+def _strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
+    ways = [way for way in breakdowns(cohort, columns) if way.by in columns]
+    strata = batch_of(
+        cohort, np.ones(len(cohort), dtype=bool), np.zeros(len(cohort)), columns
+    ).strata
+    return {
+        stratum: ", ".join(f"{way.by}={way.levels[way.codes[row]]}" for way in ways)
+        for stratum, row in zip(*np.unique(strata, return_index=True), strict=True)
+    }

@@ -12,9 +12,9 @@ from selcp.analysis.calibrating import calibrate
 from selcp.analysis.cohort import Cohort
 from selcp.analysis.encoding import fit_model_inputs
 from selcp.analysis.fitted import Fitted
-from selcp.analysis.predictors import fit_predictor, score_rows
 from selcp.analysis.risk import fit_risk
 from selcp.analysis.splitting import divide_rest, sample_test
+from selcp.analysis.training import fit_and_score
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -32,8 +32,9 @@ def fit(study: "Study", cohort: Cohort, seed: int) -> Fitted:
     )
     encoder = fit_model_inputs(cohort, split, study.pca, study.fits_model)
     matrix = encoder.transform(cohort)
-    predictor = fit_predictor(matrix, cohort, split, study.model, seed)
-    scores = score_rows(predictor, matrix, cohort, split, study.risk_from_model)
+    predictor, scores = fit_and_score(
+        matrix, cohort, split, study.model, study.training_scores, seed
+    )
     risk_model = fit_risk(cohort, split, study.risk)
     risk = risk_model.risk(cohort, scores)
     calibrations = calibrate(cohort, split, risk, scores, study.strata, seed)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from selcp.stats.uncertainty import exact_interval
 from selcp.study.blocks import Conformal
 
 METHOD_NAMES = {
@@ -27,11 +28,12 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Coverage:
-    """`pooled` is None without replicates."""
+    """`pooled` is None without replicates. With `same_test`, they all test the same patients."""
 
     conformal: Conformal
     single: pd.DataFrame
     pooled: pd.DataFrame | None
+    same_test: bool
 
     @property
     def target(self) -> float:
@@ -49,11 +51,24 @@ class Coverage:
     def replicates(self) -> int:
         return 0 if self.pooled is None else int(self.pooled["replicates"].iloc[0])
 
+    @property
+    def interval_name(self) -> str:
+        return (
+            "95% simulation interval"
+            if self.replicates > 1 and not self.same_test
+            else "95% interval"
+        )
+
     @cached_property
     def best(self) -> pd.DataFrame:
         """Over replicates if there are several, else from the one split; with 95% intervals."""
         if self.pooled is None or self.replicates < 2:
             return self.single
+        if self.same_test:  # replicates then add no patients, and must not narrow the interval
+            low, high = exact_interval(
+                *(self.pooled[["covered", "n"]] / self.replicates).to_numpy().T
+            )
+            return self.pooled.assign(ci_low=low, ci_high=high)
         margin = 1.96 * self.pooled["coverage_se"]
         low, high = self.pooled["coverage"] - margin, self.pooled["coverage"] + margin
         return self.pooled.assign(ci_low=np.maximum(low, 0), ci_high=np.minimum(high, 1))

@@ -4,16 +4,18 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import column_or_1d, get_tags
+from sklearn.model_selection import check_cv
+from sklearn.utils import _safe_indexing, column_or_1d, get_tags
 
 from selcp.errors import InputError
+from selcp.names import tidy
 from selcp.stats.answers import Answer, answer_columns
 from selcp.stats.arrays import Array, Floats, Mask, without_nan
 from selcp.stats.draws import one_row_each, row_keys
 from selcp.stats.references import Batch, Calibration
-from selcp.stats.rules import Rule
+from selcp.stats.rules import Rule, Threshold
 
 
 class SelectiveEstimator(BaseEstimator):
@@ -32,6 +34,7 @@ class SelectiveEstimator(BaseEstimator):
     random_state: int
     _methods: tuple[str, ...]
     _default_rule: Rule
+    _learnt: tuple[Rule, Rule] | None = None
 
     def fit(self, X: Any, y: ArrayLike, *, risk: ArrayLike | None = None) -> Self:
         """Fit the estimator, unless it is `prefit`, and learn the rule on training rows."""
@@ -39,11 +42,21 @@ class SelectiveEstimator(BaseEstimator):
         self.__dict__.pop("calibration_", None)  # its scores came from the previous fit
         y = column_or_1d(y, warn=True)
         self.estimator_ = self._template if self.prefit else clone(self._template).fit(X, y)
-        self.rule_ = self.rule or self._default_rule
-        if self.rule_.basis == "train":
+        rule = self.rule or self._default_rule
+        if rule.basis == "train":
+            if risk is None and self.estimator is not None and not self.prefit:
+                risk = self._held_out_risk(X, y)
             patients, _ = self._patients(X, risk, None, None)
-            self.rule_ = self.rule_.learn(patients.risk, self._is_event(y))
+            self._learnt = (rule, rule.learn(patients.risk, self._is_event(y)))
         return self
+
+    def _held_out_risk(self, X: Any, y: Any) -> Floats:
+        """A flexible model knows its training rows by heart, so a rule can't be learnt on those."""
+        risk = np.empty(len(y))
+        for rest, held_out in check_cv(5, y, classifier=is_classifier(self)).split(X, y):
+            fold = clone(self).set_params(rule=Threshold()).fit(_safe_indexing(X, rest), y[rest])
+            risk[held_out] = fold._assess(_safe_indexing(X, held_out), None)[1]
+        return risk
 
     def conformalize(
         self,
@@ -55,9 +68,7 @@ class SelectiveEstimator(BaseEstimator):
         ids: ArrayLike | None = None,
     ) -> Self:
         """Calibrate on patients whom `fit` has not seen. A repeated id contributes one row."""
-        if not hasattr(self, "estimator_"):
-            if not self.prefit:
-                raise NotFittedError("call fit first, or pass a fitted estimator with prefit=True")
+        if self.prefit:
             self.estimator_ = self.estimator
         patients, scores = self._patients(X, risk, subgroup, ids)
         outcomes = self._outcomes(y)
@@ -73,11 +84,13 @@ class SelectiveEstimator(BaseEstimator):
     def calibrate(self, calibration: Calibration) -> Self:
         """`conformalize` for scores that are already computed; pairs with `answer`."""
         self._check_settings()
-        if not hasattr(self, "rule_"):
-            rule = self.rule or self._default_rule
-            if rule.basis == "train":
-                raise NotFittedError(f"the rule {rule.name} is learnt on training rows; call fit")
-            self.rule_ = rule
+        self.rule_ = self.rule or self._default_rule
+        if self.rule_.basis == "train":
+            if self._learnt is None or self._learnt[0] != self.rule_:
+                raise NotFittedError(
+                    f"the rule {self.rule_.name} is learnt on training rows; call fit"
+                )
+            self.rule_ = self._learnt[1]
         self.calibration_ = calibration
         return self
 
@@ -117,7 +130,7 @@ class SelectiveEstimator(BaseEstimator):
 
     def _fitted(self) -> Any:
         if not hasattr(self, "estimator_"):
-            raise NotFittedError("call fit first")
+            raise NotFittedError("call fit first, or pass a fitted estimator with prefit=True")
         return self.estimator_
 
     def _answer_for(
@@ -151,7 +164,11 @@ class SelectiveEstimator(BaseEstimator):
         risks = without_nan(risk, "risks")
         named = [] if ids is None else [np.asarray(ids).astype(str)]
         keys = row_keys([risks, *np.atleast_2d(scores.T), *named], count)
-        cells = [] if subgroup is None else [np.asarray(subgroup).astype(str)]
+        cells = (
+            []
+            if subgroup is None
+            else [np.array([tidy(str(value)) for value in np.ravel(subgroup)])]
+        )
         return Batch(risks, keys, row_keys(cells, count).view(np.int64)), scores
 
     def _check_settings(self) -> None:

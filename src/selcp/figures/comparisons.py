@@ -50,7 +50,7 @@ def _headline(coverage: Coverage) -> Figure:
     axes.set(xlim=(0, 1), xlabel=f"True outcome covered ({basis})")
     style.as_percent(axes.xaxis)
     style.legend(
-        figure, [style.mark_target(axes, coverage.target), (axes.lines[0], "95% interval")]
+        figure, [style.mark_target(axes, coverage.target), (axes.lines[0], coverage.interval_name)]
     )
     return figure
 

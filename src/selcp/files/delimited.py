@@ -20,7 +20,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 
 def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table:
     if zipfile.is_zipfile(path):
-        raise InputError(f"{path.name} is a zip archive; set data.member, or name a workbook .xlsx")
+        raise InputError(f"{path.name} is a zip archive; unzip it, or set data.member")
     with path.open("rb") as stream:
         line_ends = sum(block.count(b"\n") for block in iter(lambda: stream.read(2**24), b""))
     limits.check_table_size(line_ends - 1, 1)
@@ -29,9 +29,9 @@ def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table
         delimiter = options.delimiter or _delimiter(sample, wanted)
         text.seek(0)
         reader = csv.reader(map(_cleaned, text), delimiter=delimiter, skipinitialspace=True)
-        # R leaves the header a cell short, but so do unquoted decimal commas.
-        row_names = delimiter != "," or sample[-1].startswith('"')
-        table = to_table(_numbered(reader), wanted, options, row_names)
+        table = to_table(
+            _numbered(reader), wanted, options, _is_from_write_table(sample, delimiter)
+        )
     table.delimiter = delimiter
     return table
 
@@ -56,6 +56,17 @@ def _delimiter(sample: list[str], wanted: Sequence[str]) -> str:
     lines = sample[found.index(max(found)) :][:30]
     dialect = clevercsv.Detector().detect("".join(lines), delimiters=list(",;\t| "))
     return (dialect and dialect.delimiter) or ","
+
+
+def _is_from_write_table(sample: list[str], delimiter: str) -> bool:
+    """R's `write.table` gives row names no header cell. A stray cell in every row looks alike,
+    so the names must be quoted, or count from 1 where no decimal comma can be the cause."""
+    header, *rows = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
+    rows = [cells for cells in rows[:20] if cells]
+    if not all(len(cells) == len(header) + 1 for cells in rows) or not any(c[-1] for c in rows):
+        return False
+    counts = [cells[0] for cells in rows] == [str(n + 1) for n in range(len(rows))]
+    return sample[1].startswith('"') or (counts and delimiter != ",")
 
 
 def _cleaned(line: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 
 import numpy as np
 import pandas as pd
@@ -48,31 +48,37 @@ def named_columns(header: Sequence[str], columns: Sequence[pd.Series]) -> dict[s
 
 
 def first_rows(rows: Iterable[Row]) -> list[Row]:
-    filled = (row for row in rows if any(cell.strip() for cell in row[1]))
     return [
-        (line, [c.strip() for c in cells]) for line, cells in islice(filled, HEADER_SEARCH_ROWS)
+        (line, [cell.strip() for cell in cells])
+        for line, cells in islice(dropwhile(_is_blank, rows), HEADER_SEARCH_ROWS)
     ]
 
 
+def _is_blank(row: Row) -> bool:
+    cells = row[1]
+    return not (cells and cells[0].strip()) and not "".join(cells).strip()
+
+
 def to_table(
-    rows: Iterable[Row], wanted: Sequence[str], options: Reading, may_have_row_names: bool = False
+    rows: Iterable[Row], wanted: Sequence[str], options: Reading, has_row_names: bool = False
 ) -> Table:
     rows = iter(rows)
     top = first_rows(rows)
     if not top:
         raise InputError("the file is empty; export it again")
     header, top = _header_and_rest(top, wanted, options)
-    if may_have_row_names and top and all(len(c) == len(header) + 1 for _, c in top):
-        header = ["", *header] if any(cells[-1] for _, cells in top) else header
+    header = [""] * has_row_names + header
     width = max(position for position, name in enumerate(header) if name) + 1
     lines: list[int] = []
     faults: dict[int, str] = {}
+    gaps: list[int] = []
     chunks: list[list[pd.Series]] = [[] for _ in range(width)]
     remaining = chain(top, rows)
     while block := list(islice(remaining, _CHUNK_CELLS // width)):
         kept = []
         for line, cells in block:
-            if not (cells and cells[0].strip()) and not "".join(cells).strip():
+            if _is_blank((line, cells)):
+                gaps += [len(lines)] * (len(cells) >= width or width == 1)
                 continue
             if len(cells) < width:
                 faults[len(lines)] = f"has {len(cells)} of the {width} cells"
@@ -88,7 +94,13 @@ def to_table(
         raise InputError("the file has a header but no rows; export it again")
     columns = [pd.concat(chunk, ignore_index=True) for chunk in chunks]
     faults |= _summary_rows(columns[0])
-    return Table(named_columns(header[:width], columns), np.array(lines), options, faults)
+    return Table(
+        named_columns(header[:width], columns),
+        np.array(lines),
+        options,
+        faults,
+        [gap for gap in gaps if gap < len(lines)],
+    )
 
 
 def _header_and_rest(

@@ -49,14 +49,20 @@ _DATE_FORMATS = [
 
 @dataclass
 class Table:
-    """`faults` says, by position, why a row is not a patient; `lines` are for messages."""
+    """`faults` says, by position, why a row is not a patient; `lines` are for messages.
+
+    `gaps` are the positions before which a row of empty cells was skipped. `usual_decimal` settles
+    a number that the file itself leaves open.
+    """
 
     cells: dict[str, pd.Series]
     lines: Ints
     options: Reading
     faults: dict[int, str] = field(default_factory=dict)
+    gaps: list[int] = field(default_factory=list)
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     delimiter: str | None = None
+    usual_decimal: str | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -116,13 +122,11 @@ class Table:
             texts = texts.str.translate(_AS_ASCII)
         as_point, as_comma = _fits(texts, _WITH_POINT), _fits(texts, _WITH_COMMA)
         unclear = _fits(texts[as_point & as_comma], EITHER_WAY)
-        use_comma = as_comma & ~as_point
-        if unclear.any() or self.options.decimal:
-            position = (
-                int(np.flatnonzero(as_point & as_comma)[unclear.argmax()]) if unclear.any() else 0
-            )
-            decimal = self.options.decimal or self._decimal_mark(name, position, as_point, as_comma)
-            use_comma |= as_comma & (decimal == ",")
+        decimal: str | None = self.options.decimal
+        if unclear.any() and not decimal:
+            position = int(np.flatnonzero(as_point & as_comma)[unclear.argmax()])
+            decimal = self._decimal_mark(name, position, as_point, as_comma)
+        use_comma = as_comma & (~as_point | (decimal == ","))
         values = np.full(len(texts), np.nan)
         values[use_comma] = _floats(texts[use_comma], "[. ']", ",")
         values[as_point & ~use_comma] = _floats(texts[as_point & ~use_comma], "[, ']", ".")
@@ -142,6 +146,8 @@ class Table:
         if len(marks) == 1:
             return next(iter(marks))
         has_commas = self.cells[self.column(name)].str.contains(",", regex=False).any()
+        if self.usual_decimal and (has_commas or self.delimiter):
+            return self.usual_decimal
         if not has_commas and self.delimiter != ";":
             return "."
         raise InputError(

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from selcp.analysis.cohort import PARTS, REST, Layout
-from selcp.analysis.results import Coverage, Key
+from selcp.analysis.results import METHOD_NAMES, Coverage, Key
 from selcp.analysis.tallying import CALLS
 from selcp.stats.ranks import references_needed
-from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -67,6 +66,8 @@ class Findings:
             return f"the column “{column}”"
         if self.numeric:
             return f"the predicted {self.study.data.outcome}"
+        if self.study.model.kind == "sklearn" and hasattr(self.study.risk, "source"):
+            return f"the model’s score for “{self.layout.event_name}”"
         return f"the predicted probability of “{self.layout.event_name}”"
 
     @property
@@ -109,16 +110,10 @@ class Findings:
     def short_groups(self) -> list[tuple[str, str, int]]:
         """Method, group and reference count, wherever this run had too few references."""
         short = self.reference_counts[self.reference_counts["references"] < self.needed]
-        found = []
-        for method, side, subgroup, label, count in short.itertuples(index=False):
-            parts = [
-                side * (method in SELECTIVE_METHODS),
-                subgroup,
-                label * (method in CLASS_METHODS),
-            ]
-            name = self.coverage.name((method, ""), with_score=False)
-            found.append((name, ", ".join(filter(None, parts)) or "everyone", count))
-        return list(dict.fromkeys(found))
+        return [
+            (METHOD_NAMES[method], ", ".join(filter(None, group)) or "everyone", count)
+            for method, *group, count in short.itertuples(index=False)
+        ]
 
     @property
     def flow(self) -> list[tuple[str, int, int]]:

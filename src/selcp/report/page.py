@@ -14,7 +14,7 @@ from selcp.report.findings import Findings
 from selcp.report.manuscript import methods_paragraph
 
 MOST_PATIENT_ROWS = 2_000
-_DERIVED = ("rule", "caveats", "drawn_parts")
+_DERIVED = ("rule", "caveats", "drawn_parts", "column_split")
 
 
 def _percent(share: float, digits: int = 1) -> str:

@@ -33,6 +33,7 @@ class Intake:
 
     layout: Layout
     columns: list[str] | None
+    decimal: str | None
     missing_values: dict[str, list[str]]
     imputed: list[str]
     probabilities: list[str]
@@ -57,7 +58,12 @@ class Model:
         """`predict` for a file. The options are sheet, delimiter, decimal and encoding."""
         saved = {"columns": self.intake.columns, "missing_values": self.intake.missing_values}
         reading = Reading.model_validate(saved | options)
-        return self._predict(read_table(Path(path), self.intake.layout.inputs, reading))
+        table = read_table(Path(path), self.intake.layout.inputs, reading)
+        table.usual_decimal = self.intake.decimal
+        answers = self._predict(table)
+        return (
+            answers if self.intake.layout.id_column in answers else _with_gaps(answers, table.gaps)
+        )
 
     def _predict(self, table: Table) -> pd.DataFrame:
         reasons, warnings = Reasons(table), np.full(len(table), "", dtype=object)
@@ -134,6 +140,13 @@ class Model:
         return values
 
 
+def _with_gaps(answers: pd.DataFrame, gaps: list[int]) -> pd.DataFrame:
+    """With no id, a patient is known only by position, so empty rows must keep their place."""
+    places = np.arange(len(answers)) + np.searchsorted(gaps, np.arange(len(answers)), side="right")
+    answers = answers.set_axis(places).reindex(range(len(answers) + len(gaps)))
+    return answers.fillna({"status": "row is empty", "warning": ""}).assign(row=answers.index + 1)
+
+
 def _refuse(reasons: Reasons, table: Table, name: str, rows: Mask, why: str) -> None:
     texts = table.cells[table.column(name)][rows & reasons.usable]
     reasons.add(rows, [f"{why} in {name}: {text[:40]!r}" for text in texts])
@@ -155,6 +168,7 @@ def model_of(study: "Study", fitted: Fitted) -> Model:
     intake = Intake(
         layout,
         data.columns,
+        data.decimal,
         data.missing_values,
         imputable if data.missing == "impute" else [],
         [cohort.name(name) for name in roles.probabilities],

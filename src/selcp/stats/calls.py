@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from selcp.errors import InputError
 from selcp.stats.arrays import Array, Floats, Mask, without_nan
 from selcp.stats.pvalues import p_values
 
@@ -17,6 +18,10 @@ def make_calls(
 ) -> Array:
     """`rule_in`, `rule_out` or `review` for each risk, at the given false discovery rates."""
     known, new = without_nan(calibration_risk, "calibration risks"), without_nan(risk, "risks")
+    if np.shape(is_event) != known.shape or not set(np.ravel(is_event).tolist()) <= {0, 1}:
+        raise InputError("is_event needs True or False for each risk, as in `y == event`")
+    if not all(rate is None or 0 < rate < 1 for rate in (rule_in, rule_out)):
+        raise InputError("rule_in and rule_out must lie between 0 and 1")
     events = np.asarray(is_event, dtype=bool)
     # Patients for whom the call would be right count in the denominator alone.
     p_in = p_values(np.where(events, -np.inf, known), new)

@@ -96,6 +96,8 @@ def _guarantee_problems(study: Study) -> Iterator[str]:
 
 
 def _part_problems(study: Study) -> Iterator[str]:
+    if study.risk_sign < 0 and study.selection.end == "low":
+        yield "risk.direction: lower already selects the low values; remove selection.end"
     if study.replicates.count and not isinstance(study.split, blocks.DrawnParts):
         yield "replicates redraw the split, and this one is fixed; set replicates.count to 0"
     if study.needs_training and study.drawn_parts.train == 0:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
@@ -80,13 +80,19 @@ class Study(blocks.Block):
     @property
     def rule(self) -> Rule:
         """The selection rule, on the scale of the risk as it is written."""
-        if self.risk_sign > 0:
-            return self.selection
-        return replace(self.selection, end="low" if self.selection.end == "high" else "high")
+        return self.selection if self.risk_sign > 0 else replace(self.selection, end="low")
 
     @property
     def risk_from_model(self) -> bool:
         return isinstance(self.risk, blocks.ModelRisk)
+
+    @property
+    def training_scores(self) -> Literal["none", "fitted", "held_out"]:
+        """A flexible model knows its training rows by heart, so a rule can't be learnt on those."""
+        if not self.risk_from_model:
+            return "none"
+        flexible = isinstance(self.model, blocks.KdeModel | blocks.SklearnModel)
+        return "held_out" if flexible and self.selection.basis == "train" else "fitted"
 
     @property
     def fits_model(self) -> bool:

@@ -60,7 +60,10 @@ def explain(error: ValidationError) -> str:
     """The first problem, as the key and what it should be."""
     problems = error.errors()
     # A misspelt key also leaves the right one missing, and the misspelling is the cause.
-    first = min(problems, key=lambda problem: problem["type"] != "unknown_key")
+    # Of a union's complaints, the deepest is from the member that the user meant.
+    first = min(
+        problems, key=lambda problem: (problem["type"] != "unknown_key", -len(problem["loc"]))
+    )
     path = [str(step) for step in first["loc"] if isinstance(step, str) and _is_key(step)]
     if first["type"] == "unknown_key":
         return f"{'.'.join([*path, first['ctx']['key']])} {first['msg']}"

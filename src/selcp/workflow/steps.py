@@ -14,7 +14,7 @@ from selcp.study.schema import Study
 _ANSWERING = ["seed", "rule", "conformal", "strata", "test_counts", "calls", "risk_sign"]
 _REPLICATING = [
     *_ANSWERING,
-    *("test_choice", "drawn_parts", "pca", "fits_model", "model", "risk", "risk_from_model"),
+    *("test_choice", "drawn_parts", "pca", "fits_model", "model", "risk", "training_scores"),
     "subgroups",
 ]
 SETTINGS = {
@@ -25,7 +25,7 @@ SETTINGS = {
     "split": ["seed", "drawn_parts"],
     "pca": ["pca", "fits_model"],
     "fit_risk": ["risk"],
-    "fit_model": ["seed", "model", "risk_from_model"],
+    "fit_model": ["seed", "model", "training_scores"],
     "calibrate": ["seed", "strata"],
     "predict": [*_ANSWERING, "caveats"],
     "save_model": [*_ANSWERING, "caveats", "data", "roles"],
@@ -35,12 +35,13 @@ SETTINGS = {
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,
     "summarise_sweep": ["replicates", "caveats"],
-    "draw": [*_ANSWERING, "caveats", "subgroups", "report"],
+    "draw": [*_ANSWERING, "caveats", "subgroups", "report", "column_split"],
     "write_report": [
         *(key for key in Study.model_fields if key != "also_run"),
         "rule",
         "caveats",
         "drawn_parts",
+        "column_split",
     ],
 }
 
