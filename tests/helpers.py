@@ -13,7 +13,7 @@ from selcp.files.read import read_table
 from selcp.saved.folder import load, save
 from selcp.saved.model import model_of
 from selcp.stats.references import Batch, Calibration
-from selcp.study.load import parse
+from selcp.study.checks import parse
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent

@@ -15,7 +15,7 @@ from selcp.analysis.cohort import Cohort
 from selcp.analysis.replicating import run_once
 from selcp.stats.answers import Sets
 from selcp.stats.arrays import Mask
-from selcp.study.load import parse
+from selcp.study.checks import parse
 from selcp.study.schema import Study
 
 ALPHA = 0.1

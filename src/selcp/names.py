@@ -44,3 +44,8 @@ def suggestion(name: str, names: Iterable[str]) -> str:
         if close
         else f"use one of {listing(by_fold.values())}"
     )
+
+
+def folder_name(text: str) -> str:
+    """A study's default name, from the name of a file."""
+    return re.sub(r"[^\w-]+", "_", text)[:60].strip("_-") or "study"

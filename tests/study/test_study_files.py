@@ -3,7 +3,8 @@ from helpers import NUMERIC, ROOT, settings, write_study
 
 from selcp import InputError, Threshold, TopK
 from selcp.study import blocks
-from selcp.study.load import load_designs, parse
+from selcp.study.checks import parse
+from selcp.study.load import load_designs
 from selcp.study.schema import Study
 
 

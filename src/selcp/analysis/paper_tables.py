@@ -22,24 +22,23 @@ def patient_tables(
         method: predictions[(predictions["method"] == method) & (predictions["score"] == score)]
         for method, score in compared(conformal)
     }
-    first = next(iter(parts.values()))
+    parts = {method: rows.reset_index(drop=True) for method, rows in parts.items()}
+    first, last = parts[conformal.methods[0]], list(parts.values())[-1]
     identity = first.columns[: first.columns.get_loc("method")]
     plane = components[["row", *components.columns.intersection(["pc1", "pc2"])]]
-    patients = first[identity].merge(plane, on="row", how="left")
-    patients[["risk", "selected", "label"]] = first[["risk", "selected", "label"]].reset_index(
-        drop=True
-    )
-    shown, deciding = (
-        (_SET_COLUMNS, ["set"]) if "set" in first else (["lower", "upper"], ["covered"])
+    patients = (
+        first[identity]
+        .merge(plane, on="row", how="left")
+        .join(first[["risk", "selected", "label"]])
     )
 
     def side_by_side(columns: list[str]) -> pd.DataFrame:
-        blocks = [
-            part[columns].add_prefix(f"{m}_").reset_index(drop=True) for m, part in parts.items()
-        ]
-        return pd.concat([patients, *blocks], axis=1)
+        return patients.join([rows[columns].add_prefix(f"{m}_") for m, rows in parts.items()])
 
-    verdicts = [part[deciding[0]].map(tuple if "set" in first else bool) for part in parts.values()]
-    differs = (verdicts[0].to_numpy() != verdicts[-1].to_numpy()) & patients["selected"]
-    table1 = side_by_side(["set"] if "set" in first else shown)[differs].drop(columns="selected")
-    return table1, side_by_side(shown)
+    if "set" in first:
+        differs = first["set"].map(tuple) != last["set"].map(tuple)
+        table1, table2 = side_by_side(["set"]), side_by_side(_SET_COLUMNS)
+    else:
+        differs = first["covered"] != last["covered"]
+        table1 = table2 = side_by_side(["lower", "upper"])
+    return table1[differs & first["selected"]].drop(columns="selected"), table2

@@ -1,6 +1,5 @@
 """`selcp init`: print a commented study file for a table."""
 
-import re
 import sys
 from argparse import Namespace
 from typing import Any
@@ -18,6 +17,7 @@ from selcp.cli.reading import reading_options
 from selcp.errors import InputError
 from selcp.files.read import read_table
 from selcp.files.table import Table
+from selcp.names import folder_name
 from selcp.stats.arrays import Array
 from selcp.study.blocks import Data, Reading
 
@@ -53,7 +53,7 @@ def main(arguments: Namespace) -> None:
     environment = Environment(loader=PackageLoader("selcp.cli"), trim_blocks=True)
     environment.filters["yaml"] = _yaml
     draft = environment.get_template("study.yaml.jinja").render(
-        name=re.sub(r"\W+", "_", arguments.table.stem).strip("_")[:60] or "study",
+        name=folder_name(arguments.table.stem),
         source={"path": str(arguments.table.absolute()), **reading},
         patient=patient,
         outcome=outcome,

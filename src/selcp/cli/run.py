@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import selcp
+from selcp.errors import InputError
 from selcp.study.text import read_settings
 
 _PLACEMENT_FLAGS = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
@@ -18,31 +19,24 @@ def pipeline_folder() -> Path:
 
 
 def main(arguments: Namespace) -> None:
-    root, flags = pipeline_folder(), list(arguments.others)
-    studies = [
-        flag
-        for before, flag in zip(["", *flags], flags, strict=False)
-        if flag.lower().endswith((".yaml", ".yml"))
-        and "=" not in flag
-        and not before.startswith("--config")
-    ]
-    if (
-        flags
-        and not flags[0].startswith(("-", "results"))
-        and flags[0] not in studies
-        and Path(flags[0]).suffix
-    ):
-        studies.append(flags[0])
-    for study in studies:
-        read_settings(Path(study))  # Snakemake's own message for bad YAML names no line
-        flags.remove(study)
-    for position in range(1, len(flags)):
-        if (
-            flags[position - 1 : position + 1] == ["--profile", "slurm"]
-            and not Path("slurm").is_dir()
-        ):
-            flags[position] = str(root / "profiles" / "slurm")
+    root, studies, flags = pipeline_folder(), [], []
+    for before, word in zip(["", *arguments.others], arguments.others, strict=False):
+        if _is_study(word) and not before.startswith("--config"):
+            read_settings(Path(word))  # Snakemake's own message for bad YAML names no line
+            studies.append(word)
+        elif (before, word) == ("--profile", "slurm") and not Path(word).is_dir():
+            flags.append(str(root / "profiles" / word))
+        else:
+            flags.append(word)
+    if flags and Path(flags[0]).is_file() and "results" not in Path(flags[0]).parts:
+        raise InputError(
+            f"{flags[0]} is not a .yaml study file; `selcp init` drafts one from a table"
+        )
     if not any(flag.startswith(_PLACEMENT_FLAGS) for flag in flags):
         flags += ["--cores", "all"]
     command = [sys.executable, "-m", "snakemake", "--snakefile", str(root / "Snakefile"), *flags]
     os.execv(sys.executable, command + (["--configfile", *studies] if studies else []))
+
+
+def _is_study(word: str) -> bool:
+    return word.lower().endswith((".yaml", ".yml")) and not word.startswith("-")

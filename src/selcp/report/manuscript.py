@@ -27,7 +27,7 @@ def methods_paragraph(found: Findings) -> str:
     how = (
         "at random, with the test set stratified by outcome"
         if isinstance(study.split, blocks.RandomSplit)
-        else "as specified in advance"
+        else "as the study file specified"
     )
     within = f", within subgroups of {' and '.join(study.subgroups)}" * conformal.within_subgroups
     sentences = [

@@ -1,13 +1,15 @@
-"""Combinations of settings that have no guarantee, or no meaning."""
+"""Checking settings, and refusing combinations that have no guarantee or no meaning."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from pydantic import ValidationError
 
 from selcp.errors import InputError
 from selcp.names import find
 from selcp.study import blocks
-from selcp.study.schema import Study
+from selcp.study.schema import Settings, Study
+from selcp.study.text import explain
 
 
 def method_refusal(study: Study, method: str) -> str | None:
@@ -31,13 +33,24 @@ def score_refusal(study: Study, score: str) -> str | None:
     return "needs model.kind: kde" if score == "density" and study.kde_dimensions is None else None
 
 
-def check(study: Study) -> None:
+def validate(settings: Settings) -> Study:
+    """Each key alone."""
+    try:
+        return Study.model_validate(settings)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+
+
+def parse(settings: Settings) -> Study:
+    """Each key, and then the keys together."""
+    study = validate(settings)
     for problem in (*_outcome_problems(study), *_guarantee_problems(study), *_part_problems(study)):
         raise InputError(problem)
     if isinstance(study.model, blocks.SklearnModel):
         from selcp.estimators.lookup import build_estimator  # only these studies pay for sklearn
 
         build_estimator(study.model.estimator, study.model.params, study.numeric, study.seed)
+    return study
 
 
 def _outcome_problems(study: Study) -> Iterator[str]:

@@ -11,6 +11,9 @@ from selcp.stats.rules import Rule
 from selcp.study import blocks
 from selcp.study.forms import build, form_of
 
+Settings = dict[str, Any]
+"""A study file as it was written."""
+
 
 def _form(block: str) -> PlainValidator:
     return PlainValidator(partial(build, block))

@@ -15,6 +15,7 @@ from selcp.workflow.job import DISK_FULL, FAILURES
 from selcp.workflow.plan import RESULTS, Plan
 
 _LOW_SPACE_BYTES = 100_000
+_STOPPED = "a job was stopped, perhaps for lack of memory or time; run the same command again"
 
 
 def open_plan(workflow: Any) -> Plan:
@@ -66,13 +67,8 @@ def succeed(plan: Plan) -> None:
 
 def fail() -> None:
     causes = dict.fromkeys(path.read_text("utf-8") for path in sorted(FAILURES.glob("*")))
-    stopped = "a job was stopped, perhaps for lack of memory or time; run the same command again"
-    _say_last(
-        "".join(f"\nError: {cause}" for cause in filter(None, causes)) + "\n"
-        if any(causes)
-        else f"\nError: {stopped}\n",
-        sys.stderr,
-    )
+    lines = [f"\nError: {cause}" for cause in causes if cause] or [f"\nError: {_STOPPED}"]
+    _say_last("".join(lines) + "\n", sys.stderr)
 
 
 def _report_full_disk() -> None:
