@@ -60,6 +60,8 @@ def looks_like_id(table: Table, name: str) -> bool:
         return bool(distinct > min(10, len(texts) / 2))
     if len(texts) < 20 or distinct < 0.9 * len(texts):
         return False
+    if texts.iloc[:100].str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").mean() > 0.5:
+        return False  # plainly a measurement, without parsing the whole column
     values, stray = table.numbers(name)
     if stray.sum() > len(texts) / 2 or texts.str.fullmatch(r"0\d+").any():
         return True

@@ -15,15 +15,13 @@ def compared(conformal: Conformal) -> list[tuple[str, str]]:
 
 
 def patient_tables(
-    predictions: pd.DataFrame, components: pd.DataFrame, conformal: Conformal
+    parts: dict[str, pd.DataFrame], components: pd.DataFrame
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Table 1, the selected patients whose answers differ, and Table 2, every test row."""
-    parts = {
-        method: predictions[(predictions["method"] == method) & (predictions["score"] == score)]
-        for method, score in compared(conformal)
-    }
-    parts = {method: rows.reset_index(drop=True) for method, rows in parts.items()}
-    first, last = parts[conformal.methods[0]], list(parts.values())[-1]
+    """Table 1, the selected patients whose answers differ, and Table 2, every test row.
+
+    `parts` holds the predictions of each `compared` method.
+    """
+    first, last = next(iter(parts.values())), next(reversed(parts.values()))
     identity = first.columns[: first.columns.get_loc("method")]
     plane = components[["row", *components.columns.intersection(["pc1", "pc2"])]]
     patients = (

@@ -19,6 +19,7 @@ RISK_BANDS = 5
 KEYS = ["method", "score", "group", "side", "by", "level"]
 CALLS = ("calls", "risk")
 """The method and score under which calls are counted. A correct call is `covered`."""
+MARKED_COLUMNS = ["row", "method", "score", "risk", "side", "counted", "covered", "size", "note"]
 COUNTS = ["n", "covered", "size", "empty", "single", "right", "several", "unbounded", "too_few"]
 
 

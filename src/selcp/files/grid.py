@@ -69,6 +69,7 @@ def to_table(
     header, top = _header_and_rest(top, wanted, options)
     header = [""] * has_row_names + header
     width = max(position for position, name in enumerate(header) if name) + 1
+    limits.check_table_size(0, width)
     lines: list[int] = []
     faults: dict[int, str] = {}
     gaps: list[int] = []

@@ -29,7 +29,7 @@ SETTINGS = {
     "calibrate": ["seed", "strata"],
     "predict": [*_ANSWERING, "caveats"],
     "save_model": [*_ANSWERING, "caveats", "data", "roles"],
-    "tabulate": ["conformal", "subgroups", "caveats"],
+    "tabulate": ["conformal", "calls", "subgroups", "caveats"],
     "assess_risk": ["risk_sign"],
     "replicate": _REPLICATING,
     "summarise": ["replicates", "caveats"],
