@@ -20,7 +20,7 @@ def test_the_own_data_page_goes_from_a_spreadsheet_to_scored_patients(tmp_path):
     subprocess.run(
         ["bash", "-ec", blocks("docs/own-data.md", "sh")], cwd=tmp_path, env=environment, check=True
     )
-    scored = pd.read_excel(tmp_path / "scored.xlsx", dtype=str)
+    scored = pd.read_excel(tmp_path / "scored.xlsx", dtype=str, engine="openpyxl")
     assert scored["Patient ID"].tolist() == [f"{number:04}" for number in range(901, 913)]
     assert scored["status"][7] == "missing Pack years"
     assert "check its unit" in scored["warning"][3]

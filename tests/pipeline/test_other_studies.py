@@ -137,6 +137,13 @@ def test_replicates_of_one_held_out_site_do_not_narrow_its_interval(folder):
     assert widths[1] == pytest.approx(widths[0], rel=0.25)
 
 
+def test_replicates_that_agree_by_chance_still_have_an_interval(folder):
+    pooled = pd.read_parquet(folder / "results/text/replicates/summary.parquet").query("n > 0")
+    best = Coverage(None, None, pooled, same_test=False).best
+    assert (pooled["coverage_se"] == 0).any()
+    assert (best["ci_high"] > best["ci_low"]).all()
+
+
 def test_a_sweep_runs_on_the_splits_of_the_replicates(folder):
     sweep = pd.read_parquet(folder / "results/number 1/sweep/summary.parquet")
     summary = pd.read_parquet(folder / "results/number 1/replicates/summary.parquet")

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from selcp.stats.uncertainty import exact_interval
 from selcp.study.blocks import Conformal
@@ -64,14 +65,15 @@ class Coverage:
         """Over replicates if there are several, else from the one split; with 95% intervals."""
         if self.pooled is None or self.replicates < 2:
             return self.single
-        if self.same_test:  # replicates then add no patients, and must not narrow the interval
-            low, high = exact_interval(
-                *(self.pooled[["covered", "n"]] / self.replicates).to_numpy().T
-            )
-            return self.pooled.assign(ci_low=low, ci_high=high)
-        margin = 1.96 * self.pooled["coverage_se"]
-        low, high = self.pooled["coverage"] - margin, self.pooled["coverage"] + margin
-        return self.pooled.assign(ci_low=np.maximum(low, 0), ci_high=np.minimum(high, 1))
+        # Replicates of the same test patients add no patients, and must not narrow the interval.
+        counts = self.pooled[["covered", "n"]] / (self.replicates if self.same_test else 1)
+        low, high = exact_interval(*counts.to_numpy().T)
+        # The binomial interval is a floor: a few replicates can agree by chance.
+        margin = stdtrit(self.replicates - 1, 0.975) * self.pooled["coverage_se"]
+        return self.pooled.assign(
+            ci_low=np.clip(self.pooled["coverage"] - margin, 0, low),
+            ci_high=np.clip(self.pooled["coverage"] + margin, high, 1),
+        )
 
     @property
     def keys_like_answer(self) -> list[Key]:

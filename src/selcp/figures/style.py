@@ -89,6 +89,7 @@ def short(text: object, most: int = 26) -> str:
 
 def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 2) -> None:
     handles, labels = zip(*entries, strict=True)
+    columns = min(columns, 2) if max(map(len, labels)) > 18 else columns
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)
 
 
