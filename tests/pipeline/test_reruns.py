@@ -106,3 +106,9 @@ def test_library_code_counts_for_the_rules_that_use_it(file, expected):
     assert {
         script.stem for script in scripts if ROOT / "src/selcp" / file in files_used(script)
     } == expected
+
+
+def test_a_config_value_that_names_a_yaml_file_is_passed_on(tmp_path):
+    (tmp_path / "other.yaml").write_text("name: other\nalso_run: []")
+    done = selcp("run", "-n", "--config", "seed=1", "also_run=other.yaml", cwd=tmp_path)
+    assert "results/other/report.html" in done.stdout

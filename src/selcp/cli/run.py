@@ -39,4 +39,4 @@ def main(arguments: Namespace) -> None:
 
 
 def _is_study(word: str) -> bool:
-    return word.lower().endswith((".yaml", ".yml")) and not word.startswith("-")
+    return word.lower().endswith((".yaml", ".yml")) and not word.startswith("-") and "=" not in word
