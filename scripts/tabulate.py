@@ -8,12 +8,10 @@ from selcp.workflow.job import running
 with running(globals()) as job:
     cohort, sides = Cohort.read(job.path("clean")), job.metadata("predictions")["sides"]
     marks = job.frame("predictions", columns=MARKED_COLUMNS + ["call"] * bool(job.study.calls))
-    marked, ways = (
-        Marked.from_predictions(marks, cohort, sides),
-        breakdowns(cohort, job.study.subgroups),
-    )
+    marked = Marked.from_predictions(marks, cohort, sides)
+    ways = breakdowns(cohort, job.study.subgroups)
     coverage = coverage_table(counts_frame(marked.groups(ways), marked.tally(ways)))
-    del marks, marked
+    del marks, marked  # large, and the patient tables are still to come
     parts = {
         method: job.frame("predictions", filters=[("method", "==", method), ("score", "==", score)])
         for method, score in compared(job.study.conformal)

@@ -15,6 +15,7 @@ from selcp.analysis.cohort import Cohort
 from selcp.analysis.replicating import run_once
 from selcp.stats.answers import Sets
 from selcp.stats.arrays import Mask
+from selcp.stats.uncertainty import pooled_ratio
 from selcp.study.checks import parse
 from selcp.study.schema import Study
 
@@ -62,7 +63,7 @@ def simulate(scenario: str, study: Study, repeats: int) -> Iterator[tuple[Cohort
 def _promised_groups(
     method: str, answered: Answered, cohort: Cohort, strata: list[str]
 ) -> dict[str, Mask]:
-    side = next(iter(answered.answers.values())).sides.side
+    side = answered.sides.side
     groups = {"all": answered.counted}
     if method.startswith("selective"):
         groups = {
@@ -106,8 +107,7 @@ def coverage_checks(
         n, covered, ceiling = total.T
         if n.sum() < 100:
             continue
-        share = covered.sum() / n.sum()
-        error = np.std(covered - share * n, ddof=1) * np.sqrt(repeats) / n.sum()
+        share, error = pooled_ratio(covered, n)
         title = f"{scenario}, {'numeric' if numeric else 'classes'}, {changes}: {name}"
         checks.append(
             Check(title, share, max(error, 1 / n.sum()), 1 - ALPHA, ceiling.sum() / n.sum())

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from typing import TypeVar
 
+Value = TypeVar("Value")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)[.,]0*")
 
 
@@ -49,3 +51,9 @@ def suggestion(name: str, names: Iterable[str]) -> str:
 def folder_name(text: str) -> str:
     """A study's default name, from the name of a file."""
     return re.sub(r"[^\w-]+", "_", text)[:60].strip("_-") or "study"
+
+
+def one_for_each(names: Sequence[str], given: Mapping[str, Value]) -> list[Value] | None:
+    """The values of `given` in the order of `names`; None unless its keys are just those."""
+    keys = [key for name in names if (key := find(name, given)) is not None]
+    return [given[key] for key in keys] if len(keys) == len(names) == len(given) else None

@@ -16,7 +16,7 @@ from selcp.stats.draws import uniform
 from selcp.stats.full import full_sets
 from selcp.stats.kde import ClassDensities
 from selcp.stats.references import Batch, assign_sides
-from selcp.stats.rules import Rule
+from selcp.stats.rules import Rule, Sides
 from selcp.stats.scores import Scores
 from selcp.study.blocks import Calls, Conformal
 
@@ -34,6 +34,11 @@ class Answered:
     rule: Rule
     answers: Answers
     calls: Array | None
+
+    @property
+    def sides(self) -> Sides:
+        """Every method and score shares them."""
+        return next(iter(self.answers.values())).sides
 
     def frame(self, cohort: Cohort, key: tuple[str, str]) -> pd.DataFrame:
         answer = self.answers[key]

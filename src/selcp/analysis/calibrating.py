@@ -5,7 +5,7 @@ import pandas as pd
 
 from selcp.analysis.cohort import Cohort, Layout, codes_of
 from selcp.analysis.splitting import Split
-from selcp.stats.arrays import Floats, Mask
+from selcp.stats.arrays import Floats, Ints, Mask
 from selcp.stats.draws import row_keys
 from selcp.stats.references import Batch, Calibration
 from selcp.stats.scores import Scores
@@ -13,9 +13,12 @@ from selcp.stats.scores import Scores
 Calibrations = dict[str, Calibration]
 
 
+def strata_of(cohort: Cohort, columns: list[str]) -> Ints:
+    return row_keys([cohort[name] for name in columns], len(cohort)).view(np.int64)
+
+
 def batch_of(cohort: Cohort, chosen: Mask, risk: Floats, strata: list[str]) -> Batch:
-    cells = row_keys([cohort[name][chosen] for name in strata], int(chosen.sum()))
-    return Batch(risk[chosen], cohort.keys[chosen], cells.view(np.int64))
+    return Batch(risk[chosen], cohort.keys[chosen], strata_of(cohort, strata)[chosen])
 
 
 def calibrate(

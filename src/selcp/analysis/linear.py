@@ -39,12 +39,12 @@ def _fit_binary(matrix: Floats, is_event: Mask, penalty: float) -> Floats:
     ridge = np.append(1e-12, np.full(matrix.shape[1], penalty))
 
     def loss(weights: Floats) -> float:
-        return float(np.logaddexp(0, -signed @ weights).sum() + ridge @ weights**2 / 2)
+        return float(np.logaddexp(0, -(signed @ weights)).sum() + ridge @ weights**2 / 2)
 
     weights = np.zeros(len(ridge))
     current = loss(weights)
     for _ in range(MOST_NEWTON_STEPS):
-        miss = probability(-signed @ weights)
+        miss = probability(-(signed @ weights))
         gradient = ridge * weights - miss @ signed
         step = np.linalg.solve((signed.T * (miss * (1 - miss))) @ signed + np.diag(ridge), gradient)
         if step @ gradient < 1e-9 * current:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.analysis.answering import Answered, Calibrated
-from selcp.analysis.calibrating import batch_of
+from selcp.analysis.calibrating import strata_of
 from selcp.analysis.cohort import Cohort
 from selcp.analysis.tallying import breakdowns
 from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
@@ -13,7 +13,7 @@ from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
 def reference_counts(calibrated: Calibrated, answered: Answered, cohort: Cohort) -> pd.DataFrame:
     """`side`, `subgroup` and `label` are empty where the method does not divide by them."""
     calibration = next(iter(calibrated.calibrations.values()))
-    sides = next(iter(answered.answers.values())).sides
+    sides = answered.sides
     everyone = {"": np.ones(len(calibration.risk), dtype=bool)}
     by_side = dict(reversed(list(zip(calibrated.rule.side_names, sides.references, strict=True))))
     by_label = {name: calibration.outcomes == c for c, name in enumerate(cohort.layout.classes)}
@@ -34,9 +34,7 @@ def reference_counts(calibrated: Calibrated, answered: Answered, cohort: Cohort)
 
 def _strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
     ways = [way for way in breakdowns(cohort, columns) if way.by in columns]
-    strata = batch_of(
-        cohort, np.ones(len(cohort), dtype=bool), np.zeros(len(cohort)), columns
-    ).strata
+    strata = strata_of(cohort, columns)
     return {
         stratum: ", ".join(f"{way.by}={way.levels[way.codes[row]]}" for way in ways)
         for stratum, row in zip(*np.unique(strata, return_index=True), strict=True)

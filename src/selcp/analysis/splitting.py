@@ -10,7 +10,7 @@ import pandas as pd
 from selcp.analysis.cohort import CALIBRATION, PARTS, REST, TEST, TRAIN, Cohort, codes_of
 from selcp.errors import InputError
 from selcp.files.parquet import read_parquet
-from selcp.names import find, listing
+from selcp.names import listing, one_for_each
 from selcp.stats.arrays import Floats, Ints, Mask
 from selcp.stats.draws import one_row_each
 from selcp.stats.ranks import share_of
@@ -128,10 +128,9 @@ def _by_patient(cohort: Cohort, counted: Mask, values: Ints) -> Ints:
 
 def _counts_by_label(cohort: Cohort, asked: dict[str, int], labels: Ints) -> Ints:
     classes = cohort.layout.classes
-    keys = [find(name, asked) for name in classes]
-    if None in keys or len(asked) != len(classes):
+    counts = one_for_each(classes, asked)
+    if counts is None:
         raise InputError(f"split.test needs a count for each of {listing(classes)}, and no others")
-    counts = np.array([asked[str(key)] for key in keys])
     for name, count, has in zip(
         classes, counts, np.bincount(labels, minlength=len(classes)), strict=True
     ):
@@ -139,7 +138,7 @@ def _counts_by_label(cohort: Cohort, asked: dict[str, int], labels: Ints) -> Int
             raise InputError(
                 f"split.test asks for {count} of the {has} {name!r} patients; lower it"
             )
-    return counts
+    return np.array(counts)
 
 
 def _checked_given_parts(cohort: Cohort) -> Ints:

@@ -71,7 +71,7 @@ class Marked:
             )[:, counted]
             for key, answer in answered.answers.items()
         }
-        side = next(iter(answered.answers.values())).sides.side[counted]
+        side = answered.sides.side[counted]
         positions = np.flatnonzero(answered.rows)[counted]
         calls = (
             {}

@@ -9,7 +9,7 @@ from selcp.analysis.linear import fit_least_squares, fit_logistic
 from selcp.analysis.predictors import Columns, Kde, Linear, Predictor, Sklearn, blaming
 from selcp.analysis.splitting import Split, training_rows
 from selcp.errors import InputError
-from selcp.names import find, listing
+from selcp.names import find, listing, one_for_each
 from selcp.stats.arrays import Floats
 from selcp.stats.kde import ClassDensities, choose_bandwidth
 from selcp.stats.scores import Scores
@@ -42,9 +42,9 @@ def fit_and_score(
     scores: Scores = {}
     for scorer, rows in passes:
         for name, values in scorer.scores(matrix[rows], cohort.take(rows)).items():
-            scores.setdefault(name, np.full((len(cohort), *values.shape[1:]), np.nan))[rows] = (
-                values
-            )
+            if name not in scores:
+                scores[name] = np.full((len(cohort), *values.shape[1:]), np.nan)
+            scores[name][rows] = values
     return predictor, scores
 
 
@@ -78,11 +78,10 @@ def _fit(
 def _columns_in_class_order(settings: blocks.ColumnModel, classes: list[str]) -> list[str]:
     if settings.column and len(classes) <= 2:
         return [settings.column]
-    given = settings.columns or {}
-    keys = [find(name, given) for name in classes]
-    if None in keys or len(given) != len(classes):
+    columns = one_for_each(classes, settings.columns or {})
+    if columns is None:
         raise InputError(f"model.columns needs a probability column for each of {listing(classes)}")
-    return [given[str(key)] for key in keys]
+    return columns
 
 
 def _with_class_codes(params: dict[str, Any], classes: list[str]) -> dict[str, Any]:

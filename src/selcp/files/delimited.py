@@ -43,6 +43,7 @@ def _encoding(path: Path) -> str:
     matches = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf)
     if not matches:
         raise InputError(f"{path.name} is not text in a usual encoding; set data.encoding")
+    # UTF-16 with no BOM can be valid UTF-8 too, but has a NUL in its first character.
     return min(
         matches, key=lambda match: match.encoding != "utf_8" or b"\0" in match.raw[:2]
     ).encoding

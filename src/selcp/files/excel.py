@@ -35,6 +35,8 @@ def read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:
                 f"there is no sheet {options.sheet!r}; {suggestion(options.sheet, names)}"
             )
         return to_table(rows(chosen), wanted, options)
+    if len(names) == 1:  # searching would load the sheet twice
+        return to_table(rows(names[0]), wanted, options)
     tops = {name: top for name in names if (top := first_rows(rows(name)))}
     found = {name: header_position(top, wanted)[1] for name, top in tops.items()}
     best = [name for name in found if found[name] == max(found.values())] or names[:1]

@@ -12,9 +12,9 @@ from selcp.analysis.paper_tables import compared
 from selcp.files.export import set_text
 from selcp.report.findings import Findings
 from selcp.report.manuscript import methods_paragraph
+from selcp.study.schema import Study
 
 MOST_PATIENT_ROWS = 2_000
-_DERIVED = ("rule", "caveats", "drawn_parts", "column_split")
 
 
 def _percent(share: float, digits: int = 1) -> str:
@@ -87,7 +87,7 @@ def render(found: Findings, figures: Path) -> str:
 
 def _resolved_study(found: Findings) -> str:
     """A study file that repeats the run, with no default left to the reader."""
-    settings = {key: value for key, value in found.settings.items() if key not in _DERIVED}
+    settings = {key: value for key, value in found.settings.items() if key in Study.model_fields}
     settings["data"] = settings["data"] | {"features": found.layout.features}
     if "train" in settings["split"]:
         settings["split"] = settings["split"] | found.settings["drawn_parts"]
