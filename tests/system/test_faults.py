@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pandas as pd
@@ -155,3 +156,27 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(tmp_path, 
     write_study(tmp_path, settings(data=write(tmp_path)))
     done = selcp("run", "study.yaml", cwd=tmp_path, check=False, preexec_fn=cap)
     assert "is past the limit" in last_line(done)
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("os.abort()", "the step clean was ended by SIGABRT"),
+        ("os.kill(os.getpid(), 9)", "the step clean was ended by SIGKILL; the system sends"),
+        ("os._exit(7)", "the step clean ended with exit status 7"),
+    ],
+)
+def test_a_job_that_dies_is_named_with_its_status(tmp_path, ending, message):
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import os, sys\nif sys.orig_argv[-1].endswith('.clean.py'): {ending}"
+    )
+    done = selcp(*RUN, cwd=tmp_path, check=False, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert message in last_line(done)
+
+
+def test_jobs_that_read_parquet_under_load_all_exit_cleanly(tmp_path):
+    pd.DataFrame({"x": range(700), "y": "text"}).to_parquet(tmp_path / "table.parquet")
+    program = "from selcp.files.parquet import *; read_parquet(Path('table.parquet'))"
+    with ThreadPoolExecutor(4) as pool:
+        jobs = [[BIN / "python", "-c", program]] * 60
+        assert set(pool.map(lambda job: subprocess.call(job, cwd=tmp_path), jobs)) == {0}

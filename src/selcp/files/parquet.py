@@ -25,9 +25,10 @@ def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> 
 
 
 def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
-    # Not pd.read_parquet, which takes a folder named `a=b` in the path for a column.
-    with path.open("rb") as stream:
-        return pq.read_table(stream, **options).to_pandas()
+    # Arrow's own file: given a path, it takes a folder named `a=b` for a column, and given a
+    # Python file object, its threads can abort the interpreter at exit.
+    with pa.OSFile(str(path)) as file:
+        return pq.read_table(file, **options).to_pandas()
 
 
 def read_metadata(path: Path) -> dict[str, Any]:

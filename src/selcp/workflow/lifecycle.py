@@ -2,6 +2,7 @@
 
 import atexit
 import fcntl
+import logging
 import os
 import shlex
 import shutil
@@ -11,11 +12,13 @@ from typing import Any
 
 from selcp.errors import InputError
 from selcp.study.load import load_designs
+from selcp.workflow.failures import Endings
 from selcp.workflow.job import DISK_FULL, FAILURES
 from selcp.workflow.plan import RESULTS, Plan
 
 _LOW_SPACE_BYTES = 100_000
-_STOPPED = "a job was stopped, perhaps for lack of memory or time; run the same command again"
+_STOPPED = "a job failed, and left no exit status; see its log above, and run the command again"
+_ENDINGS = Endings()
 
 
 def open_plan(workflow: Any) -> Plan:
@@ -54,6 +57,7 @@ def _hold_folder() -> None:
 
 def start(plan: Plan) -> None:
     plan.tidy()
+    logging.getLogger("snakemake.logging").addHandler(_ENDINGS)
     # Snakemake hands this path to a shell unquoted, so an environment under "My Documents" fails.
     sys.executable = shlex.quote(sys.executable)
     atexit.register(_report_full_disk)
@@ -66,8 +70,9 @@ def succeed(plan: Plan) -> None:
 
 
 def fail() -> None:
-    causes = dict.fromkeys(path.read_text("utf-8") for path in sorted(FAILURES.glob("*")))
-    lines = [f"\nError: {cause}" for cause in causes if cause] or [f"\nError: {_STOPPED}"]
+    stated = filter(None, (path.read_text("utf-8") for path in sorted(FAILURES.glob("*"))))
+    causes = list(stated) or _ENDINGS.causes or [_STOPPED]
+    lines = [f"\nError: {cause}" for cause in dict.fromkeys(causes)]
     _say_last("".join(lines) + "\n", sys.stderr)
 
 
