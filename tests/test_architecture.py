@@ -8,8 +8,8 @@ from selcp.workflow.code import PACKAGE, files_used
 LAYERS = [
     "stats",
     "estimators",
-    "study",
     "files",
+    "study",
     "analysis",
     "saved",
     "figures",

@@ -9,7 +9,7 @@ from helpers import WISCONSIN, last_line, selcp, settings, write_study
 
 from selcp import InputError, limits
 from selcp.files.fetch import fetch
-from selcp.study.blocks import Source
+from selcp.files.options import Source
 
 TABLE = b"x,outcome\n1,ill\n" * 50
 buffer = io.BytesIO()

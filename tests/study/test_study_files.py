@@ -2,8 +2,10 @@ import pytest
 from helpers import NUMERIC, ROOT, settings, write_study
 
 from selcp import InputError, Threshold, TopK
+from selcp.settings import Block
 from selcp.study import blocks
 from selcp.study.checks import parse
+from selcp.study.data import Data
 from selcp.study.load import load_designs
 from selcp.study.schema import Study
 
@@ -124,7 +126,8 @@ def test_every_key_is_in_the_manual():
     kinds = [kind for kind in vars(blocks).values() if isinstance(kind, type)]
     for block in [
         Study,
-        *(k for k in kinds if issubclass(k, blocks.Block) and k is not blocks.Roles),
+        Data,
+        *(k for k in kinds if issubclass(k, Block) and k is not blocks.Roles),
     ]:
         for name, key in block.model_fields.items():
             assert any(form.format(key.alias or name) in manual for form in ("`{}`", "{}: ")), name

@@ -17,7 +17,8 @@ from selcp.files.grid import TOO_MANY_CELLS
 from selcp.files.table import Table
 from selcp.names import find, fold, listing
 from selcp.stats.arrays import Array, Floats, Mask
-from selcp.study.blocks import ColumnSplit, Data, HoldoutSplit, Roles
+from selcp.study.blocks import ColumnSplit, HoldoutSplit, Roles
+from selcp.study.data import Data
 
 
 def wanted_columns(data: Data, roles: Roles) -> list[str]:

@@ -9,11 +9,13 @@ import pandas as pd
 from selcp.analysis.cohort import PARTS, REST, TEST, Cohort
 from selcp.analysis.reasons import Reasons
 from selcp.errors import InputError
+from selcp.files.options import Reading
 from selcp.files.read import read_table
 from selcp.files.table import Table
 from selcp.names import find, fold, suggestion
 from selcp.stats.arrays import Array, Ints, Mask
-from selcp.study.blocks import ColumnSplit, Data, HoldoutSplit, Reading
+from selcp.study.blocks import ColumnSplit, HoldoutSplit
+from selcp.study.data import Data
 
 
 def parts_from_column(

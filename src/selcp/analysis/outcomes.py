@@ -9,7 +9,7 @@ from selcp.errors import InputError
 from selcp.files.table import Table
 from selcp.names import find, listing, suggestion
 from selcp.stats.arrays import Array, Mask
-from selcp.study.blocks import Data
+from selcp.study.data import Data
 
 
 @dataclass(frozen=True)

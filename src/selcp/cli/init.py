@@ -15,11 +15,12 @@ from selcp.analysis.profiling import judge_column
 from selcp.analysis.reasons import Reasons
 from selcp.cli.reading import reading_options
 from selcp.errors import InputError
+from selcp.files.options import Reading
 from selcp.files.read import read_table
 from selcp.files.table import Table
 from selcp.names import folder_name
 from selcp.stats.arrays import Array
-from selcp.study.blocks import Data, Reading
+from selcp.study.data import Data
 
 MOST_CLASS_VALUES = 20
 MOST_ROWS_DROPPED = 0.05

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from selcp.errors import InputError
-from selcp.study.blocks import Reading
+from selcp.files.options import Reading
 from selcp.study.text import explain
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from selcp import limits
 from selcp.errors import InputError
 from selcp.files.grid import Row, to_table
+from selcp.files.options import Reading
 from selcp.files.table import Table
-from selcp.study.blocks import Reading
 
 # Left to choose among all code pages, the detector takes short text for rare ones.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]

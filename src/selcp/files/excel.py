@@ -8,10 +8,10 @@ from pathlib import Path
 from selcp import limits
 from selcp.errors import InputError
 from selcp.files.grid import Row, first_rows, header_position, to_table
+from selcp.files.options import Reading
 from selcp.files.table import Table
 from selcp.files.typed import cell_text
 from selcp.names import find, listing, suggestion
-from selcp.study.blocks import Reading
 
 
 def read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:

@@ -10,9 +10,9 @@ import pandas as pd
 
 from selcp import limits
 from selcp.errors import InputError
+from selcp.files.options import Reading
 from selcp.files.table import Table
 from selcp.names import fold, listing, suggestion
-from selcp.study.blocks import Reading
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""

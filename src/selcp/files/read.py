@@ -7,9 +7,9 @@ from selcp import limits
 from selcp.errors import InputError
 from selcp.files.delimited import read_delimited
 from selcp.files.excel import read_excel
+from selcp.files.options import Reading
 from selcp.files.table import Table
 from selcp.files.typed import read_parquet_table, read_statistical
-from selcp.study.blocks import Reading
 
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _STATISTICAL = {

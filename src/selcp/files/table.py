@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
+from selcp.files.options import Reading
 from selcp.names import find, fold, listing, suggestion, tidy
 from selcp.stats.arrays import Array, Floats, Ints, Mask
-from selcp.study.blocks import Reading
 
 MISSING_MARKS = [
     "",

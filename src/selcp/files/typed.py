@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from selcp import limits
 from selcp.files.grid import named_columns
+from selcp.files.options import Reading
 from selcp.files.table import EITHER_WAY, Table
-from selcp.study.blocks import Reading
 
 
 def from_frame(frame: pd.DataFrame, options: Reading) -> Table:

@@ -22,7 +22,8 @@ from selcp.analysis.risk import RiskModel
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
 from selcp.files.parquet import read_parquet, write_parquet
-from selcp.saved.model import Intake, Model
+from selcp.saved.intake import Intake
+from selcp.saved.model import Model
 from selcp.stats.arrays import Floats
 from selcp.study.blocks import Calls, Conformal
 from selcp.study.forms import build

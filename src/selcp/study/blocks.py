@@ -1,126 +1,31 @@
 """The blocks of a study file. docs/study-file.md explains each key."""
 
 from datetime import date
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    PlainSerializer,
     field_validator,
     model_validator,
 )
-from pydantic_core import PydanticCustomError
 
-from selcp.names import fold, suggestion
+from selcp.settings import (
+    Block,
+    Count,
+    File,
+    Keyword,
+    Listed,
+    Names,
+    Positive,
+    Rate,
+    without_repeats,
+)
 
-
-def reject_unknown_keys(given: Any, known: list[str]) -> None:
-    for key in given if isinstance(given, dict) else ():
-        if key not in known:
-            context = {"key": str(key), "fix": suggestion(str(key), known)}
-            raise PydanticCustomError("unknown_key", "is not a setting; {fix}", context)
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _without_repeats(values: list[str]) -> list[str]:
-    if repeated := [value for value in values if values.count(value) > 1]:
-        raise ValueError(f"lists {repeated[0]!r} twice; remove one")
-    return values
-
-
-def _keyword(value: Any) -> Any:
-    return fold(value) if isinstance(value, str) else value
-
-
-Listed = BeforeValidator(_as_list)
-Keyword = BeforeValidator(_keyword)
-Names = Annotated[list[str], Listed, AfterValidator(_without_repeats)]
-Rate = Annotated[float, Field(ge=1e-6, lt=1)]
-Positive = Annotated[float, Field(gt=0)]
-Count = Annotated[int, Field(ge=1)]
-# Only the name is recorded: results are passed on, and a folder's name can be private.
-File = Annotated[Path, PlainSerializer(lambda path: path.name, when_used="json")]
 Method = Annotated[
     Literal["selective", "split", "class_conditional", "selective_class", "full"], Keyword
 ]
 Score = Annotated[Literal["posterior", "density", "residual"], Keyword]
-
-
-class Block(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        serialize_by_alias=True,
-        defer_build=True,
-    )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        reject_unknown_keys(given, [key.alias or name for name, key in cls.model_fields.items()])
-        return given
-
-
-class Reading(Block):
-    sheet: str | None = None
-    columns: Names | None = None
-    delimiter: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str | None = None
-    missing_values: dict[str, Annotated[list[str], Listed]] = Field(default_factory=dict)
-
-    @field_validator("delimiter")
-    @classmethod
-    def _one_character(cls, value: str | None) -> str | None:
-        if value in ("tab", "\\t"):
-            return "\t"
-        if value is not None and len(value) != 1:
-            raise ValueError("should be one character in quotes, or tab")
-        return value
-
-
-class Data(Reading):
-    path: File | None = None
-    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    sha256: Annotated[str, Keyword, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
-    member: str | None = None
-    id: str | None = None
-    outcome: str
-    labels: dict[str, str] | None = None
-    event: Annotated[Names, Field(min_length=1)] | None = None
-    features: Names | None = None
-    categorical: Names = Field(default_factory=list)
-    missing: Annotated[Literal["drop", "impute"], Keyword] = "drop"
-    date_format: str | None = None
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if (self.path is None) == (self.url is None):
-            raise ValueError("needs either path, or url and sha256")
-        if self.url and not self.sha256:
-            raise ValueError("has a url, so add sha256 to check the download against")
-        if self.labels and not self.event:
-            raise ValueError("has labels, so add event: the outcome whose risk selects patients")
-        return self
-
-
-class Source(Block):
-    """The part of `data` that says where the table is."""
-
-    path: File | None
-    url: str | None
-    sha256: str | None
-    member: str | None
 
 
 class DrawnParts(Block):
@@ -267,8 +172,8 @@ class ColumnModel(Block):
 
 class Conformal(Block):
     alpha: Rate = 0.1
-    methods: Annotated[list[Method], Listed, Field(min_length=1), AfterValidator(_without_repeats)]
-    scores: Annotated[list[Score], Listed, Field(min_length=1), AfterValidator(_without_repeats)]
+    methods: Annotated[list[Method], Listed, Field(min_length=1), AfterValidator(without_repeats)]
+    scores: Annotated[list[Score], Listed, Field(min_length=1), AfterValidator(without_repeats)]
     delta: Rate | None = None
     smoothing: bool = False
     quantile: Annotated[Literal["exact", "interpolated"], Keyword] = "exact"

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from selcp.names import fold, suggestion
+from selcp.settings import reject_unknown_keys
 from selcp.stats.rules import RULES
 from selcp.study import blocks
 
@@ -56,11 +57,11 @@ def build(block: str, given: Any) -> Any:
             f"has no {key} {given.get(key)!r}; {suggestion(str(given.get(key)), forms)}"
         )
     if form is None:
-        blocks.reject_unknown_keys(given, [*_BY_KEY[block], *_loose_keys(block)])
+        reject_unknown_keys(given, [*_BY_KEY[block], *_loose_keys(block)])
         form = blocks.RandomSplit if block == "split" else blocks.FittedRisk
     if block != "selection":
         return form.model_validate(given)
-    blocks.reject_unknown_keys(given, ["rule", *(item.name for item in fields(form))])
+    reject_unknown_keys(given, ["rule", *(item.name for item in fields(form))])
     return form(**{key: value for key, value in given.items() if key != "rule"})
 
 

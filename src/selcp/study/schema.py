@@ -6,9 +6,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
+from selcp.files.options import Source
 from selcp.names import find
+from selcp.settings import Block, File, Listed, Names
 from selcp.stats.rules import Rule
 from selcp.study import blocks
+from selcp.study.data import Data
 from selcp.study.forms import build, form_of
 
 Settings = dict[str, Any]
@@ -22,22 +25,22 @@ def _form(block: str) -> PlainValidator:
 _AS_ITSELF = PlainSerializer(lambda block: block.model_dump(mode="json"))
 
 
-class Study(blocks.Block):
+class Study(Block):
     name: Annotated[str, Field(pattern=r"^\w([\w .-]{0,98}\w)?$")]
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 123
-    data: blocks.Data
+    data: Data
     split: Annotated[blocks.Split, _form("split"), _AS_ITSELF]
     pca: blocks.Pca | None = None
     risk: Annotated[blocks.Risk, _form("risk"), _AS_ITSELF]
     selection: Annotated[Rule, _form("selection"), PlainSerializer(Rule.settings)]
     model: Annotated[blocks.Model, _form("model"), _AS_ITSELF]
     conformal: blocks.Conformal
-    subgroups: blocks.Names = Field(default_factory=list)
+    subgroups: Names = Field(default_factory=list)
     calls: blocks.Calls | None = None
     replicates: blocks.Replicates
     sweep: dict[str, Any] = Field(default_factory=dict)
     report: blocks.Report = blocks.Report()
-    also_run: Annotated[list[blocks.File], blocks.Listed] = Field(default_factory=list)
+    also_run: Annotated[list[File], Listed] = Field(default_factory=list)
 
     @model_validator(mode="before")
     @classmethod
@@ -73,8 +76,8 @@ class Study(blocks.Block):
         return self.data.event is None
 
     @property
-    def source(self) -> blocks.Source:
-        return blocks.Source(**{key: getattr(self.data, key) for key in blocks.Source.model_fields})
+    def source(self) -> Source:
+        return Source(**{key: getattr(self.data, key) for key in Source.model_fields})
 
     @property
     def risk_sign(self) -> int:

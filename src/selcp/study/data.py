@@ -1,0 +1,33 @@
+"""The `data` block of a study file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from selcp.files.options import Reading
+from selcp.settings import File, Keyword, Names
+
+
+class Data(Reading):
+    path: File | None = None
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    sha256: Annotated[str, Keyword, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    member: str | None = None
+    id: str | None = None
+    outcome: str
+    labels: dict[str, str] | None = None
+    event: Annotated[Names, Field(min_length=1)] | None = None
+    features: Names | None = None
+    categorical: Names = Field(default_factory=list)
+    missing: Annotated[Literal["drop", "impute"], Keyword] = "drop"
+    date_format: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.url is None):
+            raise ValueError("needs either path, or url and sha256")
+        if self.url and not self.sha256:
+            raise ValueError("has a url, so add sha256 to check the download against")
+        if self.labels and not self.event:
+            raise ValueError("has labels, so add event: the outcome whose risk selects patients")
+        return self
