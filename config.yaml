@@ -25,7 +25,7 @@ pca:  # null gives the predictor the standardised features
   components: 2  # how many to keep
   fit_on: train  # all also shows it the test rows
 
-risk:  # a logistic fit on the training rows
+risk:  # the paper's separate logistic fit; without this block, the risk is the model's own
   predictors: [clump_thickness, marginal_adhesion, bare_nuclei, bland_chromatin]  # the paper's four
 
 selection:  # who counts as high risk
@@ -39,7 +39,7 @@ model:  # the predictor behind the sets
 
 conformal:  # every method runs with every score; the first of each is the study's answer
   alpha: 0.1  # the share of sets that may miss
-  methods: [selective, split, class_conditional, selective_class, full]  # whom to calibrate on
+  methods: [guarded, selective, split, class_conditional, selective_class, full]  # whom to calibrate on
   scores: [posterior, density]  # what makes a label look strange
   smoothing: false  # true breaks tied scores at random
   quantile: exact  # interpolated replays the paper, with no guarantee

@@ -9,13 +9,12 @@ from selcp.workflow.job import running
 with running(globals()) as job:
     cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
     model, risk = read_risk(job.path("risk"))
-    tested, predictor = split.test & split.counted, None
+    tested, predictor = split.test & split.counted, load_predictor(job.path("predictor"))
     if cohort.layout.classes:
         measures, curves = assess_risk(risk[tested], cohort.is_event[tested], job.study.risk_sign)
     else:
         predicted = job.frame("scores")["prediction"].to_numpy()
         measures, curves = assess_predictions(predicted[tested], cohort.outcomes[tested])
-        predictor = load_predictor(job.path("predictor"))
     encoder, _ = read_components(job.path("components"))
     job.write("risk_model", measures)
     job.write("risk_curves", curves)

@@ -12,7 +12,11 @@ from selcp.analysis.replicating import fit
 from selcp.files.read import read_table
 from selcp.saved.folder import load, save
 from selcp.saved.model import model_of
-from selcp.stats.references import Batch, Calibration
+from selcp.stats.comparison import Comparison
+from selcp.stats.draws import uniform
+from selcp.stats.methods import sets_by
+from selcp.stats.references import Batch, Calibration, assign_sides
+from selcp.stats.rules import Threshold
 from selcp.study.checks import parse
 
 ROOT = Path(__file__).parents[1]
@@ -85,6 +89,7 @@ def calibration(risk, values=None, labels=None):
         np.zeros(count, dtype=int),
         np.zeros(count, dtype=int) if labels is None else np.asarray(labels),
         np.zeros(count) if values is None else np.asarray(values, dtype=float),
+        np.asarray(risk, dtype=float),
     )
 
 
@@ -116,3 +121,32 @@ def tables_in(folder):
         path.relative_to(folder).as_posix(): pd.read_parquet(path).astype(str).to_dict("list")
         for path in sorted(folder.rglob("*.parquet"))
     }
+
+
+def sets(
+    references,
+    patients,
+    scores,
+    method="selective",
+    rule=None,
+    alpha=0.1,
+    smoothing=False,
+    **options,
+):
+    comparison = compare(
+        references, patients, {"posterior": scores}, rule, alpha, smoothing, **options
+    )
+    return sets_by(method, comparison)
+
+
+def intervals(references, patients, rule=None, alpha=0.1):
+    predicted = {"residual": np.zeros(len(patients.risk))}
+    return compare(references, patients, predicted, rule, alpha).intervals(by_side=True)
+
+
+def compare(references, patients, scores, rule=None, alpha=0.1, smoothing=False, **options):
+    sides = assign_sides(rule or Threshold(), references, patients, 0)
+    draws = uniform(patients.keys, 0, "smoothing") if smoothing else None
+    return Comparison(
+        references, patients, sides, scores, next(iter(scores)), alpha, draws=draws, **options
+    )

@@ -49,7 +49,7 @@ def study_for(scenario: str, numeric: bool, changes: dict[str, Any]) -> Study:
     data = {"path": "simulated", "outcome": "y"} | ({} if numeric else {"event": "b"})
     settings = {"name": "simulated", "data": data, "split": {"test": 60, "train": 0.35}}
     if not numeric and not SCENARIOS[scenario].settings:
-        methods = ["selective", "split", "class_conditional", "selective_class", "full"]
+        methods = ["guarded", "selective", "split", "class_conditional", "selective_class", "full"]
         settings |= {"model": {"kind": "kde", "bandwidth": 0.5}, "conformal": {"methods": methods}}
     return parse(settings | SCENARIOS[scenario].settings | changes)
 
@@ -63,6 +63,12 @@ def simulate(scenario: str, study: Study, repeats: int) -> Iterator[tuple[Cohort
 def _promised_groups(
     method: str, answered: Answered, cohort: Cohort, strata: list[str]
 ) -> dict[str, Mask]:
+    if method == "guarded":
+        both = (
+            _promised_groups(part, answered, cohort, strata)
+            for part in ("selective", "class_conditional")
+        )
+        return {name: rows for groups in both for name, rows in groups.items()}
     side = answered.sides.side
     groups = {"all": answered.counted}
     if method.startswith("selective"):
@@ -94,6 +100,8 @@ def coverage_checks(
             if isinstance(answer, Sets):
                 references = answer.references[np.arange(len(outcomes)), outcomes]
             covered, ceiling = answer.covers(outcomes), _ceiling(study, scenario, references)
+            if method in ("guarded", "selective_class"):  # they add labels, so have no ceiling
+                ceiling = np.ones(len(outcomes))
             for group, rows in _promised_groups(
                 held_to or method, answered, cohort, study.strata
             ).items():

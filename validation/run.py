@@ -91,9 +91,12 @@ def controls() -> list[tuple[str, Check]]:
     one_of_two = {"selection": {"rule": "naive_top_k", "k": 1}, "split": {"test": 2}}
     honest = selected("growing noise", True, {"selection": RULES[2]})
     full = selected("growing noise", True, {"selection": {"rule": "no_references", "k": 10}})
+    selective = {"conformal": {"methods": ["selective"]}}
+    by_class = coverage_checks("growing noise", False, selective, REPEATS, "class_conditional")
     return [
         ("split calibration on the selected, classes", selected("growing noise", False, split)),
         ("split calibration on the selected, numeric", selected("growing noise", True, split)),
+        ("selective calibration in each class", min(by_class, key=lambda check: check.measured)),
         ("T_(k) for top k", selected("falling noise", True, one_of_two)),
         ("always the full set", replace(full, highest=honest.highest)),
         ("the usual rank, held to delta", pac_checks(True, None, REPEATS)[0]),

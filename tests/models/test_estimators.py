@@ -37,7 +37,7 @@ def test_scikit_learn_conventions(estimator, check):
 def test_a_pipeline_on_a_dataframe_covers_the_selected():
     encode = make_column_transformer((OneHotEncoder(), ["sex"]), (StandardScaler(), NUMBERS))
     model = SelectiveClassifier(
-        make_pipeline(encode, LinearSVC()), event="ill", rule=Sensitivity(0.6)
+        make_pipeline(encode, LinearSVC()), event="ill", rule=Sensitivity(0.6), method="selective"
     )
     model.fit(TRAIN, TRAIN["outcome"]).conformalize(KNOWN, KNOWN["outcome"])
     answers = model.predict_frame(NEW[::-1]).join(NEW["outcome"]).query("selected")
@@ -87,13 +87,17 @@ def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):
     X, y, split = fitted.matrix, cohort.outcomes, fitted.split
     model = SelectiveClassifier(KDEClassifier(), event=0).fit(X[split.train], y[split.train])
     p = model.conformalize(X[split.calibration], y[split.calibration]).predict_p(X[split.test])
-    expected = fitted.answer_test(fitted.calibrated(study, 0)).answers["selective", "posterior"].p
+    expected = fitted.answer_test(fitted.calibrated(study, 0)).answers["guarded", "posterior"].p
     np.testing.assert_array_equal(p, expected)
 
 
 @pytest.mark.parametrize("numeric", [False, True])
 def test_coefficients_match_statsmodels(tmp_path, numeric):
-    study, cohort, _ = study_on(frame := clinic(), tmp_path, data=NUMERIC if numeric else {})
+    study, cohort, _ = study_on(
+        frame := clinic(),
+        tmp_path,
+        **{"data": NUMERIC} if numeric else {"model": {"penalty": 1e-4}},
+    )
     fitted = fit(study, cohort, 0)
     frame = frame[fitted.split.train]
     X = sm.add_constant(pd.get_dummies(frame[[*NUMBERS, "sex"]], drop_first=True, dtype=float))
@@ -115,7 +119,7 @@ def test_the_penalised_fit_matches_scikit_learn(penalty, noise):
 
 def test_the_logistic_risk_survives_perfect_separation(tmp_path):
     frame = clinic().assign(outcome=lambda frame: np.where(frame["age"] > 60, "ill", "well"))
-    study, cohort, _ = study_on(frame, tmp_path)
+    study, cohort, _ = study_on(frame, tmp_path, risk={})
     np.testing.assert_array_equal(fit(study, cohort, 0).risk >= 0.5, cohort.is_event)
 
 
@@ -168,5 +172,5 @@ def test_a_rare_category_is_not_named_among_the_coefficients(tmp_path):
     frame.loc[:2, "sex"] = "unusual"
     study, cohort, _ = study_on(frame, tmp_path)
     fitted = fit(study, cohort, 0)
-    terms = coefficients(fitted.risk_model, None, fitted.encoder, cohort)["term"]
+    terms = coefficients(fitted.risk_model, fitted.predictor, fitted.encoder, cohort)["term"]
     assert terms.tolist()[-2:] == ["sex=male", "sex=(a rare category)"]

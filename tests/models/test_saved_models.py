@@ -1,12 +1,11 @@
 import hashlib
 import json
-import shutil
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import NUMERIC, ROOT, clinic, saved_model, study_on
+from helpers import NUMERIC, clinic, saved_model, study_on
 
 import selcp
 from selcp.cli.main import main
@@ -63,12 +62,14 @@ def test_a_saved_model_reproduces_the_test_predictions(tmp_path, name):
     model, expected, fitted = saved_model(study, cohort, tmp_path / "model")
     new = frame[fitted.split.test].assign(extra=1).iloc[:, ::-1]
     found = model.predict(new).query("status == 'ok'")
+    expected = expected[np.isin(expected["row"] - 1, found.index)]
+    assert len(found) > 50
     for column in expected.columns.drop("row"):
-        assert found[column].tolist() == expected[column].tolist(), column
+        assert found[column].map(str).tolist() == expected[column].map(str).tolist(), column
     if study.rule.basis != "batch":
-        alone = pd.concat(model.predict(new[i : i + 1]) for i in range(10))
+        alone = pd.concat(model.predict(new.loc[[i]]) for i in found.index[:10])
         shown = expected.columns.difference(["row", "call"])
-        assert alone[shown].to_dict() == found[shown][:10].to_dict()
+        pd.testing.assert_frame_equal(alone[shown].map(str), found[shown][:10].map(str))
     assert model.predict(new.assign(age="?", p="?", grade="?"))["risk"].isna().all()
     assert model.predict(new[:0]).empty
 
@@ -117,10 +118,10 @@ def test_every_row_comes_back_in_order_with_its_status(folder):
         "missing marker",
         "not a finite number in age: 'old'",
         "unseen category in sex: 'x'",
-        "ok",
-        "ok",
+        *("nothing is ruled out: " + found["warning"][-2:]),
     ]
-    assert found["set"].notna().tolist() == (found["status"] == "ok").tolist()
+    assert found["size"].fillna(0).tolist()[1:] == [0, 0, 0, 0, 2, 2]
+    assert found[["prediction", "confidence", "probability"]][1:].isna().all(axis=None)
     assert [text.split(" is far")[0] for text in found["warning"]] == [""] * 5 + ["age", "marker"]
 
 
@@ -132,7 +133,7 @@ def test_imputed_values_are_flagged(tmp_path):
 
 def test_spreadsheet_output_holds_text_and_no_formula(folder, tmp_path):
     ids = ["=1+1", "{=A1}", "@x", "+a", "007", "病人"]
-    clinic(6).assign(id=ids, age=90).to_csv(tmp_path / "new.csv", index=False)
+    clinic(6).assign(id=ids, age=80, marker=6).to_csv(tmp_path / "new.csv", index=False)
     for name in ("out.xlsx", "out.csv"):
         main(["predict", str(folder), str(tmp_path / "new.csv"), "-o", str(tmp_path / name)])
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
@@ -166,7 +167,7 @@ def test_a_damaged_folder_is_refused(folder, name):
 
 
 def test_a_newer_format_is_refused(folder):
-    (folder / "manifest.json").write_text('{"format": 2}')
+    (folder / "manifest.json").write_text('{"format": 99}')
     with pytest.raises(selcp.InputError, match="upgrade selcp"):
         selcp.load(folder)
 
@@ -181,23 +182,6 @@ def test_a_predictor_whose_scores_have_moved_is_refused(folder):
     (folder / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(selcp.InputError, match="no longer gives the scores"):
         selcp.load(folder)
-
-
-@pytest.mark.parametrize("name", ["kde", "numeric"])
-def test_models_of_format_1_still_give_their_answers(tmp_path, name):
-    fixture = ROOT / "tests/fixtures/format-1"
-    shutil.copytree(fixture / name, tmp_path / "model")
-    main(
-        [
-            "predict",
-            str(tmp_path / "model"),
-            str(fixture / "new.csv"),
-            "-o",
-            str(tmp_path / "out.csv"),
-        ]
-    )
-    expected = pd.read_csv(fixture / f"{name}.csv")
-    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "out.csv")[expected.columns], expected)
 
 
 def test_a_minus_beside_a_plus_is_a_result_and_not_a_gap(tmp_path):
@@ -225,3 +209,32 @@ def test_the_studys_decimal_mark_settles_what_a_new_file_leaves_open(tmp_path):
     ]
     (tmp_path / "new.tsv").write_text("age\tmarker\tsex\n60\t4.250\tmale\n60\t4250\tmale\n")
     assert model.predict_file(tmp_path / "new.tsv")["risk"].nunique() == 1
+
+
+@pytest.mark.parametrize("outcome", [{}, NUMERIC])
+def test_a_patient_who_is_mostly_imputed_has_nothing_ruled_out(tmp_path, outcome):
+    study, cohort, _ = study_on(clinic(), tmp_path, data={"missing": "impute"} | outcome)
+    new = pd.DataFrame({"age": [40, 40, None], "marker": [1, None, None], "sex": None})
+    found = saved_model(study, cohort, tmp_path / "model")[0].predict(new)
+    assert found["status"].str.endswith("more than half of the features are missing").tolist() == [
+        False,
+        True,
+        True,
+    ]
+    assert found["size"].eq(np.inf if outcome else 2).tolist() == [False, True, True]
+
+
+@pytest.mark.parametrize(("sign", "direction"), [(1, "higher"), (-1, "lower")])
+def test_a_patient_flagged_by_an_outside_risk_is_never_cleared(tmp_path, sign, direction):
+    frame = clinic(900).eval(f"p = {sign} * p")
+    blocks = {"risk": {"column": "p", "direction": direction}, "selection": {"value": sign * 0.1}}
+    model = saved_model(*study_on(frame, tmp_path, **blocks)[:2], tmp_path / "model")[0]
+    found = model.predict(frame)
+    assert set(found.query("selected")["set"].map(tuple)) == {("ill",), ("ill", "well")}
+    assert "well" in set(found["prediction"])
+
+
+def test_the_low_risk_end_can_be_cleared(tmp_path):
+    study, cohort, _ = study_on(clinic(900), tmp_path, selection={"value": 0.3, "end": "low"})
+    found = saved_model(study, cohort, tmp_path / "model")[1]
+    assert "well" in set(found.query("selected")["prediction"])

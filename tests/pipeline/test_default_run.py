@@ -109,10 +109,10 @@ def test_files_carry_the_parameters_that_made_them(results):
 
 def test_the_saved_model_reproduces_the_predictions(results):
     expected = pd.read_parquet(results / "wisconsin/predictions.parquet").query(
-        "method == 'selective' and score == 'posterior'"
+        "method == 'guarded' and score == 'posterior'"
     )
     found = load(results / "wisconsin/model").predict_file(results / "wisconsin/source/table.data")
-    columns = ["id", "risk", "p_benign", "p_malignant", "prediction", "confidence"]
+    columns = ["id", "risk", "p_benign", "p_malignant", "size", "probability"]
     assert (
         found.set_index("row").loc[expected["row"], columns].to_numpy().tolist()
         == expected[columns].to_numpy().tolist()
@@ -182,3 +182,15 @@ def test_the_report_answers_first_and_its_tables_sort_and_search(results, open_r
             assert column() == sorted(ids, reverse=descending)
         page.fill("input[data-table=table2]", str(ids[0]))
         assert set(column()) == {ids[0]}
+
+
+def test_the_run_ends_with_what_the_answer_does_to_patients(results):
+    rows = pd.read_parquet(results / "wisconsin/replicates/summary.parquet")
+    rows = rows.query("method == 'guarded' and score == 'posterior'").set_index("group")
+    cancers, everyone = rows.loc["all/malignant"], rows.loc["all"]
+    text = (results / "wisconsin/summary.txt").read_text()
+    assert (
+        f"{cancers['single'] - cancers['right']:.1%} of patients with the event were told" in text
+    )
+    assert f"{everyone['single']:.1%} of patients got a single answer" in text
+    assert f"{1 - everyone['right'] / everyone['single']:.1%} of those answers were wrong" in text

@@ -22,7 +22,7 @@ STUDIES = {
         "model": {"kind": "kde", "bandwidth": 0.5},
         "selection": {"rule": "tiers", "cuts": [0.2, 0.5]},
         "subgroups": ["sex"],
-        "calls": {"rule_out": 0.1},
+        "calls": {"rule_out": 0.2},
         "report": {"patients": True},
         "replicates": {"count": 2},
     },
@@ -81,6 +81,7 @@ def test_nobody_selected_is_said_plainly(folder, open_report):
         assert "Selective: selected has 0" in page.inner_text("#hidden")
         assert "measured, not guaranteed" in page.inner_text("body")
         assert not re.search(r"\bnan\b", page.inner_text("main"))
+    assert "selected nobody" in (folder / "results/nobody/summary.txt").read_text().split("\n")[0]
     assert "train" not in set(pd.read_parquet(folder / "results/nobody/split.parquet")["part"])
 
 
@@ -171,6 +172,8 @@ def test_results_follow_a_replaced_file_with_an_older_date(folder, tmp_path):
         ({"conformal": {"alhpa": 1}}, "did you mean 'alpha'?"),
         ({"data": {"features": ["agee"]}}, "no column 'agee'; did you mean 'age'?"),
         ({"model": {"kind": "kde"}, "conformal": {"methods": "full"}}, "use `selective`"),
+        ({"risk": {"column": "grade"}}, "selection: {rule: threshold, value: VALUE}"),
+        ({"calls": {"rule_out": 0.6}}, "set it well below 0.51"),
     ],
 )
 def test_the_last_line_of_a_failed_run_is_the_cause_and_the_fix(tmp_path, blocks, message):

@@ -49,7 +49,7 @@ CHANGES = [
         {"subgroups": ["mitoses"], "conformal": {"within_subgroups": True}},
         CALIBRATION | {"check_size"},
     ),
-    ({"calls": {"rule_in": 0.1}}, ANSWERS),
+    ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
     ({"replicates": {"count": 2000}}, FIGURES | {"summarise"}),
     ({"report": {"patients": False}}, FIGURES),
     ({"also_run": []}, set()),

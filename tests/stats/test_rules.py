@@ -5,11 +5,11 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from helpers import batch, calibration
+from helpers import batch, calibration, intervals
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selcp import SelectiveRegressor, Sensitivity, Threshold, Tiers, TopK, TopShare
+from selcp import Sensitivity, Threshold, Tiers, TopK, TopShare
 from selcp.stats.draws import distinct, uniform
 from selcp.stats.references import assign_sides
 
@@ -70,10 +70,7 @@ def test_coverage_over_every_ordering_of_a_tiny_cohort_is_what_theory_says(rule)
     covered, expected, patients = np.zeros(3), np.zeros(3), np.zeros(3)
     for order in map(np.array, permutations(range(6))):
         known, new = order[:4], order[4:]
-        model = SelectiveRegressor(rule=rule, alpha=0.4)
-        answer = model.calibrate(calibration(risk[known], residual[known])).answer(
-            batch(risk[new]), np.zeros(2)
-        )
+        answer = intervals(calibration(risk[known], residual[known]), batch(risk[new]), rule, 0.4)
         side, slots = answer.sides.side[0], answer.fewest_references[0] + 1
         patients[side] += 1
         covered[side] += answer.covers(residual[new])[0]

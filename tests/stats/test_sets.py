@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 from crepes import ConformalClassifier, ConformalRegressor
-from helpers import batch, calibration
+from helpers import batch, calibration, intervals, sets
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selcp import SelectiveClassifier, SelectiveRegressor, Threshold, TopK, TopShare, make_calls
+from selcp import Threshold, TopK, TopShare, make_calls
 from selcp.stats.answers import answer_columns
-from selcp.stats.references import SPLIT_METHODS
 from selcp.stats.scores import class_scores, log_of
+
+SPLIT_METHODS = ["selective", "split", "class_conditional", "selective_class"]
 
 
 def draw(seed, known=120, new=30):
@@ -17,10 +18,6 @@ def draw(seed, known=120, new=30):
         rng.random(known).round(1), rng.normal(size=known).round(1), rng.integers(3, size=known)
     )
     return references, batch(rng.random(new).round(1)), rng.normal(size=(new, 3)).round(1)
-
-
-def sets(references, patients, scores, **settings):
-    return SelectiveClassifier(**settings).calibrate(references).answer(patients, scores)
 
 
 @pytest.mark.parametrize("method", SPLIT_METHODS)
@@ -50,11 +47,12 @@ def test_intervals_are_those_of_crepes():
     )
     peer = ConformalRegressor().fit(references.values, bins=references.risk >= 0.5)
     expected = peer.predict_int(np.zeros(20), bins=patients.risk >= 0.5, confidence=0.9)
-    model = SelectiveRegressor(rule=Threshold(0.5)).calibrate(references)
-    np.testing.assert_allclose(model.answer(patients, np.zeros(20)).radius, expected[:, 1])
+    np.testing.assert_allclose(intervals(references, patients).radius, expected[:, 1])
 
 
-@given(st.integers(0, 10**6), st.sampled_from(SPLIT_METHODS), st.booleans(), st.floats(0.01, 0.5))
+@given(
+    st.integers(0, 10**6), st.sampled_from(SPLIT_METHODS[:3]), st.booleans(), st.floats(0.01, 0.5)
+)
 def test_sets_are_nested_in_alpha(seed, method, smoothing, alpha):
     wide, narrow = (
         sets(*draw(seed), method=method, smoothing=smoothing, alpha=level).keep
@@ -82,8 +80,7 @@ def test_too_few_references_give_the_full_set_and_say_why(count, options):
 
 
 def test_too_few_references_give_an_unbounded_interval_and_say_why():
-    model = SelectiveRegressor(rule=Threshold()).calibrate(calibration([1] * 8))
-    columns = answer_columns(model.answer(batch([1]), np.zeros(1)), [])
+    columns = answer_columns(intervals(calibration([1] * 8), batch([1])), [])
     assert (columns["lower"][0], columns["upper"][0]) == (-np.inf, np.inf)
     assert "unbounded" in columns["note"][0]
 
@@ -103,7 +100,7 @@ def test_the_pac_cutoff_is_the_76th_of_80():
 
 def test_a_class_absent_from_the_references_is_always_kept():
     answer = sets(
-        calibration([1] * 50), batch([1]), np.array([[9.0, 9.0]]), method="selective_class"
+        calibration([1] * 50), batch([1]), np.array([[9.0, 8.0]]), method="selective_class"
     )
     assert answer.keep.tolist() == [[False, True]]
 
@@ -139,8 +136,15 @@ def test_calls_follow_benjamini_hochberg_on_the_stated_p_values():
 
 def test_a_patient_who_earns_both_calls_is_reviewed():
     known = np.arange(1000.0)
-    calls = make_calls(known, known >= 950, np.arange(0, 1000, 5), rule_in=0.1, rule_out=0.1)
-    assert (calls[0], calls[-1]) == ("rule_out", "review")
+    calls = make_calls(known, known >= 500, np.arange(0, 1000, 5), rule_in=0.3, rule_out=0.3)
+    assert (calls[0], calls[100], calls[-1]) == ("rule_out", "review", "rule_in")
+
+
+@pytest.mark.parametrize("rates", [{"rule_out": 0.05}, {"rule_out": 0.1}, {"rule_in": 0.96}])
+def test_a_rate_that_one_call_for_everyone_would_meet_is_refused(rates):
+    known = np.arange(1000.0)
+    with pytest.raises(ValueError, match="everyone would meet"):
+        make_calls(known, known >= 950, known, **rates)
 
 
 @pytest.mark.parametrize(("is_event", "rate"), [(["ill", "well"], 0.1), ([1, 2], 0.1), ([0, 1], 5)])

@@ -57,3 +57,14 @@ def test_the_patient_is_told_from_their_site_visit_and_name(tmp_path, capsys):
     assert (
         init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")[0].data.id is None
     )
+
+
+@pytest.mark.parametrize("share", [0.04, 0.5, 0.95])
+def test_the_drafted_rule_selects_some_patients_and_says_why(tmp_path, capsys, share):
+    frame = clinic(1000)[["id", "age", "sex"]]
+    drawn = np.random.default_rng(0).random(1000) + (60 - frame["age"]) / 200
+    frame["outcome"] = np.where(drawn < drawn.quantile(share), "ill", "well")
+    study, text = init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")
+    assert 0.1 < run_once(study, cleaned(study)[0], 0).sides.selected.mean() < 0.9
+    assert f"{share:.0%} have the event" in text
+    assert study.conformal.methods == ["guarded", "selective", "split"]

@@ -28,7 +28,7 @@ def test_a_study_with_its_own_data_gets_nothing_of_wisconsin(tmp_path):
 def test_a_study_without_data_overrides_the_default_but_not_the_paper(tmp_path):
     text = "conformal: {alpha: 5e-2}\nselection: {rule: top_k, k: 5}\nsplit: {calibration: 99}"
     mine, paper = (design.study for design in load(tmp_path, text, seed="7"))
-    assert (mine.conformal.alpha, len(mine.conformal.methods), mine.seed) == (0.05, 5, 7)
+    assert (mine.conformal.alpha, len(mine.conformal.methods), mine.seed) == (0.05, 6, 7)
     assert (mine.selection, mine.split.test, mine.split.train) == (TopK(5), 100, None)
     assert (paper.conformal.alpha, paper.seed) == (0.1, 123)
 
@@ -55,7 +55,7 @@ def test_inherited_settings_that_a_change_rules_out_are_dropped(tmp_path):
         ("split: {test: -1}", "split.test should be greater than 0, not '-1'"),
         ("conformal: {alpha: 10}", "conformal.alpha should be less than 1, not '10'"),
         ("conformal: {alpha: nan}", "conformal.alpha should be"),
-        ("conformal: {methods: [splt]}", "conformal.methods should be 'selective', 'split'"),
+        ("conformal: {methods: [splt]}", "conformal.methods should be 'guarded', 'selective'"),
         ("conformal: 0.1", "conformal should hold keys and values"),
         ("model: {bandwidth: wide}", "model.bandwidth should be a valid number"),
         ("model: {kind: sklearn, estimator: os.system}", "not a scikit-learn classifier"),

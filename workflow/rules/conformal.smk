@@ -52,6 +52,7 @@ rule save_model:
     """Save all that it takes to answer for new patients."""
     input:
         settings="results/{study}/.settings/save_model.json",
+        checked="results/{study}/.settings/size.ok",
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",

@@ -40,7 +40,7 @@ rule clean:
 
 
 rule check_size:
-    """Refuse a quadratic method on a large cohort, before any time is spent on it."""
+    """Refuse settings that this cohort cannot support, before any time is spent on it."""
     input:
         settings="results/{study}/.settings/check_size.json",
         clean="results/{study}/clean.parquet",

@@ -1,20 +1,21 @@
 """From calibration to answers. Test patients, replicates and new patients all come through here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from selcp.analysis.calibrating import Calibrations, batch_of
 from selcp.analysis.cohort import Cohort
-from selcp.estimators.classifier import SelectiveClassifier
-from selcp.estimators.regressor import SelectiveRegressor
 from selcp.stats.answers import Answer, Sets, answer_columns
 from selcp.stats.arrays import Array, Floats, Mask
-from selcp.stats.calls import make_calls
+from selcp.stats.calls import calls_for
+from selcp.stats.comparison import Comparison
 from selcp.stats.draws import uniform
 from selcp.stats.full import full_sets
 from selcp.stats.kde import ClassDensities
+from selcp.stats.methods import sets_by
 from selcp.stats.references import Batch, assign_sides
 from selcp.stats.rules import Rule, Sides
 from selcp.stats.scores import Scores
@@ -30,10 +31,20 @@ class Answered:
 
     rows: Mask
     counted: Mask
-    batch: Batch
+    comparison: Comparison
     rule: Rule
     answers: Answers
     calls: Array | None
+    doubtful: Mask
+
+    @property
+    def batch(self) -> Batch:
+        return self.comparison.batch
+
+    @cached_property
+    def probabilities(self) -> dict[str, Floats]:
+        found = self.comparison.probabilities() if self.comparison.events else {}
+        return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
     @property
     def sides(self) -> Sides:
@@ -49,7 +60,12 @@ class Answered:
             "selected": answer.sides.selected,
             "side": pd.Categorical.from_codes(answer.sides.side, self.rule.side_names),
         }
-        columns |= answer_columns(answer, cohort.layout.classes)
+        columns |= answer_columns(answer, cohort.layout.classes) | self.probabilities
+        if self.probabilities and np.isnan(self.comparison.references.probability).any():
+            lack = "no probability: this model was saved without what it needs"
+            columns["note"] = [f"{note}; {lack}" if note else lack for note in columns["note"]]
+        if cohort.layout.classes:
+            columns["prediction"] = pd.array(columns["prediction"], "str")
         return pd.DataFrame(columns | ({} if self.calls is None else {"call": self.calls}))
 
     def labelled_frame(self, cohort: Cohort) -> pd.DataFrame:
@@ -63,7 +79,12 @@ class Answered:
             frame = self.frame(cohort, key)
             frame.insert(frame.columns.get_loc("side") + 1, "label", cohort.labels(outcomes))
             frames.append(
-                frame.assign(covered=answer.covers(outcomes), label_p=p, counted=self.counted)
+                frame.assign(
+                    covered=answer.covers(outcomes),
+                    label_p=p,
+                    counted=self.counted,
+                    cleared=answer.clears(cohort.layout.events),
+                )
             )
         return pd.concat(frames, ignore_index=True)
 
@@ -81,6 +102,7 @@ class Calibrated:
     calls: Calls | None
     risk_sign: int
     bag: ClassDensities | None
+    first_format: bool = False
 
     def answer_rows(
         self,
@@ -90,6 +112,7 @@ class Calibrated:
         risk: Floats,
         scores: Scores,
         matrix: Floats,
+        doubtful: Mask | None = None,
     ) -> Answered:
         if self.rule.basis == "batch":  # a patient's other rows must not move the boundary
             rows = rows & counted
@@ -100,45 +123,51 @@ class Calibrated:
             if cohort.layout.classes or np.isnan(cohort.outcomes).any()
             else cohort.outcomes[rows]
         )
-        answers = self.answer(batch, own, matrix[rows], known)
-        calls = self._calls(batch.risk, counted[rows], cohort.layout.events)
-        return Answered(rows, counted[rows], batch, self.rule, answers, calls)
+        comparisons = self.compare(batch, own, cohort.layout.events)
+        doubt = np.zeros(rows.sum(), dtype=bool) if doubtful is None else doubtful[rows]
+        answers = self.answer(comparisons, matrix[rows], known)
+        answers = {key: answer.opened(doubt) for key, answer in answers.items()}
+        calls = self._calls(batch.risk, counted[rows], doubt, cohort.layout.events)
+        return Answered(rows, counted[rows], comparisons[0], self.rule, answers, calls, doubt)
+
+    def compare(self, batch: Batch, scores: Scores, events: list[int]) -> list[Comparison]:
+        settings = self.conformal
+        sides = assign_sides(self.rule, self.calibrations[settings.scores[0]], batch, self.seed)
+        return [
+            Comparison(
+                self.calibrations[score],
+                batch,
+                sides,
+                scores,
+                score,
+                settings.alpha,
+                settings.delta,
+                settings.quantile,
+                uniform(batch.keys, self.seed, "smoothing") if settings.smoothing else None,
+                np.array(self.weights) if self.weights else None,
+                events,
+                self.rule.sign == self.risk_sign,
+            )
+            for score in settings.scores
+        ]
 
     def answer(
-        self, batch: Batch, scores: Scores, matrix: Floats, numeric_outcomes: Floats | None = None
+        self, comparisons: list[Comparison], matrix: Floats, numeric_outcomes: Floats | None = None
     ) -> Answers:
         answers: Answers = {}
         for method in self.conformal.methods:
             if method == "full":
-                answers |= self._full(batch, matrix)
+                answers |= self._full(comparisons[0].batch, matrix)
                 continue
-            for score in self.conformal.scores:
-                estimator = self._estimator(method, score).calibrate(self.calibrations[score])
-                extra = [numeric_outcomes] if score == "residual" else []
-                answers[method, score] = estimator.answer(batch, scores[score], *extra)
+            for comparison in comparisons:
+                key = method, comparison.score
+                if comparison.score == "residual":
+                    answers[key] = comparison.intervals(method == "selective", numeric_outcomes)
+                elif self.first_format and method == "selective_class":
+                    answers[key] = replace(comparison.sets(True, True), only_when_sure=True)
+                else:
+                    answers[key] = sets_by(method, comparison)
         return answers
-
-    def _estimator(self, method: str, score: str) -> SelectiveClassifier | SelectiveRegressor:
-        settings = self.conformal
-        if score == "residual":
-            return SelectiveRegressor(
-                rule=self.rule,
-                method=method,
-                alpha=settings.alpha,
-                delta=settings.delta,
-                random_state=self.seed,
-            )
-        return SelectiveClassifier(
-            rule=self.rule,
-            method=method,
-            conformity_score=score,
-            alpha=settings.alpha,
-            delta=settings.delta,
-            smoothing=settings.smoothing,
-            label_weights=dict(enumerate(self.weights)) if self.weights else None,
-            quantile=settings.quantile,
-            random_state=self.seed,
-        )
 
     def _full(self, batch: Batch, matrix: Floats) -> Answers:
         assert self.bag is not None
@@ -154,12 +183,16 @@ class Calibrated:
         )
         return {("full", score): sets for score, sets in by_score.items()}
 
-    def _calls(self, risk: Floats, counted: Mask, events: list[int]) -> Array | None:
+    def _calls(
+        self, risk: Floats, counted: Mask, doubtful: Mask, events: list[int]
+    ) -> Array | None:
         if not self.calls:
             return None
         calibration = self.calibrations[self.conformal.scores[0]]
         calls = np.full(len(risk), "repeated_patient", dtype=object)
-        calls[counted] = make_calls(
+        calls[counted & doubtful] = "review"
+        counted = counted & ~doubtful
+        calls[counted] = calls_for(
             self.risk_sign * calibration.risk,
             np.isin(calibration.outcomes, events),
             self.risk_sign * risk[counted],

@@ -68,8 +68,10 @@ def coefficients(
     terms, values = [], []
     if risk.encoder:
         terms, values = ["(intercept)", *risk.encoder.terms], [risk.intercept, *risk.coefficients]
-    elif isinstance(predictor, Linear) and len(predictor.coefficients[0]) == 1:
-        intercept, *fitted = np.ravel(predictor.coefficients)
+    elif isinstance(predictor, Linear) and len(predictor.coefficients[0]) <= 2:
+        events = cohort.layout.events
+        contrast = [2 * (label in events) - 1 for label in range(2)] if events else [1]
+        intercept, *fitted = np.array(predictor.coefficients) @ contrast
         slopes = np.array(inputs.loadings) @ fitted if inputs.loadings else np.array(fitted)
         slopes = slopes / inputs.scale
         terms, values = (

@@ -26,9 +26,12 @@ def calibrate(
 ) -> Calibrations:
     chosen = split.calibration
     patients = batch_of(cohort, chosen, risk, strata)
+    own = {name: values[chosen] for name, values in scores.items()}
     return {
-        name: Calibration.of(patients, cohort.outcomes[chosen], values[chosen], seed)
-        for name, values in scores.items()
+        name: Calibration.of(
+            patients, cohort.outcomes[chosen], own, name, cohort.layout.events, seed
+        )
+        for name in scores
     }
 
 
@@ -43,6 +46,7 @@ def calibration_frame(calibrations: Calibrations, cohort: Cohort, split: Split) 
                 "value": calibration.values,
                 "tie_break": calibration.tie_break,
                 "stratum": calibration.strata,
+                "probability": calibration.probability,
             }
         )
         for name, calibration in calibrations.items()
@@ -57,6 +61,7 @@ def calibrations_from(frame: pd.DataFrame, layout: Layout) -> Calibrations:
             part["stratum"].to_numpy(),
             codes_of(part["label"], layout.classes) if layout.classes else part["label"].to_numpy(),
             part["value"].to_numpy(),
+            part["probability"].to_numpy(),
         )
         for name, part in frame.groupby("score", sort=False)
     }

@@ -10,7 +10,9 @@ from selcp.stats.uncertainty import exact_interval, pooled_ratio
 def _shares(counts: pd.DataFrame) -> pd.DataFrame:
     n = counts["n"].where(counts["n"] > 0)
     bounded = n - counts["unbounded"]
-    shares = counts[["empty", "single", "right", "several", "unbounded", "too_few"]].div(n, axis=0)
+    shares = counts[["empty", "single", "right", "several", "unbounded", "too_few", "cleared"]].div(
+        n, axis=0
+    )
     shares.insert(0, "mean_size", (counts["size"] / bounded).mask(bounded == 0, np.inf))
     return shares
 

@@ -8,10 +8,17 @@ _SET_COLUMNS = ["set", "prediction", "confidence", "credibility"]
 
 
 def compared(conformal: Conformal) -> list[tuple[str, str]]:
-    """The study's answer, then its baseline: as in the paper, split with the last score."""
+    """The paper's contrast: selective calibration, then split with the last score."""
     first, *others = conformal.methods
+    if first == "guarded" and {"selective", "split"} <= set(others):
+        first = "selective"
     baselines = ["split"] if "split" in others else others[:1]
     return [(first, conformal.scores[0]), *((method, conformal.scores[-1]) for method in baselines)]
+
+
+def tabled(conformal: Conformal) -> list[tuple[str, str]]:
+    """The study's answer, and the two that are compared."""
+    return list(dict.fromkeys([(conformal.methods[0], conformal.scores[0]), *compared(conformal)]))
 
 
 def patient_tables(
@@ -19,9 +26,10 @@ def patient_tables(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Table 1, the selected patients whose answers differ, and Table 2, every test row.
 
-    `parts` holds the predictions of each `compared` method.
+    `parts` holds the predictions of each `tabled` method.
     """
-    first, last = next(iter(parts.values())), next(reversed(parts.values()))
+    pair = list(parts.values())[-2:]
+    first, last = pair[0], pair[-1]
     identity = first.columns[: first.columns.get_loc("method")]
     plane = components[["row", *components.columns.intersection(["pc1", "pc2"])]]
     patients = (

@@ -7,7 +7,7 @@ from selcp.analysis.answering import Answered, Calibrated
 from selcp.analysis.calibrating import strata_of
 from selcp.analysis.cohort import Cohort
 from selcp.analysis.tallying import breakdowns
-from selcp.stats.references import CLASS_METHODS, SELECTIVE_METHODS
+from selcp.stats.methods import CLASS_METHODS, SELECTIVE_METHODS
 
 
 def reference_counts(calibrated: Calibrated, answered: Answered, cohort: Cohort) -> pd.DataFrame:
@@ -23,11 +23,15 @@ def reference_counts(calibrated: Calibrated, answered: Answered, cohort: Cohort)
         if method == "full" and calibrated.bag:
             rows.append((method, "", "", "", len(calibrated.bag.points)))
             continue
+        divisions = [(method in SELECTIVE_METHODS, method in CLASS_METHODS)]
         rows += [
             (method, side, subgroup, label, np.sum(near & alike & (calibration.strata == stratum)))
-            for side, near in (by_side if method in SELECTIVE_METHODS else everyone).items()
+            for sided, classed in (
+                [(True, False), (False, True)] if method == "guarded" else divisions
+            )
+            for side, near in (by_side if sided else everyone).items()
             for stratum, subgroup in strata.items()
-            for label, alike in (by_label if method in CLASS_METHODS else everyone).items()
+            for label, alike in (by_label if classed else everyone).items()
         ]
     return pd.DataFrame(rows, columns=["method", "side", "subgroup", "label", "references"])
 

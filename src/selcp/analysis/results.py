@@ -11,6 +11,7 @@ from selcp.stats.uncertainty import exact_interval
 from selcp.study.blocks import Conformal
 
 METHOD_NAMES = {
+    "guarded": "Guarded",
     "selective": "Selective",
     "selective_class": "Selective, by class",
     "split": "Ordinary (split)",
@@ -18,6 +19,7 @@ METHOD_NAMES = {
     "full": "Full conformal",
 }
 _PHRASES = {
+    "guarded": "the guarded method",
     "selective": "selective calibration",
     "selective_class": "selective calibration by class",
     "split": "ordinary calibration",

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -13,8 +14,12 @@ from selcp.analysis.splitting import Split, training_rows
 from selcp.errors import InputError
 from selcp.files.parquet import read_metadata, read_parquet
 from selcp.stats.arrays import Floats, project, settle
+from selcp.stats.calls import check_rates
 from selcp.stats.scores import Scores, event_probability, probability
 from selcp.study import blocks
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
 
 
 @dataclass(frozen=True)
@@ -86,6 +91,19 @@ def _check_direction(cohort: Cohort, settings: blocks.ColumnRisk) -> None:
             f"events have lower values of {settings.column!r}; set risk.direction to lower if a "
             "low score means high risk, or else to higher, and check data.event"
         )
+
+
+def check_selection(study: "Study", cohort: Cohort) -> None:
+    """Refuse a default threshold, or a rate for calls, that has no meaning in this cohort."""
+    if name := study.assumed_probability:
+        low, high = cohort[name].min(), cohort[name].max()
+        if low < 0 or high > 1:
+            raise InputError(
+                f"{name!r} runs from {low:g} to {high:g}, so the default threshold of 0.5 does not "
+                "fit it; state one, as in selection: {rule: threshold, value: VALUE}"
+            )
+    if study.calls:
+        check_rates(cohort.is_event, study.calls.rule_in, study.calls.rule_out)
 
 
 def read_risk(path: Path) -> tuple[RiskModel, Floats]:

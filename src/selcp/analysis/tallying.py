@@ -19,8 +19,30 @@ RISK_BANDS = 5
 KEYS = ["method", "score", "group", "side", "by", "level"]
 CALLS = ("calls", "risk")
 """The method and score under which calls are counted. A correct call is `covered`."""
-MARKED_COLUMNS = ["row", "method", "score", "risk", "side", "counted", "covered", "size", "note"]
-COUNTS = ["n", "covered", "size", "empty", "single", "right", "several", "unbounded", "too_few"]
+MARKED_COLUMNS = [
+    "row",
+    "method",
+    "score",
+    "risk",
+    "side",
+    "counted",
+    "covered",
+    "size",
+    "references",
+    "cleared",
+]
+COUNTS = [
+    "n",
+    "covered",
+    "size",
+    "empty",
+    "single",
+    "right",
+    "several",
+    "unbounded",
+    "too_few",
+    "cleared",
+]
 
 
 @dataclass(frozen=True)
@@ -67,7 +89,10 @@ class Marked:
         outcomes, counted = cohort.outcomes[answered.rows], answered.counted
         marks = {
             key: _marks(
-                answer.covers(outcomes), answer.size, answer.fewest_references < answer.needed
+                answer.covers(outcomes),
+                answer.size,
+                answer.fewest_references < answer.needed,
+                answer.clears(cohort.layout.events),
             )[:, counted]
             for key, answer in answered.answers.items()
         }
@@ -83,10 +108,12 @@ class Marked:
         )
 
     @classmethod
-    def from_predictions(cls, table: pd.DataFrame, cohort: Cohort, sides: list[str]) -> "Marked":
+    def from_predictions(
+        cls, table: pd.DataFrame, cohort: Cohort, sides: list[str], needed: int
+    ) -> "Marked":
         marks = {}
         for key, part in table[table["counted"]].groupby(["method", "score"], sort=False):
-            columns = (part["covered"], part["size"], part["note"] != "")
+            columns = (part["covered"], part["size"], part["references"] < needed, part["cleared"])
             marks[key] = _marks(*(column.to_numpy() for column in columns))
         positions, side = np.searchsorted(cohort.rows, part["row"]), codes_of(part["side"], sides)
         calls = (
@@ -135,13 +162,15 @@ class Marked:
         yield Breakdown("risk fifth", levels, fifths), fifths, {"all": slice(None)}
 
 
-def _marks(covered: Array, size: Array, too_few: Array) -> Floats:
+def _marks(covered: Array, size: Array, too_few: Array, cleared: Array) -> Floats:
     """A row for each of COUNTS. A size is a count of labels, or a width, summed where bounded."""
     unbounded = np.isinf(size)
     labels = size if size.dtype.kind == "i" else np.full(len(size), np.nan)
     single = labels == 1
     rows = [np.ones(len(size)), covered, np.where(unbounded, 0, size), labels == 0, single]
-    return np.array([*rows, single & covered, labels > 1, unbounded, too_few], dtype=np.float64)
+    return np.array(
+        [*rows, single & covered, labels > 1, unbounded, too_few, cleared], dtype=np.float64
+    )
 
 
 def _call_counts(calls: Array, is_event: Mask) -> dict[str, tuple[int, int]]:

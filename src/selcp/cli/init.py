@@ -60,6 +60,7 @@ def main(arguments: Namespace) -> None:
         outcome=outcome,
         events=events,
         classes=classes,
+        prevalence=np.isin(outcomes.values[usable], outcomes.events).mean(),
         verdicts=verdicts,
         categorical=[name for name, verdict in used.items() if verdict.categorical],
         incomplete=incomplete,

@@ -39,4 +39,7 @@ def main(arguments: Namespace) -> None:
         f"{arguments.calibration_share:.0%} of the labelled patients calibrate."
     )
     if classes:
-        print("`selective` needs the first two lines; `selective_class` needs the classes too.")
+        print(
+            "`selective` needs the first two lines, and `selective_class` all of them. `guarded` "
+            "counts a class on both sides, so it needs no more than these."
+        )

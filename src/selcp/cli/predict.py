@@ -27,10 +27,13 @@ def main(arguments: Namespace) -> None:
             write_parquet(answers, partial, {"conformal": conformal, "caveats": model.caveats})
         else:
             (write_csv if suffix == ".csv" else write_excel)(answers, partial)
-    scored, flagged = (answers["status"] == "ok").sum(), (answers["warning"] != "").sum()
+    doubtful = (answers["risk"].notna() & (answers["status"] != "ok")).sum()
+    scored, flagged = answers["risk"].notna().sum(), (answers["warning"] != "").sum()
     lines = [f"Scored {scored:,} of {len(answers):,} rows into {output}."]
     if scored < len(answers):
         lines.append(f"{len(answers) - scored:,} could not be scored: see the column `status`.")
+    if doubtful:
+        lines.append(f"For {doubtful:,}, nothing is ruled out: see the column `status`.")
     if flagged:
         lines.append(f"{flagged:,} need a look: see the column `warning`.")
     print(*lines, *model.caveats, sep="\n", file=sys.stderr)

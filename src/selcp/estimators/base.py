@@ -16,6 +16,7 @@ from selcp.stats.arrays import Array, Floats, Mask, without_nan
 from selcp.stats.draws import one_row_each, row_keys
 from selcp.stats.references import Batch, Calibration
 from selcp.stats.rules import Rule, Threshold
+from selcp.stats.scores import Scores
 
 
 class SelectiveEstimator(BaseEstimator):
@@ -72,9 +73,11 @@ class SelectiveEstimator(BaseEstimator):
             self.estimator_ = self.estimator
         patients, scores = self._patients(X, risk, subgroup, ids)
         outcomes = self._outcomes(y)
-        if len(outcomes) != len(scores):
-            raise InputError(f"X has {len(scores)} rows, but y has {len(outcomes)}")
-        calibration = Calibration.of(patients, outcomes, scores, self.random_state)
+        if len(outcomes) != len(patients.risk):
+            raise InputError(f"X has {len(patients.risk)} rows, but y has {len(outcomes)}")
+        calibration = Calibration.of(
+            patients, outcomes, scores, self._score, self._events(), self.random_state
+        )
         if ids is not None:
             names = np.asarray(ids).astype(str)
             calibration = calibration.take(one_row_each(names, patients.keys, self.random_state))
@@ -94,7 +97,7 @@ class SelectiveEstimator(BaseEstimator):
         self.calibration_ = calibration
         return self
 
-    def answer(self, batch: Batch, scores: Floats) -> Answer:
+    def answer(self, batch: Batch, scores: Scores) -> Answer:
         raise NotImplementedError
 
     def predict(self, X: Any) -> Any:
@@ -105,10 +108,11 @@ class SelectiveEstimator(BaseEstimator):
         """A DataFrame with each patient's risk, side and answer."""
         import pandas as pd
 
-        batch, answer = self._answer_for(X, **patients)
+        batch, scores, answer = self._answer_for(X, **patients)
         columns = {"risk": batch.risk, "selected": answer.sides.selected}
         columns["side"] = np.array(self.rule_.side_names)[answer.sides.side]
         columns |= answer_columns(answer, list(getattr(self, "classes_", [])))
+        columns |= self._further_columns(batch, scores)
         return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
 
     @property
@@ -140,14 +144,14 @@ class SelectiveEstimator(BaseEstimator):
         risk: ArrayLike | None = None,
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
-    ) -> tuple[Batch, Any]:
+    ) -> tuple[Batch, Scores, Any]:
         if not hasattr(self, "calibration_"):
             raise NotFittedError("call conformalize first, on patients whom fit has not seen")
         if self._given != (risk is not None, subgroup is not None):
             raise InputError("pass risk and subgroup here exactly when conformalize got them")
         self._check_settings()
         batch, scores = self._patients(X, risk, subgroup, ids)
-        return batch, self.answer(batch, scores)
+        return batch, scores, self.answer(batch, scores)
 
     def _patients(
         self,
@@ -155,15 +159,15 @@ class SelectiveEstimator(BaseEstimator):
         risk: ArrayLike | None,
         subgroup: ArrayLike | None,
         ids: ArrayLike | None,
-    ) -> tuple[Batch, Floats]:
+    ) -> tuple[Batch, Scores]:
         scores, risk = self._assess(X, risk)
-        count = len(scores)
+        count = len(scores[self._score])
         for name, column in {"risk": risk, "subgroup": subgroup, "ids": ids}.items():
             if column is not None and np.shape(column) != (count,):
                 raise InputError(f"{name} needs one value for each of the {count} rows of X")
         risks = without_nan(risk, "risks")
         named = [] if ids is None else [np.asarray(ids).astype(str)]
-        keys = row_keys([risks, *np.atleast_2d(scores.T), *named], count)
+        keys = row_keys([risks, *np.atleast_2d(scores[self._score].T), *named], count)
         cells = (
             []
             if subgroup is None
@@ -182,7 +186,7 @@ class SelectiveEstimator(BaseEstimator):
     def _default_estimator(self) -> Any:
         raise NotImplementedError
 
-    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Floats, ArrayLike]:
+    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Scores, ArrayLike]:
         """The scores, and the given risk or else the estimator's own."""
         raise NotImplementedError
 
@@ -191,3 +195,13 @@ class SelectiveEstimator(BaseEstimator):
 
     def _is_event(self, y: ArrayLike) -> Mask | None:
         return None
+
+    def _events(self) -> list[int]:
+        return []
+
+    def _further_columns(self, batch: Batch, scores: Scores) -> dict[str, Floats]:
+        return {}
+
+    @property
+    def _score(self) -> str:
+        return "residual"

@@ -16,18 +16,12 @@ from selcp.estimators.outputs import classifier_scores
 from selcp.names import listing
 from selcp.stats.answers import Sets
 from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.comparison import Comparison
 from selcp.stats.draws import uniform
-from selcp.stats.pvalues import p_values
-from selcp.stats.ranks import cutoff_rank, references_needed
-from selcp.stats.references import (
-    CLASS_METHODS,
-    SPLIT_METHODS,
-    Batch,
-    assign_sides,
-    reference_groups,
-)
+from selcp.stats.methods import SPLIT_METHODS, sets_by
+from selcp.stats.references import Batch, assign_sides
 from selcp.stats.rules import Rule, Threshold
-from selcp.stats.scores import event_probability, natural_scale
+from selcp.stats.scores import Scores, event_probability
 
 
 class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
@@ -38,8 +32,8 @@ class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
     estimator : any classifier; by default a logistic regression on standardised features.
     rule : who is selected; by default `Threshold(0.5)`.
     event : the class, or list of classes, whose probability is the risk. Needed unless the
-        classes are 0 and 1, or a risk is passed.
-    method : `selective`, `selective_class`, `split` or `class_conditional`.
+        classes are 0 and 1.
+    method : `guarded`, `selective`, `selective_class`, `split` or `class_conditional`.
     conformity_score : `posterior`, or `density` for a `KDEClassifier`.
     alpha : the share of sets that may miss.
     delta : if given, the share of calibration sets for which that promise may fail.
@@ -59,7 +53,7 @@ class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
         *,
         rule: Rule | None = None,
         event: Any = None,
-        method: str = "selective",
+        method: str = "guarded",
         conformity_score: str = "posterior",
         alpha: float = 0.1,
         delta: float | None = None,
@@ -88,47 +82,38 @@ class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
 
     def predict_set(self, X: Any, **patients: ArrayLike | None) -> Mask:
         """Whether each patient's set holds each of `classes_`."""
-        return np.asarray(self._answer_for(X, **patients)[1].keep)
+        return np.asarray(self._answer_for(X, **patients)[2].keep)
 
     def predict_p(self, X: Any, **patients: ArrayLike | None) -> Floats:
         """The p-value of each of `classes_` for each patient."""
-        return np.asarray(self._answer_for(X, **patients)[1].p)
+        return np.asarray(self._answer_for(X, **patients)[2].p)
 
-    def answer(self, batch: Batch, scores: Floats) -> Sets:
-        """Sets from scores that are already computed, with a column for each class."""
-        calibration = self.calibration_
-        sides = assign_sides(self.rule_, calibration, batch, self.random_state)
-        draws = uniform(batch.keys, self.random_state, "smoothing") if self.smoothing else None
-        weights = None if self.method in CLASS_METHODS else self._weights(scores.shape[1])
-        needed = references_needed(self.alpha, self.delta)
-        p, keep = np.empty(scores.shape), np.ones(scores.shape, dtype=bool)
-        counts = np.empty(scores.shape, dtype=np.int64)
-        for members, peers in reference_groups(self.method, sides, calibration, batch):
-            for label in range(scores.shape[1]):
-                chosen = peers
-                if self.method in CLASS_METHODS:
-                    chosen = peers & (calibration.outcomes == label)
-                references, own = calibration.values[chosen], scores[members, label]
-                p[members, label] = label_p = p_values(
-                    references,
-                    own,
-                    weights=None if weights is None else weights[calibration.outcomes[chosen]],
-                    own_weight=1.0 if weights is None else weights[label],
-                    smoothing=None if draws is None else draws[members],
-                )
-                counts[members, label] = len(references)
-                if len(references) >= needed:
-                    keep[members, label] = self._keeps(label_p, own, references)
-        return Sets(sides, scores, p, keep, counts, needed)
+    def answer(self, batch: Batch, scores: Scores) -> Sets:
+        """Sets from scores that are already computed."""
+        return sets_by(self.method, self._comparison(batch, scores))
 
-    def _keeps(self, p: Floats, scores: Floats, references: Floats) -> Mask:
-        if self.quantile == "interpolated":
-            cutoff = np.quantile(natural_scale(self.conformity_score, references), 1 - self.alpha)
-            return np.asarray(natural_scale(self.conformity_score, scores) <= cutoff)
-        if self.delta is None:
-            return p > self.alpha
-        slots = len(references) + 1
-        return p > (slots - cutoff_rank(len(references), self.alpha, self.delta)) / slots
+    def _comparison(self, batch: Batch, scores: Scores) -> Comparison:
+        return Comparison(
+            self.calibration_,
+            batch,
+            assign_sides(self.rule_, self.calibration_, batch, self.random_state),
+            scores,
+            self.conformity_score,
+            self.alpha,
+            self.delta,
+            self.quantile,
+            uniform(batch.keys, self.random_state, "smoothing") if self.smoothing else None,
+            self._weights(scores["posterior"].shape[1]),
+            self._events(),
+            self.rule_.end == "high",
+        )
+
+    def _further_columns(self, batch: Batch, scores: Scores) -> dict[str, Floats]:
+        return self._comparison(batch, scores).probabilities()
+
+    @property
+    def _score(self) -> str:
+        return self.conformity_score
 
     def _weights(self, class_count: int) -> Floats | None:
         if self.label_weights is None:
@@ -153,20 +138,24 @@ class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
     def _default_estimator(self) -> Pipeline:
         return make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
 
-    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Floats, ArrayLike]:
+    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Scores, ArrayLike]:
         scores = classifier_scores(self._fitted(), X)
         if self.conformity_score not in scores:
             raise InputError(f"with this estimator, conformity_score must be {listing(scores)}")
+        if risk is None or self.method == "guarded":
+            self._require_event()
         if risk is None:
             risk = event_probability(scores["posterior"], self._events())
-        return scores[self.conformity_score], risk
+        return scores, risk
 
     def _events(self) -> list[int]:
         if self.event is not None:
             return list(self._outcomes(np.atleast_1d(self.event)))
-        if self.classes_.tolist() in ([0, 1], [-1, 1]):
-            return [1]
-        raise InputError(f"say which of {listing(self.classes_)} is the event, with event=")
+        return [1] if self.classes_.tolist() in ([0, 1], [-1, 1]) else []
+
+    def _require_event(self) -> None:
+        if not self._events():
+            raise InputError(f"say which of {listing(self.classes_)} is the event, with event=")
 
     def _outcomes(self, y: ArrayLike) -> Array:
         codes = {name: code for code, name in enumerate(self.classes_.tolist())}
@@ -178,4 +167,5 @@ class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
         return np.array([codes[name] for name in labels], dtype=np.int64)
 
     def _is_event(self, y: ArrayLike) -> Mask:
+        self._require_event()
         return np.isin(self._outcomes(y), self._events())

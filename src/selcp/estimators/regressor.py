@@ -11,10 +11,10 @@ from selcp.estimators.base import SelectiveEstimator
 from selcp.estimators.outputs import regressor_predictions
 from selcp.stats.answers import Intervals
 from selcp.stats.arrays import Array, Floats, without_nan
-from selcp.stats.pvalues import p_values
-from selcp.stats.ranks import cutoff_rank, references_needed
-from selcp.stats.references import Batch, assign_sides, reference_groups
+from selcp.stats.comparison import Comparison
+from selcp.stats.references import Batch, assign_sides
 from selcp.stats.rules import Rule, TopShare
+from selcp.stats.scores import Scores
 
 
 class SelectiveRegressor(RegressorMixin, SelectiveEstimator):
@@ -49,33 +49,24 @@ class SelectiveRegressor(RegressorMixin, SelectiveEstimator):
 
     def predict_interval(self, X: Any, **patients: ArrayLike | None) -> Floats:
         """Lower and upper bounds in two columns; infinite where references are too few."""
-        intervals = self._answer_for(X, **patients)[1]
+        intervals = self._answer_for(X, **patients)[2]
         return np.asarray(intervals.prediction[:, None] + np.outer(intervals.radius, [-1, 1]))
 
     predict_set = predict_interval
 
-    def answer(self, batch: Batch, scores: Floats, outcomes: Floats | None = None) -> Intervals:
+    def answer(self, batch: Batch, scores: Scores) -> Intervals:
         """Intervals around predictions that are already computed."""
-        calibration = self.calibration_
-        sides = assign_sides(self.rule_, calibration, batch, self.random_state)
-        radius, p = np.empty(len(scores)), np.empty(len(scores))
-        counts = np.empty(len(scores), dtype=np.int64)
-        for members, peers in reference_groups(self.method, sides, calibration, batch):
-            references = calibration.values[peers]
-            rank = cutoff_rank(len(references), self.alpha, self.delta)
-            radius[members] = np.partition(np.append(references, np.inf), rank - 1)[rank - 1]
-            counts[members] = len(references)
-            if outcomes is not None:
-                p[members] = p_values(references, np.abs(outcomes - scores)[members])
-        needed = references_needed(self.alpha, self.delta)
-        return Intervals(sides, scores, radius, counts, needed, None if outcomes is None else p)
+        sides = assign_sides(self.rule_, self.calibration_, batch, self.random_state)
+        return Comparison(
+            self.calibration_, batch, sides, scores, self._score, self.alpha, self.delta
+        ).intervals(self.method == "selective")
 
     def _default_estimator(self) -> LinearRegression:
         return LinearRegression()
 
-    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Floats, ArrayLike]:
+    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Scores, ArrayLike]:
         predictions = regressor_predictions(self._fitted(), X)
-        return predictions, predictions if risk is None else risk
+        return {"residual": predictions}, predictions if risk is None else risk
 
     def _outcomes(self, y: ArrayLike) -> Array:
         return without_nan(y, "outcomes").ravel()

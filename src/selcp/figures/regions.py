@@ -17,8 +17,7 @@ from selcp.analysis.results import Coverage, Key
 from selcp.figures import style
 from selcp.stats.answers import Sets
 from selcp.stats.arrays import Floats, Mask
-from selcp.stats.references import SELECTIVE_METHODS, Batch, assign_sides
-from selcp.stats.rules import Threshold
+from selcp.stats.references import Batch, assign_sides
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -57,16 +56,11 @@ def draw_all(study: "Study", fitted: Fitted, coverage: Coverage) -> style.Drawin
     ):
         # Every pixel is selected, and has the references of a selected test patient.
         references = fitted.calibrations[score]
-        if method in SELECTIVE_METHODS:
-            references = references.take(sides.references[-1])
         only = study.conformal.model_copy(update={"methods": [method], "scores": [score]})
-        painter = replace(
-            calibrated,
-            conformal=only,
-            rule=Threshold(0.0),
-            calibrations={score: replace(references, risk=np.zeros(len(references.risk)))},
-        )
-        sets = painter.answer(pixels, scores, grid)[method, score]
+        painter = replace(calibrated, conformal=only, calibrations={score: references})
+        (comparison,) = painter.compare(pixels, scores, fitted.cohort.layout.events)
+        selected = replace(sides, side=nobody + len(sides.references) - 1)
+        sets = painter.answer([replace(comparison, sides=selected)], grid)[method, score]
         assert isinstance(sets, Sets)
         yield (
             name,

@@ -22,8 +22,9 @@ METHOD_COLOURS = {
     "selective_class": GREEN,
     "class_conditional": ORANGE,
     "full": PINK,
+    "guarded": "#4B3F8F",
 }
-METHOD_MARKERS = dict(zip(METHOD_COLOURS, "os^vD", strict=True))
+METHOD_MARKERS = dict(zip(METHOD_COLOURS, "os^vDP", strict=True))
 WIDTH = 4.8  # inches: narrow enough for its text to be read on a phone
 _CJK_FONTS = [
     "Noto Sans CJK SC",

@@ -17,6 +17,9 @@ def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> 
         # A column of empty sets would otherwise have no element type.
         position = table.column_names.index("set")
         table = table.set_column(position, "set", table["set"].cast(pa.list_(pa.string())))
+    for position, column in enumerate(table.schema):
+        if pa.types.is_null(column.type):  # text that happens to be empty in every row
+            table = table.set_column(position, column.name, table[position].cast(pa.string()))
     # Plain text for R and DuckDB; Parquet compresses the repeats by itself.
     table = table.replace_schema_metadata({_KEY: json.dumps(metadata, ensure_ascii=False)})
     with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:

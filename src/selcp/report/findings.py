@@ -98,6 +98,28 @@ class Findings:
         )
         return rows.loc[rows["coverage"].idxmin()] if len(rows) else None
 
+    @property
+    def worst_class_overall(self) -> pd.Series:
+        rows = self.coverage.rows(self.coverage.answer, "all", "label")
+        return rows.loc[rows["coverage"].idxmin()]
+
+    @property
+    def events_cleared(self) -> float:
+        """The share of patients with the event who are told "no event" alone."""
+        rows = self.coverage.rows(self.coverage.answer, "all", "label").iloc[self.layout.events]
+        return (
+            float((rows["cleared"] * rows["n"]).sum() / rows["n"].sum())
+            if rows["n"].any()
+            else float("nan")
+        )
+
+    @property
+    def short_of_references(self) -> list[str]:
+        name = METHOD_NAMES[self.coverage.answer[0]]
+        return [
+            f"{group} ({count})" for method, group, count in self.short_groups if method == name
+        ]
+
     def class_coverage(self, key: Key) -> dict[str, float]:
         rows = self.coverage.rows(key, "selected", "label")
         return dict(zip(rows["level"], rows["coverage"], strict=True))

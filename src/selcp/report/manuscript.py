@@ -4,6 +4,11 @@ from selcp.report.findings import Findings
 from selcp.study import blocks
 
 _CALIBRATED_ON = {
+    "guarded": (
+        "the calibration patients on the same side of the selection rule and, separately, those "
+        "of the same class; a set held every label that either kept, the model's likeliest label "
+        "and, for a patient flagged as high risk, an event, and an empty set became the full one"
+    ),
     "selective": "the calibration patients on the same side of the selection rule",
     "selective_class": "the calibration patients of the same class and side of the selection rule",
     "split": "all calibration patients",

@@ -35,6 +35,8 @@ def _number(value: float, digits: int = 3) -> str:
 
 
 def _cell(value: Any, column: str) -> str:
+    if column.endswith("_prediction") and not isinstance(value, str):
+        return "–"
     if column.endswith("_set"):
         return str(set_text(value))
     if column.endswith(("_confidence", "_credibility")):

@@ -23,12 +23,13 @@ from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
 from selcp.files.parquet import read_parquet, write_parquet
 from selcp.saved.intake import Intake
+from selcp.saved.migration import from_format_1
 from selcp.saved.model import Model
 from selcp.stats.arrays import Floats
 from selcp.study.blocks import Calls, Conformal
 from selcp.study.forms import build
 
-FORMAT = 1
+FORMAT = 2
 PROBES = 8
 _RESTORE = "copy the whole folder again, or rerun the study"
 
@@ -51,6 +52,7 @@ class _Stored:
     caveats: list[str]
     probe_inputs: list[list[float]]
     probe_scores: list[float]
+    first_format: bool = False
 
 
 def save(model: Model, calibration: pd.DataFrame, provenance: dict[str, Any], folder: Path) -> None:
@@ -96,10 +98,14 @@ def save(model: Model, calibration: pd.DataFrame, provenance: dict[str, Any], fo
 def load(folder: str | Path) -> Model:
     """Open a model folder, such as `results/NAME/model`, after checking that it is whole."""
     folder = Path(folder)
-    _verify(folder)
+    version = _verify(folder)
     try:
-        stored = TypeAdapter(_Stored).validate_json((folder / "model.json").read_bytes())
-        model = _assemble(stored, folder)
+        content = json.loads((folder / "model.json").read_bytes())
+        calibration = read_parquet(folder / "calibration.parquet")
+        if version == 1:
+            content, calibration = from_format_1(content, calibration)
+        stored = TypeAdapter(_Stored).validate_python(content)
+        model = _assemble(stored, calibration, folder)
         probed = _probe(model, np.array(stored.probe_inputs))
     except InputError:
         raise
@@ -113,7 +119,7 @@ def load(folder: str | Path) -> Model:
     return model
 
 
-def _verify(folder: Path) -> None:
+def _verify(folder: Path) -> int:
     if not (folder / "manifest.json").is_file():
         raise InputError(
             f"{folder} is not a model folder: it has no manifest.json; use results/NAME/model"
@@ -134,20 +140,22 @@ def _verify(folder: Path) -> None:
     for name, digest in files.items():
         if not (folder / name).is_file() or sha256_of(folder / name) != digest:
             raise InputError(f"{folder} is damaged: {name} is missing or changed; {_RESTORE}")
+    return int(manifest["format"])
 
 
-def _assemble(stored: _Stored, folder: Path) -> Model:
+def _assemble(stored: _Stored, calibration: pd.DataFrame, folder: Path) -> Model:
     bag = load_predictor(folder / "full") if stored.conformal.methods == ["full"] else None
     calibrated = Calibrated(
         stored.conformal,
         build("selection", stored.rule),
         stored.strata,
         stored.seed,
-        calibrations_from(read_parquet(folder / "calibration.parquet"), stored.intake.layout),
+        calibrations_from(calibration, stored.intake.layout),
         stored.label_weights,
         stored.calls,
         stored.risk_sign,
         bag.densities if isinstance(bag, Kde) else None,
+        stored.first_format,
     )
     predictor = load_predictor(folder / "predictor")
     return Model(stored.intake, stored.encoder, stored.risk, predictor, calibrated, stored.caveats)

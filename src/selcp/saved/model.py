@@ -54,6 +54,7 @@ class Model:
             self.risk.risk(cohort, scores),
             scores,
             matrix,
+            arrivals.doubtful[reasons.usable],
         )
         repeats = np.isin(everyone.rows, cohort.rows[~answered.rows])
         reasons.add(repeats, "repeated patient: this rule ranks one row for each, so keep one")
@@ -66,6 +67,8 @@ class Model:
             {name: gapless[kind] for name, kind in kinds.items() if kind in gapless}
         )
         status = np.where(reasons.usable, "ok", reasons.text)
+        in_doubt = arrivals.doubtful & reasons.usable
+        status[in_doubt] = "nothing is ruled out: " + warnings[in_doubt]
         return pd.DataFrame(identity | {"status": status, "warning": warnings}).join(answers)
 
 

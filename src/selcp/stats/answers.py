@@ -1,6 +1,6 @@
 """Prediction sets and intervals for a batch of patients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,10 @@ from selcp.stats.rules import Sides
 
 @dataclass(frozen=True)
 class Sets:
-    """A row for each patient, a column for each class."""
+    """A row for each patient, a column for each class.
+
+    With `only_when_sure`, a set of several labels names no prediction.
+    """
 
     sides: Sides
     scores: Floats
@@ -18,11 +21,13 @@ class Sets:
     keep: Mask
     references: Ints
     needed: int
+    only_when_sure: bool | Mask = False
 
     @property
     def prediction(self) -> Ints:
-        """The label with the largest p-value; ties go to the lower score."""
-        return np.asarray(np.lexsort((self.scores, -self.p), axis=1)[:, 0])
+        """The label with the largest p-value, ties going to the lower score; or -1."""
+        sure = np.where(self.size == 1, self.keep.argmax(axis=1), -1)
+        return np.where(self.only_when_sure, sure, np.lexsort((self.scores, -self.p), axis=1)[:, 0])
 
     @property
     def credibility(self) -> Floats:
@@ -30,7 +35,9 @@ class Sets:
 
     @property
     def confidence(self) -> Floats:
-        return np.asarray(1 - np.sort(self.p, axis=1)[:, -2])
+        best = self.prediction
+        rivals = np.where(np.arange(self.p.shape[1]) == best[:, None], 0.0, self.p)
+        return np.where(best < 0, np.nan, 1 - rivals.max(axis=1))
 
     @property
     def size(self) -> Array:
@@ -42,6 +49,16 @@ class Sets:
 
     def covers(self, outcomes: Array) -> Mask:
         return np.asarray(self.keep[np.arange(len(outcomes)), outcomes])
+
+    def clears(self, events: list[int]) -> Mask:
+        """Who is told "no event", and nothing else."""
+        return np.asarray(self.keep.any(axis=1) & ~self.keep[:, events].any(axis=1))
+
+    def opened(self, rows: Mask) -> "Sets":
+        """With nothing ruled out for those rows."""
+        return replace(
+            self, keep=self.keep | rows[:, None], only_when_sure=self.only_when_sure | rows
+        )
 
 
 @dataclass(frozen=True)
@@ -62,6 +79,12 @@ class Intervals:
     def covers(self, outcomes: Array) -> Mask:
         return np.asarray(np.abs(outcomes - self.prediction) <= self.radius)
 
+    def clears(self, events: list[int]) -> Mask:
+        return np.zeros(len(self.radius), dtype=bool)
+
+    def opened(self, rows: Mask) -> "Intervals":
+        return replace(self, radius=np.where(rows, np.inf, self.radius))
+
 
 Answer = Sets | Intervals
 
@@ -80,7 +103,7 @@ def answer_columns(answer: Answer, classes: list[str]) -> dict[str, Array]:
         columns = {
             "set": _label_lists(answer.keep, classes),
             **{f"p_{name}": answer.p[:, label] for label, name in enumerate(classes)},
-            "prediction": np.array(classes, dtype=object)[answer.prediction],
+            "prediction": np.array([*classes, None], dtype=object)[answer.prediction],
             "confidence": answer.confidence,
             "credibility": answer.credibility,
         }

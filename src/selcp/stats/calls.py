@@ -23,6 +23,24 @@ def make_calls(
     if not all(rate is None or 0 < rate < 1 for rate in (rule_in, rule_out)):
         raise InputError("rule_in and rule_out must lie between 0 and 1")
     events = np.asarray(is_event, dtype=bool)
+    check_rates(events, rule_in, rule_out)
+    return calls_for(known, events, new, rule_in=rule_in, rule_out=rule_out)
+
+
+def check_rates(is_event: Mask, rule_in: float | None, rule_out: float | None) -> None:
+    """Refuse a rate that the same call for everyone would meet."""
+    for call, rate, wrong in (("out", rule_out, is_event), ("in", rule_in, ~is_event)):
+        if rate and len(wrong) and wrong.mean() <= rate:
+            raise InputError(
+                f"rule_{call} is {rate:g}, which ruling {call} everyone would meet, since "
+                f"{is_event.mean():.1%} of the patients have the event; set it well below "
+                f"{wrong.mean():.2g}"
+            )
+
+
+def calls_for(
+    known: Floats, events: Mask, new: Floats, rule_in: float | None, rule_out: float | None
+) -> Array:
     # Patients for whom the call would be right count in the denominator alone.
     p_in = p_values(np.where(events, -np.inf, known), new)
     p_out = p_values(np.where(events, -known, -np.inf), -new)

@@ -1,6 +1,5 @@
 """Every split method is a choice of references among the calibration patients."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +7,7 @@ import numpy as np
 from selcp.stats.arrays import Array, Floats, Ints, Keys, Mask
 from selcp.stats.draws import distinct, uniform
 from selcp.stats.rules import Rule, Sides
-
-SELECTIVE_METHODS = ("selective", "selective_class")
-CLASS_METHODS = ("class_conditional", "selective_class")
-SPLIT_METHODS = ("selective", "split", "class_conditional", "selective_class")
+from selcp.stats.scores import Scores, event_probability
 
 
 @dataclass(frozen=True)
@@ -25,23 +21,36 @@ class Batch:
 
 @dataclass(frozen=True)
 class Calibration:
-    """One entry for each calibration patient; `values` are the scores of their true outcomes."""
+    """One entry for each calibration patient.
+
+    `values` are the scores of their true outcomes, and `probability` the model's, of the event.
+    """
 
     risk: Floats
     tie_break: Floats
     strata: Ints
     outcomes: Array
     values: Floats
+    probability: Floats
 
     @classmethod
-    def of(cls, patients: Batch, outcomes: Array, scores: Floats, seed: int) -> "Calibration":
-        """`scores` has a column for each class, or is the predictions of a numeric outcome."""
-        if scores.ndim == 1:
-            values = np.abs(outcomes - scores)
+    def of(
+        cls,
+        patients: Batch,
+        outcomes: Array,
+        scores: Scores,
+        score: str,
+        events: list[int],
+        seed: int,
+    ) -> "Calibration":
+        own = scores[score]
+        if own.ndim == 1:
+            values, probability = np.abs(outcomes - own), np.full(len(own), np.nan)
         else:
-            values = scores[np.arange(len(scores)), outcomes]
+            values = own[np.arange(len(own)), outcomes]
+            probability = event_probability(scores["posterior"], events)
         tie_break = uniform(distinct(patients.keys), seed, "calibration")
-        return cls(patients.risk, tie_break, patients.strata, outcomes, values)
+        return cls(patients.risk, tie_break, patients.strata, outcomes, values, probability)
 
     def take(self, chosen: Mask) -> "Calibration":
         return Calibration(*(column[chosen] for column in vars(self).values()))
@@ -59,16 +68,3 @@ def assign_sides(rule: Rule, calibration: Calibration, batch: Batch, seed: int) 
     ranks = np.empty(len(order))
     ranks[order] = np.arange(len(order))
     return rule.sides(ranks[: len(reference_risk)], ranks[len(reference_risk) :])
-
-
-def reference_groups(
-    method: str, sides: Sides, calibration: Calibration, batch: Batch
-) -> Iterator[tuple[Ints, Mask]]:
-    """Positions in the batch that share their references, with those references."""
-    for stratum in np.unique(batch.strata):
-        members, peers = batch.strata == stratum, calibration.strata == stratum
-        if method not in SELECTIVE_METHODS:
-            yield np.flatnonzero(members), peers
-            continue
-        for side, references in enumerate(sides.references):
-            yield np.flatnonzero(members & (sides.side == side)), peers & references

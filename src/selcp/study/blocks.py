@@ -23,7 +23,8 @@ from selcp.settings import (
 )
 
 Method = Annotated[
-    Literal["selective", "split", "class_conditional", "selective_class", "full"], Keyword
+    Literal["guarded", "selective", "split", "class_conditional", "selective_class", "full"],
+    Keyword,
 ]
 Score = Annotated[Literal["posterior", "density", "residual"], Keyword]
 

@@ -41,6 +41,7 @@ class Study(Block):
     sweep: dict[str, Any] = Field(default_factory=dict)
     report: blocks.Report = blocks.Report()
     also_run: Annotated[list[File], Listed] = Field(default_factory=list)
+    _states_value: bool = False
 
     @model_validator(mode="before")
     @classmethod
@@ -49,17 +50,16 @@ class Study(Block):
         given = {key: value for key, value in given.items() if value is not None}
         data, model, split = (_keys(given.get(block)) for block in ("data", "model", "split"))
         numeric, form = not data.get("event"), form_of("model", model)
-        risk: dict[str, Any] = {"source": "model"} if numeric or form is blocks.ColumnModel else {}
+        risk: dict[str, Any] = {"source": "model"}
         if form is blocks.ColumnModel and model.get("column"):
             risk = {"column": model["column"]}
         scores = ["posterior", "density"] if form is blocks.KdeModel else ["posterior"]
-        by_class = [] if numeric else ["class_conditional", "selective_class"]
         fixed = form_of("split", split) in (blocks.FileSplit, blocks.ColumnSplit)
         filled = {
             "model": {"kind": "linear" if numeric else "logistic"},
             "selection": {"rule": "top_share", "share": 0.25} if numeric else {"rule": "threshold"},
             "conformal": {
-                "methods": ["selective", "split", *by_class],
+                "methods": ["guarded"] * (not numeric) + ["selective", "split"],
                 "scores": ["residual"] if numeric else scores,
             },
             "replicates": {"count": 0} if fixed else {},
@@ -70,6 +70,19 @@ class Study(Block):
             if isinstance(given.get(block, {}), dict):
                 given[block] = defaults | given.get(block, {})
         return {"split": {}, "risk": risk} | given
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_threshold(cls, given: Any, build: Any) -> Any:
+        study = build(given)
+        study._states_value = "value" in _keys(given.get("selection"))
+        return study
+
+    @property
+    def assumed_probability(self) -> str | None:
+        """The outside score, if it is cut at 0.5 only because no threshold was stated."""
+        unstated = self.selection.name == "threshold" and not self._states_value
+        return getattr(self.risk, "column", None) if unstated else None
 
     @property
     def numeric(self) -> bool:

@@ -20,7 +20,7 @@ _REPLICATING = [
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
-    "check_size": ["uses_full", "kde_dimensions"],
+    "check_size": ["uses_full", "kde_dimensions", "calls", "assumed_probability"],
     "sample_test": ["seed", "test_choice"],
     "split": ["seed", "drawn_parts"],
     "pca": ["pca", "fits_model"],
