@@ -32,7 +32,7 @@ rule all:
 
 
 onstart:
-    lifecycle.start(plan)
+    lifecycle.start(plan, workflow)
 
 
 onsuccess:

@@ -1,3 +1,4 @@
+from selcp.files.manifest import keep_model
 from selcp.saved.folder import save
 from selcp.saved.model import model_of
 from selcp.workflow.fitted import read_fitted
@@ -10,4 +11,6 @@ with running(globals()) as job:
         "parameters": job.parameters(),
     }
     model = model_of(job.study, read_fitted(job))
-    save(model, job.frame("calibration"), provenance, job.output("model"))
+    folder = job.output("model")
+    save(model, job.frame("calibration"), provenance, folder)
+    keep_model(folder, folder.with_name("models"))

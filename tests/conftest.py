@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
@@ -10,3 +12,9 @@ settings.load_profile("seeded")
 def one_thread():
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def usual_umask():
+    """A command that is called in this process narrows it."""
+    os.umask(0o022)

@@ -92,7 +92,7 @@ def controls() -> list[tuple[str, Check]]:
     honest = selected("growing noise", True, {"selection": RULES[2]})
     full = selected("growing noise", True, {"selection": {"rule": "no_references", "k": 10}})
     selective = {"conformal": {"methods": ["selective"]}}
-    by_class = coverage_checks("growing noise", False, selective, REPEATS, "class_conditional")
+    by_class = coverage_checks("rare class", False, selective, REPEATS, "class_conditional")
     return [
         ("split calibration on the selected, classes", selected("growing noise", False, split)),
         ("split calibration on the selected, numeric", selected("growing noise", True, split)),

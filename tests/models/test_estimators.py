@@ -173,4 +173,4 @@ def test_a_rare_category_is_not_named_among_the_coefficients(tmp_path):
     study, cohort, _ = study_on(frame, tmp_path)
     fitted = fit(study, cohort, 0)
     terms = coefficients(fitted.risk_model, fitted.predictor, fitted.encoder, cohort)["term"]
-    assert terms.tolist()[-2:] == ["sex=male", "sex=(a rare category)"]
+    assert terms.tolist()[-2:] == ["marker", "sex=male"]

@@ -8,7 +8,9 @@ import pytest
 from helpers import NUMERIC, clinic, saved_model, study_on
 
 import selcp
+from selcp.analysis.replicating import fit
 from selcp.cli.main import main
+from selcp.files.export import header_of
 
 FOREST = {"kind": "sklearn", "estimator": "RandomForestClassifier", "params": {"n_estimators": "5"}}
 STAGES = {"outcome": "stage", "event": ["middle", "late"]}
@@ -238,3 +240,24 @@ def test_the_low_risk_end_can_be_cleared(tmp_path):
     study, cohort, _ = study_on(clinic(900), tmp_path, selection={"value": 0.3, "end": "low"})
     found = saved_model(study, cohort, tmp_path / "model")[1]
     assert "well" in set(found.query("selected")["prediction"])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
+def test_only_a_scored_file_is_replaced_without_being_asked(folder, tmp_path, suffix):
+    output = (tmp_path / "out").with_suffix(suffix)
+    command = ["predict", str(folder), str(tmp_path / "cohort.csv"), "-o", str(output)]
+    output.write_text("row,status,notes\n1,ok,precious\n")
+    with pytest.raises(SystemExit, match="--overwrite"):
+        main(command)
+    assert "precious" in output.read_text()
+    main([*command, "--overwrite"])
+    main(command)
+    assert "model_id" in header_of(output)
+
+
+def test_the_counted_visit_is_not_always_the_first(tmp_path):
+    frame = clinic(300).loc[np.repeat(range(300), 2)].assign(outcome=["well", "ill"] * 300)
+    study, cohort, _ = study_on(frame, tmp_path)
+    assert cohort.is_event[fit(study, cohort, 0).split.counted].mean() == pytest.approx(
+        0.5, abs=0.1
+    )

@@ -8,7 +8,7 @@ from scipy.stats import binom, kstest
 
 import selcp
 from selcp.stats import pvalues
-from selcp.stats.draws import distinct, uniform
+from selcp.stats.draws import distinct, random_visit, row_keys, uniform
 from selcp.stats.ranks import cutoff_rank, references_needed
 
 
@@ -72,3 +72,9 @@ def test_pac_rank_is_the_smallest_safe_one():
     for n in range(60, 400, 7):
         k = cutoff_rank(n, 0.05, 0.2)
         assert binom.sf(k - 1, n, 0.95) <= 0.2 < binom.sf(k - 2, n, 0.95)
+
+
+def test_identical_visits_are_drawn_evenly():
+    patients = np.repeat(np.arange(6000), 3)
+    chosen = random_visit(patients, row_keys([patients * 1.0], len(patients)), 1)
+    np.testing.assert_allclose(chosen.reshape(-1, 3).mean(axis=0), 1 / 3, atol=0.025)

@@ -131,3 +131,13 @@ def test_every_key_is_in_the_manual():
     ]:
         for name, key in block.model_fields.items():
             assert any(form.format(key.alias or name) in manual for form in ("`{}`", "{}: ")), name
+
+
+def test_each_file_with_data_is_a_study_and_one_without_overrides_the_one_before(tmp_path):
+    (tmp_path / "cohort.csv").touch()
+    contents = {"a": settings(name="a"), "strict": {"seed": 7}, "b": settings(name="b")}
+    files = [write_study(tmp_path, content, f"{name}.yaml") for name, content in contents.items()]
+    studies = [
+        d.study for d in load_designs(ROOT / "config.yaml", files, {"calls": {"rule_in": 0.1}})
+    ]
+    assert [(s.name, s.seed, s.calls.rule_in) for s in studies] == [("a", 7, 0.1), ("b", 123, 0.1)]

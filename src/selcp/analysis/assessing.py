@@ -6,8 +6,8 @@ from sklearn import metrics
 
 from selcp.analysis.cohort import Cohort
 from selcp.analysis.encoding import Encoder
-from selcp.analysis.ids import FEWEST_IN_CATEGORY, patients_by_category
 from selcp.analysis.predictors import Linear, Predictor
+from selcp.analysis.privacy import hidden_terms
 from selcp.analysis.risk import RiskModel
 from selcp.stats import performance
 from selcp.stats.arrays import Floats, Mask
@@ -78,12 +78,5 @@ def coefficients(
             ["(intercept)", *inputs.terms],
             [intercept - slopes @ inputs.centre, *slopes],
         )
-    # A category of one or two patients would show their outcome to whoever gets the report.
-    rare = {
-        f"{name}={levels[code]}": f"{name}=(a rare category)"
-        for name, levels in cohort.layout.levels.items()
-        for code, size in enumerate(patients_by_category(cohort[name], cohort.patients))
-        if size < FEWEST_IN_CATEGORY
-    }
-    terms = [rare.get(term, term) for term in terms]
-    return pd.DataFrame({"term": pd.array(terms, "str"), "coefficient": np.array(values, float)})
+    table = pd.DataFrame({"term": pd.array(terms, "str"), "coefficient": np.array(values, float)})
+    return table[~table["term"].isin(hidden_terms(cohort))]

@@ -6,6 +6,7 @@ import pandas as pd
 from selcp.analysis.answering import Answered, Calibrated
 from selcp.analysis.calibrating import strata_of
 from selcp.analysis.cohort import Cohort
+from selcp.analysis.privacy import shown
 from selcp.analysis.tallying import breakdowns
 from selcp.stats.methods import CLASS_METHODS, SELECTIVE_METHODS
 
@@ -39,7 +40,9 @@ def reference_counts(calibrated: Calibrated, answered: Answered, cohort: Cohort)
 def _strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
     ways = [way for way in breakdowns(cohort, columns) if way.by in columns]
     strata = strata_of(cohort, columns)
+    keys, first, codes = np.unique(strata, return_index=True, return_inverse=True)
+    large = shown(codes, len(keys), cohort.patients) | (not columns)
     return {
         stratum: ", ".join(f"{way.by}={way.levels[way.codes[row]]}" for way in ways)
-        for stratum, row in zip(*np.unique(strata, return_index=True), strict=True)
+        for stratum, row in zip(keys[large], first[large], strict=True)
     }

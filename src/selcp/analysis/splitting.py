@@ -12,7 +12,7 @@ from selcp.errors import InputError
 from selcp.files.parquet import read_parquet
 from selcp.names import listing, one_for_each
 from selcp.stats.arrays import Floats, Ints, Mask
-from selcp.stats.draws import one_row_each
+from selcp.stats.draws import random_visit
 from selcp.stats.ranks import share_of
 from selcp.stats.sampling import sample_by_label, stratified_sample
 from selcp.study import blocks
@@ -51,7 +51,7 @@ class Split:
 
 def sample_test(cohort: Cohort, choice: blocks.Split, seed: int) -> Split:
     """Marks the test patients, and any other parts that were given; everyone else is `rest`."""
-    counted = one_row_each(cohort.patients, cohort.keys, seed)
+    counted = random_visit(cohort.patients, cohort.keys, seed)
     if not isinstance(choice, blocks.RandomSplit):
         return Split(_checked_given_parts(cohort), counted)
     outcomes = _by_patient(cohort, counted, cohort.outcomes)

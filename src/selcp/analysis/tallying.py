@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import compress, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from selcp import limits
 from selcp.analysis.cohort import Cohort, codes_of
+from selcp.analysis.privacy import shown
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 
 if TYPE_CHECKING:
@@ -47,7 +48,10 @@ COUNTS = [
 
 @dataclass(frozen=True)
 class Breakdown:
-    """A way to divide a cohort's rows: by class, by a subgroup, by risk, or not at all."""
+    """A way to divide a cohort's rows: by class, by a subgroup, by risk, or not at all.
+
+    Rows of a category that is too small to show have the code `len(levels)`.
+    """
 
     by: str
     levels: list[str]
@@ -69,7 +73,9 @@ def breakdowns(cohort: Cohort, subgroups: list[str]) -> list[Breakdown]:
             "(missing)" if np.isnan(value) else named[int(value)] if named else f"{value:.15g}"
             for value in values
         ]
-        found.append(Breakdown(name, levels, codes))
+        large = shown(codes, len(levels), cohort.patients)
+        recoded = np.where(large, large.cumsum() - 1, large.sum())[codes]
+        found.append(Breakdown(name, list(compress(levels, large)), recoded))
     return found
 
 
@@ -139,11 +145,13 @@ class Marked:
         stacked = np.concatenate(list(self.marks.values()))
         sums = []
         for way, codes, sides in self._divisions(ways):
-            shape = (len(self.marks), len(COUNTS), len(self.side_names), len(way.levels))
+            shape = (len(self.marks), len(COUNTS), len(self.side_names), len(way.levels) + 1)
             cell_count = shape[2] * shape[3]
             slots = np.arange(len(stacked))[:, None] * cell_count + self.side * shape[3] + codes
             totals = np.bincount(slots.ravel(), stacked.ravel(), len(stacked) * cell_count)
-            sums += [totals.reshape(shape)[:, :, chosen].sum(axis=2) for chosen in sides.values()]
+            sums += [
+                totals.reshape(shape)[:, :, chosen, :-1].sum(axis=2) for chosen in sides.values()
+            ]
         counts = np.concatenate(sums, axis=2).transpose(0, 2, 1).reshape(-1, len(COUNTS))
         padding = [0] * (len(COUNTS) - 2)
         return np.vstack([counts, *([*made, *padding] for made in self.calls.values())])

@@ -50,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("model", type=Path, help="results/NAME/model")
     predict.add_argument("table", type=Path)
     predict.add_argument("-o", "--output", type=Path, required=True, help=".parquet, .csv or .xlsx")
+    predict.add_argument("--overwrite", action="store_true", help="replace any file of that name")
     _add_reading_options(predict)
 
     plan = commands.add_parser(

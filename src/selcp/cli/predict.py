@@ -5,10 +5,13 @@ from argparse import Namespace
 
 from selcp.cli.reading import reading_options
 from selcp.errors import InputError
+from selcp.files.access import denied, deny_to_new_files
 from selcp.files.atomic import atomically
-from selcp.files.export import write_csv, write_excel
+from selcp.files.export import header_of, write_csv, write_excel
 from selcp.files.parquet import write_parquet
 from selcp.saved.folder import load
+
+SCORED_COLUMNS = {"row", "status", "warning", "method", "risk", "selected"}
 
 
 def main(arguments: Namespace) -> None:
@@ -19,8 +22,14 @@ def main(arguments: Namespace) -> None:
         raise InputError(f"{output} is the input file; choose another name for the output")
     if arguments.model.resolve() in output.resolve().parents:
         raise InputError(f"{output} is inside the model folder; write it elsewhere")
+    if output.exists() and not (arguments.overwrite or set(header_of(output)) >= SCORED_COLUMNS):
+        raise InputError(
+            f"{output} exists, and does not hold scored patients; choose another name, or pass "
+            "--overwrite"
+        )
     model = load(arguments.model)
     answers = model.predict_file(arguments.table, **reading_options(arguments))
+    deny_to_new_files(denied(arguments.table, output.parent))
     with atomically(output) as partial:
         if suffix == ".parquet":
             conformal = model.calibrated.conformal.model_dump()

@@ -13,7 +13,7 @@ from selcp.errors import InputError
 from selcp.names import tidy
 from selcp.stats.answers import Answer, answer_columns
 from selcp.stats.arrays import Array, Floats, Mask, without_nan
-from selcp.stats.draws import one_row_each, row_keys
+from selcp.stats.draws import random_visit, row_keys
 from selcp.stats.references import Batch, Calibration
 from selcp.stats.rules import Rule, Threshold
 from selcp.stats.scores import Scores
@@ -80,7 +80,7 @@ class SelectiveEstimator(BaseEstimator):
         )
         if ids is not None:
             names = np.asarray(ids).astype(str)
-            calibration = calibration.take(one_row_each(names, patients.keys, self.random_state))
+            calibration = calibration.take(random_visit(names, patients.keys, self.random_state))
         self._given = (risk is not None, subgroup is not None)
         return self.calibrate(calibration)
 

@@ -20,7 +20,7 @@ def draw_all(coverage: Coverage, p_values: pd.DataFrame, subgroups: list[str]) -
         yield "headline", _headline(coverage)
         if coverage.answer[1] != "residual":
             yield "set_kinds", _set_kinds(coverage)
-        if subgroups:
+        if coverage.best.query("side == 'selected' and by in @subgroups")["n"].any():
             yield "subgroups", _subgroups(coverage, subgroups)
     selected = p_values[p_values["selected"] & p_values["counted"]]
     if len(selected):

@@ -13,6 +13,7 @@ from selcp.analysis.calibrating import batch_of
 from selcp.analysis.fitted import Fitted
 from selcp.analysis.paper_tables import compared
 from selcp.analysis.predictors import Kde
+from selcp.analysis.privacy import hidden_terms
 from selcp.analysis.results import Coverage, Key
 from selcp.figures import style
 from selcp.stats.answers import Sets
@@ -39,7 +40,13 @@ _SEVERAL = "#A9A3B5"
 def draw_all(study: "Study", fitted: Fitted, coverage: Coverage) -> style.Drawings:
     """Only for a KDE in a plane; within subgroups there is no one map."""
     is_plane = isinstance(fitted.predictor, Kde) and fitted.matrix.shape[1] == 2
-    if not is_plane or study.strata or len(fitted.cohort.layout.classes) > len(_COLOURS):
+    shows_few = not hidden_terms(fitted.cohort).isdisjoint(fitted.encoder.names)
+    if (
+        not is_plane
+        or shows_few
+        or study.strata
+        or len(fitted.cohort.layout.classes) > len(_COLOURS)
+    ):
         return
     calibrated = fitted.calibrated(study, study.seed)
     tested = fitted.split.test & fitted.split.counted

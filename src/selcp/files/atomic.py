@@ -31,6 +31,14 @@ def atomically(target: Path) -> Iterator[Path]:
         remove(partial)
 
 
+def files_in(folder: Path) -> list[str]:
+    return sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if not p.is_dir())
+
+
 def sha256_of(path: Path) -> str:
+    """Of a file, or of the files in a folder."""
+    if path.is_dir():
+        parts = (f"{name} {sha256_of(path / name)}" for name in files_in(path))
+        return hashlib.sha256("\n".join(parts).encode()).hexdigest()
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

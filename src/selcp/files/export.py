@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from selcp import limits
 
@@ -47,3 +48,15 @@ def write_excel(frame: pd.DataFrame, path: Path) -> None:
         sheet.write_row(0, 0, list(frame.columns))
         for number, row in enumerate(frame.astype(object).where(frame.notna(), None).values, 1):
             sheet.write_row(number, 0, row)
+
+
+def header_of(path: Path) -> list[str]:
+    """The columns of a file as these functions write it; none if it is something else."""
+    try:
+        if path.suffix.lower() == ".parquet":
+            return list(pq.read_schema(path).names)
+        if path.suffix.lower() == ".csv":
+            return list(pd.read_csv(path, nrows=0))
+        return list(pd.read_excel(path, nrows=0, engine="calamine"))
+    except Exception:  # every reader has error types of its own
+        return []

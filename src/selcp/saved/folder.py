@@ -5,7 +5,7 @@ FORMAT, and adds a migration and a fixture.
 """
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from selcp.analysis.encoding import Encoder
 from selcp.analysis.predictors import Kde, load_predictor
 from selcp.analysis.risk import RiskModel
 from selcp.errors import InputError
-from selcp.files.atomic import sha256_of
+from selcp.files.manifest import RESTORE, verified_manifest, write_manifest
 from selcp.files.parquet import read_parquet, write_parquet
 from selcp.saved.intake import Intake
 from selcp.saved.migration import from_format_1
@@ -29,9 +29,7 @@ from selcp.stats.arrays import Floats
 from selcp.study.blocks import Calls, Conformal
 from selcp.study.forms import build
 
-FORMAT = 2
 PROBES = 8
-_RESTORE = "copy the whole folder again, or rerun the study"
 
 
 @dataclass(frozen=True)
@@ -86,23 +84,17 @@ def save(model: Model, calibration: pd.DataFrame, provenance: dict[str, Any], fo
     write_parquet(
         own.drop(columns="row").sort_values("tie_break"), folder / "calibration.parquet", {}
     )
-    files = {
-        path.relative_to(folder).as_posix(): sha256_of(path)
-        for path in sorted(folder.rglob("*"))
-        if path.is_file()
-    }
-    manifest = json.dumps({"format": FORMAT, "sha256": files}, indent=1)
-    (folder / "manifest.json").write_text(manifest, encoding="utf-8")
+    write_manifest(folder)
 
 
 def load(folder: str | Path) -> Model:
     """Open a model folder, such as `results/NAME/model`, after checking that it is whole."""
     folder = Path(folder)
-    version = _verify(folder)
+    manifest = verified_manifest(folder)
     try:
         content = json.loads((folder / "model.json").read_bytes())
         calibration = read_parquet(folder / "calibration.parquet")
-        if version == 1:
+        if manifest.format == 1:
             content, calibration = from_format_1(content, calibration)
         stored = TypeAdapter(_Stored).validate_python(content)
         model = _assemble(stored, calibration, folder)
@@ -110,37 +102,13 @@ def load(folder: str | Path) -> Model:
     except InputError:
         raise
     except Exception as error:  # an estimator from another scikit-learn can fail in any way
-        raise InputError(f"{folder} cannot be opened ({error!r:.200}); {_RESTORE}") from error
+        raise InputError(f"{folder} cannot be opened ({error!r:.200}); {RESTORE}") from error
     if not np.allclose(probed, stored.probe_scores, rtol=1e-7, atol=1e-7):
         raise InputError(
             f"the model in {folder} no longer gives the scores that it was calibrated on; install "
             f"the versions that made it ({stored.provenance.get('versions')}), or rerun the study"
         )
-    return model
-
-
-def _verify(folder: Path) -> int:
-    if not (folder / "manifest.json").is_file():
-        raise InputError(
-            f"{folder} is not a model folder: it has no manifest.json; use results/NAME/model"
-        )
-    try:
-        manifest = json.loads((folder / "manifest.json").read_bytes())
-        newer = manifest["format"] > FORMAT
-        files = (
-            {} if newer else {"model.json": None, "calibration.parquet": None} | manifest["sha256"]
-        )
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder} is damaged: manifest.json is unreadable; {_RESTORE}") from None
-    if newer:
-        raise InputError(
-            f"{folder} has format {manifest['format']}, and this selcp reads up to {FORMAT}; "
-            "upgrade selcp"
-        )
-    for name, digest in files.items():
-        if not (folder / name).is_file() or sha256_of(folder / name) != digest:
-            raise InputError(f"{folder} is damaged: {name} is missing or changed; {_RESTORE}")
-    return int(manifest["format"])
+    return replace(model, model_id=manifest.model_id)
 
 
 def _assemble(stored: _Stored, calibration: pd.DataFrame, folder: Path) -> Model:

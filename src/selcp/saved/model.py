@@ -28,6 +28,7 @@ class Model:
     predictor: Predictor
     calibrated: Calibrated
     caveats: list[str]
+    model_id: str = ""
 
     def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
         """One row for each row of `frame`, in order and with its index; see `status`."""
@@ -38,7 +39,9 @@ class Model:
         table = self.intake.read(Path(path), options)
         answers = self._predict(table)
         return (
-            answers if self.intake.layout.id_column in answers else _with_gaps(answers, table.gaps)
+            answers
+            if self.intake.layout.id_column in answers
+            else _with_gaps(answers, table.gaps).assign(model_id=self.model_id)
         )
 
     def _predict(self, table: Table) -> pd.DataFrame:
@@ -69,7 +72,11 @@ class Model:
         status = np.where(reasons.usable, "ok", reasons.text)
         in_doubt = arrivals.doubtful & reasons.usable
         status[in_doubt] = "nothing is ruled out: " + warnings[in_doubt]
-        return pd.DataFrame(identity | {"status": status, "warning": warnings}).join(answers)
+        return (
+            pd.DataFrame(identity | {"status": status, "warning": warnings})
+            .join(answers)
+            .assign(model_id=self.model_id)
+        )
 
 
 def _with_gaps(answers: pd.DataFrame, gaps: list[int]) -> pd.DataFrame:

@@ -30,11 +30,15 @@ def row_keys(columns: Iterable[Array], count: int) -> Keys:
 
 def distinct(keys: Keys) -> Keys:
     """Keys in which identical rows differ too, by how many came before."""
+    return _mix(keys) + _copies_before(keys)
+
+
+def _copies_before(keys: Keys) -> Keys:
     order = np.argsort(keys, kind="stable")
     ordered = keys[order]
     repeats = np.empty(len(keys), dtype=np.uint64)
     repeats[order] = np.arange(len(keys)) - np.searchsorted(ordered, ordered)
-    return _mix(keys) + repeats
+    return repeats
 
 
 def uniform(keys: Keys, seed: int, purpose: str) -> Floats:
@@ -49,3 +53,8 @@ def one_row_each(patients: Array, keys: Keys, seed: int) -> Mask:
     chosen = np.zeros(len(keys), dtype=bool)
     chosen[order[np.unique(patients[order], return_index=True)[1]]] = True
     return chosen
+
+
+def random_visit(patients: Array, keys: Keys, seed: int) -> Mask:
+    """`one_row_each` for labelled rows, where visits with the same inputs can differ in outcome."""
+    return one_row_each(patients, keys + _copies_before(keys), seed)

@@ -25,10 +25,13 @@ class Design:
 def load_designs(
     base: Path, files: Sequence[Path] = (), extra: Settings | None = None
 ) -> list[Design]:
-    """The study that `files` and `extra` make of `base`, then each one that it also runs."""
+    """The studies that `files` and `extra` make of `base`, then each one that they also run."""
     defaults = _read(base)
-    queue = [(_layered(defaults, files, extra or {}), (files or [base])[-1])]
-    seen = {queue[0][1].resolve()}
+    queue = [
+        (_with_extra(settings, extra or {}), origin)
+        for settings, origin in _studies_in(files, defaults) or [(defaults, base)]
+    ]
+    seen = {path.resolve() for path in files or [base]}
     designs: list[Design] = []
     for settings, origin in queue:
         try:
@@ -43,18 +46,23 @@ def load_designs(
         for path in design.study.also_run:
             if path.resolve() not in seen:
                 seen.add(path.resolve())
-                queue.append((_layered(defaults, [path], {}), path))
+                queue += _studies_in([path], defaults)
     return designs
 
 
-def _layered(settings: Settings, files: Sequence[Path], extra: Settings) -> Settings:
+def _studies_in(files: Sequence[Path], defaults: Settings) -> list[tuple[Settings, Path]]:
+    """A file with a `data` block is a study. One without overrides the study before it."""
+    studies: list[tuple[Settings, Path]] = []
     for path in files:
         given = _read(path)
-        settings = (
-            {"name": folder_name(path.stem)} | given
-            if "data" in given
-            else override(settings, given)
-        )
+        if "data" in given:
+            studies.append(({"name": folder_name(path.stem)} | given, path))
+        else:
+            studies.append((override(studies.pop()[0] if studies else defaults, given), path))
+    return studies
+
+
+def _with_extra(settings: Settings, extra: Settings) -> Settings:
     extra = _anchored(extra, Path())
     if isinstance(extra.get("data"), dict) and {"path", "url"} & set(extra["data"]):
         return {"name": "study"} | extra
@@ -88,7 +96,7 @@ def _design(settings: Settings) -> Design:
         ("data.path", study.data.path),
         ("split.file", getattr(study.split, "file", None)),
     ):
-        if path and not path.is_file():
+        if path and not path.exists():
             raise InputError(
                 f"{key}: there is no file {path}; paths start at the study file's folder"
             )

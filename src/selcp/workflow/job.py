@@ -13,6 +13,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 from selcp.errors import InputError
+from selcp.files.access import deny_to_new_files
 from selcp.files.atomic import atomically
 
 if TYPE_CHECKING:
@@ -26,10 +27,14 @@ DISK_FULL = "the disk is full; free some space, then run the same command again"
 
 @dataclass(frozen=True, repr=False)
 class Step:
-    """`stamp` is the text of the job's settings file: all that its result depends on."""
+    """`stamp` is the text of the job's settings file: all that its result depends on.
+
+    `denied` are the permissions that its outputs must lack.
+    """
 
     settings: dict[str, Any]
     stamp: str
+    denied: int
 
     def __repr__(self) -> str:
         return json.dumps(json.loads(self.stamp)["parameters"], ensure_ascii=False)
@@ -87,7 +92,9 @@ def running(script_globals: dict[str, Any]) -> Iterator[Job]:
     """Runs a script's body. A failure is left as one line, which the run prints last."""
     snakemake, started = script_globals["snakemake"], time.monotonic()
     log = Path(snakemake.log[0])
+    deny_to_new_files(snakemake.params.step.denied)
     try:
+        log.write_text("started\n", encoding="utf-8")
         with ExitStack() as commits:
             yield Job(snakemake, commits)
             # A job can outlive a killed run, or start on a cluster after the study was edited.

@@ -15,6 +15,7 @@ from selcp.study.load import load_designs
 from selcp.workflow.failures import Endings
 from selcp.workflow.job import DISK_FULL, FAILURES
 from selcp.workflow.plan import RESULTS, Plan
+from selcp.workflow.safekeeping import rescue
 
 _LOW_SPACE_BYTES = 100_000
 _STOPPED = "a job failed, and left no exit status; see its log above, and run the command again"
@@ -34,6 +35,7 @@ def open_plan(workflow: Any) -> Plan:
             _hold_folder()
             for study in plan.studies.values():
                 study.write_stamps()
+                study.restrict()
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
@@ -55,7 +57,10 @@ def _hold_folder() -> None:
         ) from None
 
 
-def start(plan: Plan) -> None:
+def start(plan: Plan, workflow: Any) -> None:
+    for job in workflow.dag.needrun_jobs():
+        for output in job.output:
+            rescue(Path(output), plan.studies[job.wildcards.study].folder)
     plan.tidy()
     logging.getLogger("snakemake.logging").addHandler(_ENDINGS)
     # Snakemake hands this path to a shell unquoted, so an environment under "My Documents" fails.

@@ -13,11 +13,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from selcp.files.access import denied, deny
 from selcp.files.atomic import PARTIAL_PREFIX, atomically, remove, sha256_of
 from selcp.study.load import Design
 from selcp.study.schema import Study
 from selcp.workflow.code import code_digest, versions
 from selcp.workflow.job import FAILURES, Step
+from selcp.workflow.safekeeping import refuse_overwriting
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
 
 RESULTS = Path("results")
@@ -44,6 +46,7 @@ class StudyPlan:
         self.study = study = design.study
         self.folder = RESULTS / study.name
         self._scripts, self._hash = scripts, cache(sha256_of)
+        self.denied = denied(study.data.path, self.folder) if study.data.path else 0
         self.steps: dict[str, Step] = {}
         self.points: list[tuple[str, dict[str, Any]]] = []
         self.steps["clean"] = self._step("clean", study)
@@ -67,7 +70,7 @@ class StudyPlan:
             stamp["cohort"] = _digest(self.steps["clean"].stamp)
         if name == "summarise_sweep":
             stamp["points"] = self.points
-        return Step(settings, json.dumps(stamp, indent=1, default=str))
+        return Step(settings, json.dumps(stamp, indent=1, default=str), self.denied)
 
     def stamp_path(self, step: str) -> Path:
         return self.folder / ".settings" / f"{step}.json"
@@ -124,14 +127,30 @@ class StudyPlan:
 
     def tidy(self) -> None:
         """Remove what a killed run left, and results that this study no longer makes."""
-        planned = {*self.targets, self.table}
-        leftovers = [*self.folder.rglob(f"{PARTIAL_PREFIX}*"), *self.folder.glob("source/table.*")]
+        planned = set(self.targets)
+        leftovers = list(self.folder.rglob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*"))
         for path in [*leftovers, *(self.folder / name for name in _OPTIONAL)]:
             if path not in planned:
                 remove(path)
         for path in self.folder.glob("*/batches/*-*.parquet"):
-            if path not in planned and not self._is_worth_keeping(path):
+            is_batch = _BATCH.fullmatch(path.relative_to(self.folder).as_posix())
+            if is_batch and path not in planned and not self._is_worth_keeping(path):
                 remove(path)
+
+    def restrict(self) -> None:
+        """An input can be made private after its results were written."""
+        for path in [*self.outputs, *(self.folder / name for name in ("models", "logs"))]:
+            deny(self.denied, path)
+
+    @property
+    def inputs(self) -> list[Path]:
+        return list(filter(None, [self.study.data.path, getattr(self.study.split, "file", None)]))
+
+    @property
+    def outputs(self) -> list[Path]:
+        """All that a run may write or remove."""
+        fetched = [] if self.table == self.study.data.path else [self.table]
+        return [*self.targets, *fetched, *(self.folder / name for name in _OPTIONAL)]
 
     def _is_worth_keeping(self, batch: Path) -> bool:
         """A current batch past the count: lowering the count for a quick look loses no work."""
@@ -144,6 +163,7 @@ class StudyPlan:
         )
 
 
+_BATCH = re.compile(r"(replicates/batches/|sweep/batches/[0-9a-f]{12}-)\d{6}-\d{6}\.parquet")
 _OPTIONAL = ["replicates/summary.parquet", "replicates/selected.parquet", "sweep/summary.parquet"]
 
 
@@ -152,6 +172,10 @@ class Plan:
 
     def __init__(self, designs: list[Design], scripts: Path) -> None:
         self.studies = {design.study.name: StudyPlan(design, scripts) for design in designs}
+        refuse_overwriting(
+            (path for study in self.studies.values() for path in study.inputs),
+            (path for study in self.studies.values() for path in study.outputs),
+        )
 
     @property
     def names_pattern(self) -> str:

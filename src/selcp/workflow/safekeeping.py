@@ -1,0 +1,48 @@
+"""Snakemake deletes a job's outputs before it starts. Whatever must outlive that is moved first."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from selcp.errors import InputError
+from selcp.files.atomic import files_in
+from selcp.files.manifest import keep_model
+
+WRITTEN = ".written"
+"""Lists, in an output that is a folder, the files that its job put there."""
+
+
+def note_written(folder: Path) -> None:
+    (folder / WRITTEN).write_text("\n".join(files_in(folder)), encoding="utf-8")
+
+
+def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    places = {output.resolve(): output for output in outputs}
+    for path in inputs:
+        for place in places.keys() & {path.resolve(), *path.resolve().parents}:
+            raise InputError(
+                f"the run writes {places[place]}, which would destroy its input {path.name}; "
+                "move that out of the results, or give the study another name"
+            )
+
+
+def rescue(output: Path, study: Path) -> None:
+    """Keep the model that `output` holds, and set aside any file that no run wrote."""
+    ours = [WRITTEN, ".snakemake_timestamp"]
+    if output == study / "model":
+        with suppress(InputError):  # it is damaged, or of a later release
+            ours += keep_model(output, study / "models")
+    elif (output / WRITTEN).is_file():
+        ours += (output / WRITTEN).read_text("utf-8").splitlines()
+    foreign = [output / name for name in files_in(output) if name not in ours]
+    was_downloaded = (study / "logs" / f"download-{output.suffix[1:]}.log").exists()
+    if output.parent == study / "source" and output.exists() and not was_downloaded:
+        foreign.append(output)
+    if foreign:
+        aside = next(path for n in count(1) if not (path := study / "kept" / str(n)).exists())
+        for path in foreign:
+            (target := aside / path.relative_to(study)).parent.mkdir(parents=True, exist_ok=True)
+            path.rename(target)
+        print(f"Moved {len(foreign):,} files that were in the way to {aside}", file=sys.stderr)
