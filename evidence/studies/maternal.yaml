@@ -2,4 +2,5 @@ data:
   path: ../data/Maternal Health Risk Data Set.csv
   outcome: RiskLevel
   event: high risk
+  duplicates: one_patient  # 562 of the 1,014 rows are copies
 replicates: {count: 1000}

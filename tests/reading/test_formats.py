@@ -101,7 +101,10 @@ def test_spss_value_labels_name_categories_and_outcomes(tmp_path, event):
         ("utf-8", "Daë Nülâ-Ruçfätâ", "no"),
         ("utf-8", "да", "нет"),
         ("utf-8", "硅蠢彻饵", "no"),
-        ("gbk", "是", "否"),
+        ("cp1250", "złośliwy", "łagodny"),
+        ("cp1251", "болен", "здоров"),
+        ("shift_jis", "悪性", "良性"),
+        ("cp874", "ผู้ป่วย", "ปกติ"),
         ("utf-16-le", "sick", "no"),
         ("utf-16-be", "sick", "no"),
     ],
@@ -109,6 +112,12 @@ def test_spss_value_labels_name_categories_and_outcomes(tmp_path, event):
 def test_encodings(tmp_path, encoding, ill, well):
     content = TEXT.replace("ill", ill).replace("well", well).encode(encoding)
     assert set(read_bytes(tmp_path, content, event=ill)[0]["label"]) == {ill, well}
+
+
+def test_a_chinese_column_name_helps_to_detect_gbk(tmp_path):
+    content = TEXT.replace("sex", "性别").replace("female", "女").replace("male", "男")
+    frame, _ = read_bytes(tmp_path, content.encode("gbk"), features=["性别"])
+    assert set(frame["性别"]) == {"男", "女"}
 
 
 def test_a_file_with_no_header(tmp_path):

@@ -8,13 +8,21 @@ import pandas as pd
 
 from selcp import limits
 from selcp.analysis.cohort import OWN_COLUMNS, Cohort, Layout
-from selcp.analysis.given_split import parts_from_column
-from selcp.analysis.ids import looks_like_id, singles_out_patients
+from selcp.analysis.copies import suspect_copies
+from selcp.analysis.given_split import check_copies_share_a_part, parts_from_column
+from selcp.analysis.ids import (
+    is_headed_as_names,
+    looks_like_id,
+    names_patients,
+    refuse_rounded_ids,
+    singles_out_patients,
+)
+from selcp.analysis.missing import class_losses, refuse_missing_codes
 from selcp.analysis.outcomes import read_outcomes, refuse_stray
 from selcp.analysis.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.grid import TOO_MANY_CELLS
-from selcp.files.table import Table
+from selcp.files.table import Measured, Table
 from selcp.names import find, fold, listing
 from selcp.stats.arrays import Array, Floats, Mask
 from selcp.study.blocks import ColumnSplit, HoldoutSplit, Roles
@@ -32,37 +40,63 @@ def clean(
     _check_shape(table, data)
     reasons = Reasons(table)
     outcomes = read_outcomes(table, data, reasons.usable)
-    reasons.add(~outcomes.present, "missing outcome")
-    ids = table.ids(data.id) if data.id else None
-    if ids is not None:
-        reasons.add(ids == "", "missing id")
+    reasons.add_missing(~outcomes.present, data.outcome, "outcome")
+    ids = None
+    if data.id:
+        refuse_rounded_ids(table, data.id)
+        ids = table.ids(data.id)
+        reasons.add_missing(ids == "", data.id, "id")
     features = _features(table, data, roles, split)
-    inputs = _one_name_each(table, [*features, *roles.predictors, *roles.numbers])
-    values, levels = {}, {}
-    for name in _one_name_each(table, [*inputs, *roles.subgroups]):
+    inputs = sorted(_one_name_each(table, [*features, *roles.predictors, *roles.numbers]), key=fold)
+    values, measured = {}, {}
+    levels: dict[str, list[str]] = {}
+    names = _one_name_each(table, [*features, *roles.predictors, *roles.numbers, *roles.subgroups])
+    for name in names:
         if name in OWN_COLUMNS:
             raise InputError(
                 f"selcp's outputs use the name {name!r}; rename that column or leave it out"
             )
-        values[name], found = _column(table, name, data, roles, name in inputs, reasons.usable)
-        if found:
-            levels[name] = found
-    for name in inputs:
-        if data.missing == "drop" or find(name, roles.numbers):
-            reasons.add(np.isnan(values[name]), f"missing {name}")
-    parts = parts_from_column(table, data, split, ids, reasons) if split else None
-    _check_rows_remain(reasons, outcomes.values, outcomes.classes)
+        if name in inputs and (found := _measured(table, name, data, roles, reasons.usable)):
+            values[name], measured[name] = found.values, found
+        else:
+            values[name], seen = _categories(table, name, reasons.usable)
+            levels |= {name: seen} if seen else {}
+    eligible = reasons.usable.copy()
+    for name in names:
+        if name in inputs and (data.missing != "impute" or find(name, roles.numbers)):
+            reasons.add_missing(np.isnan(values[name]), name)
+    incomplete = eligible & ~reasons.usable
     layout = Layout(
-        data.id, features, sorted(inputs, key=fold), levels, outcomes.classes, outcomes.events
+        data.id,
+        features,
+        inputs,
+        levels,
+        outcomes.classes,
+        outcomes.events,
+        decimals={name: column.decimal for name, column in measured.items()},
+        units={name: column.unit for name, column in measured.items() if column.unit},
+        delimiter=table.delimiter,
+        copies_are_one_patient=data.duplicates == "one_patient",
     )
     rows = np.arange(1, len(table) + 1)
-    cohort = Cohort(layout, rows, values, outcomes.values, ids, parts).take(reasons.usable)
+    cohort = Cohort(layout, rows, values, outcomes.values, ids)
+    if split:
+        patients = cohort.patients if layout.copies_are_one_patient else ids
+        cohort = replace(
+            cohort, given_parts=parts_from_column(table, data, split, patients, reasons)
+        )
+    _check_rows_remain(reasons, outcomes.values, outcomes.classes)
+    if not data.missing:
+        losses = class_losses(layout.classes, outcomes.values[eligible], incomplete[eligible])
+        _refuse_losses(losses, reasons.text[incomplete])
+    cohort = cohort.take(reasons.usable)
     excluded = {
         "row": rows[~reasons.usable],
         "reason": pd.array(reasons.text[~reasons.usable], "str"),
     }
     _check_probabilities(cohort, table, roles.probabilities)
-    _check_categories(cohort)
+    _check_categories(cohort, data)
+    _check_copies(cohort, data)
     return _without_constants(cohort, data), pd.DataFrame(excluded)
 
 
@@ -105,18 +139,21 @@ def _features(
     return sorted(features, key=fold)  # so that the order of the columns changes nothing
 
 
-def _column(
-    table: Table, name: str, data: Data, roles: Roles, is_input: bool, usable: Mask
-) -> tuple[Floats, list[str]]:
-    """Numbers, or category codes with their levels."""
+def _measured(table: Table, name: str, data: Data, roles: Roles, usable: Mask) -> Measured | None:
+    """None for a column of categories."""
     is_score = find(name, roles.numbers)
-    declared = find(name, data.categorical) or table.column(name) in table.value_labels
-    if is_score or (is_input and not declared):
-        values, stray = table.numbers(name)
-        if is_score or not np.isnan(values[usable]).all() or not stray[usable].any():
-            otherwise = "" if is_score else ", or put the column in data.categorical"
-            refuse_stray(table, name, stray & usable, otherwise)
-            return values, []
+    if not is_score and (find(name, data.categorical) or table.column(name) in table.value_labels):
+        return None
+    found = table.measure(name)
+    if not is_score and np.isnan(found.values[usable]).all() and found.stray[usable].any():
+        return None
+    otherwise = "" if is_score else ", or put the column in data.categorical"
+    refuse_stray(table, name, found.stray & usable, otherwise)
+    refuse_missing_codes(table, name, found.values[usable])
+    return found
+
+
+def _categories(table: Table, name: str, usable: Mask) -> tuple[Floats, list[str]]:
     codes, levels = table.categories(name)
     seen = np.unique(codes[usable & (codes >= 0)])
     fix = "group its values, or leave it out of data.features and subgroups"
@@ -138,6 +175,15 @@ def _check_rows_remain(reasons: Reasons, outcomes: Array, classes: list[str]) ->
     )
 
 
+def _refuse_losses(losses: str, reasons: Array) -> None:
+    if losses:
+        reason, count = Counter(reasons).most_common(1)[0]
+        raise InputError(
+            f"dropping incomplete rows would lose {losses} ({count:,} for: {reason}), which can "
+            "bias the results; set data.missing to impute, or to drop to accept that"
+        )
+
+
 def improbable(columns: list[Floats]) -> Mask:
     """Rows that are not probabilities, or for several classes don't add up to about 1."""
     stacked = np.column_stack(columns)
@@ -155,13 +201,40 @@ def _check_probabilities(cohort: Cohort, table: Table, names: list[str]) -> None
         )
 
 
-def _check_categories(cohort: Cohort) -> None:
-    for name in cohort.layout.levels:
+def _check_categories(cohort: Cohort, data: Data) -> None:
+    for name, levels in cohort.layout.levels.items():
         if singles_out_patients(cohort[name], cohort.patients):
             raise InputError(
                 f"column {name!r} has a category for nearly every patient, like a name; group "
                 "its values, or leave it out of data.features and subgroups"
             )
+        may_be_visits = not data.id and not find(name, data.categorical)
+        if is_headed_as_names(name, levels) or (
+            may_be_visits
+            and names_patients(name, cohort[name], levels, cohort.values, cohort.outcomes)
+        ):
+            raise InputError(
+                f"column {name!r} looks like the patients' names; set data.id to it, or leave it "
+                "out of data.features and subgroups"
+                + (
+                    ""
+                    if is_headed_as_names(name, levels)
+                    else " (if it is not, list it in data.categorical)"
+                )
+            )
+
+
+def _check_copies(cohort: Cohort, data: Data) -> None:
+    check_copies_share_a_part(cohort)
+    if data.id or data.duplicates:
+        return
+    inputs = [cohort[name] for name in cohort.layout.inputs]
+    if copies := suspect_copies(inputs, cohort.outcomes, bool(cohort.layout.classes)):
+        raise InputError(
+            f"{copies:,} of the {len(cohort):,} rows are copies of another, far more than by "
+            "chance, and copies on both sides of the split flatter the results; set data.id, or "
+            "set data.duplicates to one_patient, or to keep if they are different patients"
+        )
 
 
 def _without_constants(cohort: Cohort, data: Data) -> Cohort:

@@ -1,6 +1,6 @@
 """A clean cohort as arrays, and as the frame that clean.parquet holds."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -24,7 +24,11 @@ _ANSWER_COLUMNS = (
 
 @dataclass(frozen=True)
 class Layout:
-    """What a cohort's columns are. `inputs` are all that the risk and the model may read."""
+    """What a cohort's columns are. `inputs` are all that the risk and the model may read.
+
+    `decimals`, `units` and `delimiter` say how the table was written. Layouts that were stored
+    without them have `decimals` None.
+    """
 
     id: str | None
     features: list[str]
@@ -32,6 +36,10 @@ class Layout:
     levels: dict[str, list[str]]
     classes: list[str]
     events: list[int]
+    decimals: dict[str, str | None] | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    delimiter: str | None = None
+    copies_are_one_patient: bool = False
 
     @property
     def id_column(self) -> str | None:
@@ -71,7 +79,12 @@ class Cohort:
 
     @cached_property
     def patients(self) -> Ints:
-        """Patients numbered from 0. A row with no id is a patient of its own."""
+        """Patients numbered from 0. With no id, each row or each set of copies is a patient."""
+        if self.layout.copies_are_one_patient:
+            inputs = [self.values[name] for name in self.layout.inputs]
+            return np.asarray(
+                pd.factorize(row_keys([*inputs, self.outcomes], len(self)), sort=True)[0]
+            )
         if self.ids is None:
             return np.arange(len(self))
         numbers = pd.factorize(self.ids, sort=True)[0]

@@ -23,7 +23,7 @@ def parts_from_column(
 ) -> Ints:
     if isinstance(split, ColumnSplit):
         parts = _read_parts(table, split.column, reasons.usable)
-        reasons.add(parts < 0, f"missing {split.column}")
+        reasons.add_missing(parts < 0, split.column)
         return parts
     if split.start:
         days = table.dates(split.column, data.date_format)
@@ -37,7 +37,7 @@ def parts_from_column(
                 )
         chosen = [levels.index(str(find(value, levels))) for value in split.holdout or []]
         missing, held_out = codes < 0, np.isin(codes, chosen)
-    reasons.add(missing, f"missing {split.column}")
+    reasons.add_missing(missing, split.column)
     if ids is not None:
         tested = pd.Series(ids).isin(ids[held_out & reasons.usable]).to_numpy()
         reasons.add(tested & ~held_out, "patient also has held-out rows")
@@ -69,4 +69,17 @@ def with_split_file(cohort: Cohort, path: Path) -> Cohort:
             raise InputError(f"row {cohort.rows[parts.argmin()]} of the table has no part; add it")
     except InputError as error:
         raise InputError(f"split.file: {error}") from None
-    return replace(cohort, given_parts=parts)
+    cohort = replace(cohort, given_parts=parts)
+    check_copies_share_a_part(cohort)
+    return cohort
+
+
+def check_copies_share_a_part(cohort: Cohort) -> None:
+    if cohort.given_parts is None or not cohort.layout.copies_are_one_patient:
+        return
+    firsts = np.unique(cohort.patients, return_index=True)[1][cohort.patients]
+    if (torn := cohort.given_parts != cohort.given_parts[firsts]).any():
+        raise InputError(
+            f"rows {cohort.rows[firsts[torn.argmax()]]} and {cohort.rows[torn.argmax()]} are "
+            "copies, but in two parts of the split; put them in one, or set data.duplicates: keep"
+        )

@@ -1,12 +1,14 @@
 """Telling an id from a measurement, by its name and values."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
+from selcp.errors import InputError
 from selcp.files.table import Table
-from selcp.stats.arrays import Array, Ints
+from selcp.stats.arrays import Array, Floats, Ints
 
 FEWEST_IN_CATEGORY = 5
 _NUMBERED = r"[\W_]*(id|no|nr|num|number|code)"
@@ -19,6 +21,14 @@ _SOME_ID = re.compile(
     rf"(?i:^(record|case|sample|study|row)({_NUMBERED})?\W*$)"
 )
 _PERSONAL = re.compile(r"(?i)^((patient|first|last|full|family|given|sur)[\W_]*)?name$|^姓名$")
+_ROUNDED = r"\d([.,]\d+)?E\+\d+|\d[.,]\d+e\+[1-9]\d"  # R's 1e+05 is exact
+_GROUPING = re.compile(
+    r"(?i)(?<![a-z])(hospital|clinic|cent(er|re)|site|ward|unit|department|practice|region|state|"
+    r"county|country|city|district|diagnosis|disease|cancer|drug|procedure|type|group)s?(?![a-z])|"
+    r"[院科省市县区癌病]"
+)
+TRAIT = re.compile(r"(?i)(?<![a-z])(age|sex|gender|height|dob|birth)|年龄|性别")
+_MANY_LEVELS = 10
 
 
 def patient_id_column(table: Table, outcome: str) -> str | None:
@@ -48,7 +58,8 @@ def singles_out_patients(codes: Array, patients: Array) -> bool:
     """True of names and addresses: a model would learn each patient, and report what it learnt."""
     sizes = patients_by_category(codes, patients)
     return bool(
-        np.count_nonzero(sizes) > 10 and sizes[sizes < FEWEST_IN_CATEGORY].sum() > sizes.sum() / 2
+        np.count_nonzero(sizes) > _MANY_LEVELS
+        and sizes[sizes < FEWEST_IN_CATEGORY].sum() > sizes.sum() / 2
     )
 
 
@@ -57,7 +68,7 @@ def looks_like_id(table: Table, name: str) -> bool:
     texts = table.cells[name][table.cells[name] != ""]
     distinct = texts.nunique()
     if any(pattern.search(name) for pattern in (_PATIENT, _SOME_ID, _PERSONAL)):
-        return bool(distinct > min(10, len(texts) / 2))
+        return bool(distinct > min(10, len(texts) / 2)) or _rounded_id(texts) is not None
     if len(texts) < 20 or distinct < 0.9 * len(texts):
         return False
     if texts.iloc[:100].str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").mean() > 0.5:
@@ -69,3 +80,56 @@ def looks_like_id(table: Table, name: str) -> bool:
     steps = np.diff(values)
     whole = len(values) > 1 and bool((values % 1 == 0).all())
     return whole and bool((steps > 0).all() or np.ptp(values) < 1.1 * len(values) <= 1.1 * distinct)
+
+
+def names_patients(
+    name: str, codes: Floats, levels: list[str], others: Mapping[str, Floats], outcomes: Array
+) -> bool:
+    """With no id, a patient's visits make their name look like any well-filled category."""
+    if is_headed_as_names(name, levels):
+        return True
+    words = pd.Series(levels, dtype=object)
+    if len(levels) <= _MANY_LEVELS or _GROUPING.search(name):
+        return False
+    if words.map(_GROUPING.search).notna().mean() > 0.3:
+        return False
+    sizes = np.bincount(codes[codes >= 0].astype(int))
+    are_words = words.str.fullmatch(r"[^\W\d_]+([ ,.'’^_-]+[^\W\d_]+)*\.?").mean() > 0.9
+    are_full_names = words.map(lambda text: len(text.split()) > 1 and text.split()[-1][0].isupper())
+    # Real categories are uneven: a few of them hold most rows.
+    if are_words and (are_full_names.mean() > 0.9 or sizes.max() <= sizes.sum() / 25):
+        return True
+    traits = [column for other, column in others.items() if other != name and TRAIT.search(other)]
+    return any(_is_fixed_within(codes, column) for column in [outcomes, *traits])
+
+
+def is_headed_as_names(name: str, levels: list[str]) -> bool:
+    return bool(_PERSONAL.search(name)) and len(levels) > 2
+
+
+def _is_fixed_within(codes: Floats, column: Array) -> bool:
+    """As a patient's sex is over their visits, while patients differ."""
+    groups = pd.Series(column).groupby(codes).agg(["nunique", "count", "first"])
+    repeated = groups[groups["count"] > 1]
+    return bool(
+        len(repeated) > _MANY_LEVELS
+        and (repeated["nunique"] == 1).mean() > 0.95
+        and repeated["first"].value_counts(normalize=True).max() < 0.9
+    )
+
+
+def refuse_rounded_ids(table: Table, name: str) -> None:
+    if (position := _rounded_id(table.cells[table.column(name)])) is not None:
+        raise InputError(
+            f"{table.where(position, name)}, an id that a spreadsheet has rounded, so different "
+            "patients may share it; format the column of data.id as text in the original, and "
+            "export it again"
+        )
+
+
+def _rounded_id(texts: pd.Series) -> int | None:
+    for position, text in texts[texts.str.fullmatch(_ROUNDED)].items():
+        digits, power = text.upper().split("E+")
+        if len(digits[2:]) < int(power):
+            return int(position)
+    return None

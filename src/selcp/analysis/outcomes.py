@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from selcp import limits
+from selcp.analysis.missing import refuse_missing_codes
 from selcp.errors import InputError
 from selcp.files.table import Table
+from selcp.files.units import split_units
 from selcp.names import find, listing, suggestion
 from selcp.stats.arrays import Array, Mask
 from selcp.study.data import Data
@@ -37,15 +39,22 @@ def _numbers(table: Table, data: Data, usable: Mask) -> Outcomes:
             "whose risk selects patients"
         )
     refuse_stray(table, data.outcome, stray & usable)
+    refuse_missing_codes(table, data.outcome, values[usable])
     return Outcomes(values, present, [], [])
 
 
 def refuse_stray(table: Table, name: str, stray: Mask, otherwise: str = "") -> None:
-    if stray.any():
-        raise InputError(
-            f"{table.where(int(stray.argmax()), name)}, which is not a finite number; correct it, "
-            f"or list it under data.missing_values{otherwise}"
-        )
+    if not stray.any():
+        return
+    position, fault = int(stray.argmax()), "is not a finite number"
+    if unit := table.measure(name).unit:
+        fault = f"is not a number in {unit!r} like most of the column"
+    elif split_units(table.cells[table.column(name)].iloc[[position]])[1].iloc[0]:
+        fault = "has a unit, unlike most of the column"
+    raise InputError(
+        f"{table.where(position, name)}, which {fault}; correct it, or list it under "
+        f"data.missing_values{otherwise}"
+    )
 
 
 def _classes(table: Table, data: Data, event: list[str], usable: Mask) -> Outcomes:
@@ -55,6 +64,12 @@ def _classes(table: Table, data: Data, event: list[str], usable: Mask) -> Outcom
     if not data.labels:
         fix = "group them with data.labels, or remove data.event if the outcome is a number"
         limits.require_within(len(seen), limits.CLASSES, "outcome values", fix)
+        if "NA" in levels and not find(data.outcome, data.missing_values):
+            raise InputError(
+                f"the outcome {data.outcome!r} holds 'NA', which could be a class or a gap; set "
+                f"data.missing_values to {{{data.outcome}: [NA]}}, or to {{{data.outcome}: []}} "
+                "if it is a class"
+            )
     stored = table.value_labels.get(table.column(data.outcome), {})
     name_of = {}
     for code in seen:
@@ -81,6 +96,7 @@ def _classes(table: Table, data: Data, event: list[str], usable: Mask) -> Outcom
         if not find(name, known):
             raise InputError(
                 f"data.event: no patient has the outcome {name!r}; {suggestion(name, classes)}"
+                f"{table.encoding_hint}"
             )
     events = sorted({classes.index(known[str(find(name, known))]) for name in event})
     if len(events) == len(classes):

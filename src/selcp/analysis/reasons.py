@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selcp.files.marks import EXCEL_ERRORS
 from selcp.files.table import Table
 from selcp.stats.arrays import Array, Mask
 
@@ -10,6 +11,7 @@ class Reasons:
     """The first reason for which each row cannot be used."""
 
     def __init__(self, table: Table) -> None:
+        self._table = table
         self.text: Array = np.full(len(table), "", dtype=object)
         self.usable = np.ones(len(table), dtype=bool)
         for position, fault in table.faults.items():
@@ -18,3 +20,12 @@ class Reasons:
     def add(self, rows: Mask, reason: str | list[str]) -> None:
         self.text[rows & self.usable] = reason
         self.usable &= ~rows
+
+    def add_missing(self, rows: Mask, name: str, called: str | None = None) -> None:
+        """A spreadsheet's error goes under its own name, since its formula can be mended."""
+        table, rows = self._table, rows & self.usable
+        texts = table.cells[table.column(name)][rows]
+        # In a text file, these two are how programs write a plain gap.
+        is_gap = texts.isin(["#N/A", "#NULL!"] if table.delimiter else [])
+        errors = (texts + f" in {name}").where(texts.isin(EXCEL_ERRORS) & ~is_gap)
+        self.add(rows, errors.fillna(f"missing {called or name}").tolist())

@@ -1,7 +1,9 @@
 """Reading a table from any supported file."""
 
+import gzip
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from selcp import limits
 from selcp.errors import InputError
@@ -11,33 +13,40 @@ from selcp.files.options import Reading
 from selcp.files.table import Table
 from selcp.files.typed import read_parquet_table, read_statistical
 
-_EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-_STATISTICAL = {
-    ".sav": "sav",
-    ".zsav": "sav",
-    ".por": "por",
-    ".dta": "dta",
-    ".sas7bdat": "sas7bdat",
-    ".xpt": "xport",
+_STATISTICAL = ("sav", "por", "dta", "sas7bdat", "xport")
+_BY_SUFFIX = {
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), "workbook"),
+    **{f".{kind}": kind for kind in ("parquet", "sav", "por", "dta", "sas7bdat")},
+    **{".pq": "parquet", ".zsav": "sav", ".xpt": "xport"},
+}
+# A download often has no extension, or the wrong one.
+_BY_FIRST_BYTES = {
+    b"\x1f\x8b": "gzip",
+    b"PK\x03\x04": "workbook",
+    b"\xd0\xcf\x11\xe0": "workbook",
+    b"PAR1\x15": "parquet",
+    b"$FL2": "sav",
+    b"$FL3": "sav",
+    b"<stata_dta>": "dta",
+    b"HEADER RECORD*": "xport",
+    bytes(12) + b"\xc2\xea\x81\x60": "sas7bdat",
 }
 
 
 def read_table(path: Path, wanted: Sequence[str], options: Reading) -> Table:
     """`wanted` names columns that the table must have, which is how its header is found."""
-    if not path.is_file():
+    if not path.exists():
         raise InputError(f"there is no file {path}; check the path")
-    if not path.stat().st_size:
-        raise InputError(f"{path.name} is empty; export it again")
-    limits.check_unpacked_size(path.stat().st_size)
-    suffix = path.suffix.lower()
     try:
-        if suffix in _EXCEL:
-            return read_excel(path, wanted, options)
-        if suffix in (".parquet", ".pq"):
+        if path.is_dir():
             return read_parquet_table(path, options)
-        if suffix in _STATISTICAL:
-            return read_statistical(path, _STATISTICAL[suffix], options)
-        return read_delimited(path, wanted, options)
+        if not path.is_file() or not path.stat().st_size:
+            raise InputError(f"{path.name} is empty; export it again")
+        limits.check_unpacked_size(path.stat().st_size)
+        if _kind(path) != "gzip":
+            return _read_file(path, wanted, options)
+        with TemporaryDirectory() as scratch:
+            return _read_file(_unpacked(path, Path(scratch)), wanted, options)
     except (InputError, MemoryError):
         raise
     except (UnicodeError, LookupError) as error:
@@ -45,7 +54,36 @@ def read_table(path: Path, wanted: Sequence[str], options: Reading) -> Table:
             f"{path.name} is not text in that encoding ({error}); set data.encoding"
         ) from None
     except Exception as error:  # every reader has error types of its own for a damaged file
+        kind = "a folder of Parquet parts" if path.is_dir() else path.suffix.lower() or "text"
+        fix = "set data.encoding" if "encoding" in str(error) else "export it again"
         raise InputError(
-            f"{path.name} cannot be read as {suffix or 'text'} ({error}); export it again, and "
-            "check that its extension fits its format"
+            f"{path.name} cannot be read as {kind} ({error}); {fix}, and check that its extension "
+            "fits its format"
         ) from error
+
+
+def _kind(path: Path) -> str | None:
+    with path.open("rb") as stream:
+        start = stream.read(16)
+    kinds = (kind for first, kind in _BY_FIRST_BYTES.items() if start.startswith(first))
+    return next(kinds, _BY_SUFFIX.get(path.suffix.lower()))
+
+
+def _read_file(path: Path, wanted: Sequence[str], options: Reading) -> Table:
+    kind = _kind(path)
+    if kind == "workbook":
+        return read_excel(path, wanted, options)
+    if kind == "parquet":
+        return read_parquet_table(path, options)
+    if kind in _STATISTICAL:
+        return read_statistical(path, kind, options)
+    return read_delimited(path, wanted, options)
+
+
+def _unpacked(path: Path, folder: Path) -> Path:
+    target = folder / path.name.removesuffix(".gz")
+    with gzip.open(path) as packed, target.open("wb") as unpacked:
+        while block := packed.read(2**24):
+            limits.check_unpacked_size(unpacked.tell() + len(block))
+            unpacked.write(block)
+    return target

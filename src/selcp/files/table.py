@@ -1,68 +1,72 @@
 """A table as text cells, and its columns as numbers, categories, ids or dates."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
+from selcp.files import marks
+from selcp.files.dates import read_days
+from selcp.files.numerals import Numerals, with_ascii_digits
 from selcp.files.options import Reading
+from selcp.files.units import split_units, usual_unit
 from selcp.names import find, fold, listing, suggestion, tidy
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 
-MISSING_MARKS = [
-    "",
-    "?",
-    ".",
-    "-",
-    "--",
-    "—",
-    "na",
-    "n/a",
-    "n.a.",
-    "#n/a",
-    "<na>",
-    "nan",
-    "null",
-    "#null!",
-]
-_PLUSES = ("+", "++", "+++", "＋")
-LARGEST_NUMBER = 1e100  # its square must not overflow
+NO_DELIMITER = "\x1f"
+"""The delimiter of a text file with one column."""
 
 
-def _number_pattern(decimal: str, thousands: str) -> str:
-    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{thousands} '][0-9]{{3}})+)"
-    return rf"[+-]?({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eE][+-]?[0-9]+)?"
+class UnreadableColumn(InputError):
+    """A column that can't become text. The rest of the table is sound."""
 
 
-_WITH_POINT, _WITH_COMMA = _number_pattern(".", ","), _number_pattern(",", ".")
-EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-_AS_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\u00a0\u202f\u2009’", "0123456789.,-+-   '")
-_DATE_FORMATS = [
-    *(order.replace(" ", mark) for mark in "/.-" for order in ("%d %m %Y", "%m %d %Y", "%Y %m %d")),
-    *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%Y%m%d", "%Y年%m月%d日"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%Y", "%b %d, %Y", "%B %d, %Y"),
-]
+@dataclass(frozen=True)
+class Habits:
+    """How a study's table was written, so that no new patient's reading hangs on their batch.
+
+    `decimal` is the declared mark. `decimals` has the one found for each numeric column, and is
+    None for a model that did not record them.
+    """
+
+    decimal: str | None
+    decimals: dict[str, str | None] | None
+    units: dict[str, str]
+    delimiter: str | None
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A column as numbers: NaN where missing or `stray`, and how they were written."""
+
+    values: Floats
+    stray: Mask
+    decimal: str | None
+    unit: str | None
 
 
 @dataclass
 class Table:
     """`faults` says, by position, why a row is not a patient; `lines` are for messages.
 
-    `gaps` are the positions before which a row of empty cells was skipped. `usual_decimal` settles
-    a number that the file itself leaves open.
+    `gaps` are the positions before which a row of empty cells was skipped. `typed_numbers` are
+    the columns that were numbers before they became text. `habits` are set for new patients.
     """
 
-    cells: dict[str, pd.Series]
+    cells: Mapping[str, pd.Series]
     lines: Ints
     options: Reading
     faults: dict[int, str] = field(default_factory=dict)
     gaps: list[int] = field(default_factory=list)
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    wanted: Sequence[str] = ()
+    typed_numbers: Collection[str] = ()
     delimiter: str | None = None
-    usual_decimal: str | None = None
+    encoding: str | None = None
+    habits: Habits | None = None
+    _known_marks: dict[tuple[str, ...], set[str]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -75,126 +79,165 @@ class Table:
             raise InputError(
                 f"the table has several columns {name!r}; name one of {listing(twins)}"
             )
-        raise InputError(f"the table has no column {name!r}; {suggestion(name, self.cells)}")
+        raise InputError(
+            f"the table has no column {name!r}; {suggestion(name, self.cells)}{self.encoding_hint}"
+        )
+
+    @property
+    def encoding_hint(self) -> str:
+        """Ends a message about a name that was not found."""
+        if self.encoding in (None, "utf-8"):
+            return ""
+        return f" (the file was read as {self.encoding}; if that is wrong, set data.encoding)"
 
     def where(self, position: int, name: str) -> str:
         line = f" (line {self.lines[position]})" if self.lines[position] != position + 1 else ""
-        text = self.cells[self.column(name)].iloc[position]
+        text = self.cells[self.column(name)].iloc[position].replace(marks.UNDECODED, "\ufffd")
         return f"row {position + 1}{line}, column {name!r} holds {text[:60]!r}"
+
+    def _texts(self, name: str) -> pd.Series:
+        texts = self.cells[self.column(name)]
+        if not texts.str.isascii().all():
+            undecoded = texts.str.contains(marks.UNDECODED, regex=False)
+            if undecoded.any():
+                raise UnreadableColumn(
+                    f"{self.where(int(undecoded.argmax()), name)}, which is not text in "
+                    f"{self.encoding}; set data.encoding"
+                )
+        return texts
 
     def _declared_missing(self, name: str) -> list[str]:
         declared = self.options.missing_values
         return declared.get(find(name, declared) or "", [])
 
+    def _is_missing(self, texts: pd.Series, name: str) -> Mask:
+        declared = [mark.lower() for mark in self._declared_missing(name)]
+        return np.array(texts.str.lower().isin(marks.MISSING_MARKS + declared), dtype=bool)
+
     def ids(self, name: str) -> Array:
         """Text as it stands, with "" where it is missing."""
-        texts = self.cells[self.column(name)]
-        marks = MISSING_MARKS + [mark.lower() for mark in self._declared_missing(name)]
-        return np.asarray(texts.mask(texts.str.lower().isin(marks), "").to_numpy(dtype=object))
+        texts = self._texts(name)
+        return np.asarray(texts.mask(self._is_missing(texts, name), "").to_numpy(dtype=object))
 
     def categories(
         self, name: str, labelled: bool = True, known: Sequence[str] = ()
     ) -> tuple[Ints, list[str]]:
-        """Codes (-1 if missing) and levels. A level is shown in its most common spelling."""
-        positions, spellings = pd.factorize(self.cells[self.column(name)])
+        """Codes (-1 if missing) and levels. A level is shown in its most common spelling.
+
+        `known` are a study's levels, which then decide what is missing in place of the column.
+        """
+        positions, distinct = pd.factorize(self._texts(name))
+        spellings = distinct.tolist()
         labels = self.value_labels.get(self.column(name), {}) if labelled else {}
-        marks = set(MISSING_MARKS)
-        if any(text.strip("123") in _PLUSES for text in [*spellings, *known]):
-            marks.remove("-")  # beside a plus, it is a negative result
-        missing = {fold(mark) for mark in [*marks, *self._declared_missing(name)]}
-        texts = [
-            "" if fold(text) in missing else tidy(labels.get(text, text)) for text in spellings
-        ]
+        declared = {fold(mark) for mark in self._declared_missing(name)}
+        missing = {fold(mark) for mark in marks.MISSING_MARKS} | declared
+        present = [text for text in spellings if fold(text) not in missing]
+        results = self._marks_that_are_results(present, known) - declared
+        by_case = bool(known) or marks.are_genotypes(present)
+
+        def key(text: str) -> str:
+            return "".join(sorted(text)) if by_case and marks.is_allele_pair(text) else fold(text)
+
+        def is_missing(text: str) -> bool:
+            is_result = fold(text) in results and text == text.upper()
+            return fold(text) in missing and not is_result
+
+        texts = ["" if is_missing(text) else tidy(labels.get(text, text)) for text in spellings]
         shown: dict[str, str] = {}
         for _, text in sorted(zip(-np.bincount(positions), texts, strict=True)):
-            shown.setdefault(fold(text), text)
-        keys = sorted(
-            set(shown) - missing, key=lambda key: (len(key) if key.isdigit() else 99, key)
-        )
+            if not is_missing(text):
+                shown.setdefault(
+                    key(text), key(text) if marks.is_allele_pair(text) and by_case else text
+                )
+        keys = sorted(shown, key=lambda key: (len(key) if key.isdigit() else 99, fold(key), key))
         code_of = {key: code for code, key in enumerate(keys)}
-        codes = np.array([code_of.get(fold(text), -1) for text in texts], dtype=np.int64)
-        return codes[positions], [shown[key] for key in keys]
+        codes = [-1 if is_missing(text) else code_of[key(text)] for text in texts]
+        return np.array(codes, dtype=np.int64)[positions], [shown[key] for key in keys]
+
+    def _marks_that_are_results(self, present: list[str], known: Sequence[str]) -> set[str]:
+        folded = {fold(text) for text in known or present}
+        if self.habits and self.habits.decimals is None:  # its study knew only bare pluses
+            folded = {text for text in folded if text.strip("123") in ("+", "++", "+++")}
+        is_code = "NA" in known if known else marks.are_two_letter_codes(present)
+        found = {"-": "-" in known or marks.has_positive(folded), "na": is_code}
+        return {mark for mark, is_result in found.items() if is_result}
 
     def numbers(self, name: str) -> tuple[Floats, Mask]:
         """Values (NaN if missing or stray), and which cells hold something that is no number."""
-        texts = self.cells[self.column(name)]
-        if not texts.str.isascii().all():
-            texts = texts.str.translate(_AS_ASCII)
-        as_point, as_comma = _fits(texts, _WITH_POINT), _fits(texts, _WITH_COMMA)
-        unclear = _fits(texts[as_point & as_comma], EITHER_WAY)
-        decimal: str | None = self.options.decimal
-        if unclear.any() and not decimal:
-            position = int(np.flatnonzero(as_point & as_comma)[unclear.argmax()])
-            decimal = self._decimal_mark(name, position, as_point, as_comma)
-        use_comma = as_comma & (~as_point | (decimal == ","))
-        values = np.full(len(texts), np.nan)
-        values[use_comma] = _floats(texts[use_comma], "[. ']", ",")
-        values[as_point & ~use_comma] = _floats(texts[as_point & ~use_comma], "[, ']", ".")
-        values[np.abs(values) > LARGEST_NUMBER] = np.nan
-        declared = self._declared_missing(name)
+        measured = self.measure(name)
+        return measured.values, measured.stray
+
+    def measure(self, name: str) -> Measured:
+        texts = with_ascii_digits(self._texts(name))
+        numerals = Numerals(texts)
+        stray = ~numerals.is_number
+        stray[stray] = ~self._is_missing(texts[stray], name)
+        if self.habits:
+            unit = self.habits.units.get(name)
+        elif marks.are_grades(texts.iloc[:1000].unique()):
+            return Measured(np.full(len(texts), np.nan), stray | numerals.is_number, None, None)
+        else:
+            unit = usual_unit(texts[stray], int(numerals.is_number.sum()))
+        if unit:
+            bare, units = split_units(texts)
+            # In the study, a bare 0.55 among percentages may be in another unit.
+            numerals = Numerals(bare.where(units == unit, texts if self.habits else ""))
+        decimal = self._decimal_mark(name, numerals)
+        values = numerals.values(decimal)
         stray = np.isnan(values)
-        marks = MISSING_MARKS + [mark.lower() for mark in declared]
-        stray[stray] = ~texts[stray].str.lower().isin(marks).to_numpy()
-        values[np.isin(values, pd.to_numeric(pd.Series(declared, dtype=str), errors="coerce"))] = (
-            np.nan
-        )
-        return values, stray
+        stray[stray] = ~self._is_missing(texts[stray], name)
+        if declared := self._declared_missing(name):
+            codes = pd.to_numeric(pd.Series(declared, dtype=str), errors="coerce")
+            values[np.isin(values, codes) | (bool(unit) and self._is_missing(texts, name))] = np.nan
+        return Measured(values, stray, decimal, unit)
 
-    def _decimal_mark(self, name: str, position: int, as_point: Mask, as_comma: Mask) -> str:
+    def _decimal_mark(self, name: str, numerals: Numerals) -> str | None:
         """Whether 1,234 is about one or about a thousand: the column decides, or else the file."""
-        marks = _marks_shown(as_point, as_comma) or (self._file_marks if self.delimiter else set())
-        if len(marks) == 1:
-            return next(iter(marks))
-        has_commas = self.cells[self.column(name)].str.contains(",", regex=False).any()
-        if self.usual_decimal and (has_commas or self.delimiter):
-            return self.usual_decimal
-        if not has_commas and self.delimiter != ";":
-            return "."
+        if self.options.decimal or self.column(name) in self.typed_numbers:
+            return self.options.decimal
+        if self.habits and not numerals.unclear.any():
+            return None
+        found = numerals.marks or self._marks_of(self.wanted) or self._marks_of(self.cells)
+        shown = next(iter(found)) if len(found) == 1 else None
+        if not numerals.unclear.any():
+            return shown if self.delimiter or shown == "," else None  # a sheet's points are ours
+        has_commas = numerals.texts[numerals.unclear].str.contains(",", regex=False).any()
+        alone = self._mark_of_lone_cell(name, has_commas)
+        is_recorded = self.habits and self.habits.decimals is not None
+        if (shown or alone) and not (is_recorded and {shown, alone} == {".", ","}):
+            return shown or alone
         raise InputError(
-            f"{self.where(position, name)}, where the mark could be for decimals or thousands; "
-            'set data.decimal (--decimal on the command line) to "." or ","'
+            f"{self.where(int(numerals.unclear.argmax()), name)}, where the mark could be for "
+            'decimals or thousands; set data.decimal (--decimal on the command line) to "." or ","'
         )
 
-    @cached_property
-    def _file_marks(self) -> set[str]:
-        sample = pd.concat([texts.iloc[:1000] for texts in self.cells.values()])
-        return _marks_shown(_fits(sample, _WITH_POINT), _fits(sample, _WITH_COMMA))
+    def _mark_of_lone_cell(self, name: str, has_commas: bool) -> str | None:
+        if habits := self.habits:
+            studied = (habits.decimals or {}).get(name)
+            if habits.decimal and (has_commas or self.delimiter):
+                return habits.decimal
+            if studied and self.delimiter in (habits.delimiter, NO_DELIMITER, None):
+                return studied
+            if studied == ",":
+                return None  # another program wrote this file, perhaps with other marks
+        return None if has_commas or self.delimiter == ";" else "."
+
+    def _marks_of(self, names: Collection[str]) -> set[str]:
+        """One program wrote all of a text file, but a sheet's cells are typed one by one."""
+        if not self.delimiter:
+            return set()
+        key = tuple(names)
+        if key not in self._known_marks:
+            tops = [
+                self.cells[own].iloc[:1000] for name in names if (own := find(name, self.cells))
+            ]
+            self._known_marks[key] = Numerals(pd.concat(tops)).marks if tops else set()
+        return self._known_marks[key]
 
     def dates(self, name: str, date_format: str | None) -> Array:
-        """Days, with NaT where missing. Day and month are never guessed."""
+        """Days, with NaT where missing."""
         codes, texts = self.categories(name)
-        days = pd.Series(texts, dtype=str)
-        if not date_format:
-            days = days.str.replace(r"(?i)[ T]\d{1,2}:\d\d.*$", "", regex=True)
-        readings = {
-            form: pd.to_datetime(days, format=form, errors="coerce").to_numpy("datetime64[D]")
-            for form in ([date_format] if date_format else _DATE_FORMATS)
-        }
-        best = min(readings, key=lambda form: np.isnat(readings[form]).sum())
-        if (unread := np.isnat(readings[best])).any():
-            raise InputError(
-                f"{self.where(int(np.argmax(codes == unread.argmax())), name)}, which is not a "
-                'date like the others; correct it, or set data.date_format, such as "%d/%m/%Y"'
-            )
-        for form, reading in readings.items():
-            if not np.isnat(reading).any() and (differs := reading != readings[best]).any():
-                raise InputError(
-                    f"{self.where(int(np.argmax(codes == differs.argmax())), name)}, where day and "
-                    f'month could be either way round; set data.date_format to "{best}" or "{form}"'
-                )
-        return np.asarray(np.append(readings[best], np.datetime64("NaT", "D"))[codes])
-
-
-def _fits(texts: pd.Series, pattern: str) -> Mask:
-    return np.array(texts.str.fullmatch(pattern), dtype=bool)
-
-
-def _marks_shown(as_point: Mask, as_comma: Mask) -> set[str]:
-    only = {".": as_point & ~as_comma, ",": as_comma & ~as_point}
-    return {mark for mark, cells in only.items() if cells.any()}
-
-
-def _floats(texts: pd.Series, thousands: str, decimal: str) -> Floats:
-    plain = texts.str.replace(thousands, "", regex=True)
-    plain = plain.str.replace(",", ".") if decimal == "," else plain
-    return np.asarray(plain.astype("float64[pyarrow]"), dtype=np.float64)
+        days = read_days(
+            texts, date_format, lambda code: self.where(int(np.argmax(codes == code)), name)
+        )
+        return np.asarray(np.append(days, np.datetime64("NaT", "D"))[codes])

@@ -1,6 +1,6 @@
 """Reading new patients as the study read its cohort, and noting what is wrong with each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from selcp.analysis.cohort import Cohort, Layout
 from selcp.analysis.reasons import Reasons
 from selcp.files.options import Reading
 from selcp.files.read import read_table
-from selcp.files.table import Table
+from selcp.files.table import Habits, Table
 from selcp.files.typed import from_frame
 from selcp.names import find
 from selcp.stats.arrays import Array, Floats, Mask
@@ -53,13 +53,20 @@ class Intake:
     ranges: dict[str, tuple[float, float]]
 
     def table_of(self, frame: pd.DataFrame) -> Table:
-        return from_frame(frame, Reading(missing_values=self.missing_values))
+        return self._as_studied(
+            from_frame(frame, Reading(missing_values=self.missing_values)), None
+        )
 
     def read(self, path: Path, options: dict[str, str | None]) -> Table:
         saved = {"columns": self.columns, "missing_values": self.missing_values}
         table = read_table(path, self.layout.inputs, Reading.model_validate(saved | options))
-        table.usual_decimal = self.decimal
-        return table
+        return self._as_studied(table, self.decimal)
+
+    def _as_studied(self, table: Table, decimal: str | None) -> Table:
+        layout = self.layout
+        return replace(
+            table, habits=Habits(decimal, layout.decimals, layout.units, layout.delimiter)
+        )
 
     def admit(self, table: Table, strata: list[str]) -> Arrivals:
         layout, count = self.layout, len(table)
@@ -79,7 +86,7 @@ class Intake:
             if name in self.imputed:
                 arrivals.warn(np.isnan(column) & reasons.usable, f"{name} was imputed")
             elif name in layout.inputs:
-                reasons.add(np.isnan(column), f"missing {name}")
+                reasons.add_missing(np.isnan(column), name)
         if names := self.probabilities:
             wrong = improbable([values[name] for name in names])
             reasons.add(wrong, f"not probabilities: {', '.join(names)}")
@@ -99,7 +106,10 @@ class Intake:
 
     def _numbers(self, table: Table, name: str, arrivals: Arrivals) -> Floats:
         values, stray = table.numbers(name)
-        arrivals.refuse(table, name, stray, "not a finite number")
+        unit = self.layout.units.get(name)
+        arrivals.refuse(
+            table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
+        )
         if name in self.ranges:
             low, high = self.ranges[name]
             margin = (high - low) / 2
@@ -124,7 +134,7 @@ def intake_of(cohort: Cohort, known: Mask, data: Data, roles: Roles) -> Intake:
             ranges[name] = (float(values.min()), float(values.max()))
     imputable = [name for name in layout.inputs if not find(name, roles.numbers)]
     return Intake(
-        layout,
+        replace(layout, copies_are_one_patient=False),  # new patients can be alike
         data.columns,
         data.decimal,
         data.missing_values,

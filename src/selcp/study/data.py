@@ -19,7 +19,9 @@ class Data(Reading):
     event: Annotated[Names, Field(min_length=1)] | None = None
     features: Names | None = None
     categorical: Names = Field(default_factory=list)
-    missing: Annotated[Literal["drop", "impute"], Keyword] = "drop"
+    # Unset, these two act as `drop` and `keep`, but stop a study that this would bias.
+    missing: Annotated[Literal["drop", "impute"], Keyword] | None = None
+    duplicates: Annotated[Literal["keep", "one_patient"], Keyword] | None = None
     date_format: str | None = None
 
     @model_validator(mode="after")
@@ -30,4 +32,6 @@ class Data(Reading):
             raise ValueError("has a url, so add sha256 to check the download against")
         if self.labels and not self.event:
             raise ValueError("has labels, so add event: the outcome whose risk selects patients")
+        if self.id and self.duplicates == "one_patient":
+            raise ValueError("has an id, which already says who is one patient; remove duplicates")
         return self
