@@ -9,7 +9,9 @@ import yaml
 from jinja2 import Environment, PackageLoader
 
 from selcp import limits
+from selcp.analysis.copies import suspect_copies
 from selcp.analysis.ids import patient_id_column
+from selcp.analysis.missing import class_losses
 from selcp.analysis.outcomes import read_outcomes
 from selcp.analysis.profiling import judge_column
 from selcp.analysis.reasons import Reasons
@@ -51,6 +53,12 @@ def main(arguments: Namespace) -> None:
     incomplete = np.any([verdict.missing for verdict in used.values()], axis=0)
     events = [outcomes.classes[event] for event in outcomes.events]
     classes = _counted(outcomes.classes, outcomes.values[usable]) if events else ""
+    known = outcomes.values[usable]
+    imputes = incomplete.mean() > MOST_ROWS_DROPPED or class_losses(
+        outcomes.classes, known, incomplete
+    )
+    kept = ~incomplete | bool(imputes)
+    columns = [verdict.values[kept] for verdict in used.values()]
     environment = Environment(loader=PackageLoader("selcp.cli"), trim_blocks=True)
     environment.filters["yaml"] = _yaml
     draft = environment.get_template("study.yaml.jinja").render(
@@ -64,7 +72,9 @@ def main(arguments: Namespace) -> None:
         verdicts=verdicts,
         categorical=[name for name, verdict in used.items() if verdict.categorical],
         incomplete=incomplete,
-        imputes=incomplete.mean() > MOST_ROWS_DROPPED,
+        imputes=imputes,
+        copies=0 if patient else suspect_copies(columns, known[kept], bool(events)),
+        codes={name: found.missing_codes for name, found in used.items() if found.missing_codes},
     )
     print(draft)
     if len(outcomes.classes) > 2:
