@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KernelDensity
 from sklearn.preprocessing import StandardScaler
 
-from selcp.analysis.splitting import Split
+from selcp.cohort.splitting import Split
 from selcp.stats.arrays import Floats, Ints, Mask
 
 BANDWIDTH, ALPHA = 0.35, 0.1

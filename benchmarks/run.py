@@ -14,10 +14,11 @@ from sklearn.neighbors import KernelDensity
 from threadpoolctl import threadpool_limits
 
 import selcp
-from selcp.analysis.cleaning import clean, wanted_columns
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.replicating import fit, replicate, replicate_seed, run_once
+from selcp.cohort.cleaning import clean, wanted_columns
+from selcp.cohort.cohort import Cohort
+from selcp.evaluation.replicates import replicate, replicate_seed
 from selcp.files.read import read_table
+from selcp.fitting.training import fit
 from selcp.study.load import load_designs
 from selcp.study.schema import Study
 
@@ -127,7 +128,8 @@ def one_replicate(count: int = 100) -> Row:
         [
             (sets.keep == their[key]).all(axis=1)
             for seed, their in zip(seeds, theirs, strict=True)
-            for key, sets in run_once(study, cohort, seed).answers.items()
+            for key, sets in fit(study, cohort, seed).answer_test().answers.items()
+            if key[0] != "selective_class"  # crepes has the textbook's, which selcp mends
         ]
     ).mean()
     work = "One Wisconsin replicate, against scikit-learn and crepes"
@@ -137,8 +139,8 @@ def one_replicate(count: int = 100) -> Row:
 def full_conformal() -> Row:
     study, cohort = wisconsin(["full"])
     fitted = fit(study, cohort, study.seed)
-    bag, queries = fitted.calibrated(study, study.seed).bag, fitted.matrix[fitted.split.test]
-    ours, answered = timed(lambda: fitted.answer_test(fitted.calibrated(study, study.seed)))
+    bag, queries = fitted.model.bag, fitted.assessed.matrix[fitted.split.test]
+    ours, answered = timed(fitted.answer_test)
     peer, theirs = timed(lambda: peers.refitted_full(bag.points, bag.labels, queries), 1)
     error = max(np.abs(answered.answers["full", score].p - p).max() for score, p in theirs.items())
     work = "Full conformal on Wisconsin, against refitting"

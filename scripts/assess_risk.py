@@ -1,21 +1,16 @@
-from selcp.analysis.assessing import assess_predictions, assess_risk, coefficients
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.encoding import read_components
-from selcp.analysis.predictors import load_predictor
-from selcp.analysis.risk import read_risk
-from selcp.analysis.splitting import Split
+from selcp.evaluation.performance import assess_predictions, assess_risk, coefficients
+from selcp.workflow.fitted import read_assessed
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
-    model, risk = read_risk(job.path("risk"))
-    tested, predictor = split.test & split.counted, load_predictor(job.path("predictor"))
-    if cohort.layout.classes:
-        measures, curves = assess_risk(risk[tested], cohort.is_event[tested], job.study.risk_sign)
+    scorer, split, assessed = read_assessed(job)
+    tested = assessed.take(split.test & split.counted)
+    if tested.cohort.outcome.classes:
+        measures, curves = assess_risk(tested.risk, tested.cohort.is_event, job.study.risk_sign)
     else:
-        predicted = job.frame("scores")["prediction"].to_numpy()
-        measures, curves = assess_predictions(predicted[tested], cohort.outcomes[tested])
-    encoder, _ = read_components(job.path("components"))
+        measures, curves = assess_predictions(tested.scores["residual"], tested.cohort.outcomes)
     job.write("risk_model", measures)
     job.write("risk_curves", curves)
-    job.write("coefficients", coefficients(model, predictor, encoder, cohort))
+    job.write(
+        "coefficients", coefficients(scorer.risk, scorer.predictor, scorer.encoder, assessed.cohort)
+    )

@@ -1,14 +1,14 @@
-from selcp.analysis.calibrating import calibrate, calibration_frame
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.score_files import read_scores
-from selcp.analysis.splitting import Split
+import numpy as np
+
+from selcp.fitting.frames import references_frame
+from selcp.fitting.model import references_of
+from selcp.workflow.fitted import read_assessed
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
-    risk, scores = (
-        job.frame("risk")["risk"].to_numpy(),
-        read_scores(job.path("scores"), cohort.layout),
-    )
-    calibrations = calibrate(cohort, split, risk, scores, job.study.strata, job.study.seed)
-    job.write("calibration", calibration_frame(calibrations, cohort, split))
+    _, split, assessed = read_assessed(job)
+    patients = assessed.take(split.calibration)
+    references = references_of(patients, job.study.strata, job.study.seed)
+    frame = references_frame(references, patients.cohort.outcome)
+    frame.insert(0, "row", np.resize(patients.cohort.rows, len(frame)))
+    job.write("calibration", frame)

@@ -1,6 +1,4 @@
-from dataclasses import asdict
-
-from selcp.analysis.cleaning import clean, wanted_columns
+from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.files.atomic import sha256_of
 from selcp.files.read import read_table
 from selcp.workflow.job import running
@@ -10,5 +8,7 @@ with running(globals()) as job:
     table = read_table(job.path("table"), wanted_columns(study.data, study.roles), study.data)
     cohort, excluded = clean(table, study.data, study.roles, study.column_split)
     input_sha256 = sha256_of(job.path("table"))
-    job.write("clean", cohort.to_frame(), layout=asdict(cohort.layout), input_sha256=input_sha256)
+    job.write(
+        "clean", cohort.to_frame(), layout=cohort.layout.settings(), input_sha256=input_sha256
+    )
     job.write("excluded", excluded)

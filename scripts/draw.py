@@ -1,6 +1,6 @@
-from selcp.analysis.results import Coverage
-from selcp.figures import comparisons, regions, replicated, risk_model
-from selcp.figures.style import save_all
+from selcp.report.coverage import Coverage
+from selcp.report.figures import comparisons, regions, replicated, risk_model
+from selcp.report.figures.style import save_all
 from selcp.workflow.fitted import read_fitted
 from selcp.workflow.job import running
 from selcp.workflow.safekeeping import note_written
@@ -21,6 +21,6 @@ with running(globals()) as job:
         comparisons.draw_all(coverage, p_values, study.subgroups),
         replicated.draw_all(coverage, job.optional_frame("spread"), job.optional_frame("sweep")),
         regions.draw_all(study, fitted, coverage),
-        risk_model.draw_all(job.frame("risk_curves"), not fitted.cohort.layout.classes),
+        risk_model.draw_all(job.frame("risk_curves"), not fitted.model.layout.outcome.classes),
     )
     note_written(folder)

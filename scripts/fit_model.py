@@ -1,8 +1,8 @@
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.encoding import read_components
-from selcp.analysis.score_files import scores_frame
-from selcp.analysis.splitting import Split
-from selcp.analysis.training import fit_and_score
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split
+from selcp.fitting.encoding import read_components
+from selcp.fitting.frames import scores_frame
+from selcp.fitting.training import fit_and_score
 from selcp.workflow.job import running
 from selcp.workflow.safekeeping import note_written
 
@@ -15,4 +15,5 @@ with running(globals()) as job:
     )
     predictor.save(folder := job.output("predictor"))
     note_written(folder)
-    job.write("scores", scores_frame(scores, cohort))
+    frame, columns = scores_frame(scores, cohort)
+    job.write("scores", frame, scores=columns)

@@ -2,15 +2,15 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.risk import fit_risk
-from selcp.analysis.score_files import read_scores
-from selcp.analysis.splitting import Split
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split
+from selcp.fitting.frames import read_scores
+from selcp.fitting.risk import fit_risk
 from selcp.workflow.job import running
 
 with running(globals()) as job:
     cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
-    scores = read_scores(job.path("scores"), cohort.layout) if job.paths("scores") else {}
+    scores = read_scores(job.path("scores")) if job.paths("scores") else {}
     model = fit_risk(cohort, split, job.study.risk)
     risks = pd.DataFrame({"row": cohort.rows, "risk": model.risk(cohort, scores)})
     job.write("risk", risks, model=asdict(model))

@@ -1,8 +1,8 @@
 from dataclasses import asdict
 
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.encoding import components_frame, fit_model_inputs
-from selcp.analysis.splitting import Split
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split
+from selcp.fitting.encoding import components_frame, fit_model_inputs
 from selcp.workflow.job import running
 
 with running(globals()) as job:

@@ -1,7 +1,7 @@
 from tqdm import tqdm
 
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.replicating import replicate
+from selcp.cohort.cohort import Cohort
+from selcp.evaluation.replicates import replicate
 from selcp.workflow.job import running
 
 with running(globals()) as job:

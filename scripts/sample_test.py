@@ -1,6 +1,6 @@
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.given_split import with_split_file
-from selcp.analysis.splitting import sample_test
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.given_split import with_split_file
+from selcp.cohort.splitting import sample_test
 from selcp.workflow.job import running
 
 with running(globals()) as job:

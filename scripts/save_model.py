@@ -1,6 +1,6 @@
+from selcp.cohort.intake import intake_of
 from selcp.files.manifest import keep_model
-from selcp.saved.folder import save
-from selcp.saved.model import model_of
+from selcp.fitting.folder import About, write_model
 from selcp.workflow.fitted import read_fitted
 from selcp.workflow.job import running
 
@@ -10,7 +10,8 @@ with running(globals()) as job:
         "versions": job.stamp["versions"],
         "parameters": job.parameters(),
     }
-    model = model_of(job.study, read_fitted(job))
+    study, fitted = job.study, read_fitted(job)
+    intake = intake_of(fitted.assessed.cohort, fitted.split, study.data, study.roles)
     folder = job.output("model")
-    save(model, job.frame("calibration"), provenance, folder)
+    write_model(fitted.model, About(intake, study.caveats, provenance), folder)
     keep_model(folder, folder.with_name("models"))

@@ -1,5 +1,5 @@
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.splitting import Split, check_training_classes, divide_rest
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split, check_training_classes, divide_rest
 from selcp.workflow.job import running
 
 with running(globals()) as job:

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from selcp.analysis.coverage_tables import pooled_table, sweep_table
+from selcp.evaluation.coverage import pooled_table, sweep_table
 from selcp.files.parquet import read_parquet
 from selcp.workflow.job import running
 

@@ -1,23 +1,33 @@
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.coverage_tables import coverage_table
-from selcp.analysis.paper_tables import patient_tables, tabled
-from selcp.analysis.tallying import MARKED_COLUMNS, Marked, breakdowns, counts_frame
+from itertools import product
+
+import pandas as pd
+
+from selcp.cohort.cohort import Cohort
+from selcp.conformal.ranks import references_needed
+from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.patient_tables import patient_tables, tabled
+from selcp.evaluation.tallying import Marked, breakdowns
 from selcp.files.export import write_csv
-from selcp.stats.ranks import references_needed
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    cohort, sides = Cohort.read(job.path("clean")), job.metadata("predictions")["sides"]
-    marks = job.frame("predictions", columns=MARKED_COLUMNS + ["call"] * bool(job.study.calls))
-    needed = references_needed(job.study.conformal.alpha, job.study.conformal.delta)
-    marked = Marked.from_predictions(marks, cohort, sides, needed)
-    ways = breakdowns(cohort, job.study.subgroups)
-    coverage = coverage_table(counts_frame(marked.groups(ways), marked.tally(ways)))
-    del marks, marked  # large, and the patient tables are still to come
-    parts = {
-        method: job.frame("predictions", filters=[("method", "==", method), ("score", "==", score)])
-        for method, score in tabled(job.study.conformal)
-    }
+
+    def answers(method: str, score: str) -> pd.DataFrame:
+        return job.frame("predictions", filters=[("method", "==", method), ("score", "==", score)])
+
+    cohort, conformal = Cohort.read(job.path("clean")), job.study.conformal
+    marked = Marked.from_predictions(
+        (
+            (key, answers(*key).query("counted"))
+            for key in product(conformal.methods, conformal.scores)
+        ),
+        cohort,
+        job.metadata("predictions")["sides"],
+        references_needed(conformal.alpha, conformal.delta),
+    )
+    coverage = coverage_table(marked.counts(breakdowns(cohort, job.study.subgroups)))
+    del marked  # large, and the patient tables are still to come
+    parts = {method: answers(method, score) for method, score in tabled(conformal)}
     table1, table2 = patient_tables(parts, job.frame("components"))
     for name, table in {"coverage": coverage, "table1": table1, "table2": table2}.items():
         if job.study.caveats:

@@ -1,5 +1,5 @@
-from selcp.analysis.cohort import Layout
-from selcp.analysis.results import Coverage
+from selcp.cohort.cohort import Layout
+from selcp.report.coverage import Coverage
 from selcp.report.findings import Findings
 from selcp.report.page import render, summary
 from selcp.workflow.job import running
@@ -11,7 +11,7 @@ with running(globals()) as job:
         settings=job.stamp["parameters"],
         versions=job.stamp["versions"],
         input_sha256=source["input_sha256"],
-        layout=Layout(**source["layout"]),
+        layout=Layout.read(job.path("clean")),
         learnt_rule=job.metadata("predictions")["rule"],
         coverage=Coverage(
             job.study.conformal,

@@ -6,17 +6,16 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from selcp.analysis.calibrating import calibration_frame
-from selcp.analysis.cleaning import clean, wanted_columns
-from selcp.analysis.replicating import fit
+from selcp import Threshold, load
+from selcp.cohort.cleaning import clean, wanted_columns
+from selcp.cohort.intake import intake_of
+from selcp.conformal.comparison import Comparison, Division
+from selcp.conformal.methods import METHODS
+from selcp.conformal.policy import Conformal, Policy
+from selcp.conformal.references import Batch, References, assign_sides
 from selcp.files.read import read_table
-from selcp.saved.folder import load, save
-from selcp.saved.model import model_of
-from selcp.stats.comparison import Comparison
-from selcp.stats.draws import uniform
-from selcp.stats.methods import sets_by
-from selcp.stats.references import Batch, Calibration, assign_sides
-from selcp.stats.rules import Threshold
+from selcp.fitting.folder import About, write_model
+from selcp.fitting.training import fit
 from selcp.study.checks import parse
 
 ROOT = Path(__file__).parents[1]
@@ -69,10 +68,14 @@ def study_on(frame, folder, **blocks):
 def saved_model(study, cohort, folder):
     """The model as loaded from its folder, and the run's own answers for the test rows."""
     fitted = fit(study, cohort, study.seed)
-    model = model_of(study, fitted)
-    save(model, calibration_frame(fitted.calibrations, cohort, fitted.split), {}, folder)
-    answered = fitted.answer_test(model.calibrated)
-    return load(folder), answered.frame(cohort, next(iter(answered.answers))), fitted
+    write_model(
+        fitted.model, About(intake_of(cohort, fitted.split, study.data, study.roles)), folder
+    )
+    return load(folder), fitted.answer_test().frame(), fitted
+
+
+def run_once(study, cohort, seed=0):
+    return fit(study, cohort, seed).answer_test()
 
 
 def batch(risk, keys=None):
@@ -82,15 +85,45 @@ def batch(risk, keys=None):
 
 
 def calibration(risk, values=None, labels=None):
-    count = len(risk)
-    return Calibration(
-        np.asarray(risk, dtype=float),
+    count, risk = len(risk), np.asarray(risk, dtype=float)
+    values = np.zeros(count) if values is None else np.asarray(values, dtype=float)
+    return References(
+        risk,
         np.random.default_rng(count).random(count),
         np.zeros(count, dtype=int),
         np.zeros(count, dtype=int) if labels is None else np.asarray(labels),
-        np.zeros(count) if values is None else np.asarray(values, dtype=float),
-        np.asarray(risk, dtype=float),
+        {"posterior": values, "residual": values},
+        {"probability": risk},
     )
+
+
+def compare(
+    references,
+    patients,
+    scores,
+    rule=None,
+    events=(),
+    label_weights=None,
+    flags_risk=True,
+    **options,
+):
+    rule = rule or Threshold()
+    conformal = Conformal(methods=["selective"], scores=list(scores), **options)
+    weights = None if label_weights is None else list(label_weights)
+    policy = Policy(conformal, rule, 0, label_weights=weights, risk_sign=1 if flags_risk else -1)
+    sides = assign_sides(rule, references, patients, 0)
+    return Comparison(policy, references, patients, sides, scores, list(events))
+
+
+def sets(references, patients, scores, method="selective", rule=None, alpha=0.1, **options):
+    comparison = compare(references, patients, {"posterior": scores}, rule, alpha=alpha, **options)
+    return METHODS[method].sets(comparison, "posterior")
+
+
+def intervals(references, patients, rule=None, alpha=0.1):
+    predicted = {"residual": np.zeros(len(patients.risk))}
+    comparison = compare(references, patients, predicted, rule, alpha=alpha)
+    return comparison.intervals("residual", Division(by_side=True), None)
 
 
 def write_study(folder, content, name="study.yaml"):
@@ -121,32 +154,3 @@ def tables_in(folder):
         path.relative_to(folder).as_posix(): pd.read_parquet(path).astype(str).to_dict("list")
         for path in sorted(folder.rglob("*.parquet"))
     }
-
-
-def sets(
-    references,
-    patients,
-    scores,
-    method="selective",
-    rule=None,
-    alpha=0.1,
-    smoothing=False,
-    **options,
-):
-    comparison = compare(
-        references, patients, {"posterior": scores}, rule, alpha, smoothing, **options
-    )
-    return sets_by(method, comparison)
-
-
-def intervals(references, patients, rule=None, alpha=0.1):
-    predicted = {"residual": np.zeros(len(patients.risk))}
-    return compare(references, patients, predicted, rule, alpha).intervals(by_side=True)
-
-
-def compare(references, patients, scores, rule=None, alpha=0.1, smoothing=False, **options):
-    sides = assign_sides(rule or Threshold(), references, patients, 0)
-    draws = uniform(patients.keys, 0, "smoothing") if smoothing else None
-    return Comparison(
-        references, patients, sides, scores, next(iter(scores)), alpha, draws=draws, **options
-    )

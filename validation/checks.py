@@ -10,10 +10,9 @@ from cohorts import SCENARIOS
 from scipy.stats import binom, norm
 
 from selcp import SelectiveClassifier, SelectiveRegressor, Threshold
-from selcp.analysis.answering import Answered
-from selcp.analysis.cohort import Cohort
-from selcp.analysis.replicating import run_once
-from selcp.stats.answers import Sets
+from selcp.conformal.answers import Sets
+from selcp.fitting.answered import Answered
+from selcp.fitting.training import fit
 from selcp.stats.arrays import Mask
 from selcp.stats.uncertainty import pooled_ratio
 from selcp.study.checks import parse
@@ -54,33 +53,32 @@ def study_for(scenario: str, numeric: bool, changes: dict[str, Any]) -> Study:
     return parse(settings | SCENARIOS[scenario].settings | changes)
 
 
-def simulate(scenario: str, study: Study, repeats: int) -> Iterator[tuple[Cohort, Answered]]:
+def simulate(scenario: str, study: Study, repeats: int) -> Iterator[Answered]:
     for seed in range(repeats):
-        cohort = SCENARIOS[scenario].draw(np.random.default_rng([seed, 2026]), study.numeric)
-        yield cohort, run_once(study, cohort, seed)
-
-
-def _promised_groups(
-    method: str, answered: Answered, cohort: Cohort, strata: list[str]
-) -> dict[str, Mask]:
-    if method == "guarded":
-        both = (
-            _promised_groups(part, answered, cohort, strata)
-            for part in ("selective", "class_conditional")
+        cohort = SCENARIOS[scenario].draw(
+            np.random.default_rng([seed, 2026]), not study.outcome.has_classes
         )
-        return {name: rows for groups in both for name, rows in groups.items()}
-    side = answered.sides.side
-    groups = {"all": answered.counted}
+        yield fit(study, cohort, seed).answer_test()
+
+
+def _promised_groups(method: str, answered: Answered, strata: list[str]) -> dict[str, Mask]:
+    """Spelt out here, so that a mistake in a method's own `divisions` can't excuse it."""
+    if method == "guarded":
+        return _promised_groups("selective", answered, strata) | _promised_groups(
+            "class_conditional", answered, strata
+        )
+    cohort, groups = answered.cohort, {"all": answered.counted}
     if method.startswith("selective"):
+        names = answered.comparison.policy.rule.side_names
         groups = {
-            name: answered.counted & (side == i) for i, name in enumerate(answered.rule.side_names)
+            name: answered.counted & (answered.sides.side == i) for i, name in enumerate(names)
         }
     ways = [(name, cohort[name]) for name in strata] + [("class", cohort.outcomes)] * (
         "class" in method
     )
     for by, values in ways:
         groups = {
-            f"{name}, {by} {value:g}": members & (values[answered.rows] == value)
+            f"{name}, {by} {value:g}": members & (values == value)
             for name, members in groups.items()
             for value in np.unique(values)
         }
@@ -93,8 +91,8 @@ def coverage_checks(
     """`held_to` judges every method by the groups for which that method makes its promise."""
     study = study_for(scenario, numeric, changes)
     totals: dict[str, Any] = defaultdict(lambda: np.zeros((repeats, 3)))
-    for seed, (cohort, answered) in enumerate(simulate(scenario, study, repeats)):
-        outcomes = cohort.outcomes[answered.rows]
+    for seed, answered in enumerate(simulate(scenario, study, repeats)):
+        outcomes = answered.cohort.outcomes
         for (method, score), answer in answered.answers.items():
             references = answer.fewest_references
             if isinstance(answer, Sets):
@@ -102,9 +100,7 @@ def coverage_checks(
             covered, ceiling = answer.covers(outcomes), _ceiling(study, scenario, references)
             if method in ("guarded", "selective_class"):  # they add labels, so have no ceiling
                 ceiling = np.ones(len(outcomes))
-            for group, rows in _promised_groups(
-                held_to or method, answered, cohort, study.strata
-            ).items():
+            for group, rows in _promised_groups(held_to or method, answered, study.strata).items():
                 totals[f"{method}, {score}, {group}"][seed] = (
                     rows.sum(),
                     covered[rows].sum(),
@@ -166,8 +162,8 @@ def call_checks(scenario: str, rate: float, repeats: int) -> list[Check]:
         "conformal": {"methods": ["selective"]},
     }
     false_shares, made = defaultdict(list), defaultdict(int)
-    for cohort, answered in simulate(scenario, study_for(scenario, False, changes), repeats):
-        is_event = cohort.is_event[answered.rows]
+    for answered in simulate(scenario, study_for(scenario, False, changes), repeats):
+        is_event = answered.cohort.is_event
         for kind, wrong in (("rule_in", ~is_event), ("rule_out", is_event)):
             called = answered.calls == kind
             false_shares[kind].append((called & wrong).sum() / max(1, called.sum()))

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from selcp.analysis.cohort import Cohort, Layout
+from selcp.cohort.cohort import Cohort, Layout
+from selcp.outcomes.classes import Classes
+from selcp.outcomes.numeric import Numeric
 from selcp.stats.arrays import Array, Floats
 
 PATIENTS = 400
@@ -18,9 +20,8 @@ def _cohort(
     columns: dict[str, Floats], outcomes: Array, classes: int, ids: Array | None = None
 ) -> Cohort:
     names = ["a", "b", "c"][:classes]
-    layout = Layout(
-        None if ids is None else "id", ["x", "z"], sorted(columns), {}, names, [1] * bool(names)
-    )
+    outcome = Classes(names, [1]) if names else Numeric([], [])
+    layout = Layout(None if ids is None else "id", ["x", "z"], sorted(columns), {}, outcome)
     return Cohort(layout, np.arange(1, len(outcomes) + 1), columns, outcomes, ids)
 
 

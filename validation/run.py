@@ -13,8 +13,8 @@ from cohorts import SCENARIOS
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from selcp.conformal.rules import Sides, TopK
 from selcp.stats.arrays import Array
-from selcp.stats.rules import Sides, TopK
 
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
 RULES = [

@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from sklearn.neighbors import KernelDensity
 
 import selcp
-from selcp.stats.full import full_sets
+from selcp.conformal.full import full_sets
 from selcp.stats.kde import ClassDensities, choose_bandwidth
 
 

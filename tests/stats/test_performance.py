@@ -9,8 +9,8 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from selcp.cli.main import main
+from selcp.conformal.planning import patients_to_yield, references_for_tolerance
 from selcp.stats import performance
-from selcp.stats.planning import patients_to_yield, references_for_tolerance
 from selcp.stats.sampling import stratified_sample
 from selcp.stats.uncertainty import exact_interval, pooled_ratio
 

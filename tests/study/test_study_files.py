@@ -2,10 +2,12 @@ import pytest
 from helpers import NUMERIC, ROOT, settings, write_study
 
 from selcp import InputError, Threshold, TopK
+from selcp.conformal.policy import Calls, Conformal
+from selcp.models.base import MODELS
+from selcp.outcomes.base import OUTCOMES
 from selcp.settings import Block
 from selcp.study import blocks
 from selcp.study.checks import parse
-from selcp.study.data import Data
 from selcp.study.load import load_designs
 from selcp.study.schema import Study
 
@@ -55,7 +57,10 @@ def test_inherited_settings_that_a_change_rules_out_are_dropped(tmp_path):
         ("split: {test: -1}", "split.test should be greater than 0, not '-1'"),
         ("conformal: {alpha: 10}", "conformal.alpha should be less than 1, not '10'"),
         ("conformal: {alpha: nan}", "conformal.alpha should be"),
-        ("conformal: {methods: [splt]}", "conformal.methods should be 'guarded', 'selective'"),
+        (
+            "conformal: {methods: [splt]}",
+            "conformal.methods has no method 'splt'; did you mean 'split'?",
+        ),
         ("conformal: 0.1", "conformal should hold keys and values"),
         ("model: {bandwidth: wide}", "model.bandwidth should be a valid number"),
         ("model: {kind: sklearn, estimator: os.system}", "not a scikit-learn classifier"),
@@ -123,12 +128,11 @@ def test_studies_that_name_each_other_run_once(tmp_path):
 
 def test_every_key_is_in_the_manual():
     manual = (ROOT / "docs/study-file.md").read_text()
-    kinds = [kind for kind in vars(blocks).values() if isinstance(kind, type)]
-    for block in [
-        Study,
-        Data,
-        *(k for k in kinds if issubclass(k, Block) and k is not blocks.Roles),
-    ]:
+    forms = [
+        kind for kind in vars(blocks).values() if isinstance(kind, type) and issubclass(kind, Block)
+    ]
+    forms += [Study, Conformal, Calls, *MODELS.values(), *(kind.Keys for kind in OUTCOMES.values())]
+    for block in set(forms) - {blocks.Roles}:
         for name, key in block.model_fields.items():
             assert any(form.format(key.alias or name) in manual for form in ("`{}`", "{}: ")), name
 

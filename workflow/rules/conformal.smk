@@ -6,6 +6,8 @@ rule calibrate:
         split="results/{study}/split.parquet",
         risk="results/{study}/risk.parquet",
         scores="results/{study}/scores.parquet",
+        components="results/{study}/components.parquet",
+        predictor="results/{study}/predictor",
     output:
         calibration="results/{study}/calibration.parquet",
     log:

@@ -9,20 +9,20 @@ import yaml
 from jinja2 import Environment, PackageLoader
 
 from selcp import limits
-from selcp.analysis.copies import suspect_copies
-from selcp.analysis.ids import patient_id_column
-from selcp.analysis.missing import class_losses
-from selcp.analysis.outcomes import read_outcomes
-from selcp.analysis.profiling import judge_column
-from selcp.analysis.reasons import Reasons
 from selcp.cli.reading import reading_options
+from selcp.cohort.cleaning import class_losses
+from selcp.cohort.copies import suspect_copies
+from selcp.cohort.ids import patient_id_column
+from selcp.cohort.profiling import judge_column
+from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.options import Reading
 from selcp.files.read import read_table
 from selcp.files.table import Table
 from selcp.names import folder_name
+from selcp.outcomes.base import kind_of
 from selcp.stats.arrays import Array
-from selcp.study.data import Data
+from selcp.study.forms import build
 
 MOST_CLASS_VALUES = 20
 MOST_ROWS_DROPPED = 0.05
@@ -35,10 +35,10 @@ def main(arguments: Namespace) -> None:
     if not (arguments.event or arguments.numeric):
         _require_event_unless_measured(table, outcome)
     usable = Reasons(table).usable
-    outcomes = read_outcomes(
-        table, Data(path=arguments.table, outcome=outcome, event=arguments.event), usable
-    )
-    usable &= outcomes.present
+    keys = {"path": arguments.table, "outcome": outcome, "event": arguments.event}
+    outcomes = kind_of(keys).read(table, build("data", keys), usable)
+    for gap in outcomes.gaps:
+        usable &= ~gap.rows
     patient = table.column(arguments.id) if arguments.id else patient_id_column(table, outcome)
     patients = table.ids(patient) if patient else np.arange(len(table))
     verdicts = {
@@ -51,11 +51,11 @@ def main(arguments: Namespace) -> None:
         reasons = [f"{name!r} {verdict.note}" for name, verdict in verdicts.items()]
         raise InputError(f"no column can serve as a feature ({'; '.join(reasons[:5])}); add one")
     incomplete = np.any([verdict.missing for verdict in used.values()], axis=0)
-    events = [outcomes.classes[event] for event in outcomes.events]
-    classes = _counted(outcomes.classes, outcomes.values[usable]) if events else ""
-    known = outcomes.values[usable]
+    events = [outcomes.outcome.classes[event] for event in outcomes.outcome.events]
+    classes = _counted(outcomes.outcome.classes, outcomes.labels[usable]) if events else ""
+    known = outcomes.labels[usable]
     imputes = incomplete.mean() > MOST_ROWS_DROPPED or class_losses(
-        outcomes.classes, known, incomplete
+        outcomes.outcome.classes, known, incomplete
     )
     kept = ~incomplete | bool(imputes)
     columns = [verdict.values[kept] for verdict in used.values()]
@@ -68,7 +68,7 @@ def main(arguments: Namespace) -> None:
         outcome=outcome,
         events=events,
         classes=classes,
-        prevalence=np.isin(outcomes.values[usable], outcomes.events).mean(),
+        prevalence=np.isin(outcomes.labels[usable], outcomes.outcome.events).mean(),
         verdicts=verdicts,
         categorical=[name for name, verdict in used.items() if verdict.categorical],
         incomplete=incomplete,
@@ -77,7 +77,7 @@ def main(arguments: Namespace) -> None:
         codes={name: found.missing_codes for name, found in used.items() if found.missing_codes},
     )
     print(draft)
-    if len(outcomes.classes) > 2:
+    if len(outcomes.outcome.classes) > 2:
         print(f"Check the outcome: each of {classes} is a class", file=sys.stderr)
     for name, verdict in verdicts.items():
         if verdict.note:

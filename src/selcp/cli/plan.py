@@ -3,9 +3,9 @@
 import math
 from argparse import Namespace
 
+from selcp.conformal.planning import patients_to_yield, references_for_tolerance
+from selcp.conformal.ranks import references_needed
 from selcp.errors import InputError
-from selcp.stats.planning import patients_to_yield, references_for_tolerance
-from selcp.stats.ranks import references_needed
 
 
 def main(arguments: Namespace) -> None:

@@ -9,7 +9,7 @@ from selcp.files.access import denied, deny_to_new_files
 from selcp.files.atomic import atomically
 from selcp.files.export import header_of, write_csv, write_excel
 from selcp.files.parquet import write_parquet
-from selcp.saved.folder import load
+from selcp.service.saved import load
 
 SCORED_COLUMNS = {"row", "status", "warning", "method", "risk", "selected"}
 
@@ -32,8 +32,10 @@ def main(arguments: Namespace) -> None:
     deny_to_new_files(denied(arguments.table, output.parent))
     with atomically(output) as partial:
         if suffix == ".parquet":
-            conformal = model.calibrated.conformal.model_dump()
-            write_parquet(answers, partial, {"conformal": conformal, "caveats": model.caveats})
+            conformal = model.model.policy.conformal.model_dump()
+            write_parquet(
+                answers, partial, {"conformal": conformal, "caveats": model.about.caveats}
+            )
         else:
             (write_csv if suffix == ".csv" else write_excel)(answers, partial)
     doubtful = (answers["risk"].notna() & (answers["status"] != "ok")).sum()
@@ -45,4 +47,4 @@ def main(arguments: Namespace) -> None:
         lines.append(f"For {doubtful:,}, nothing is ruled out: see the column `status`.")
     if flagged:
         lines.append(f"{flagged:,} need a look: see the column `warning`.")
-    print(*lines, *model.caveats, sep="\n", file=sys.stderr)
+    print(*lines, *model.about.caveats, sep="\n", file=sys.stderr)

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from selcp.errors import InputError
 from selcp.files.options import Reading
-from selcp.study.text import explain
+from selcp.settings import explain
 
 
 def reading_options(arguments: Namespace) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""scikit-learn estimators on top of the statistics."""
+"""scikit-learn's face on the one Model."""

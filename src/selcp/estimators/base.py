@@ -1,28 +1,48 @@
-"""What the selective classifier and regressor share."""
+"""What the selective estimators share: scikit-learn's verbs, on the one Model."""
 
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone, is_classifier
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, column_or_1d, get_tags
+from sklearn.utils import check_random_state, column_or_1d, get_tags
 
+from selcp.cohort.cohort import TRAIN
+from selcp.cohort.splitting import Split
+from selcp.conformal.policy import Conformal, Policy
+from selcp.conformal.rules import Rule, rule_from
 from selcp.errors import InputError
-from selcp.names import tidy
-from selcp.stats.answers import Answer, answer_columns
-from selcp.stats.arrays import Array, Floats, Mask, without_nan
-from selcp.stats.draws import random_visit, row_keys
-from selcp.stats.references import Batch, Calibration
-from selcp.stats.rules import Rule, Threshold
-from selcp.stats.scores import Scores
+from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
+from selcp.fitting.answered import Answered
+from selcp.fitting.encoding import NO_INPUTS
+from selcp.fitting.model import Model, Scorer, references_of
+from selcp.fitting.risk import RiskModel
+from selcp.fitting.training import held_out_fits, learn_rule, pieced_scores
+from selcp.models.base import Predictor
+from selcp.names import listing
+from selcp.outcomes.base import Outcome
+from selcp.settings import explain
+from selcp.stats.arrays import Array
+from selcp.stats.draws import one_row_each, random_visit
+from selcp.study.checks import answering_problems
+
+_REPEAT = "repeated patient: this rule ranks one row for each"
+
+
+class _Basis(NamedTuple):
+    """What a learnt rule, or a calibration, holds for."""
+
+    rule: Rule
+    outcome: Outcome
+    outside_risk: bool
 
 
 class SelectiveEstimator(BaseEstimator):
-    """Subclasses turn `X` into scores and a risk, and scores into an answer.
-
-    In every method, `risk` is an outside score to select on instead of the estimator's own,
+    """In every method, `risk` is an outside score to select on instead of the estimator's own,
     `subgroup` calibrates within its values, and `ids` name the patients.
     """
 
@@ -32,32 +52,35 @@ class SelectiveEstimator(BaseEstimator):
     alpha: float
     delta: float | None
     prefit: bool
-    random_state: int
-    _methods: tuple[str, ...]
-    _default_rule: Rule
-    _learnt: tuple[Rule, Rule] | None = None
+    random_state: Any
+    _kind: ClassVar[type[Outcome]]
+    _learnt: tuple[_Basis, Rule] | None = None
 
-    def fit(self, X: Any, y: ArrayLike, *, risk: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, *, risk: ArrayLike | None = None, ids: ArrayLike | None = None
+    ) -> Self:
         """Fit the estimator, unless it is `prefit`, and learn the rule on training rows."""
-        self._check_settings()
-        self.__dict__.pop("calibration_", None)  # its scores came from the previous fit
+        self._conformal()
+        self.__dict__.pop("model_", None)  # its references came from the previous fit
         y = column_or_1d(y, warn=True)
         self.estimator_ = self._template if self.prefit else clone(self._template).fit(X, y)
-        rule = self.rule or self._default_rule
-        if rule.basis == "train":
+        if self._rule.basis == "train":
+            rows = self._rows(X, y, risk, None, ids)
+            everyone = np.ones(len(rows), dtype=bool)
             if risk is None and self.estimator is not None and not self.prefit:
-                risk = self._held_out_risk(X, y)
-            patients, _ = self._patients(X, risk, None, None)
-            self._learnt = (rule, rule.learn(patients.risk, self._is_event(y)))
+                # A flexible model knows its training rows by heart.
+                kind, matrix = (
+                    CallersModel(kind="", estimator=self.estimator),
+                    NO_INPUTS.transform(rows),
+                )
+                fits = held_out_fits(
+                    matrix, rows, Split(np.full(len(rows), TRAIN), everyone), kind, 0
+                )
+                risks = rows.outcome.own_risk(pieced_scores(matrix, rows, list(fits)))
+            else:
+                risks = self._scorer(rows).assess(rows).risk
+            self._learnt = self._basis(rows), learn_rule(self._rule, risks, rows, everyone)
         return self
-
-    def _held_out_risk(self, X: Any, y: Any) -> Floats:
-        """A flexible model knows its training rows by heart, so a rule can't be learnt on those."""
-        risk = np.empty(len(y))
-        for rest, held_out in check_cv(5, y, classifier=is_classifier(self)).split(X, y):
-            fold = clone(self).set_params(rule=Threshold()).fit(_safe_indexing(X, rest), y[rest])
-            risk[held_out] = fold._assess(_safe_indexing(X, held_out), None)[1]
-        return risk
 
     def conformalize(
         self,
@@ -71,49 +94,38 @@ class SelectiveEstimator(BaseEstimator):
         """Calibrate on patients whom `fit` has not seen. A repeated id contributes one row."""
         if self.prefit:
             self.estimator_ = self.estimator
-        patients, scores = self._patients(X, risk, subgroup, ids)
-        outcomes = self._outcomes(y)
-        if len(outcomes) != len(patients.risk):
-            raise InputError(f"X has {len(patients.risk)} rows, but y has {len(outcomes)}")
-        calibration = Calibration.of(
-            patients, outcomes, scores, self._score, self._events(), self.random_state
+        rows, seed = self._rows(X, y, risk, subgroup, ids), self._seed()
+        policy = Policy(
+            self._conformal(), self._learnt_rule(rows), seed, ["subgroup"] * (subgroup is not None)
         )
-        if ids is not None:
-            names = np.asarray(ids).astype(str)
-            calibration = calibration.take(random_visit(names, patients.keys, self.random_state))
-        self._given = (risk is not None, subgroup is not None)
-        return self.calibrate(calibration)
-
-    def calibrate(self, calibration: Calibration) -> Self:
-        """`conformalize` for scores that are already computed; pairs with `answer`."""
-        self._check_settings()
-        self.rule_ = self.rule or self._default_rule
-        if self.rule_.basis == "train":
-            if self._learnt is None or self._learnt[0] != self.rule_:
-                raise NotFittedError(
-                    f"the rule {self.rule_.name} is learnt on training rows; call fit"
-                )
-            self.rule_ = self._learnt[1]
-        self.calibration_ = calibration
+        scorer = self._scorer(rows)
+        patients = scorer.assess(rows).take(random_visit(rows.patients, rows.keys, seed))
+        self.model_ = Model(
+            rows.layout, scorer, policy, references_of(patients, policy.strata, seed)
+        )
+        self.rule_, self._calibrated = policy.rule, self._basis(rows)
+        self._current_model()
         return self
-
-    def answer(self, batch: Batch, scores: Scores) -> Answer:
-        raise NotImplementedError
 
     def predict(self, X: Any) -> Any:
         """The estimator's own point predictions."""
         return self._fitted().predict(X)
 
-    def predict_frame(self, X: Any, **patients: ArrayLike | None) -> Any:
+    def predict_frame(
+        self,
+        X: Any,
+        *,
+        risk: ArrayLike | None = None,
+        subgroup: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+    ) -> pd.DataFrame:
         """A DataFrame with each patient's risk, side and answer."""
-        import pandas as pd
-
-        batch, scores, answer = self._answer_for(X, **patients)
-        columns = {"risk": batch.risk, "selected": answer.sides.selected}
-        columns["side"] = np.array(self.rule_.side_names)[answer.sides.side]
-        columns |= answer_columns(answer, list(getattr(self, "classes_", [])))
-        columns |= self._further_columns(batch, scores)
-        return pd.DataFrame(columns, index=X.index if isinstance(X, pd.DataFrame) else None)
+        answered = self._answer(X, risk, subgroup, ids)
+        frame = pd.DataFrame(answered.columns(), index=np.flatnonzero(answered.rows))
+        if not answered.rows.all():
+            frame = frame.reindex(range(len(answered.rows))).fillna({"note": _REPEAT})
+            frame["selected"] = self._spread(answered, answered.sides.selected, False)
+        return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     @property
     def n_features_in_(self) -> int:
@@ -128,6 +140,95 @@ class SelectiveEstimator(BaseEstimator):
         tags.input_tags = get_tags(self._template).input_tags
         return tags
 
+    def _answer(
+        self, X: Any, risk: ArrayLike | None, subgroup: ArrayLike | None, ids: ArrayLike | None
+    ) -> Answered:
+        if not hasattr(self, "model_"):
+            raise NotFittedError("call conformalize first, on patients whom fit has not seen")
+        model, rows = self._current_model(), self._rows(X, None, risk, subgroup, ids)
+        if (risk is not None, subgroup is not None) != (
+            self._calibrated.outside_risk,
+            bool(model.policy.strata),
+        ):
+            raise InputError("pass risk and subgroup here exactly when conformalize got them")
+        if self._basis(rows) != self._calibrated:
+            raise NotFittedError("the rule or the outcome has changed; call conformalize again")
+        counted = one_row_each(rows.patients, rows.keys, model.policy.seed)
+        return model.answer(model.scorer.assess(rows), counted)
+
+    @staticmethod
+    def _spread(answered: Answered, values: Array, otherwise: Any) -> Array:
+        """A rule that ranks the batch answers for one row of each patient."""
+        spread = np.full((len(answered.rows), *values.shape[1:]), otherwise, dtype=values.dtype)
+        spread[answered.rows] = values
+        return spread
+
+    def _current_model(self) -> Model:
+        """With the settings that need no new references as they are now."""
+        model, conformal = self.model_, self._conformal()
+        if conformal.scores[0] not in model.references.values:
+            raise InputError(
+                f"this estimator's conformity_score must be {listing(model.references.values)}"
+            )
+        policy = replace(model.policy, conformal=conformal, label_weights=self._label_weights())
+        return replace(model, policy=policy)
+
+    def _conformal(self) -> Conformal:
+        given = {"methods": [self.method], "alpha": self.alpha, "delta": self.delta}
+        try:
+            conformal = Conformal.model_validate(given | self._conformal_settings())
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+        if any(method.rescores for method in conformal.chosen):
+            raise InputError(f"the method {self.method} is in the pipeline only")
+        shift = "label_weights" if getattr(self, "label_weights", None) else None
+        for problem in answering_problems(self._kind, conformal, self._rule, True, shift):
+            raise InputError(problem.replace("conformal.", ""))
+        return conformal
+
+    def _learnt_rule(self, rows: Rows) -> Rule:
+        if self._rule.basis != "train":
+            return self._rule
+        basis = self._basis(rows)
+        if self._learnt is None or self._learnt[0][:2] != basis[:2]:
+            raise NotFittedError(f"the rule {self._rule.name} is learnt on training rows; call fit")
+        if self._learnt[0] != basis:
+            raise InputError(
+                f"the rule {self._rule.name} was learnt on another risk, so its threshold is on "
+                "another scale; pass risk to both fit and conformalize, or to neither"
+            )
+        return self._learnt[1]
+
+    def _rows(
+        self,
+        X: Any,
+        y: ArrayLike | None,
+        risk: ArrayLike | None,
+        subgroup: ArrayLike | None,
+        ids: ArrayLike | None,
+    ) -> Rows:
+        outcome = self._outcome(needs_risk=risk is None)
+        return Rows.of(outcome, X, None if y is None else self._outcomes(y), risk, subgroup, ids)
+
+    def _basis(self, rows: Rows) -> _Basis:
+        return _Basis(self._rule, rows.outcome, "risk" in rows.values)
+
+    def _scorer(self, rows: Rows) -> Scorer:
+        risk = RiskModel(column="risk" if "risk" in rows.values else None)
+        return Scorer(NO_INPUTS, self._predictor(), risk)
+
+    def _predictor(self) -> Predictor:
+        return CallersPredictor(self._fitted())
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int | np.integer):
+            return int(self.random_state) % 2**32
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    @property
+    def _rule(self) -> Rule:
+        return self.rule or rule_from(self._kind.defaults["selection"])
+
     @property
     def _template(self) -> Any:
         return self._default_estimator() if self.estimator is None else self.estimator
@@ -137,71 +238,17 @@ class SelectiveEstimator(BaseEstimator):
             raise NotFittedError("call fit first, or pass a fitted estimator with prefit=True")
         return self.estimator_
 
-    def _answer_for(
-        self,
-        X: Any,
-        *,
-        risk: ArrayLike | None = None,
-        subgroup: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-    ) -> tuple[Batch, Scores, Any]:
-        if not hasattr(self, "calibration_"):
-            raise NotFittedError("call conformalize first, on patients whom fit has not seen")
-        if self._given != (risk is not None, subgroup is not None):
-            raise InputError("pass risk and subgroup here exactly when conformalize got them")
-        self._check_settings()
-        batch, scores = self._patients(X, risk, subgroup, ids)
-        return batch, scores, self.answer(batch, scores)
+    def _conformal_settings(self) -> dict[str, Any]:
+        return {"scores": self._kind.score_names(False)}
 
-    def _patients(
-        self,
-        X: Any,
-        risk: ArrayLike | None,
-        subgroup: ArrayLike | None,
-        ids: ArrayLike | None,
-    ) -> tuple[Batch, Scores]:
-        scores, risk = self._assess(X, risk)
-        count = len(scores[self._score])
-        for name, column in {"risk": risk, "subgroup": subgroup, "ids": ids}.items():
-            if column is not None and np.shape(column) != (count,):
-                raise InputError(f"{name} needs one value for each of the {count} rows of X")
-        risks = without_nan(risk, "risks")
-        named = [] if ids is None else [np.asarray(ids).astype(str)]
-        keys = row_keys([risks, *np.atleast_2d(scores[self._score].T), *named], count)
-        cells = (
-            []
-            if subgroup is None
-            else [np.array([tidy(str(value)) for value in np.ravel(subgroup)])]
-        )
-        return Batch(risks, keys, row_keys(cells, count).view(np.int64)), scores
-
-    def _check_settings(self) -> None:
-        if self.method not in self._methods:
-            raise InputError(f"method must be one of {', '.join(self._methods)}")
-        if not 0 < self.alpha < 1 or not (self.delta is None or 0 < self.delta < 1):
-            raise InputError("alpha and delta must lie between 0 and 1")
-        if self.delta and (self.rule or self._default_rule).basis in ("calibration", "batch"):
-            raise InputError("delta needs a rule that is fixed before calibration")
+    def _label_weights(self) -> list[float] | None:
+        return None
 
     def _default_estimator(self) -> Any:
         raise NotImplementedError
 
-    def _assess(self, X: Any, risk: ArrayLike | None) -> tuple[Scores, ArrayLike]:
-        """The scores, and the given risk or else the estimator's own."""
+    def _outcome(self, needs_risk: bool) -> Outcome:
         raise NotImplementedError
 
     def _outcomes(self, y: ArrayLike) -> Array:
         raise NotImplementedError
-
-    def _is_event(self, y: ArrayLike) -> Mask | None:
-        return None
-
-    def _events(self) -> list[int]:
-        return []
-
-    def _further_columns(self, batch: Batch, scores: Scores) -> dict[str, Floats]:
-        return {}
-
-    @property
-    def _score(self) -> str:
-        return "residual"

@@ -4,9 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+from selcp.stats.arrays import Ints
 
 _KEY = b"selcp"
 
@@ -36,3 +39,9 @@ def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
 
 def read_metadata(path: Path) -> dict[str, Any]:
     return dict(json.loads(pq.read_metadata(path).metadata[_KEY]))
+
+
+def codes_of(names: pd.Series, levels: list[str]) -> Ints:
+    """Categories are stored as plain text. A missing one has the code -1."""
+    positions, seen = pd.factorize(names)
+    return np.asarray(np.append(pd.Index(levels).get_indexer(seen), -1)[positions])

@@ -1,1 +1,1 @@
-"""The HTML report and the closing summary."""
+"""From tables to figures, the HTML report and the closing summary."""

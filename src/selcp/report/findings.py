@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from selcp.analysis.cohort import PARTS, REST, Layout
-from selcp.analysis.results import METHOD_NAMES, Coverage, Key
-from selcp.analysis.tallying import CALLS
-from selcp.stats.ranks import references_needed
+from selcp.cohort.cohort import PARTS, REST, Layout
+from selcp.conformal.methods import METHODS
+from selcp.conformal.ranks import references_needed
+from selcp.evaluation.tallying import CALLS
+from selcp.report.coverage import Coverage, Key
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -34,11 +35,11 @@ class Findings:
 
     @property
     def numeric(self) -> bool:
-        return not self.layout.classes
+        return not self.layout.outcome.classes
 
     @property
     def noun(self) -> str:
-        return "interval" if self.numeric else "set"
+        return self.layout.outcome.noun
 
     def key(self, method: str) -> Key | None:
         """That method with the answer's score, if it ran and is not the answer itself."""
@@ -67,8 +68,8 @@ class Findings:
         if self.numeric:
             return f"the predicted {self.study.data.outcome}"
         if self.study.model.kind == "sklearn" and hasattr(self.study.risk, "source"):
-            return f"the model’s score for “{self.layout.event_name}”"
-        return f"the predicted probability of “{self.layout.event_name}”"
+            return f"the model’s score for “{self.layout.outcome.event_name}”"
+        return f"the predicted probability of “{self.layout.outcome.event_name}”"
 
     @property
     def tested(self) -> int:
@@ -81,7 +82,7 @@ class Findings:
     @cached_property
     def missed_events(self) -> float:
         """The share of patients with the event whom the rule does not select."""
-        events = [self.layout.classes[event] for event in self.layout.events]
+        events = [self.layout.outcome.classes[event] for event in self.layout.outcome.events]
         left, everyone = (
             self.coverage.rows(self.coverage.answer, side, "label")
             .set_index("level")
@@ -106,7 +107,9 @@ class Findings:
     @property
     def events_cleared(self) -> float:
         """The share of patients with the event who are told "no event" alone."""
-        rows = self.coverage.rows(self.coverage.answer, "all", "label").iloc[self.layout.events]
+        rows = self.coverage.rows(self.coverage.answer, "all", "label").iloc[
+            self.layout.outcome.events
+        ]
         return (
             float((rows["cleared"] * rows["n"]).sum() / rows["n"].sum())
             if rows["n"].any()
@@ -115,7 +118,7 @@ class Findings:
 
     @property
     def short_of_references(self) -> list[str]:
-        name = METHOD_NAMES[self.coverage.answer[0]]
+        name = METHODS[self.coverage.answer[0]].title
         return [
             f"{group} ({count})" for method, group, count in self.short_groups if method == name
         ]
@@ -133,7 +136,7 @@ class Findings:
         """Method, group and reference count, wherever this run had too few references."""
         short = self.reference_counts[self.reference_counts["references"] < self.needed]
         return [
-            (METHOD_NAMES[method], ", ".join(filter(None, group)) or "everyone", count)
+            (METHODS[method].title, ", ".join(filter(None, group)) or "everyone", count)
             for method, *group, count in short.itertuples(index=False)
         ]
 

@@ -1,22 +1,9 @@
 """A methods paragraph for the study as it was run."""
 
+from selcp.conformal.methods import METHODS
 from selcp.report.findings import Findings
 from selcp.study import blocks
 
-_CALIBRATED_ON = {
-    "guarded": (
-        "the calibration patients on the same side of the selection rule and, separately, those "
-        "of the same class; a set held every label that either kept, the model's likeliest label "
-        "and, for a patient flagged as high risk, an event, and an empty set became the full one"
-    ),
-    "selective": "the calibration patients on the same side of the selection rule",
-    "selective_class": "the calibration patients of the same class and side of the selection rule",
-    "split": "all calibration patients",
-    "class_conditional": "the calibration patients of the same class",
-    "full": (
-        "all training and calibration patients, rescored with each new patient (full conformal)"
-    ),
-}
 _SCORES = {
     "posterior": "one minus the estimated class probability",
     "density": "the reciprocal of the class density",
@@ -47,7 +34,7 @@ def methods_paragraph(found: Findings) -> str:
         f"The predictor was {_predictor(found)}.",
         f"We formed {100 * found.coverage.target:.4g}% conformal prediction {found.noun}s with "
         f"{_SCORES[score]} as the nonconformity score, calibrated on "
-        f"{_CALIBRATED_ON[method]}{within}.",
+        f"{METHODS[method].calibrated_on}{within}.",
         "Tied scores were broken at random." * conformal.smoothing,
         "Calibration patients were weighted for the known difference in class shares."
         * isinstance(getattr(study.split, "test", None), dict),
@@ -87,8 +74,8 @@ def _risk(found: Findings) -> str:
     if isinstance(risk, blocks.FittedRisk):
         predictors = ", ".join(risk.predictors or found.layout.features)
         return (
-            f"a logistic regression for “{found.layout.event_name}” on {predictors}, fitted to "
-            f"the training set (ridge penalty {risk.penalty:g})"
+            f"a logistic regression for “{found.layout.outcome.event_name}” on {predictors}, "
+            f"fitted to the training set (ridge penalty {risk.penalty:g})"
         )
     if isinstance(risk, blocks.PublishedRisk):
         return f"a published logistic formula in {', '.join(risk.coefficients)}"
@@ -99,14 +86,4 @@ def _predictor(found: Findings) -> str:
     model, pca = found.study.model, found.study.pca
     inputs = f"{len(found.layout.features)} standardised features"
     inputs = f"the first {pca.components} principal components of {inputs}" if pca else inputs
-    if isinstance(model, blocks.ColumnModel):
-        return f"an existing model, supplied as {', '.join(model.names)}"
-    if isinstance(model, blocks.KdeModel):
-        width = "chosen by cross-validation" if model.bandwidth == "cv" else f"{model.bandwidth:g}"
-        width += " divided by the root of the class size" * (model.scaling == "sqrt_n")
-        return f"a Gaussian kernel density estimate for each class (bandwidth {width}) on {inputs}"
-    if isinstance(model, blocks.SklearnModel):
-        return f"scikit-learn's {model.estimator.rpartition('.')[2]} on {inputs}"
-    if isinstance(model, blocks.LogisticModel):
-        return f"a logistic regression (ridge penalty {model.penalty:g}) on {inputs}"
-    return f"a linear regression on {inputs}"
+    return model.describe(inputs)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from selcp.analysis.paper_tables import compared
+from selcp.evaluation.patient_tables import compared
 from selcp.files.export import set_text
 from selcp.report.findings import Findings
 from selcp.report.manuscript import methods_paragraph

@@ -1,1 +1,1 @@
-"""The statistics: arrays in, arrays out. Nothing here knows of files or study settings."""
+"""Statistics on arrays: regression, densities, draws and intervals."""

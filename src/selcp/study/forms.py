@@ -1,22 +1,16 @@
 """Blocks that come in several forms, and which form a user's keys pick."""
 
-from dataclasses import fields
 from typing import Any
 
-from selcp.names import fold, suggestion
-from selcp.settings import reject_unknown_keys
-from selcp.stats.rules import RULES
+from selcp.conformal.rules import RULES
+from selcp.models.base import MODELS
+from selcp.names import fold
+from selcp.outcomes.base import OUTCOMES, kind_of
+from selcp.settings import form_named, reject_unknown_keys, require_keys
 from selcp.study import blocks
 
-_MODELS: dict[str, type] = {
-    "kde": blocks.KdeModel,
-    "logistic": blocks.LogisticModel,
-    "linear": blocks.LinearModel,
-    "sklearn": blocks.SklearnModel,
-    "column": blocks.ColumnModel,
-}
-# In order of precedence: `column` with `holdout` is a holdout.
-_BY_KEY: dict[str, dict[str, type]] = {
+# In order of precedence: `column` with `holdout` is a holdout. The last is the default.
+_BY_KEY: dict[str, dict[str, Any]] = {
     "split": {
         "file": blocks.FileSplit,
         "holdout": blocks.HoldoutSplit,
@@ -33,12 +27,12 @@ _BY_KEY: dict[str, dict[str, type]] = {
     },
 }
 _BY_NAME: dict[str, tuple[str, dict[str, Any]]] = {
-    "model": ("kind", _MODELS),
+    "model": ("kind", MODELS),
     "selection": ("rule", RULES),
 }
 
 
-def form_of(block: str, given: dict[str, Any]) -> type | None:
+def form_of(block: str, given: dict[str, Any]) -> Any:
     """The form that these keys pick; None if they fit any."""
     if block in _BY_NAME:
         key, forms = _BY_NAME[block]
@@ -48,22 +42,16 @@ def form_of(block: str, given: dict[str, Any]) -> type | None:
 
 def build(block: str, given: Any) -> Any:
     """Validate a block as the form that it picks."""
-    if not isinstance(given, dict):
-        raise ValueError(f"should hold keys and values, not {given!r}; see docs/study-file.md")
-    form: Any = form_of(block, given)
-    if form is None and block in _BY_NAME:
-        key, forms = _BY_NAME[block]
-        raise ValueError(
-            f"has no {key} {given.get(key)!r}; {suggestion(str(given.get(key)), forms)}"
-        )
-    if form is None:
-        reject_unknown_keys(given, [*_BY_KEY[block], *_loose_keys(block)])
-        form = blocks.RandomSplit if block == "split" else blocks.FittedRisk
-    if block != "selection":
-        return form.model_validate(given)
-    reject_unknown_keys(given, ["rule", *(item.name for item in fields(form))])
-    return form(**{key: value for key, value in given.items() if key != "rule"})
-
-
-def _loose_keys(block: str) -> list[str]:
-    return ["train", "calibration"] if block == "split" else ["penalty"]
+    require_keys(given)
+    if block == "model":
+        return form_named(given, "kind", MODELS).model_validate(given)
+    if block == "data":
+        known = {key for kind in OUTCOMES.values() for key in kind.Keys.model_fields}
+        reject_unknown_keys(given, sorted(known))
+        form = kind_of(given).Keys
+        unused = {key for key in known - set(form.model_fields) if given.get(key) is None}
+        return form.model_validate({key: given[key] for key in given if key not in unused})
+    if not (form := form_of(block, given)):
+        *_, form = _BY_KEY[block].values()
+        reject_unknown_keys(given, [*_BY_KEY[block], *form.model_fields])
+    return form.model_validate(given)

@@ -40,11 +40,12 @@ def _without_inapplicable(merged: Settings, changes: Settings) -> Settings:
     conformal = dict(merged.get("conformal") or {})
     for key, refusal in (("methods", method_refusal), ("scores", score_refusal)):
         if key in conformal and key not in (changes.get("conformal") or {}):
-            usable = [item for item in getattr(study.conformal, key) if not refusal(study, item)]
+            context = study.outcome, study.conformal, study.model.has_densities
+            usable = [name for name in getattr(study.conformal, key) if not refusal(*context, name)]
             conformal[key] = usable or conformal[key]
     merged = merged | {"conformal": conformal}
     if not isinstance(study.split, blocks.DrawnParts) and "replicates" not in changes:
         merged["replicates"] = None
-    if isinstance(study.model, blocks.ColumnModel) and "pca" not in changes:
+    if not study.fits_model and "pca" not in changes:
         merged["pca"] = None
     return merged

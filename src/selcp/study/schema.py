@@ -6,12 +6,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
+from selcp.conformal.policy import Calls, Conformal
+from selcp.conformal.rules import AnyRule, Rule, Threshold
 from selcp.files.options import Source
+from selcp.models.base import ModelKind
 from selcp.names import find
+from selcp.outcomes.base import Outcome, kind_of
+from selcp.outcomes.data import Data
 from selcp.settings import Block, File, Listed, Names
-from selcp.stats.rules import Rule
 from selcp.study import blocks
-from selcp.study.data import Data
 from selcp.study.forms import build, form_of
 
 Settings = dict[str, Any]
@@ -28,15 +31,15 @@ _AS_ITSELF = PlainSerializer(lambda block: block.model_dump(mode="json"))
 class Study(Block):
     name: Annotated[str, Field(pattern=r"^\w([\w .-]{0,98}\w)?$")]
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 123
-    data: Data
+    data: Annotated[Data, _form("data"), _AS_ITSELF]
     split: Annotated[blocks.Split, _form("split"), _AS_ITSELF]
     pca: blocks.Pca | None = None
     risk: Annotated[blocks.Risk, _form("risk"), _AS_ITSELF]
-    selection: Annotated[Rule, _form("selection"), PlainSerializer(Rule.settings)]
-    model: Annotated[blocks.Model, _form("model"), _AS_ITSELF]
-    conformal: blocks.Conformal
+    selection: AnyRule
+    model: Annotated[ModelKind, _form("model"), _AS_ITSELF]
+    conformal: Conformal
     subgroups: Names = Field(default_factory=list)
-    calls: blocks.Calls | None = None
+    calls: Calls | None = None
     replicates: blocks.Replicates
     sweep: dict[str, Any] = Field(default_factory=dict)
     report: blocks.Report = blocks.Report()
@@ -49,19 +52,13 @@ class Study(Block):
         """Defaults that depend on the outcome, the model or the split."""
         given = {key: value for key, value in given.items() if value is not None}
         data, model, split = (_keys(given.get(block)) for block in ("data", "model", "split"))
-        numeric, form = not data.get("event"), form_of("model", model)
-        risk: dict[str, Any] = {"source": "model"}
-        if form is blocks.ColumnModel and model.get("column"):
+        outcome, risk = kind_of(data), {"source": "model"}
+        if model.get("column"):
             risk = {"column": model["column"]}
-        scores = ["posterior", "density"] if form is blocks.KdeModel else ["posterior"]
+        scores = outcome.score_names(getattr(form_of("model", model), "has_densities", False))
         fixed = form_of("split", split) in (blocks.FileSplit, blocks.ColumnSplit)
-        filled = {
-            "model": {"kind": "linear" if numeric else "logistic"},
-            "selection": {"rule": "top_share", "share": 0.25} if numeric else {"rule": "threshold"},
-            "conformal": {
-                "methods": ["guarded"] * (not numeric) + ["selective", "split"],
-                "scores": ["residual"] if numeric else scores,
-            },
+        filled = outcome.defaults | {
+            "conformal": outcome.defaults["conformal"] | {"scores": scores},
             "replicates": {"count": 0} if fixed else {},
         }
         if "rule" in _keys(given.get("selection")):
@@ -81,12 +78,12 @@ class Study(Block):
     @property
     def assumed_probability(self) -> str | None:
         """The outside score, if it is cut at 0.5 only because no threshold was stated."""
-        unstated = self.selection.name == "threshold" and not self._states_value
+        unstated = isinstance(self.selection, Threshold) and not self._states_value
         return getattr(self.risk, "column", None) if unstated else None
 
     @property
-    def numeric(self) -> bool:
-        return self.data.event is None
+    def outcome(self) -> type[Outcome]:
+        return kind_of(dict(self.data))
 
     @property
     def source(self) -> Source:
@@ -110,16 +107,15 @@ class Study(Block):
         """A flexible model knows its training rows by heart, so a rule can't be learnt on those."""
         if not self.risk_from_model:
             return "none"
-        flexible = isinstance(self.model, blocks.KdeModel | blocks.SklearnModel)
-        return "held_out" if flexible and self.selection.basis == "train" else "fitted"
+        return "held_out" if self.model.flexible and self.selection.basis == "train" else "fitted"
 
     @property
     def fits_model(self) -> bool:
-        return not isinstance(self.model, blocks.ColumnModel)
+        return not self.model.outside_columns
 
     @property
     def roles(self) -> blocks.Roles:
-        outside = self.model.names if isinstance(self.model, blocks.ColumnModel) else []
+        outside = self.model.outside_columns
         numbers = [
             *outside,
             *([self.risk.column] if isinstance(self.risk, blocks.ColumnRisk) else []),
@@ -133,7 +129,7 @@ class Study(Block):
         return blocks.Roles(
             predictors=sorted(name for name in predictors if not find(name, listed)),
             numbers=sorted(set(numbers)),
-            probabilities=[] if self.numeric else sorted(outside),
+            probabilities=sorted(outside) if self.outcome.has_classes else [],
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
             uses_features=uses_features,
         )
@@ -175,15 +171,8 @@ class Study(Block):
         return self.subgroups if self.conformal.within_subgroups else []
 
     @property
-    def uses_full(self) -> bool:
-        return "full" in self.conformal.methods
-
-    @property
-    def kde_dimensions(self) -> int | None:
-        """None without a KDE; 0 if it is on the features themselves."""
-        if not isinstance(self.model, blocks.KdeModel):
-            return None
-        return self.pca.components if self.pca else 0
+    def methods(self) -> list[str]:
+        return self.conformal.methods
 
     @property
     def caveats(self) -> list[str]:

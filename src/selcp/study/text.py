@@ -1,10 +1,9 @@
-"""Study files as text: YAML in, and one-line messages out."""
+"""A study file's text, as plain settings."""
 
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
-from pydantic import ValidationError
 
 from selcp.errors import InputError
 
@@ -42,44 +41,3 @@ def read_settings(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path.name} holds no settings; `selcp init` drafts a study file")
     return settings
-
-
-_FIXES = {
-    "missing": "is missing; add it",
-    "too_short": "is empty; list at least one",
-    "model_type": "should hold keys and values, not {input!r}",
-}
-_PATTERNS = {
-    "name": "should be a folder name of letters, digits, spaces, '.', '-' and '_'",
-    "data.url": "should start with https:// or http://",
-    "data.sha256": "should be 64 hexadecimal digits, as sha256sum prints",
-}
-
-
-def explain(error: ValidationError) -> str:
-    """The first problem, as the key and what it should be."""
-    problems = error.errors()
-    # A misspelt key also leaves the right one missing, and the misspelling is the cause.
-    # Of a union's complaints, the deepest is from the member that the user meant.
-    first = min(
-        problems, key=lambda problem: (problem["type"] != "unknown_key", -len(problem["loc"]))
-    )
-    path = [str(step) for step in first["loc"] if isinstance(step, str) and _is_key(step)]
-    if first["type"] == "unknown_key":
-        return f"{'.'.join([*path, first['ctx']['key']])} {first['msg']}"
-    key = ".".join(path)
-    if first["type"] == "value_error":
-        return f"{key} {first['ctx']['error']}"
-    if first["type"] in _FIXES:
-        return f"{key} {_FIXES[first['type']].format(input=first['input'])}"
-    if first["input"] is None:
-        return f"{key} has no value; give it one"
-    rule = first["msg"].removeprefix("Input ").split(", unable")[0].split(", got")[0]
-    if first["type"] == "string_pattern_mismatch":
-        rule = _PATTERNS[key]
-    return f"{key} {rule}, not {first['input']!r}"
-
-
-def _is_key(step: str) -> bool:
-    """False for the names that pydantic gives to the members of a union."""
-    return "[" not in step and not step.startswith("constrained-")

@@ -8,6 +8,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
+# What registers itself with a base class is used wherever that is.
+_REGISTRIES = {
+    "models/base.py": "*.py",
+    "outcomes/base.py": "*.py",
+    "conformal/methods.py": "full.py",
+}
 _LIBRARIES = ["selcp", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "snakemake"]
 
 
@@ -38,10 +44,12 @@ def _content(file: Path) -> bytes:
 def _direct_uses(file: Path) -> frozenset[Path]:
     """The selcp modules that a file imports, and the templates beside it."""
     modules = (name.split(".") for name in _imports(ast.parse(_content(file)).body))
-    paths = (
+    paths = [
         PACKAGE.joinpath(*parts[1:]).with_suffix(".py") for parts in modules if parts[0] == "selcp"
-    )
-    templates = file.parent.glob("templates/*")
+    ]
+    if pattern := _REGISTRIES.get(f"{file.parent.name}/{file.name}"):
+        paths += file.parent.glob(pattern)
+    templates = file.parent.glob("templates/*") if b"PackageLoader" in _content(file) else []
     return frozenset(path for path in (*paths, *templates) if path.is_file())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from selcp.stats.rules import Rule
+from selcp.conformal.rules import Rule
 from selcp.study.schema import Study
 
 _ANSWERING = ["seed", "rule", "conformal", "strata", "test_counts", "calls", "risk_sign"]
@@ -20,7 +20,7 @@ _REPLICATING = [
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
-    "check_size": ["uses_full", "kde_dimensions", "calls", "assumed_probability"],
+    "check_size": ["methods", "model", "pca", "calls", "assumed_probability"],
     "sample_test": ["seed", "test_choice"],
     "split": ["seed", "drawn_parts"],
     "pca": ["pca", "fits_model"],

@@ -1,0 +1,13 @@
+from .conformal.calls import make_calls as make_calls
+from .conformal.pvalues import p_values as p_values
+from .conformal.rules import Sensitivity as Sensitivity
+from .conformal.rules import Threshold as Threshold
+from .conformal.rules import Tiers as Tiers
+from .conformal.rules import TopK as TopK
+from .conformal.rules import TopShare as TopShare
+from .errors import InputError as InputError
+from .estimators.classifier import SelectiveClassifier as SelectiveClassifier
+from .estimators.kde_classifier import KDEClassifier as KDEClassifier
+from .estimators.regressor import SelectiveRegressor as SelectiveRegressor
+from .service.saved import load as load
+from .stats.kde import GaussianKDE as GaussianKDE

@@ -1,0 +1,1 @@
+"""From a table to a cohort: columns, ids, exclusions and the split."""

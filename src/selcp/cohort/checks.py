@@ -1,0 +1,28 @@
+"""Refusing settings that a cohort cannot support, before any time is spent on them."""
+
+from typing import TYPE_CHECKING
+
+from selcp.cohort.cohort import Cohort
+from selcp.conformal.calls import check_rates
+from selcp.conformal.methods import METHODS
+from selcp.errors import InputError
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+
+def check_cohort(study: "Study", cohort: Cohort) -> None:
+    for method in study.methods:
+        METHODS[method].check_size(len(cohort))
+    levels = cohort.layout.levels
+    terms = sum(len(levels[name]) - 1 if name in levels else 1 for name in cohort.layout.features)
+    study.model.check_size(len(cohort), study.pca.components if study.pca else terms)
+    if name := study.assumed_probability:
+        low, high = cohort[name].min(), cohort[name].max()
+        if low < 0 or high > 1:
+            raise InputError(
+                f"{name!r} runs from {low:g} to {high:g}, so the default threshold of 0.5 does not "
+                "fit it; state one, as in selection: {rule: threshold, value: VALUE}"
+            )
+    if study.calls:
+        check_rates(cohort.is_event, study.calls.rule_in, study.calls.rule_out)

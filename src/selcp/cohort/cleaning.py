@@ -1,0 +1,275 @@
+"""From a table to a cohort, with a reason for every row that is left out."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from selcp import limits
+from selcp.cohort.cohort import OWN_COLUMNS, Cohort, Layout
+from selcp.cohort.copies import suspect_copies
+from selcp.cohort.given_split import check_copies_share_a_part, parts_from_column
+from selcp.cohort.ids import (
+    is_headed_as_names,
+    looks_like_id,
+    names_patients,
+    refuse_rounded_ids,
+    singles_out_patients,
+)
+from selcp.cohort.reasons import Reasons
+from selcp.errors import InputError
+from selcp.files.grid import TOO_MANY_CELLS
+from selcp.files.measurements import refuse_missing_codes, refuse_stray
+from selcp.files.table import Measured, Table
+from selcp.names import find, fold, listing
+from selcp.outcomes.base import kind_of
+from selcp.outcomes.data import Data
+from selcp.stats.arrays import Array, Floats, Mask
+from selcp.study.blocks import ColumnSplit, HoldoutSplit, Roles
+
+MOST_OF_CLASS_LOST = 0.1
+
+
+def wanted_columns(data: Data, roles: Roles) -> list[str]:
+    return [
+        *(name for _, name in data.outcome_columns),
+        *(data.features or []),
+        *roles.numbers,
+        *([data.id] if data.id else []),
+    ]
+
+
+def clean(
+    table: Table, data: Data, roles: Roles, split: HoldoutSplit | ColumnSplit | None
+) -> tuple[Cohort, pd.DataFrame]:
+    """The cohort, and the `row` and `reason` of each row left out."""
+    _check_shape(table, data)
+    reasons = Reasons(table)
+    outcome, outcomes, gaps = kind_of(dict(data)).read(table, data, reasons.usable)
+    for gap in gaps:
+        reasons.add_missing(*gap)
+    ids = None
+    if data.id:
+        refuse_rounded_ids(table, data.id)
+        ids = table.ids(data.id)
+        reasons.add_missing(ids == "", data.id, "id")
+    features = _features(table, data, roles, split)
+    inputs = sorted(_one_name_each(table, [*features, *roles.predictors, *roles.numbers]), key=fold)
+    values, measured = {}, {}
+    levels: dict[str, list[str]] = {}
+    names = _one_name_each(table, [*features, *roles.predictors, *roles.numbers, *roles.subgroups])
+    for name in names:
+        if name in OWN_COLUMNS:
+            raise InputError(
+                f"selcp's outputs use the name {name!r}; rename that column or leave it out"
+            )
+        if name in inputs and (found := _measured(table, name, data, roles, reasons.usable)):
+            values[name], measured[name] = found.values, found
+        else:
+            values[name], seen = _categories(table, name, reasons.usable)
+            levels |= {name: seen} if seen else {}
+    eligible = reasons.usable.copy()
+    for name in names:
+        if name in inputs and (data.missing != "impute" or find(name, roles.numbers)):
+            reasons.add_missing(np.isnan(values[name]), name)
+    incomplete = eligible & ~reasons.usable
+    layout = Layout(
+        data.id,
+        features,
+        inputs,
+        levels,
+        outcome,
+        decimals={name: column.decimal for name, column in measured.items()},
+        units={name: column.unit for name, column in measured.items() if column.unit},
+        delimiter=table.delimiter,
+        copies_are_one_patient=data.duplicates == "one_patient",
+    )
+    rows = np.arange(1, len(table) + 1)
+    cohort = Cohort(layout, rows, values, outcomes, ids)
+    if split:
+        patients = cohort.patients if layout.copies_are_one_patient else ids
+        cohort = replace(
+            cohort, given_parts=parts_from_column(table, data, split, patients, reasons)
+        )
+    _check_rows_remain(reasons, cohort.labels, outcome.classes)
+    if not data.missing:
+        losses = class_losses(outcome.classes, cohort.labels[eligible], incomplete[eligible])
+        _refuse_losses(losses, reasons.text[incomplete])
+    cohort = cohort.take(reasons.usable)
+    excluded = {
+        "row": rows[~reasons.usable],
+        "reason": pd.array(reasons.text[~reasons.usable], "str"),
+    }
+    _check_probabilities(cohort, table, roles.probabilities)
+    _check_categories(cohort, data)
+    _check_copies(cohort, data)
+    return _without_constants(cohort, data), pd.DataFrame(excluded)
+
+
+def _check_shape(table: Table, data: Data) -> None:
+    for name in [*data.missing_values, *data.categorical]:
+        table.column(name)
+    for position, fault in table.faults.items():
+        if fault == TOO_MANY_CELLS:
+            raise InputError(
+                f"row {position + 1} (line {table.lines[position]}) {fault}; put quotes around "
+                "values that hold the delimiter, or set data.delimiter"
+            )
+
+
+def _one_name_each(table: Table, names: list[str]) -> list[str]:
+    first_spelling: dict[str, str] = {}
+    for name in names:
+        first_spelling.setdefault(table.column(name), name)
+    return list(first_spelling.values())
+
+
+def _features(
+    table: Table, data: Data, roles: Roles, split: HoldoutSplit | ColumnSplit | None
+) -> list[str]:
+    if not roles.uses_features:
+        return []
+    if data.features is not None:
+        return _one_name_each(table, data.features)
+    others = [
+        *(name for _, name in data.outcome_columns),
+        data.id,
+        split.column if split else None,
+        *roles.numbers,
+    ]
+    taken = {table.column(name) for name in others if name}
+    features = [
+        name for name, cells in table.cells.items() if name not in taken and (cells != "").any()
+    ]
+    for name in features:
+        if looks_like_id(table, name):
+            raise InputError(
+                f"column {name!r} looks like an id, and would be used as a feature; set data.id "
+                "to it, or list data.features"
+            )
+    return sorted(features, key=fold)  # so that the order of the columns changes nothing
+
+
+def _measured(table: Table, name: str, data: Data, roles: Roles, usable: Mask) -> Measured | None:
+    """None for a column of categories."""
+    is_score = find(name, roles.numbers)
+    if not is_score and (find(name, data.categorical) or table.column(name) in table.value_labels):
+        return None
+    found = table.measure(name)
+    if not is_score and np.isnan(found.values[usable]).all() and found.stray[usable].any():
+        return None
+    otherwise = "" if is_score else ", or put the column in data.categorical"
+    refuse_stray(table, name, found.stray & usable, otherwise)
+    refuse_missing_codes(table, name, found.values[usable])
+    return found
+
+
+def _categories(table: Table, name: str, usable: Mask) -> tuple[Floats, list[str]]:
+    codes, levels = table.categories(name)
+    seen = np.unique(codes[usable & (codes >= 0)])
+    fix = "group its values, or leave it out of data.features and subgroups"
+    limits.require_within(len(seen), limits.CATEGORIES, f"categories in column {name!r}", fix)
+    recode = np.full(len(levels) + 1, np.nan)
+    recode[seen] = np.arange(len(seen))
+    return recode[codes], [levels[code] for code in seen]
+
+
+def _check_rows_remain(reasons: Reasons, outcomes: Array, classes: list[str]) -> None:
+    left = np.unique(outcomes[reasons.usable])
+    if len(left) >= 2:
+        return
+    reason, count = Counter(reasons.text[~reasons.usable]).most_common(1)[0]
+    what = f"only the class {classes[left[0]]!r} is" if len(left) and classes else "no rows are"
+    raise InputError(
+        f"{what} left once incomplete rows are dropped ({count:,} for: {reason}); leave that "
+        "column out of data.features, or set data.missing: impute"
+    )
+
+
+def class_losses(classes: list[str], outcomes: Array, lost: Mask) -> str:
+    """The rows that each class would lose, in words, or "" if none loses over a tenth."""
+    if not classes:
+        return ""
+    had, loses = (np.bincount(rows, minlength=len(classes)) for rows in (outcomes, outcomes[lost]))
+    if (loses <= MOST_OF_CLASS_LOST * had).all():
+        return ""
+    return ", ".join(
+        f"{count:,} of {total:,} {name!r}"
+        for name, count, total in zip(classes, loses, had, strict=True)
+    )
+
+
+def _refuse_losses(losses: str, reasons: Array) -> None:
+    if losses:
+        reason, count = Counter(reasons).most_common(1)[0]
+        raise InputError(
+            f"dropping incomplete rows would lose {losses} ({count:,} for: {reason}), which can "
+            "bias the results; set data.missing to impute, or to drop to accept that"
+        )
+
+
+def improbable(columns: list[Floats]) -> Mask:
+    """Rows that are not probabilities, or for several classes don't add up to about 1."""
+    stacked = np.column_stack(columns)
+    outside = ((stacked < 0) | (stacked > 1)).any(axis=1)
+    return np.asarray(outside | ((len(columns) > 1) & (np.abs(stacked.sum(axis=1) - 1) > 0.05)))
+
+
+def _check_probabilities(cohort: Cohort, table: Table, names: list[str]) -> None:
+    if names and (wrong := improbable([cohort[name] for name in names])).any():
+        first = int(wrong.argmax())
+        name = max(names, key=lambda name: abs(cohort[name][first] - 0.5))
+        raise InputError(
+            f"{table.where(int(cohort.rows[first]) - 1, name)}; the model's columns must be "
+            "probabilities from 0 to 1, not percentages, and several must add up to 1"
+        )
+
+
+def _check_categories(cohort: Cohort, data: Data) -> None:
+    for name, levels in cohort.layout.levels.items():
+        if singles_out_patients(cohort[name], cohort.patients):
+            raise InputError(
+                f"column {name!r} has a category for nearly every patient, like a name; group "
+                "its values, or leave it out of data.features and subgroups"
+            )
+        may_be_visits = not data.id and not find(name, data.categorical)
+        if is_headed_as_names(name, levels) or (
+            may_be_visits
+            and names_patients(name, cohort[name], levels, cohort.values, cohort.labels)
+        ):
+            raise InputError(
+                f"column {name!r} looks like the patients' names; set data.id to it, or leave it "
+                "out of data.features and subgroups"
+                + (
+                    ""
+                    if is_headed_as_names(name, levels)
+                    else " (if it is not, list it in data.categorical)"
+                )
+            )
+
+
+def _check_copies(cohort: Cohort, data: Data) -> None:
+    check_copies_share_a_part(cohort)
+    if data.id or data.duplicates:
+        return
+    inputs = [cohort[name] for name in cohort.layout.inputs]
+    if copies := suspect_copies(inputs, cohort.labels, bool(cohort.outcome.classes)):
+        raise InputError(
+            f"{copies:,} of the {len(cohort):,} rows are copies of another, far more than by "
+            "chance, and copies on both sides of the split flatter the results; set data.id, or "
+            "set data.duplicates to one_patient, or to keep if they are different patients"
+        )
+
+
+def _without_constants(cohort: Cohort, data: Data) -> Cohort:
+    layout = cohort.layout
+    known = {name: cohort[name][~np.isnan(cohort[name])] for name in layout.features}
+    constant = [name for name, values in known.items() if not len(values) or not np.ptp(values)]
+    if constant and (data.features or constant == layout.features):
+        raise InputError(
+            f"the feature {listing(constant)} is constant or empty, so it predicts nothing; "
+            "take it out of data.features"
+        )
+    features = [name for name in layout.features if name not in constant]
+    return replace(cohort, layout=replace(layout, features=features))

@@ -1,0 +1,167 @@
+"""A clean cohort as arrays, and as the frame that clean.parquet holds."""
+
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from selcp.files.parquet import codes_of, read_metadata, read_parquet
+from selcp.names import find
+from selcp.outcomes.base import AnyOutcome, Outcome, outcome_from
+from selcp.stats.arrays import Array, Floats, Ints, Keys, Mask
+from selcp.stats.draws import row_keys
+
+PARTS = ["train", "calibration", "test", "rest"]
+TRAIN, CALIBRATION, TEST, REST = range(4)
+OWN_COLUMNS = ("row", "label", "given_part")
+_ANSWER_COLUMNS = (
+    *("method", "score", "risk", "selected", "side", "set", "prediction", "lower", "upper"),
+    *("confidence", "credibility", "references", "note", "call", "counted", "status", "warning"),
+    *("covered", "cleared", "label_p", "size", "probability", "model_id"),
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a cohort's columns are. `inputs` are all that the risk and the model may read.
+
+    `decimals`, `units` and `delimiter` say how the table was written. Layouts that were stored
+    without them have `decimals` None.
+    """
+
+    id: str | None
+    features: list[str]
+    inputs: list[str]
+    levels: dict[str, list[str]]
+    outcome: AnyOutcome
+    decimals: dict[str, str | None] | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    delimiter: str | None = None
+    copies_are_one_patient: bool = False
+
+    @property
+    def id_column(self) -> str | None:
+        """The id's name in outputs."""
+        return f"{self.id}_id" if self.id in (*OWN_COLUMNS, *_ANSWER_COLUMNS) else self.id
+
+    def settings(self) -> dict[str, Any]:
+        return asdict(self) | {"outcome": self.outcome.settings()}
+
+    @classmethod
+    def read(cls, clean: Path) -> Self:
+        settings = read_metadata(clean)["layout"]
+        return cls(**settings | {"outcome": outcome_from(settings["outcome"])})
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Categories are held as codes into `layout.levels`, and missing values as NaN."""
+
+    layout: Layout
+    rows: Ints
+    values: dict[str, Floats]
+    outcomes: Array
+    ids: Array | None = None
+    given_parts: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def name(self, name: str) -> str:
+        return find(name, self.values) or name
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.values[self.name(name)]
+
+    @cached_property
+    def keys(self) -> Keys:
+        """What a patient's seeded draws hang on: their id and inputs, never their outcome."""
+        ids = [] if self.ids is None else [self.ids]
+        return row_keys([*(self.values[name] for name in self.layout.inputs), *ids], len(self))
+
+    @cached_property
+    def patients(self) -> Ints:
+        """Patients numbered from 0. With no id, each row or each set of copies is a patient."""
+        if self.layout.copies_are_one_patient:
+            inputs = [self.values[name] for name in self.layout.inputs]
+            return np.asarray(
+                pd.factorize(row_keys([*inputs, self.labels], len(self)), sort=True)[0]
+            )
+        if self.ids is None:
+            return np.arange(len(self))
+        numbers = pd.factorize(self.ids, sort=True)[0]
+        return np.where(self.ids == "", len(self) + np.arange(len(self)), numbers)
+
+    @cached_property
+    def is_event(self) -> Mask:
+        return self.outcome.is_event(self.outcomes)
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.layout.outcome
+
+    @cached_property
+    def labels(self) -> Array:
+        return self.outcome.labels(self.outcomes)
+
+    @property
+    def known_outcomes(self) -> Array | None:
+        """None for new patients, whose outcomes are NaN."""
+        unknown = self.outcomes.dtype.kind == "f" and np.isnan(self.outcomes).any()
+        return None if unknown else self.outcomes
+
+    def strata(self, columns: list[str]) -> Ints:
+        """A key for each combination of those columns' values."""
+        return row_keys([self[name] for name in columns], len(self)).view(np.int64)
+
+    def take(self, chosen: Mask) -> Self:
+        positions = np.flatnonzero(chosen)
+        taken = replace(
+            self,
+            rows=self.rows[positions],
+            values={name: column[positions] for name, column in self.values.items()},
+            outcomes=self.outcomes[positions],
+            ids=None if self.ids is None else self.ids[positions],
+            given_parts=None if self.given_parts is None else self.given_parts[positions],
+        )
+        if "keys" in vars(self):  # they are slow to make, and each replicate takes rows again
+            vars(taken)["keys"] = self.keys[positions]
+        return taken
+
+    def identity(self) -> dict[str, Array]:
+        """The `row` and id columns of an output."""
+        named = {} if self.ids is None else {str(self.layout.id_column): self.ids}
+        return {"row": self.rows} | named
+
+    def to_frame(self) -> pd.DataFrame:
+        columns = self.identity() | self.values
+        for name, levels in self.layout.levels.items():
+            codes = np.nan_to_num(self.values[name], nan=-1).astype(int)
+            columns[name] = pd.Categorical.from_codes(codes, levels)
+        columns |= self.outcome.to_columns(self.outcomes)
+        if self.given_parts is not None:
+            columns["given_part"] = pd.Categorical.from_codes(self.given_parts, PARTS)
+        return pd.DataFrame(columns, copy=False)
+
+    @classmethod
+    def read(cls, path: Path) -> "Cohort":
+        frame, layout = read_parquet(path), Layout.read(path)
+
+        def column(name: str, levels: list[str] | None) -> Array:
+            return codes_of(frame[name], levels) if levels else frame[name].to_numpy(np.float64)
+
+        values = {}
+        for name in frame.columns.difference([*OWN_COLUMNS, layout.id_column], sort=False):
+            read = column(name, layout.levels.get(name))
+            values[name] = np.where(read < 0, np.nan, read) if name in layout.levels else read
+        return cls(
+            layout,
+            frame["row"].to_numpy(),
+            values,
+            layout.outcome.from_columns(frame),
+            frame[layout.id_column].to_numpy(dtype=object) if layout.id else None,
+            column("given_part", PARTS) if "given_part" in frame else None,
+        )

@@ -1,0 +1,146 @@
+"""Reading new patients as the study read its cohort, and noting what is wrong with each."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cleaning import improbable
+from selcp.cohort.cohort import Cohort, Layout
+from selcp.cohort.reasons import Reasons
+from selcp.cohort.splitting import Split
+from selcp.files.options import Reading
+from selcp.files.read import read_table
+from selcp.files.table import Habits, Table
+from selcp.files.typed import from_frame
+from selcp.names import find
+from selcp.outcomes.data import Data
+from selcp.stats.arrays import Array, Floats, Mask
+from selcp.study.blocks import Roles
+
+
+@dataclass(frozen=True)
+class Arrivals:
+    """Every row of a table. The `doubtful` are too unlike the cohort to have anything ruled out."""
+
+    cohort: Cohort
+    reasons: Reasons
+    warnings: Array
+    doubtful: Mask
+
+    def warn(self, rows: Mask, text: str) -> None:
+        self.warnings[rows] = [f"{old}; {text}" if old else text for old in self.warnings[rows]]
+
+    def doubt(self, rows: Mask, text: str) -> None:
+        self.warn(rows, text)
+        self.doubtful[rows] = True
+
+    def refuse(self, table: Table, name: str, rows: Mask, why: str) -> None:
+        texts = table.cells[table.column(name)][rows & self.reasons.usable]
+        self.reasons.add(rows, [f"{why} in {name}: {text[:40]!r}" for text in texts])
+
+
+@dataclass(frozen=True)
+class Intake:
+    """What new patients' columns must be like. `ranges` are those of the known patients."""
+
+    layout: Layout
+    columns: list[str] | None
+    decimal: str | None
+    missing_values: dict[str, list[str]]
+    imputed: list[str]
+    probabilities: list[str]
+    ranges: dict[str, tuple[float, float]]
+
+    def table_of(self, frame: pd.DataFrame) -> Table:
+        return self._as_studied(
+            from_frame(frame, Reading(missing_values=self.missing_values)), None
+        )
+
+    def read(self, path: Path, options: dict[str, str | None]) -> Table:
+        saved = {"columns": self.columns, "missing_values": self.missing_values}
+        table = read_table(path, self.layout.inputs, Reading.model_validate(saved | options))
+        return self._as_studied(table, self.decimal)
+
+    def _as_studied(self, table: Table, decimal: str | None) -> Table:
+        layout = self.layout
+        return replace(
+            table, habits=Habits(decimal, layout.decimals, layout.units, layout.delimiter)
+        )
+
+    def admit(self, table: Table, strata: list[str]) -> Arrivals:
+        layout, count = self.layout, len(table)
+        ids = table.ids(layout.id) if layout.id and find(layout.id, table.cells) else None
+        values: dict[str, Floats] = {}
+        cohort = Cohort(layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids)
+        arrivals = Arrivals(
+            cohort, Reasons(table), np.full(count, "", dtype=object), np.zeros(count, dtype=bool)
+        )
+        reasons = arrivals.reasons
+        for name in [*layout.inputs, *strata]:
+            if find(name, values):
+                continue
+            name = find(name, layout.levels) or name
+            read = self._categories if name in layout.levels else self._numbers
+            values[name] = column = read(table, name, arrivals)
+            if name in self.imputed:
+                arrivals.warn(np.isnan(column) & reasons.usable, f"{name} was imputed")
+            elif name in layout.inputs:
+                reasons.add_missing(np.isnan(column), name)
+        if names := self.probabilities:
+            wrong = improbable([values[name] for name in names])
+            reasons.add(wrong, f"not probabilities: {', '.join(names)}")
+        features = layout.features or self.imputed
+        imputed = sum((np.isnan(values[name]) for name in features), np.zeros(count, dtype=int))
+        mostly_unknown = reasons.usable & (2 * imputed > len(features))
+        arrivals.doubt(mostly_unknown, "more than half of the features are missing")
+        return arrivals
+
+    def _categories(self, table: Table, name: str, arrivals: Arrivals) -> Floats:
+        known = self.layout.levels[name]
+        codes, levels = table.categories(name, known=known)
+        matches = [find(level, known) for level in levels]
+        recoded = np.array([*(known.index(m) if m else np.nan for m in matches), np.nan])[codes]
+        arrivals.refuse(table, name, np.isnan(recoded) & (codes >= 0), "unseen category")
+        return np.asarray(recoded)
+
+    def _numbers(self, table: Table, name: str, arrivals: Arrivals) -> Floats:
+        values, stray = table.numbers(name)
+        unit = self.layout.units.get(name)
+        arrivals.refuse(
+            table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
+        )
+        if name in self.ranges:
+            low, high = self.ranges[name]
+            margin = (high - low) / 2
+            # A change of unit can shrink a value many times and still stay within the margin.
+            far = (
+                (values > high + margin)
+                | (values < low - margin)
+                | ((low > high / 100 > 0) & (values < low / 2))
+            )
+            span = f"{low:.6g} to {high:.6g}"
+            arrivals.doubt(
+                far, f"{name} is far outside the training range ({span}): check its unit"
+            )
+        return values
+
+
+def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
+    layout, ranges = cohort.layout, {}
+    known = split.train if split.train.any() else ~split.test
+    for name in layout.inputs:
+        values = cohort[name][known & ~np.isnan(cohort[name])]
+        if len(values) and name not in layout.levels and not find(name, roles.probabilities):
+            ranges[name] = (float(values.min()), float(values.max()))
+    imputable = [name for name in layout.inputs if not find(name, roles.numbers)]
+    return Intake(
+        replace(layout, copies_are_one_patient=False),  # new patients can be alike
+        data.columns,
+        data.decimal,
+        data.missing_values,
+        imputable if data.missing == "impute" else [],
+        [cohort.name(name) for name in roles.probabilities],
+        ranges,
+    )

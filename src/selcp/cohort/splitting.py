@@ -1,0 +1,154 @@
+"""Sharing patients between training, calibration and testing. A patient stays in one part."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cohort import CALIBRATION, PARTS, REST, TEST, TRAIN, Cohort
+from selcp.conformal.ranks import share_of
+from selcp.errors import InputError
+from selcp.files.parquet import codes_of, read_parquet
+from selcp.names import listing, one_for_each
+from selcp.stats.arrays import Floats, Ints, Mask
+from selcp.stats.draws import random_visit
+from selcp.stats.sampling import sample_by_label, stratified_sample
+from selcp.study import blocks
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each row's part. `counted` marks the one row by which a patient calibrates or is counted."""
+
+    parts: Ints
+    counted: Mask
+
+    @cached_property
+    def train(self) -> Mask:
+        return np.asarray(self.parts == TRAIN)
+
+    @cached_property
+    def calibration(self) -> Mask:
+        return np.asarray((self.parts == CALIBRATION) & self.counted)
+
+    @cached_property
+    def test(self) -> Mask:
+        return np.asarray(self.parts == TEST)
+
+    def to_frame(self, cohort: Cohort) -> pd.DataFrame:
+        parts = pd.Categorical.from_codes(self.parts, PARTS)
+        return pd.DataFrame({"row": cohort.rows, "part": parts, "counted": self.counted})
+
+    @classmethod
+    def read(cls, path: Path) -> "Split":
+        frame = read_parquet(path)
+        return cls(codes_of(frame["part"], PARTS), frame["counted"].to_numpy())
+
+
+def sample_test(cohort: Cohort, choice: blocks.Split, seed: int) -> Split:
+    """Marks the test patients, and any other parts that were given; everyone else is `rest`."""
+    counted = random_visit(cohort.patients, cohort.keys, seed)
+    if not isinstance(choice, blocks.RandomSplit):
+        return Split(_checked_given_parts(cohort), counted)
+    outcomes = _by_patient(cohort, counted, cohort.outcomes)
+    rng = np.random.default_rng([seed, TEST])
+    if isinstance(choice.test, dict):
+        chosen = sample_by_label(outcomes, _counts_by_label(cohort, choice.test, outcomes), rng)
+    else:
+        count = share_of(choice.test, len(outcomes)) if choice.test < 1 else int(choice.test)
+        if count >= len(outcomes):
+            raise InputError(
+                f"split.test asks for {count:,} test patients, but the cohort has only "
+                f"{len(outcomes):,}; lower it, or give a share such as 0.2"
+            )
+        chosen = stratified_sample(cohort.outcome.strata(outcomes), count, rng)
+    parts = np.full(len(outcomes), REST)
+    parts[chosen] = TEST
+    return Split(parts[cohort.patients], counted)
+
+
+def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: int) -> Split:
+    """A plain random draw, so that calibration patients are exchangeable with new ones."""
+    parts = _by_patient(cohort, sampled.counted, sampled.parts)
+    rest = np.random.default_rng([seed, TRAIN]).permutation(np.flatnonzero(parts == REST))
+    training = int((sizes.train or 0) * len(rest) + 1e-9)
+    if sizes.calibration:
+        training = len(rest) - sizes.calibration
+        if training < 0:
+            raise InputError(
+                f"split.calibration asks for {sizes.calibration:,} patients, but only "
+                f"{len(rest):,} are not tested; lower it"
+            )
+    parts[rest[:training]], parts[rest[training:]] = TRAIN, CALIBRATION
+    return Split(parts[cohort.patients], sampled.counted)
+
+
+def training_rows(split: Split) -> Mask:
+    """For a step that cannot do without them."""
+    if split.train.sum() < 2:
+        raise InputError(
+            f"the split leaves {split.train.sum()} training rows, too few to fit on; lower "
+            "split.test, or give more patients to training"
+        )
+    return split.train
+
+
+def check_training_classes(cohort: Cohort, split: Split) -> None:
+    """For the single run. A replicate that draws no event carries on with a constant model."""
+    events = cohort.is_event[split.train]
+    if cohort.outcome.classes and len(events) and (events.all() or not events.any()):
+        raise InputError(
+            f"{'all' if events.all() else 'none'} of the {len(events):,} training rows are "
+            f"{cohort.outcome.event_name!r}; give more patients to training, or change the split"
+        )
+
+
+def label_weights(cohort: Cohort, split: Split) -> Floats:
+    """`P_test(y) / P_calibration(y)`, which test counts by label fix in advance."""
+    tested, others = (
+        np.bincount(cohort.outcomes[part & split.counted], minlength=len(cohort.outcome.classes))
+        for part in (split.test, ~split.test)
+    )
+    return np.asarray(tested / tested.sum() / (others / others.sum()))
+
+
+def _by_patient(cohort: Cohort, counted: Mask, values: Ints) -> Ints:
+    ordered = np.empty(counted.sum(), dtype=values.dtype)
+    ordered[cohort.patients[counted]] = values[counted]
+    return ordered
+
+
+def _counts_by_label(cohort: Cohort, asked: dict[str, int], labels: Ints) -> Ints:
+    classes = cohort.outcome.classes
+    counts = one_for_each(classes, asked)
+    if counts is None:
+        raise InputError(f"split.test needs a count for each of {listing(classes)}, and no others")
+    for name, count, has in zip(
+        classes, counts, np.bincount(labels, minlength=len(classes)), strict=True
+    ):
+        if count >= has:
+            raise InputError(
+                f"split.test asks for {count} of the {has} {name!r} patients; lower it"
+            )
+    return np.array(counts)
+
+
+def _checked_given_parts(cohort: Cohort) -> Ints:
+    parts = cohort.given_parts
+    assert parts is not None
+    if not (parts == TEST).any():
+        raise InputError("the split leaves no test patients; check its column, values or date")
+    if not np.isin(parts, [CALIBRATION, REST]).any():
+        raise InputError(
+            "the split leaves no calibration patients; check its column, values or date"
+        )
+    part_of = np.empty(len(cohort), dtype=parts.dtype)
+    part_of[cohort.patients] = parts
+    if cohort.ids is not None and (torn := part_of[cohort.patients] != parts).any():
+        raise InputError(
+            f"the patient {cohort.ids[torn.argmax()]!r} is in two parts of the split, which "
+            "flatters the results; put all rows of a patient in one part"
+        )
+    return parts

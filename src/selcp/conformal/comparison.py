@@ -1,0 +1,121 @@
+"""Ranking new patients' scores among their references: the one core of every split method."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from selcp.conformal.answers import Intervals, Sets
+from selcp.conformal.pvalues import p_values
+from selcp.conformal.ranks import cutoff_rank, references_needed
+from selcp.conformal.references import Batch, References
+from selcp.conformal.rules import Sides
+from selcp.stats.arrays import Floats, Ints, Mask
+from selcp.stats.draws import uniform
+from selcp.stats.scores import Scores, natural_scale
+
+if TYPE_CHECKING:
+    from selcp.conformal.policy import Policy
+    from selcp.stats.kde import ClassDensities
+
+
+class Division(NamedTuple):
+    """What a patient and their references have in common."""
+
+    by_side: bool = False
+    by_class: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A batch beside the references. `matrix` and `bag` are for a method that rescores."""
+
+    policy: "Policy"
+    references: References
+    batch: Batch
+    sides: Sides
+    scores: Scores
+    events: list[int] = field(default_factory=list)
+    matrix: Floats | None = None
+    bag: "ClassDensities | None" = None
+    _sets: dict[tuple[str, Division], Sets] = field(default_factory=dict, init=False)
+
+    @property
+    def needed(self) -> int:
+        return references_needed(self.policy.conformal.alpha, self.policy.conformal.delta)
+
+    @cached_property
+    def draws(self) -> Floats | None:
+        smooths = self.policy.conformal.smoothing
+        return uniform(self.batch.keys, self.policy.seed, "smoothing") if smooths else None
+
+    @cached_property
+    def label_weights(self) -> Floats | None:
+        return np.array(self.policy.label_weights) if self.policy.label_weights else None
+
+    def groups(self, by_side: bool) -> Iterator[tuple[Ints, Mask]]:
+        """Positions in the batch that share their references, with those references."""
+        for stratum in np.unique(self.batch.strata):
+            members, peers = self.batch.strata == stratum, self.references.strata == stratum
+            if not by_side:
+                yield np.flatnonzero(members), peers
+                continue
+            for side, near in enumerate(self.sides.references):
+                yield np.flatnonzero(members & (self.sides.side == side)), peers & near
+
+    def sets(self, score: str, division: Division) -> Sets:
+        if (score, division) not in self._sets:
+            self._sets[score, division] = self._rank(score, division)
+        return self._sets[score, division]
+
+    def _rank(self, score: str, division: Division) -> Sets:
+        known, scores = self.references, self.scores[score]
+        weights = None if division.by_class else self.label_weights
+        p, keep = np.empty(scores.shape), np.ones(scores.shape, dtype=bool)
+        counts = np.empty(scores.shape, dtype=np.int64)
+        for members, peers in self.groups(division.by_side):
+            for label in range(scores.shape[1]):
+                chosen = peers & (known.outcomes == label) if division.by_class else peers
+                references, own = known.values[score][chosen], scores[members, label]
+                p[members, label] = label_p = p_values(
+                    references,
+                    own,
+                    weights=None if weights is None else weights[known.outcomes[chosen]],
+                    own_weight=1.0 if weights is None else weights[label],
+                    smoothing=None if self.draws is None else self.draws[members],
+                )
+                counts[members, label] = len(references)
+                if len(references) >= self.needed:
+                    keep[members, label] = self._keeps(score, label_p, own, references)
+        return Sets(self.sides, scores, p, keep, counts, self.needed)
+
+    def _keeps(self, score: str, p: Floats, scores: Floats, references: Floats) -> Mask:
+        settings = self.policy.conformal
+        if settings.quantile == "interpolated":
+            cutoff = np.quantile(natural_scale(score, references), 1 - settings.alpha)
+            return np.asarray(natural_scale(score, scores) <= cutoff)
+        return p > self.level(len(references))
+
+    def level(self, references: int) -> float:
+        """The largest p-value that rules a label out: alpha, or less under `delta`."""
+        alpha, delta, slots = (
+            self.policy.conformal.alpha,
+            self.policy.conformal.delta,
+            references + 1,
+        )
+        return alpha if delta is None else (slots - cutoff_rank(references, alpha, delta)) / slots
+
+    def intervals(self, score: str, division: Division, outcomes: Floats | None) -> Intervals:
+        predicted, settings = self.scores[score], self.policy.conformal
+        radius, p = np.empty(len(predicted)), np.full(len(predicted), np.nan)
+        counts = np.empty(len(predicted), dtype=np.int64)
+        for members, peers in self.groups(division.by_side):
+            references = self.references.values[score][peers]
+            rank = cutoff_rank(len(references), settings.alpha, settings.delta)
+            radius[members] = np.partition(np.append(references, np.inf), rank - 1)[rank - 1]
+            counts[members] = len(references)
+            if outcomes is not None:
+                p[members] = p_values(references, np.abs(outcomes - predicted)[members])
+        return Intervals(self.sides, predicted, radius, counts, self.needed, p)

@@ -1,0 +1,115 @@
+"""The methods. A subclass of `Method` with a `name` is at once available everywhere."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from selcp.conformal.answers import Sets
+from selcp.conformal.comparison import Comparison, Division
+
+if TYPE_CHECKING:
+    from selcp.conformal.policy import Conformal
+
+METHODS: dict[str, "Method"] = {}
+_SAME_SIDE = "the calibration patients on the same side of the selection rule"
+
+
+class Method:
+    """Its promise holds in each group of each of its `divisions`.
+
+    `phrase` completes "With ...", and `calibrated_on` completes "The sets were calibrated on ...".
+    One that `rescores` also compares a patient with the training rows, by the model's densities.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    phrase: ClassVar[str]
+    calibrated_on: ClassVar[str]
+    divisions: ClassVar[tuple[Division, ...]] = (Division(),)
+    rescores: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            METHODS[cls.name] = cls()
+
+    @property
+    def needs_classes(self) -> bool:
+        return self.rescores or any(division.by_class for division in self.divisions)
+
+    def sets(self, comparison: Comparison, score: str) -> Sets:
+        return comparison.sets(score, self.divisions[0])
+
+    def sets_by_score(self, comparison: Comparison) -> dict[str, Sets]:
+        return {score: self.sets(comparison, score) for score in comparison.policy.conformal.scores}
+
+    def refusal(self, conformal: "Conformal", has_densities: bool) -> str | None:
+        """Why it can't run with these settings. It completes "The method ..."."""
+        return None
+
+    def check_size(self, rows: int) -> None:
+        """Refuse a cohort that would take too long."""
+
+
+class Selective(Method):
+    name, title, phrase = "selective", "Selective", "selective calibration"
+    calibrated_on = _SAME_SIDE
+    divisions = (Division(by_side=True),)
+
+
+class Split(Method):
+    name, title, phrase = "split", "Ordinary (split)", "ordinary calibration"
+    calibrated_on = "all calibration patients"
+
+
+class SelectiveByClass(Method):
+    name, title, phrase = "selective_class", "Selective, by class", "selective calibration by class"
+    calibrated_on = "the calibration patients of the same class and side of the selection rule"
+    divisions = (Division(by_side=True, by_class=True),)
+
+    def sets(self, comparison: Comparison, score: str) -> Sets:
+        sets, policy = super().sets(comparison, score), comparison.policy
+        if policy.conformal.quantile == "interpolated":  # a replay of the textbook
+            return sets
+        return replace(_mended(sets, comparison) if policy.mend else sets, only_when_sure=True)
+
+
+class ClassConditional(Method):
+    name, title, phrase = "class_conditional", "Ordinary, by class", "ordinary calibration by class"
+    calibrated_on = "the calibration patients of the same class"
+    divisions = (Division(by_class=True),)
+
+
+class Guarded(Method):
+    name, title, phrase = "guarded", "Guarded", "the guarded method"
+    calibrated_on = (
+        f"{_SAME_SIDE} and, separately, those of the same class; a set held every label that "
+        "either kept, the model's likeliest label and, for a patient flagged as high risk, an "
+        "event, and an empty set became the full one"
+    )
+    divisions = (Division(by_side=True), Division(by_class=True))
+
+    def sets(self, comparison: Comparison, score: str) -> Sets:
+        by_side, by_class = (comparison.sets(score, division) for division in self.divisions)
+        union = replace(
+            by_side,
+            p=np.maximum(by_side.p, by_class.p),
+            keep=by_side.keep | by_class.keep,
+            references=np.minimum(by_side.references, by_class.references),
+            only_when_sure=True,
+        )
+        sets, policy = _mended(union, comparison), comparison.policy
+        if comparison.events and policy.rule.sign == policy.risk_sign:
+            events = np.array(comparison.events)
+            cleared = np.flatnonzero(sets.sides.selected & sets.clears(comparison.events))
+            likeliest = comparison.scores["posterior"][cleared][:, events].argmin(axis=1)
+            sets.keep[cleared, events[likeliest]] = True
+        return sets
+
+
+def _mended(sets: Sets, comparison: Comparison) -> Sets:
+    """Never empty, and never against the model. Only labels are added, so coverage stays."""
+    posterior = comparison.scores["posterior"]
+    resembles_no_class = ~sets.keep.any(axis=1, keepdims=True)
+    likeliest = posterior == posterior.min(axis=1, keepdims=True)
+    return replace(sets, keep=sets.keep | resembles_no_class | likeliest)

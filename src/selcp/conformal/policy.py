@@ -1,0 +1,73 @@
+"""The settings that turn references into answers."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from selcp.conformal.methods import METHODS, Method
+from selcp.conformal.rules import AnyRule
+from selcp.names import suggestion
+from selcp.settings import Block, Keyword, Listed, Rate, without_repeats
+
+
+def _known_method(name: str) -> str:
+    if name not in METHODS:
+        raise ValueError(f"has no method {name!r}; {suggestion(name, METHODS)}")
+    return name
+
+
+MethodName = Annotated[str, Keyword, AfterValidator(_known_method)]
+ScoreName = Annotated[str, Keyword]
+
+
+class Conformal(Block):
+    alpha: Rate = 0.1
+    methods: Annotated[
+        list[MethodName], Listed, Field(min_length=1), AfterValidator(without_repeats)
+    ]
+    scores: Annotated[list[ScoreName], Listed, Field(min_length=1), AfterValidator(without_repeats)]
+    delta: Rate | None = None
+    smoothing: bool = False
+    quantile: Annotated[Literal["exact", "interpolated"], Keyword] = "exact"
+    within_subgroups: bool = False
+
+    @property
+    def answer(self) -> tuple[str, str]:
+        """The method and score that the study, and its saved model, answer with."""
+        return self.methods[0], self.scores[0]
+
+    @property
+    def chosen(self) -> list[Method]:
+        return [METHODS[name] for name in self.methods]
+
+    def only(self, method: str, score: str) -> Self:
+        return self.model_copy(update={"methods": [method], "scores": [score]})
+
+
+class Calls(Block):
+    rule_in: Rate | None = None
+    rule_out: Rate | None = None
+
+    @model_validator(mode="after")
+    def _some_call(self) -> Self:
+        if not (self.rule_in or self.rule_out):
+            raise ValueError("needs a false discovery rate for rule_in, rule_out or both")
+        return self
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`strata` are the columns to calibrate within. `risk_sign` is -1 if low means high risk.
+
+    A policy that doesn't `mend` gives `selective_class` as format 1 of the model folder did.
+    """
+
+    conformal: Conformal
+    rule: AnyRule
+    seed: int
+    strata: list[str] = field(default_factory=list)
+    label_weights: list[float] | None = None
+    calls: Calls | None = None
+    risk_sign: int = 1
+    mend: bool = True

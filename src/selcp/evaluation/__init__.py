@@ -1,0 +1,1 @@
+"""From a Model and labelled patients to tables: coverage, performance and replicates."""

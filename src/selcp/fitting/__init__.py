@@ -1,0 +1,1 @@
+"""From a cohort to a Model, and a Model to and from its folder."""

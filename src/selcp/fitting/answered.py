@@ -1,0 +1,73 @@
+"""A model's answers for a batch, as arrays and as the tables that users read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cohort import Cohort
+from selcp.conformal.answers import Answer
+from selcp.conformal.comparison import Comparison
+from selcp.conformal.rules import Sides
+from selcp.stats.arrays import Array, Mask
+
+Key = tuple[str, str]
+"""A method and a score."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    """`cohort` holds the `rows` that got an answer, and the other fields follow it."""
+
+    cohort: Cohort
+    rows: Mask
+    counted: Mask
+    doubtful: Mask
+    comparison: Comparison
+    answers: dict[Key, Answer]
+    calls: Array | None
+
+    @property
+    def sides(self) -> Sides:
+        return self.comparison.sides
+
+    @property
+    def own(self) -> Answer:
+        return self.answers[self.comparison.policy.conformal.answer]
+
+    @cached_property
+    def further(self) -> dict[str, Array]:
+        found = self.cohort.outcome.further_columns(self.comparison)
+        return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
+
+    def columns(self, key: Key | None = None) -> dict[str, Any]:
+        """Of the model's own answer, or of another method and score."""
+        answer = self.answers[key] if key else self.own
+        names = self.comparison.policy.rule.side_names
+        columns = {
+            "risk": self.comparison.batch.risk,
+            "selected": self.sides.selected,
+            "side": pd.Categorical.from_codes(self.sides.side, names),
+        }
+        columns |= answer.columns(self.cohort.outcome.classes) | self.further
+        return columns | ({} if self.calls is None else {"call": self.calls})
+
+    def frame(self, key: Key | None = None) -> pd.DataFrame:
+        method, score = key or self.comparison.policy.conformal.answer
+        columns = self.cohort.identity() | {"method": method, "score": score} | self.columns(key)
+        frame = pd.DataFrame(columns)
+        return frame.astype({"prediction": "str"}) if self.cohort.outcome.classes else frame
+
+    def judged(self, key: Key) -> dict[str, Array]:
+        return self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes)
+
+    def labelled_frame(self, key: Key) -> pd.DataFrame:
+        """With the true outcomes, their p-values, and how each answer fared."""
+        outcome, y, frame = self.cohort.outcome, self.cohort.outcomes, self.frame(key)
+        for name, column in reversed(outcome.to_columns(y).items()):
+            frame.insert(frame.columns.get_loc("side") + 1, name, column)
+        judged, label_p = self.judged(key), self.answers[key].p_of(outcome.labels(y))
+        frame = frame.assign(covered=judged["covered"], label_p=label_p, counted=self.counted)
+        return frame.assign(**judged)

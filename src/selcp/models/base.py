@@ -1,0 +1,95 @@
+"""What every kind of model provides. A subclass with a `kind` registers itself."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+
+from selcp.outcomes.base import Outcome
+from selcp.settings import Block, Keyword
+from selcp.stats.arrays import Floats, Mask
+from selcp.stats.scores import Scores
+
+if TYPE_CHECKING:
+    from selcp.cohort.cohort import Cohort
+    from selcp.stats.kde import ClassDensities
+
+MODELS: dict[str, type["ModelKind"]] = {}
+_PREDICTORS: dict[str, type["Predictor"]] = {}
+_MAIN_FILE = "predictor.json"
+
+
+class ModelKind(Block):
+    """The `model` block of a study file. The default of `kind` names it.
+
+    `predicts` are the kinds of outcome that it serves, or None for all. A `flexible` model knows
+    its training rows by heart, so a rule can't be learnt on their risks.
+    """
+
+    kind: Annotated[str, Keyword]
+    predicts: ClassVar[tuple[str, ...] | None] = None
+    flexible: ClassVar[bool] = False
+    has_densities: ClassVar[bool] = False
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "kind" in vars(cls).get("__annotations__", {}):
+            MODELS[cls.model_fields["kind"].default] = cls
+
+    @property
+    def outside_columns(self) -> list[str]:
+        """The columns that hold an existing model's output. Such a model is not fitted."""
+        return []
+
+    def fit(self, matrix: Floats, cohort: "Cohort", once: Mask, seed: int) -> "Predictor":
+        """On the training rows, of which `once` marks one for each patient."""
+        raise NotImplementedError
+
+    def describe(self, inputs: str) -> str:
+        """Completes "The predictor was ..."."""
+        return f"the model {self.kind} on {inputs}"
+
+    def check(self, outcome: type[Outcome]) -> None:
+        """Refuse settings that can't work, before any job starts."""
+
+    def check_size(self, rows: int, dimensions: int) -> None:
+        """Refuse a cohort that would take too long."""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A fitted model. One whose fields are plain numbers saves itself."""
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _PREDICTORS[cls.kind] = cls
+
+    def scores(self, matrix: Floats, cohort: "Cohort") -> Scores:
+        raise NotImplementedError
+
+    @property
+    def class_densities(self) -> "ClassDensities | None":
+        return None
+
+    def slopes(self, outcome: Outcome) -> Floats | None:
+        """The intercept and each input's weight, if the risk is one linear formula."""
+        return None
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        content = {"kind": self.kind} | self._write(folder)
+        (folder / _MAIN_FILE).write_text(json.dumps(content), encoding="utf-8")
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
+        return cls(**content)
+
+
+def load_predictor(folder: Path) -> Predictor:
+    content = json.loads((folder / _MAIN_FILE).read_text(encoding="utf-8"))
+    return _PREDICTORS[content.pop("kind")]._read(folder, content)

@@ -1,0 +1,61 @@
+"""An existing model, whose output is in the table."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import model_validator
+
+from selcp.errors import InputError
+from selcp.models.base import ModelKind, Predictor
+from selcp.names import listing, one_for_each
+from selcp.outcomes.base import Outcome
+from selcp.settings import Keyword
+from selcp.stats.arrays import Floats, Mask
+from selcp.stats.scores import Scores
+
+if TYPE_CHECKING:
+    from selcp.cohort.cohort import Cohort
+
+
+class ColumnModel(ModelKind):
+    kind: Annotated[str, Keyword] = "column"
+    column: str | None = None
+    columns: dict[str, str] | None = None
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if bool(self.column) == bool(self.columns):
+            raise ValueError("takes either column, or columns with one for each label")
+        return self
+
+    @property
+    def outside_columns(self) -> list[str]:
+        return list(self.columns.values()) if self.columns else [str(self.column)]
+
+    def check(self, outcome: type[Outcome]) -> None:
+        if self.columns and not outcome.has_classes:
+            raise InputError(f"model.columns {outcome.refusal}")
+
+    def fit(self, matrix: Floats, cohort: "Cohort", once: Mask, seed: int) -> Predictor:
+        classes = cohort.outcome.classes
+        is_enough = self.column and len(classes) <= 2
+        names = self.outside_columns if is_enough else one_for_each(classes, self.columns or {})
+        if names is None:
+            raise InputError(
+                f"model.columns needs a probability column for each of {listing(classes)}"
+            )
+        return Columns([cohort.name(name) for name in names])
+
+    def describe(self, inputs: str) -> str:
+        return f"an existing model, supplied as {', '.join(self.outside_columns)}"
+
+
+@dataclass(frozen=True)
+class Columns(Predictor):
+    """A column for each class, or one column for the event or the number."""
+
+    kind = "column"
+    names: list[str]
+
+    def scores(self, matrix: Floats, cohort: "Cohort") -> Scores:
+        return cohort.outcome.scores_from([cohort[name] for name in self.names])

@@ -1,0 +1,155 @@
+"""Two or more classes, of which some are the event. Each patient gets a set of them."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from selcp import limits
+from selcp.conformal.answers import Sets
+from selcp.conformal.comparison import Comparison
+from selcp.conformal.methods import Method
+from selcp.conformal.venn_abers import probabilities
+from selcp.errors import InputError
+from selcp.names import find, listing, suggestion
+from selcp.outcomes.base import Gap, Labelled, Outcome
+from selcp.outcomes.data import Data
+from selcp.settings import Names
+from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.scores import Scores, class_scores, event_probability, log_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from selcp.files.table import Table
+
+
+class ClassKeys(Data):
+    labels: dict[str, str] | None = None
+    event: Annotated[Names, Field(min_length=1)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_event(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if "event" not in given:
+            raise ValueError("needs event: the outcome whose risk selects patients")
+        return given
+
+
+@dataclass(frozen=True)
+class Classes(Outcome):
+    kind = "classes"
+    Keys: ClassVar[type[Data]] = ClassKeys
+    has_classes = True
+    noun = "set"
+    defaults: ClassVar[dict[str, dict[str, Any]]] = {
+        "model": {"kind": "logistic"},
+        "selection": {"rule": "threshold"},
+        "conformal": {"methods": ["guarded", "selective", "split"]},
+    }
+
+    @classmethod
+    def read(cls, table: "Table", data: ClassKeys, usable: Mask) -> Labelled:
+        codes, name_of, levels = named_values(table, data, usable)
+        order = list(data.labels.values()) if data.labels else list(name_of.values())
+        classes = [name for name in dict.fromkeys(order) if name in name_of.values()]
+        limits.require_within(
+            len(classes), limits.CLASSES, "classes", "group them with data.labels"
+        )
+        if len(classes) < 2:
+            raise InputError(
+                f"the outcome {data.outcome!r} has only one class ({listing(classes) or 'or none'}"
+                "); a study needs patients with and without the event"
+            )
+        names = meant(data.event, "data.event", table, name_of, levels)
+        events = sorted({classes.index(name) for name in names})
+        if len(events) == len(classes):
+            raise InputError("data.event lists every class; leave at least one out")
+        recode = np.full(len(levels) + 1, -1)
+        recode[list(name_of)] = [classes.index(name) for name in name_of.values()]
+        gap = Gap(codes < 0, data.outcome, "outcome")
+        return Labelled(cls(classes, events), recode[codes], [gap])
+
+    def shown(self, labels: Array) -> Any:
+        import pandas as pd
+
+        return pd.Categorical.from_codes(labels, self.classes)
+
+    def coded(self, shown: "pd.Series") -> Array:
+        from selcp.files.parquet import codes_of
+
+        return codes_of(shown, self.classes)
+
+    @classmethod
+    def score_names(cls, has_densities: bool) -> list[str]:
+        return ["posterior", "density"] if has_densities else ["posterior"]
+
+    def scores_from(self, outputs: list[Floats]) -> Scores:
+        if len(outputs) == 1:
+            outputs = [outputs[0] if label in self.events else 1 - outputs[0] for label in (0, 1)]
+        return class_scores(log_of(np.column_stack(outputs)))
+
+    def own_risk(self, scores: Scores) -> Floats:
+        return event_probability(scores["posterior"], self.events)
+
+    def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
+        return {name: values[np.arange(len(y)), y] for name, values in scores.items()}
+
+    def reference_extras(self, scores: Scores, y: Array) -> dict[str, Floats]:
+        return {"probability": self.own_risk(scores)} if self.events else {}
+
+    def answer(self, method: Method, comparison: Comparison, y: Array | None) -> dict[str, Sets]:
+        return method.sets_by_score(comparison)
+
+    def further_columns(self, comparison: Comparison) -> dict[str, Array]:
+        return probabilities(comparison, self.own_risk(comparison.scores))
+
+
+def named_values(
+    table: "Table", data: ClassKeys, usable: Mask
+) -> tuple[Ints, dict[int, str], list[str]]:
+    """Each row's code, the name of each code that occurs, and each code's value in the file."""
+    codes, levels = table.categories(data.outcome, labelled=False)
+    codes = np.where(usable, codes, -1)
+    seen = np.unique(codes[codes >= 0])
+    if not data.labels:
+        fix = "group them with data.labels, or remove data.event if the outcome is a number"
+        limits.require_within(len(seen), limits.CLASSES, "outcome values", fix)
+        if "NA" in levels and not find(data.outcome, data.missing_values):
+            raise InputError(
+                f"the outcome {data.outcome!r} holds 'NA', which could be a class or a gap; set "
+                f"data.missing_values to {{{data.outcome}: [NA]}}, or to {{{data.outcome}: []}} "
+                "if it is a class"
+            )
+    stored = table.value_labels.get(table.column(data.outcome), {})
+    name_of = {}
+    for code in seen:
+        name = _label(levels[code], stored.get(levels[code]), data.labels)
+        if name is None:
+            raise InputError(
+                f"{table.where(int(np.argmax(codes == code)), data.outcome)}, which data.labels "
+                "does not name; add it there, or to data.missing_values"
+            )
+        name_of[code] = name
+    return codes, name_of, levels
+
+
+def meant(
+    given: list[str], key: str, table: "Table", name_of: dict[int, str], levels: list[str]
+) -> list[str]:
+    """An outcome may be given by its name or by its value in the file."""
+    known = {levels[code]: name for code, name in name_of.items()}
+    known |= {name: name for name in name_of.values()}
+    for name in given:
+        if not find(name, known):
+            fix = suggestion(name, name_of.values()) + table.encoding_hint
+            raise InputError(f"{key}: no patient has the outcome {name!r}; {fix}")
+    return [known[str(find(name, known))] for name in given]
+
+
+def _label(value: str, stored_label: str | None, labels: dict[str, str] | None) -> str | None:
+    if not labels:
+        return stored_label or value
+    key = find(value, labels) or find(stored_label or value, labels)
+    return labels[key] if key else find(stored_label or value, set(labels.values()))

@@ -1,0 +1,38 @@
+"""The keys of a study file's `data` block that every kind of outcome has."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from selcp.files.options import Reading
+from selcp.settings import File, Keyword, Names
+
+
+class Data(Reading):
+    path: File | None = None
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    sha256: Annotated[str, Keyword, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
+    member: str | None = None
+    id: str | None = None
+    outcome: str
+    features: Names | None = None
+    categorical: Names = Field(default_factory=list)
+    # Unset, these two act as `drop` and `keep`, but stop a study that this would bias.
+    missing: Annotated[Literal["drop", "impute"], Keyword] | None = None
+    duplicates: Annotated[Literal["keep", "one_patient"], Keyword] | None = None
+    date_format: str | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (self.url is None):
+            raise ValueError("needs either path, or url and sha256")
+        if self.url and not self.sha256:
+            raise ValueError("has a url, so add sha256 to check the download against")
+        if self.id and self.duplicates == "one_patient":
+            raise ValueError("has an id, which already says who is one patient; remove duplicates")
+        return self
+
+    @property
+    def outcome_columns(self) -> list[tuple[str, str]]:
+        """Each key that names a column of the outcome, with that column. None is a feature."""
+        return [("outcome", self.outcome)]

@@ -1,0 +1,119 @@
+"""The paper's Figures 4 and 5: the plane, shaded by the set that a selected patient would get."""
+
+from dataclasses import replace
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from selcp.cohort.privacy import hidden_terms
+from selcp.conformal.methods import METHODS
+from selcp.conformal.references import Batch
+from selcp.evaluation.patient_tables import compared
+from selcp.fitting.training import Fitted
+from selcp.report.coverage import Coverage, Key
+from selcp.report.figures import style
+from selcp.stats.arrays import Floats, Mask
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+PIXELS = 260
+MOST_POINTS = 1_000
+_COLOURS = [
+    style.BLUE,
+    style.VERMILION,
+    style.GREEN,
+    style.ORANGE,
+    style.PINK,
+    style.SKY,
+    style.YELLOW,
+]
+_SEVERAL = "#A9A3B5"
+
+
+def draw_all(study: "Study", fitted: Fitted, coverage: Coverage) -> style.Drawings:
+    """Only for a KDE in a plane; within subgroups there is no one map."""
+    model, cohort, matrix = fitted.model, fitted.assessed.cohort, fitted.assessed.matrix
+    densities = model.scorer.predictor.class_densities
+    shows_few = not hidden_terms(cohort).isdisjoint(model.scorer.encoder.names)
+    too_many = len(cohort.outcome.classes) > len(_COLOURS)
+    if not densities or matrix.shape[1] != 2 or shows_few or study.strata or too_many:
+        return
+    tested = fitted.split.test & fitted.split.counted
+    comparison = model.compare(fitted.assessed.take(tested))
+    shown = np.flatnonzero(tested)[comparison.sides.selected][: MOST_POINTS * study.report.patients]
+    axes = _axes(matrix, shown)
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    # Every pixel is selected, and has the references of a selected test patient.
+    nobody = np.zeros(len(grid), dtype=np.int64)
+    pixels = replace(
+        comparison,
+        batch=Batch(np.zeros(len(grid)), nobody.astype(np.uint64), nobody),
+        sides=replace(comparison.sides, side=nobody + len(comparison.sides.references) - 1),
+        scores=densities.scores(grid),
+        matrix=grid,
+    )
+    for name, key in zip(("figure5", "figure4"), compared(study.conformal), strict=False):
+        keep = METHODS[key[0]].sets_by_score(pixels)[key[1]].keep
+        yield name, _draw(fitted, coverage, key, axes, keep, shown, bool(study.caveats))
+
+
+def _axes(matrix: Floats, shown: Any) -> list[Floats]:
+    bounds = np.vstack([np.quantile(matrix, [0.002, 0.998], axis=0), matrix[shown]])
+    return [
+        np.linspace(along.min() - pad, along.max() + pad, PIXELS)
+        for along, pad in zip(bounds.T, 0.1 * np.ptp(bounds, axis=0) + 0.1, strict=True)
+    ]
+
+
+def _tint(colour: str) -> Floats:
+    return np.asarray(1 - 0.33 * (1 - np.array(to_rgb(colour))))
+
+
+def _draw(
+    fitted: Fitted,
+    coverage: Coverage,
+    key: Key,
+    grid: list[Floats],
+    keep: Mask,
+    shown: Any,
+    has_caveat: bool,
+) -> Figure:
+    cohort, encoder = fitted.assessed.cohort, fitted.model.scorer.encoder
+    classes, outcomes = cohort.outcome.classes, cohort.outcomes
+    figure, (axes,) = style.canvas(coverage.name(key), 4.5)
+    row = coverage.overall(key, single=True)
+    caveat = " (no guarantee)" if has_caveat else ""
+    axes.set_title(f"Covers {row['covered']:,} of {row['n']:,} selected test patients{caveat}")
+    palette = np.array([*map(_tint, _COLOURS[: len(classes)]), to_rgb(_SEVERAL), (1, 1, 1)])
+    size = keep.sum(axis=1)
+    shade = np.select([size == 0, size > 1], [-1, -2], keep.argmax(axis=1))
+    extent = (grid[0][0], grid[0][-1], grid[1][0], grid[1][-1])
+    image = palette[shade].reshape(PIXELS, PIXELS, 3)
+    axes.imshow(image, origin="lower", extent=extent, aspect="auto", interpolation="none")
+    names = [
+        *(f"{{{style.short(name, 18)}}}" for name in classes),
+        "both labels" if len(classes) == 2 else "several labels",
+        "empty set",
+    ]
+    entries: list[tuple[Any, str]] = [
+        (Patch(fc=tuple(colour), ec=style.GREY, lw=0.5), name)
+        for colour, name in zip(palette, names, strict=True)
+    ]
+    for label, marker in zip(range(len(classes)) if len(shown) else [], cycle("o^sDv")):
+        x, y = fitted.assessed.matrix[shown[outcomes[shown] == label]].T
+        dots = axes.scatter(
+            x, y, 26, _COLOURS[label], marker=marker, ec=style.INK, lw=0.5, zorder=3 - label / 10
+        )
+        entries.append((dots, f"{style.short(classes[label], 14)} patient"))
+    is_pca = encoder.loadings is not None
+    across, up = (
+        name.upper() if is_pca else f"{style.short(name)} (standardised)" for name in encoder.names
+    )
+    axes.set(xlabel=across, ylabel=up)
+    style.legend(figure, entries, 3)
+    return figure

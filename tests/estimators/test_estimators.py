@@ -1,0 +1,180 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from helpers import NUMERIC, clinic, run_once, study_on
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from selcp import (
+    InputError,
+    KDEClassifier,
+    SelectiveClassifier,
+    SelectiveRegressor,
+    Sensitivity,
+    TopK,
+)
+from selcp.evaluation.performance import coefficients
+from selcp.fitting.training import fit
+from selcp.stats.regression import fit_logistic
+
+TRAIN, KNOWN, NEW = (clinic(count, seed) for seed, count in enumerate([300, 2000, 4000]))
+NUMBERS = ["age", "marker"]
+
+
+@parametrize_with_checks([SelectiveClassifier(), SelectiveRegressor(), KDEClassifier()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_a_pipeline_on_a_dataframe_covers_the_selected():
+    encode = make_column_transformer((OneHotEncoder(), ["sex"]), (StandardScaler(), NUMBERS))
+    model = SelectiveClassifier(
+        make_pipeline(encode, LinearSVC()), event="ill", rule=Sensitivity(0.6), method="selective"
+    )
+    model.fit(TRAIN, TRAIN["outcome"]).conformalize(KNOWN, KNOWN["outcome"])
+    answers = model.predict_frame(NEW[::-1]).join(NEW["outcome"]).query("selected")
+    assert np.mean([row.outcome in row.set for row in answers.itertuples()]) == pytest.approx(
+        0.9, abs=0.04
+    )
+
+
+def test_an_already_fitted_estimator_is_left_as_it_is():
+    fitted = LogisticRegression().fit(TRAIN[NUMBERS], TRAIN["outcome"])
+    frozen = SelectiveClassifier(FrozenEstimator(fitted), event="ill").fit(
+        KNOWN[NUMBERS], KNOWN["outcome"]
+    )
+    p = [
+        model.conformalize(KNOWN[NUMBERS], KNOWN["outcome"]).predict_p(NEW[NUMBERS])
+        for model in (SelectiveClassifier(fitted, event="ill", prefit=True), frozen)
+    ]
+    np.testing.assert_array_equal(*p)
+
+
+def test_an_outside_risk_subgroups_and_repeated_ids():
+    model = SelectiveRegressor(rule=TopK(20)).fit(TRAIN[NUMBERS], TRAIN["stay"])
+    ids = np.arange(2000) // 2
+    model.conformalize(
+        KNOWN[NUMBERS], KNOWN["stay"], risk=KNOWN["grade"], subgroup=KNOWN["sex"], ids=ids
+    )
+    assert len(model.model_.references) == 1000
+    new = NEW[:100]
+    answers = model.predict_frame(new[NUMBERS], risk=new["grade"], subgroup=new["sex"])
+    assert answers["selected"].sum() == 20
+    assert answers.query("selected")["size"].nunique() == 2
+    with pytest.raises(InputError, match="exactly when conformalize"):
+        model.predict_interval(new[NUMBERS])
+
+
+def test_the_event_is_not_guessed_and_a_refit_drops_the_calibration():
+    X, y = TRAIN[NUMBERS], TRAIN["outcome"]
+    with pytest.raises(InputError, match="which of 'ill', 'well' is the event"):
+        SelectiveClassifier().fit(X, y).conformalize(X, y)
+    with pytest.raises(NotFittedError):
+        SelectiveClassifier(event="ill").fit(X, y).conformalize(X, y).fit(X, y).predict_set(X)
+
+
+def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):
+    study, cohort, _ = study_on(clinic(), tmp_path, model={"kind": "kde"}, risk={"source": "model"})
+    fitted = fit(study, cohort, 0)
+    X, y, split = fitted.assessed.matrix, cohort.outcomes, fitted.split
+    model = SelectiveClassifier(KDEClassifier(), event=0).fit(X[split.train], y[split.train])
+    p = model.conformalize(X[split.calibration], y[split.calibration]).predict_p(X[split.test])
+    expected = fitted.answer_test().answers["guarded", "posterior"].p
+    np.testing.assert_array_equal(p, expected)
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_coefficients_match_statsmodels(tmp_path, numeric):
+    study, cohort, _ = study_on(
+        frame := clinic(),
+        tmp_path,
+        **{"data": NUMERIC} if numeric else {"model": {"penalty": 1e-4}},
+    )
+    fitted = fit(study, cohort, 0)
+    frame = frame[fitted.split.train]
+    X = sm.add_constant(pd.get_dummies(frame[[*NUMBERS, "sex"]], drop_first=True, dtype=float))
+    peer = sm.OLS(frame["stay"], X) if numeric else sm.Logit(frame["outcome"] == "ill", X)
+    found = coefficients(
+        fitted.model.scorer.risk, fitted.model.scorer.predictor, fitted.model.scorer.encoder, cohort
+    )
+    np.testing.assert_allclose(found["coefficient"], peer.fit(disp=0).params, rtol=1e-4)
+
+
+@pytest.mark.parametrize("penalty", [1e-4, 1, 30])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_the_penalised_fit_matches_scikit_learn(penalty, noise):
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(2, size=(200, 6))
+    y = X[:, 0] + noise * rng.logistic(size=200) > 1
+    peer = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-12).fit(X, y)
+    found = fit_logistic(X, y, 2, penalty)[:, 1]
+    np.testing.assert_allclose(found, [*peer.intercept_, *peer.coef_[0]], 1e-4, 1e-6)
+
+
+def test_the_logistic_risk_survives_perfect_separation(tmp_path):
+    frame = clinic().assign(outcome=lambda frame: np.where(frame["age"] > 60, "ill", "well"))
+    study, cohort, _ = study_on(frame, tmp_path, risk={})
+    np.testing.assert_array_equal(fit(study, cohort, 0).assessed.risk >= 0.5, cohort.is_event)
+
+
+def test_a_rule_is_not_learnt_on_risks_that_a_forest_knows_by_heart(tmp_path):
+    model = SelectiveClassifier(
+        RandomForestClassifier(30, random_state=0), event="ill", rule=Sensitivity(0.9)
+    )
+    model.fit(KNOWN[NUMBERS], KNOWN["outcome"]).conformalize(TRAIN[NUMBERS], TRAIN["outcome"])
+    assert model.predict_frame(NEW[NUMBERS])["selected"][NEW["outcome"] == "ill"].mean() > 0.85
+    study, cohort, _ = study_on(
+        NEW,
+        tmp_path,
+        model={
+            "kind": "sklearn",
+            "estimator": "RandomForestClassifier",
+            "params": {"n_estimators": 30},
+        },
+        risk={"source": "model"},
+        selection={"rule": "sensitivity", "target": 0.9},
+    )
+    answered = run_once(study, cohort, 0)
+    selected = answered.answers["selective", "posterior"].sides.selected
+    assert selected[answered.cohort.is_event].mean() > 0.85
+
+
+def test_class_weights_go_by_the_users_labels(tmp_path):
+    model = {
+        "kind": "sklearn",
+        "estimator": "LogisticRegression",
+        "params": {"class_weight": {"1": "10"}},
+    }
+    frame = clinic().replace({"ill": "1", "well": "2"})
+    study, cohort, _ = study_on(
+        frame, tmp_path, data={"event": "1"}, model=model, risk={"source": "model"}
+    )
+    assert fit(study, cohort, 0).assessed.risk.mean() > cohort.is_event.mean() + 0.2
+
+
+def test_a_changed_rule_takes_effect_and_subgroups_match_across_types():
+    X, y = KNOWN[NUMBERS], KNOWN["outcome"] == "ill"
+    model = SelectiveClassifier(LogisticRegression().fit(X, y), prefit=True).conformalize(X, y)
+    model.set_params(rule=TopK(500)).conformalize(X, y, subgroup=np.arange(2000) % 2)
+    answers = model.predict_frame(X, subgroup=np.arange(2000.0) % 2)
+    assert answers["selected"].sum() == 500
+    assert answers["references"].min() > 200
+
+
+def test_a_rare_category_is_not_named_among_the_coefficients(tmp_path):
+    frame = clinic()
+    frame.loc[:2, "sex"] = "unusual"
+    study, cohort, _ = study_on(frame, tmp_path)
+    fitted = fit(study, cohort, 0)
+    terms = coefficients(
+        fitted.model.scorer.risk, fitted.model.scorer.predictor, fitted.model.scorer.encoder, cohort
+    )["term"]
+    assert terms.tolist()[-2:] == ["marker", "sex=male"]

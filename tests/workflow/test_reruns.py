@@ -1,0 +1,120 @@
+"""Which rules rerun for each key: the stamps that change, carried along Snakemake's own graph."""
+
+import re
+
+import pytest
+from helpers import ROOT, selcp
+
+from selcp.conformal.policy import Conformal
+from selcp.study.load import load_designs
+from selcp.study.schema import Study
+from selcp.workflow.code import files_used
+from selcp.workflow.plan import StudyPlan
+
+REPORT = {"write_report"}
+FIGURES = REPORT | {"draw"}
+REPLICATES = FIGURES | {"replicate", "summarise"}
+ANSWERS = REPLICATES | {"predict", "save_model", "tabulate"}
+CALIBRATION = ANSWERS | {"calibrate"}
+RISK = CALIBRATION | {"fit_risk", "assess_risk"}
+MODEL = CALIBRATION | {"fit_model", "assess_risk"}
+PCA = MODEL | {"pca"}
+SPLIT = PCA | RISK | {"split"}
+TEST = SPLIT | {"sample_test"}
+CLEAN = TEST | {"clean", "check_size"}
+CHANGES = [
+    ({"seed": 1}, TEST),
+    ({"data": {"missing": "impute"}}, CLEAN),
+    ({"data": {"event": "benign"}}, CLEAN),
+    ({"data": {"sha256": "0" * 64}}, CLEAN | {"download"}),
+    ({"split": {"test": 90}}, TEST),
+    ({"split": {"train": 0.5}}, SPLIT),
+    ({"split": {"calibration": 99}}, SPLIT),
+    ({"pca": {"components": 1}}, PCA | {"check_size"}),
+    ({"pca": {"fit_on": "all"}}, PCA | {"check_size"}),
+    ({"risk": {"predictors": ["mitoses"]}}, RISK),
+    ({"risk": {"penalty": 1}}, RISK),
+    ({"selection": {"value": 0.3}}, ANSWERS),
+    ({"selection": {"rule": "sensitivity", "target": 0.9}}, ANSWERS),
+    ({"model": {"bandwidth": 0.5}}, MODEL | {"check_size"}),
+    ({"model": {"scaling": "sqrt_n"}}, MODEL | {"check_size"}),
+    ({"conformal": {"alpha": 0.2}}, ANSWERS),
+    ({"conformal": {"methods": ["full"]}}, ANSWERS | {"check_size"}),
+    ({"conformal": {"scores": ["density"]}}, ANSWERS),
+    ({"conformal": {"smoothing": True}}, ANSWERS),
+    ({"conformal": {"quantile": "interpolated"}}, ANSWERS),
+    ({"conformal": {"delta": 0.1}}, ANSWERS | {"check_size"}),
+    ({"subgroups": ["mitoses"]}, REPLICATES | {"tabulate"}),
+    (
+        {"subgroups": ["mitoses"], "conformal": {"within_subgroups": True}},
+        CALIBRATION | {"check_size"},
+    ),
+    ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
+    ({"replicates": {"count": 2000}}, FIGURES | {"summarise"}),
+    ({"report": {"patients": False}}, FIGURES),
+    ({"also_run": []}, set()),
+]
+
+
+@pytest.fixture(scope="module")
+def edges(tmp_path_factory):
+    dot = selcp("run", "--rulegraph", cwd=tmp_path_factory.mktemp("graph")).stdout
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
+    return {
+        (names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot) if names[b] != "all"
+    }
+
+
+def stamps(changes):
+    plan = StudyPlan(load_designs(ROOT / "config.yaml", extra=changes)[0], ROOT / "scripts")
+    return {name: step.stamp for name, step in plan.steps.items() if name != "summarise_sweep"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    CHANGES,
+    ids=lambda value: str(value) if isinstance(value, dict) else "",
+)
+def test_a_key_reruns_exactly_what_is_downstream(edges, changes, expected):
+    rerun = {name for name, _ in stamps(changes).items() - stamps({}).items()}
+    for _ in edges:
+        rerun |= {after for before, after in edges if before in rerun}
+    assert rerun == expected
+
+
+def test_every_block_is_tried():
+    assert {key for changes, _ in CHANGES for key in changes} == set(Study.model_fields) - {
+        "name",
+        "sweep",
+    }
+    tried = {key for changes, _ in CHANGES for key in changes.get("conformal", [])}
+    assert tried == set(Conformal.model_fields)
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [
+        ("files/fetch.py", {"download"}),
+        ("files/read.py", {"clean", "sample_test", "save_model"}),
+        ("fitting/folder.py", {"save_model"}),
+        ("evaluation/references.py", {"predict"}),
+        ("report/figures/regions.py", {"draw"}),
+        ("report/templates/report.css", {"write_report"}),
+    ],
+)
+def test_library_code_counts_for_the_rules_that_use_it(file, expected):
+    scripts = (ROOT / "scripts").glob("*.py")
+    assert {
+        script.stem for script in scripts if ROOT / "src/selcp" / file in files_used(script)
+    } == expected
+
+
+def test_a_config_value_that_names_a_yaml_file_is_passed_on(tmp_path):
+    (tmp_path / "other.yaml").write_text("name: other\nalso_run: []")
+    done = selcp("run", "-n", "--config", "seed=1", "also_run=other.yaml", cwd=tmp_path)
+    assert "results/other/report.html" in done.stdout
+
+
+@pytest.mark.parametrize("file", ["conformal/full.py", "models/kde.py", "outcomes/classes.py"])
+def test_code_that_registers_itself_counts_too(file):
+    assert ROOT / "src/selcp" / file in files_used(ROOT / "scripts/predict.py")
