@@ -6,7 +6,7 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     fitted = read_fitted(job)
-    answered, rule = fitted.answer_test(), fitted.model.policy.rule
+    answered, policy = fitted.answer_test(), fitted.model.policy
     predictions = pd.concat(map(answered.labelled_frame, answered.answers), ignore_index=True)
-    job.write("predictions", predictions, sides=rule.side_names, rule=rule.settings())
+    job.write("predictions", predictions, sides=policy.side_names, rule=policy.rule.settings())
     job.write("references", reference_counts(answered.comparison, fitted.assessed.cohort))

@@ -69,7 +69,7 @@ def _promised_groups(method: str, answered: Answered, strata: list[str]) -> dict
         )
     cohort, groups = answered.cohort, {"all": answered.counted}
     if method.startswith("selective"):
-        names = answered.comparison.policy.rule.side_names
+        names = answered.comparison.policy.side_names
         groups = {
             name: answered.counted & (answered.sides.side == i) for i, name in enumerate(names)
         }

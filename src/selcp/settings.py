@@ -1,7 +1,7 @@
 """The base of every block of settings, the values that they share, and their messages."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
@@ -57,6 +57,8 @@ Keyword = BeforeValidator(_keyword)
 Names = Annotated[list[str], Listed, AfterValidator(without_repeats)]
 Rate = Annotated[float, Field(ge=1e-6, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
+Scale = Annotated[Literal["probability", "percent"], Keyword]
+CERTAIN = {"probability": 1.0, "percent": 100.0}
 Count = Annotated[int, Field(ge=1)]
 # Only the name is recorded: results are passed on, and a folder's name can be private.
 File = Annotated[Path, PlainSerializer(lambda path: path.name, when_used="json")]

@@ -74,7 +74,7 @@ def test_losing_over_a_tenth_of_a_class_needs_a_decision(tmp_path):
 
 def test_an_unset_key_stays_unset_in_the_resolved_study():
     data = parse(settings()).data
-    again = ClassKeys.model_validate(data.model_dump(mode="json"))
+    again = type(data).model_validate(data.model_dump(mode="json"))
     assert (again.missing, again.duplicates) == (None, None)
 
 

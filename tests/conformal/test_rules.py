@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selcp import Sensitivity, Threshold, Tiers, TopK, TopShare
+from selcp.conformal import rules
 from selcp.conformal.references import assign_sides
 from selcp.stats.draws import distinct, uniform
 
@@ -90,3 +91,13 @@ def test_learnt_rules_take_the_strictest_threshold_that_reaches_the_share():
     assert TopShare(0.07).learn(risk, None) == Threshold(93)  # 0.07 * 100 > 7 in floats
     assert TopShare(0.07, end="low").learn(risk, None) == Threshold(6, end="low")
     assert Sensitivity(0.9).learn(risk, risk % 10 == 0) == Threshold(10)
+
+
+def test_a_subclass_leaves_its_parent_registered(monkeypatch):
+    monkeypatch.setattr(rules, "RULES", dict(rules.RULES))
+
+    class OurThreshold(Threshold):
+        pass
+
+    assert type(rules.rule_from({"rule": "threshold"})) is Threshold
+    assert type(rules.rule_from(OurThreshold(0.2).settings())) is OurThreshold

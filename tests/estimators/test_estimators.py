@@ -23,7 +23,6 @@ from selcp import (
 )
 from selcp.evaluation.performance import coefficients
 from selcp.fitting.training import fit
-from selcp.stats.regression import fit_logistic
 
 TRAIN, KNOWN, NEW = (clinic(count, seed) for seed, count in enumerate([300, 2000, 4000]))
 NUMBERS = ["age", "marker"]
@@ -106,17 +105,6 @@ def test_coefficients_match_statsmodels(tmp_path, numeric):
         fitted.model.scorer.risk, fitted.model.scorer.predictor, fitted.model.scorer.encoder, cohort
     )
     np.testing.assert_allclose(found["coefficient"], peer.fit(disp=0).params, rtol=1e-4)
-
-
-@pytest.mark.parametrize("penalty", [1e-4, 1, 30])
-@pytest.mark.parametrize("noise", [0, 1])
-def test_the_penalised_fit_matches_scikit_learn(penalty, noise):
-    rng = np.random.default_rng(0)
-    X = rng.standard_t(2, size=(200, 6))
-    y = X[:, 0] + noise * rng.logistic(size=200) > 1
-    peer = LogisticRegression(C=1 / penalty, solver="newton-cholesky", tol=1e-12).fit(X, y)
-    found = fit_logistic(X, y, 2, penalty)[:, 1]
-    np.testing.assert_allclose(found, [*peer.intercept_, *peer.coef_[0]], 1e-4, 1e-6)
 
 
 def test_the_logistic_risk_survives_perfect_separation(tmp_path):

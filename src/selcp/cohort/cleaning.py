@@ -1,6 +1,7 @@
 """From a table to a cohort, with a reason for every row that is left out."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -101,7 +102,7 @@ def clean(
         "row": rows[~reasons.usable],
         "reason": pd.array(reasons.text[~reasons.usable], "str"),
     }
-    _check_probabilities(cohort, table, roles.probabilities)
+    _check_probabilities(cohort, table, roles)
     _check_categories(cohort, data)
     _check_copies(cohort, data)
     return _without_constants(cohort, data), pd.DataFrame(excluded)
@@ -209,21 +210,24 @@ def _refuse_losses(losses: str, reasons: Array) -> None:
         )
 
 
-def improbable(columns: list[Floats]) -> Mask:
-    """Rows that are not probabilities, or for several classes don't add up to about 1."""
-    stacked = np.column_stack(columns)
-    outside = ((stacked < 0) | (stacked > 1)).any(axis=1)
-    return np.asarray(outside | ((len(columns) > 1) & (np.abs(stacked.sum(axis=1) - 1) > 0.05)))
+def improbable(
+    cohort: Cohort, together: list[str], certain: dict[str, float]
+) -> Iterator[tuple[str, Mask]]:
+    """For each column on a scale, the rows that are off it, or don't add up to about 1."""
+    shares = {name: cohort[name] / certain.get(name, 1.0) for name in [*certain, *together]}
+    yield from ((name, (share < 0) | (share > 1)) for name, share in shares.items())
+    if together[1:]:
+        yield together[0], np.abs(np.sum([shares[name] for name in together], axis=0) - 1) > 0.05
 
 
-def _check_probabilities(cohort: Cohort, table: Table, names: list[str]) -> None:
-    if names and (wrong := improbable([cohort[name] for name in names])).any():
-        first = int(wrong.argmax())
-        name = max(names, key=lambda name: abs(cohort[name][first] - 0.5))
-        raise InputError(
-            f"{table.where(int(cohort.rows[first]) - 1, name)}; the model's columns must be "
-            "probabilities from 0 to 1, not percentages, and several must add up to 1"
-        )
+def _check_probabilities(cohort: Cohort, table: Table, roles: Roles) -> None:
+    for name, wrong in improbable(cohort, roles.probabilities, roles.certain):
+        if wrong.any():
+            raise InputError(
+                f"{table.where(int(cohort.rows[wrong.argmax()]) - 1, name)}; probabilities run "
+                "from 0 to 1, or with scale: percent to 100, and those of several classes must "
+                "add up to that"
+            )
 
 
 def _check_categories(cohort: Cohort, data: Data) -> None:

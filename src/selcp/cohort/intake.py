@@ -1,6 +1,6 @@
 """Reading new patients as the study read its cohort, and noting what is wrong with each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -52,6 +52,7 @@ class Intake:
     imputed: list[str]
     probabilities: list[str]
     ranges: dict[str, tuple[float, float]]
+    certain: dict[str, float] = field(default_factory=dict)
 
     def table_of(self, frame: pd.DataFrame) -> Table:
         return self._as_studied(
@@ -88,8 +89,8 @@ class Intake:
                 arrivals.warn(np.isnan(column) & reasons.usable, f"{name} was imputed")
             elif name in layout.inputs:
                 reasons.add_missing(np.isnan(column), name)
-        if names := self.probabilities:
-            wrong = improbable([values[name] for name in names])
+        for name, wrong in improbable(cohort, self.probabilities, self.certain):
+            names = self.probabilities if name in self.probabilities else [name]
             reasons.add(wrong, f"not probabilities: {', '.join(names)}")
         features = layout.features or self.imputed
         imputed = sum((np.isnan(values[name]) for name in features), np.zeros(count, dtype=int))
@@ -132,7 +133,7 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
     known = split.train if split.train.any() else ~split.test
     for name in layout.inputs:
         values = cohort[name][known & ~np.isnan(cohort[name])]
-        if len(values) and name not in layout.levels and not find(name, roles.probabilities):
+        if len(values) and name not in layout.levels and not find(name, roles.certain):
             ranges[name] = (float(values.min()), float(values.max()))
     imputable = [name for name in layout.inputs if not find(name, roles.numbers)]
     return Intake(
@@ -143,4 +144,5 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
         imputable if data.missing == "impute" else [],
         [cohort.name(name) for name in roles.probabilities],
         ranges,
+        {cohort.name(name): top for name, top in roles.certain.items()},
     )

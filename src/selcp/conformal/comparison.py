@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -72,24 +72,52 @@ class Comparison:
 
     def _rank(self, score: str, division: Division) -> Sets:
         known, scores = self.references, self.scores[score]
-        weights = None if division.by_class else self.label_weights
         p, keep = np.empty(scores.shape), np.ones(scores.shape, dtype=bool)
         counts = np.empty(scores.shape, dtype=np.int64)
         for members, peers in self.groups(division.by_side):
             for label in range(scores.shape[1]):
                 chosen = peers & (known.outcomes == label) if division.by_class else peers
                 references, own = known.values[score][chosen], scores[members, label]
+                weights, own_weight = self._weights(division, chosen, label)
                 p[members, label] = label_p = p_values(
                     references,
                     own,
-                    weights=None if weights is None else weights[known.outcomes[chosen]],
-                    own_weight=1.0 if weights is None else weights[label],
+                    weights=weights,
+                    own_weight=own_weight,
                     smoothing=None if self.draws is None else self.draws[members],
                 )
-                counts[members, label] = len(references)
+                counts[members, label] = self._worth(len(references), weights, own_weight)
                 if len(references) >= self.needed:
                     keep[members, label] = self._keeps(score, label_p, own, references)
         return Sets(self.sides, scores, p, keep, counts, self.needed)
+
+    def reference_count(self, division: Division, chosen: Mask) -> int:
+        """What those references are worth to the label that they serve least."""
+        labels = range(len(self.policy.label_weights or [1]))
+        return int(
+            min(self._worth(chosen.sum(), *self._weights(division, chosen, y)) for y in labels)
+        )
+
+    def _weights(self, division: Division, chosen: Mask, label: int) -> tuple[Floats | None, Any]:
+        """Of those references, and of a patient with that label."""
+        if self.label_weights is None or division.by_class:
+            return None, 1.0
+        return self.label_weights[self.references.outcomes[chosen]], self.label_weights[label]
+
+    def _worth(self, count: int, weights: Floats | None, own_weight: Any) -> Any:
+        """References count for less against a patient who outweighs them."""
+        if weights is None or self.draws is not None:  # smoothing can rule a label out regardless
+            return count
+        total = weights.sum()
+        worth, enough = (
+            total // own_weight,
+            own_weight / (total + own_weight) <= self.policy.conformal.alpha,
+        )
+        return np.clip(
+            worth,
+            np.where(enough, self.needed, 0),
+            np.where(enough, count, min(count, self.needed - 1)),
+        )
 
     def _keeps(self, score: str, p: Floats, scores: Floats, references: Floats) -> Mask:
         settings = self.policy.conformal

@@ -1,6 +1,6 @@
 """The settings that turn references into answers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -71,3 +71,8 @@ class Policy:
     calls: Calls | None = None
     risk_sign: int = 1
     mend: bool = True
+
+    @property
+    def side_names(self) -> tuple[str, ...]:
+        """Tiers are named by risk, and so for the end that the user chose."""
+        return (self.rule if self.risk_sign > 0 else replace(self.rule, end="high")).side_names

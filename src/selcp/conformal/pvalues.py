@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from selcp.errors import InputError
 from selcp.stats.arrays import Array, Floats, without_nan
 
 
@@ -10,9 +11,9 @@ def p_values(
     reference_scores: ArrayLike,
     scores: ArrayLike,
     *,
-    weights: Floats | None = None,
-    own_weight: float = 1.0,
-    smoothing: Floats | None = None,
+    weights: ArrayLike | None = None,
+    own_weight: ArrayLike = 1.0,
+    smoothing: ArrayLike | None = None,
 ) -> Floats:
     """`(1 + #{reference >= score}) / (references + 1)`, in the shape of `scores`.
 
@@ -29,6 +30,9 @@ def p_values(
         ordered = np.sort(references)
         weight_from = np.arange(len(ordered), -1, -1)
     else:
+        weights = without_nan(weights, "weights").ravel()  # by position, whatever their index
+        if len(weights) != len(references) or (weights < 0).any():
+            raise InputError("weights needs a weight of 0 or more for each reference score")
         order = np.lexsort((weights, references))
         ordered = references[order]
         weight_from = np.append(np.cumsum(weights[order][::-1])[::-1], 0.0)
@@ -36,11 +40,12 @@ def p_values(
     above = at_least
     if smoothing is not None:
         above = weight_from[np.searchsorted(ordered, queries, side="right")]
-    return p_from_counts(above, at_least, weight_from[0], own_weight, smoothing)
+    draws = None if smoothing is None else np.asarray(smoothing)
+    return p_from_counts(above, at_least, weight_from[0], np.asarray(own_weight), draws)
 
 
 def p_from_counts(
-    above: Array, at_least: Array, total: float, own_weight: float, smoothing: Floats | None
+    above: Array, at_least: Array, total: float, own_weight: Array, smoothing: Floats | None
 ) -> Floats:
     """The formula itself. One division, so a p-value that equals alpha equals it as a float."""
     share = (

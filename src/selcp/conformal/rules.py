@@ -40,6 +40,7 @@ class Sides:
 @dataclass(frozen=True, config=_STRICT)
 class Rule:
     name: ClassVar[str]
+    reads_events: ClassVar[bool] = False
     end: Literal["high", "low"] = field(default="high", kw_only=True)
 
     def __init_subclass__(cls) -> None:
@@ -138,7 +139,8 @@ class Tiers(Rule):
     @property
     def side_names(self) -> tuple[str, ...]:
         usual = {1: ("low", "high"), 2: ("low", "medium", "high")}
-        return usual.get(len(self.cuts), tuple(f"tier {i + 1}" for i in range(len(self.cuts) + 1)))
+        numbered = tuple(f"tier {i + 1}" for i in range(len(self.cuts) + 1))
+        return usual.get(len(self.cuts), numbered)[:: self.sign]
 
     def sides(self, calibration: Array, test: Array) -> Sides:
         cuts = np.sort(self.sign * np.array(self.cuts))
@@ -207,6 +209,7 @@ class Sensitivity(Rule):
     """The strictest threshold that selects the `target` share of the training events."""
 
     name = "sensitivity"
+    reads_events = True
     target: Share
 
     @property
@@ -214,8 +217,6 @@ class Sensitivity(Rule):
         return "train"
 
     def learn(self, risk: Floats, is_event: Mask | None) -> Rule:
-        if is_event is None:
-            raise ValueError("needs events, and a numeric outcome has none; use top_share")
         return _threshold_selecting(self, self.target, risk[is_event])
 
     def describe(self) -> str:

@@ -67,10 +67,10 @@ class SelectiveEstimator(BaseEstimator):
         if self._rule.basis == "train":
             rows = self._rows(X, y, risk, None, ids)
             everyone = np.ones(len(rows), dtype=bool)
-            if risk is None and self.estimator is not None and not self.prefit:
-                # A flexible model knows its training rows by heart.
+            flatters = self.estimator is not None or self._rule.reads_events
+            if risk is None and flatters and not self.prefit:  # a fit flatters its own rows
                 kind, matrix = (
-                    CallersModel(kind="", estimator=self.estimator),
+                    CallersModel(kind="", estimator=self._template),
                     NO_INPUTS.transform(rows),
                 )
                 fits = held_out_fits(

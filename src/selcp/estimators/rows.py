@@ -64,7 +64,7 @@ class Rows(Cohort):
 def _as_text(values: ArrayLike) -> Array:
     """So that 1 and 1.0 are one name. A missing one is empty."""
     codes, seen = pd.factorize(np.asarray(values, dtype=object))
-    return np.array([*(tidy(str(value)) for value in seen), ""], dtype=object).take(codes)
+    return np.asarray(np.array([*(tidy(str(value)) for value in seen), ""], dtype=object)[codes])
 
 
 def _columns(X: Any) -> list[Array]:

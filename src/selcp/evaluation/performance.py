@@ -17,7 +17,9 @@ _THRESHOLDS = np.arange(1, 100) / 100
 _ROC_POINTS = 200
 
 
-def assess_risk(risk: Floats, is_event: Mask, sign: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+def assess_risk(
+    risk: Floats, is_event: Mask, sign: int, certain: float | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Measures and curves. A score that is not a probability can only be judged by its order."""
     measures = {"AUROC": performance.auroc(sign * risk, is_event)}
     curves: dict[str, tuple[Floats, ...]] = {}
@@ -25,7 +27,8 @@ def assess_risk(risk: Floats, is_event: Mask, sign: int) -> tuple[pd.DataFrame, 
         false, true, _ = metrics.roc_curve(is_event, sign * risk)
         kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).astype(int))
         curves["roc"] = (false[kept], true[kept])
-    if sign > 0 and risk.min() >= 0 and risk.max() <= 1:
+    if certain:
+        risk = risk / certain
         measures |= {
             "Brier score": performance.brier(risk, is_event),
             "calibration slope": performance.calibration_slope(risk, is_event),

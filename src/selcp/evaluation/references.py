@@ -13,9 +13,7 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
     """`side`, `subgroup` and `label` are empty where the method does not divide by them."""
     policy, known = comparison.policy, comparison.references
     everyone = {"": np.ones(len(known), dtype=bool)}
-    sides = dict(
-        reversed(list(zip(policy.rule.side_names, comparison.sides.references, strict=True)))
-    )
+    sides = dict(reversed(list(zip(policy.side_names, comparison.sides.references, strict=True))))
     labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
     strata = _strata(cohort, policy.strata)
     rows: list[tuple[str, str, str, str, int]] = []
@@ -24,7 +22,13 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
             rows.append((method.name, "", "", "", len(comparison.bag.points)))
             continue
         rows += [
-            (method.name, side, name, label, np.sum(near & alike & (known.strata == stratum)))
+            (
+                method.name,
+                side,
+                name,
+                label,
+                comparison.reference_count(division, near & alike & (known.strata == stratum)),
+            )
             for division in method.divisions
             for side, near in (sides if division.by_side else everyone).items()
             for stratum, name in strata.items()

@@ -81,7 +81,7 @@ class Marked:
             if answered.calls is None
             else _call_counts(answered.calls[counted], cohort.is_event[positions])
         )
-        sides = comparison.policy.rule.side_names
+        sides = comparison.policy.side_names
         return cls(
             positions,
             comparison.batch.risk[counted],

@@ -45,7 +45,7 @@ class Answered:
     def columns(self, key: Key | None = None) -> dict[str, Any]:
         """Of the model's own answer, or of another method and score."""
         answer = self.answers[key] if key else self.own
-        names = self.comparison.policy.rule.side_names
+        names = self.comparison.policy.side_names
         columns = {
             "risk": self.comparison.batch.risk,
             "selected": self.sides.selected,

@@ -41,6 +41,11 @@ class ModelKind(Block):
         """The columns that hold an existing model's output. Such a model is not fitted."""
         return []
 
+    @property
+    def certain(self) -> float | None:
+        """What its output is for a certain event; None if that is only a score."""
+        return 1.0
+
     def fit(self, matrix: Floats, cohort: "Cohort", once: Mask, seed: int) -> "Predictor":
         """On the training rows, of which `once` marks one for each patient."""
         raise NotImplementedError

@@ -9,7 +9,7 @@ from selcp.errors import InputError
 from selcp.models.base import ModelKind, Predictor
 from selcp.names import listing, one_for_each
 from selcp.outcomes.base import Outcome
-from selcp.settings import Keyword
+from selcp.settings import CERTAIN, Keyword, Scale
 from selcp.stats.arrays import Floats, Mask
 from selcp.stats.scores import Scores
 
@@ -21,6 +21,7 @@ class ColumnModel(ModelKind):
     kind: Annotated[str, Keyword] = "column"
     column: str | None = None
     columns: dict[str, str] | None = None
+    scale: Scale = "probability"
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -32,9 +33,15 @@ class ColumnModel(ModelKind):
     def outside_columns(self) -> list[str]:
         return list(self.columns.values()) if self.columns else [str(self.column)]
 
+    @property
+    def certain(self) -> float:
+        return CERTAIN[self.scale]
+
     def check(self, outcome: type[Outcome]) -> None:
         if self.columns and not outcome.has_classes:
             raise InputError(f"model.columns {outcome.refusal}")
+        if self.scale == "percent" and not outcome.has_classes:
+            raise InputError(f"model.scale {outcome.refusal}")
 
     def fit(self, matrix: Floats, cohort: "Cohort", once: Mask, seed: int) -> Predictor:
         classes = cohort.outcome.classes
@@ -44,7 +51,7 @@ class ColumnModel(ModelKind):
             raise InputError(
                 f"model.columns needs a probability column for each of {listing(classes)}"
             )
-        return Columns([cohort.name(name) for name in names])
+        return Columns([cohort.name(name) for name in names], self.certain)
 
     def describe(self, inputs: str) -> str:
         return f"an existing model, supplied as {', '.join(self.outside_columns)}"
@@ -56,6 +63,7 @@ class Columns(Predictor):
 
     kind = "column"
     names: list[str]
+    certain: float = 1.0
 
     def scores(self, matrix: Floats, cohort: "Cohort") -> Scores:
-        return cohort.outcome.scores_from([cohort[name] for name in self.names])
+        return cohort.outcome.scores_from([cohort[name] / self.certain for name in self.names])

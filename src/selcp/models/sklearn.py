@@ -44,6 +44,11 @@ class SklearnModel(ModelKind):
     def _typed(cls, params: dict[str, Any]) -> dict[str, Any]:
         return {name: _typed(value) for name, value in params.items()}
 
+    @property
+    def certain(self) -> float | None:
+        classifies = self.estimator.rpartition(".")[2] in _known("classifier")
+        return 1.0 if hasattr(self._build(self.params, classifies, 0), "predict_proba") else None
+
     def check(self, outcome: type[Outcome]) -> None:
         self._build(self.params, outcome.has_classes, 0)
 

@@ -16,6 +16,7 @@ from selcp.settings import (
     Keyword,
     Names,
     Positive,
+    Scale,
 )
 
 
@@ -89,6 +90,15 @@ class PublishedRisk(Block):
 class ColumnRisk(Block):
     column: str
     direction: Annotated[Literal["higher", "lower"], Keyword] | None = None
+    scale: Scale | None = None
+
+    @model_validator(mode="after")
+    def _rises_with_risk(self) -> Self:
+        if self.scale and self.direction == "lower":
+            raise ValueError(
+                "has a scale, so it is the chance of the event; remove direction: lower"
+            )
+        return self
 
 
 class ModelRisk(Block):
@@ -105,11 +115,15 @@ class Report(Block):
 
 
 class Roles(Block):
-    """Columns that a study reads besides its listed features."""
+    """Columns that a study reads besides its listed features.
+
+    `probabilities` are an outside model's, and `certain` is the top of each declared scale.
+    """
 
     predictors: list[str]
     numbers: list[str]
     probabilities: list[str]
+    certain: dict[str, float]
     subgroups: list[str]
     uses_features: bool
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 from pydantic import ValidationError
 
 from selcp.conformal.methods import METHODS
@@ -84,10 +83,8 @@ def answering_problems(
         yield from (
             f"{setting} {outcome.refusal}" for setting in used if setting != "conformal.delta"
         )
-        try:
-            rule.learn(np.zeros(1), None)
-        except ValueError as error:
-            yield f"selection.rule {rule.name} {error}"
+        if rule.reads_events:
+            yield f"selection.rule {rule.name} needs events, and there are none; use top_share"
 
 
 def _outcome_problems(study: Study) -> Iterator[str]:

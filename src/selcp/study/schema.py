@@ -13,7 +13,7 @@ from selcp.models.base import ModelKind
 from selcp.names import find
 from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
-from selcp.settings import Block, File, Listed, Names
+from selcp.settings import CERTAIN, Block, File, Listed, Names
 from selcp.study import blocks
 from selcp.study.forms import build, form_of
 
@@ -55,6 +55,9 @@ class Study(Block):
         outcome, risk = kind_of(data), {"source": "model"}
         if model.get("column"):
             risk = {"column": model["column"]}
+            scale = _keys(given.get("risk")).get("scale")
+            if scale and find(str(given["risk"].get("column")), [str(model["column"])]):
+                given["model"] = {"scale": scale} | model
         scores = outcome.score_names(getattr(form_of("model", model), "has_densities", False))
         fixed = form_of("split", split) in (blocks.FileSplit, blocks.ColumnSplit)
         filled = outcome.defaults | {
@@ -90,6 +93,19 @@ class Study(Block):
         return Source(**{key: getattr(self.data, key) for key in Source.model_fields})
 
     @property
+    def certain_risk(self) -> float | None:
+        """The risk of a certain event: 1 or 100. None if the risk is only a score."""
+        if isinstance(self.risk, blocks.ColumnRisk):
+            certain = self.roles.certain
+            is_the_event = len(self.model.outside_columns) < 2 or self.risk.scale
+            return (
+                certain.get(find(self.risk.column, certain) or "")
+                if is_the_event and self.risk_sign > 0
+                else None
+            )
+        return 1.0 if not self.risk_from_model or self.model.certain else None
+
+    @property
     def risk_sign(self) -> int:
         return -1 if getattr(self.risk, "direction", None) == "lower" else 1
 
@@ -104,10 +120,11 @@ class Study(Block):
 
     @property
     def training_scores(self) -> Literal["none", "fitted", "held_out"]:
-        """A flexible model knows its training rows by heart, so a rule can't be learnt on those."""
+        """A rule is learnt on held-out risks where a fit would flatter its own training rows."""
         if not self.risk_from_model:
             return "none"
-        return "held_out" if self.model.flexible and self.selection.basis == "train" else "fitted"
+        flatters = self.model.flexible or (self.fits_model and self.selection.reads_events)
+        return "held_out" if flatters and self.selection.basis == "train" else "fitted"
 
     @property
     def fits_model(self) -> bool:
@@ -126,10 +143,14 @@ class Study(Block):
         fits_features = isinstance(self.risk, blocks.FittedRisk) and not self.risk.predictors
         uses_features = not outside or fits_features
         listed = (self.data.features or []) if uses_features else []
+        certain = dict.fromkeys(outside, self.model.certain or 1.0) if outside else {}
+        if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
+            certain[self.risk.column] = CERTAIN[self.risk.scale]
         return blocks.Roles(
             predictors=sorted(name for name in predictors if not find(name, listed)),
             numbers=sorted(set(numbers)),
             probabilities=sorted(outside) if self.outcome.has_classes else [],
+            certain=certain if self.outcome.has_classes else {},
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
             uses_features=uses_features,
         )

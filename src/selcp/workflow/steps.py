@@ -30,7 +30,7 @@ SETTINGS = {
     "predict": [*_ANSWERING, "caveats"],
     "save_model": [*_ANSWERING, "caveats", "data", "roles"],
     "tabulate": ["conformal", "calls", "subgroups", "caveats"],
-    "assess_risk": ["risk_sign"],
+    "assess_risk": ["risk_sign", "certain_risk"],
     "replicate": _REPLICATING,
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,

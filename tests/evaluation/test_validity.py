@@ -1,0 +1,43 @@
+"""A short, seeded run of `make validate`."""
+
+import pytest
+from checks import call_checks, coverage_checks
+
+REPEATS = 60
+WITHIN = {"subgroups": ["site"], "conformal": {"within_subgroups": True}}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "numeric", "changes"),
+    [
+        ("growing noise", False, {}),
+        ("growing noise", False, WITHIN),
+        ("growing noise", True, {"selection": {"rule": "top_share", "share": 0.3, "of": "pooled"}}),
+        ("heavy ties", False, {"conformal": {"smoothing": True}}),
+        ("rare class", False, {"selection": {"rule": "tiers", "cuts": [0.25, 0.55]}}),
+        ("repeated patients", True, {"selection": {"rule": "top_k", "k": 10}}),
+        ("poor model", False, {"selection": {"rule": "sensitivity", "target": 0.8}}),
+    ],
+)
+def test_every_promise_holds(scenario, numeric, changes):
+    checks = coverage_checks(scenario, numeric, changes, REPEATS)
+    assert checks
+    assert [str(check) for check in checks if check.too_low or check.too_high] == []
+
+
+def test_calls_hold_their_rate():
+    assert [check.too_high for check in call_checks("growing noise", 0.3, REPEATS)] == [False] * 2
+
+
+@pytest.mark.parametrize(
+    ("scenario", "numeric", "method", "held_to"),
+    [
+        ("growing noise", True, "split", "selective"),
+        ("rare class", False, "selective", "class_conditional"),
+    ],
+)
+def test_a_method_fails_the_promise_that_it_does_not_make(scenario, numeric, method, held_to):
+    changes = {"conformal": {"methods": [method]}}
+    assert any(
+        check.too_low for check in coverage_checks(scenario, numeric, changes, REPEATS, held_to)
+    )
