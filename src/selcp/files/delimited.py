@@ -2,52 +2,78 @@
 
 import codecs
 import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from selcp import limits
-from selcp.errors import InputError
 from selcp.files.encoding import MARK_ERRORS, encoding_of
-from selcp.files.grid import to_table
-from selcp.files.header import Row
+from selcp.files.grid import Grid, first_rows
 from selcp.files.options import Reading
+from selcp.files.records import Records, cleaned
 from selcp.files.table import NO_DELIMITER, Table
-from selcp.names import find
+from selcp.names import find, fold
 
 
 def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table:
-    with path.open("rb") as stream:
-        line_ends = sum(block.count(b"\n") for block in iter(lambda: stream.read(2**24), b""))
+    line_ends = _line_ends(path)
     limits.check_table_size(line_ends - 1, 1)
     csv.field_size_limit(limits.UNPACKED_BYTES)  # a note can be longer than the default
     encoding = codecs.lookup(options.encoding or encoding_of(path, wanted)).name
     with path.open(encoding=encoding, errors=MARK_ERRORS) as text:
-        sample = [_cleaned(line[:50_000]) for line in islice(text, 120)]
+        sample = [cleaned(line[:50_000]) for line in islice(text, 120)]
         delimiter = options.delimiter or _delimiter(sample, wanted, options)
         text.seek(0)
-        rows = _numbered(map(_cleaned, text), delimiter)
-        has_row_names = _is_from_write_table(sample, delimiter)
-        table = to_table(rows, wanted, options, has_row_names, line_ends)
+        records = Records(text, delimiter)
+        top = first_rows(records.rows())
+        grid = Grid(top, wanted, options, _is_from_write_table(sample, delimiter))
+        # Now, before the cells fill the memory.
+        limits.check_table_size(line_ends - top[0][0], grid.width)
+        records.fill(grid)
+    table = grid.table()
     table.delimiter, table.encoding = delimiter, encoding
     return table
 
 
-def _delimiter(sample: list[str], wanted: Sequence[str], options: Reading) -> str:
-    import clevercsv
+def _line_ends(path: Path) -> int:
+    with path.open("rb") as stream:
+        blocks = (np.frombuffer(block, np.uint8) for block in iter(lambda: stream.read(2**18), b""))
+        return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
+
+def _delimiter(sample: list[str], wanted: Sequence[str], options: Reading) -> str:
     if not sample:
         return ","
     # From the header on: a title's spaces and commas say nothing of the table.
     found = [sum(name.casefold() in line.casefold() for name in wanted) for line in sample]
     lines = sample[found.index(max(found)) :][:30]
-    dialect = clevercsv.Detector().detect("".join(lines), delimiters=list(",;\t| "))
-    delimiter = (dialect and dialect.delimiter) or ","
+    headers = [line for line, count in zip(sample, found, strict=True) if count == max(found) > 0]
+    delimiter = _parts_the_names(headers, wanted) or _detected(lines)
     is_lone_name = find(lines[0].strip().strip('"'), wanted) and sum(map(bool, found)) == 1
     if is_lone_name or len(options.columns or ()) == 1:
         return delimiter if _is_from_write_table(sample, delimiter) else NO_DELIMITER
     return delimiter
+
+
+def _parts_the_names(headers: list[str], wanted: Sequence[str]) -> str | None:
+    """The one delimiter that sets the wanted names apart."""
+    names = {fold(name) for name in wanted}
+    rows = {mark: csv.reader(headers, delimiter=mark, skipinitialspace=True) for mark in ",;\t|"}
+    fitting = [
+        mark
+        for mark in rows
+        if any(len(cells) > 1 and names <= set(map(fold, cells)) for cells in rows[mark])
+    ]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _detected(lines: list[str]) -> str:
+    import clevercsv  # slow to import
+
+    dialect = clevercsv.Detector().detect("".join(lines), delimiters=list(",;\t| "))
+    return (dialect and dialect.delimiter) or ","
 
 
 def _is_from_write_table(sample: list[str], delimiter: str) -> bool:
@@ -59,46 +85,3 @@ def _is_from_write_table(sample: list[str], delimiter: str) -> bool:
         return False
     counts = [cells[0] for cells in rows] == [str(n + 1) for n in range(len(rows))]
     return sample[1].startswith('"') or (counts and delimiter != ",")
-
-
-def _cleaned(line: str) -> str:
-    return line.replace("\0", "").removeprefix("\ufeff")
-
-
-def _numbered(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    record: list[str] = []
-
-    def recorded() -> Iterator[str]:
-        for line in lines:
-            record.append(line)
-            yield line
-
-    start = 1
-    for cells in csv.reader(recorded(), delimiter=delimiter, skipinitialspace=True):
-        if len(record) > 1 and _swallows_rows(record, delimiter):
-            raise InputError(
-                f'line {start} opens a quote (") that runs over the next rows; close it'
-            )
-        yield start, cells
-        start += len(record)
-        record.clear()
-
-
-def _swallows_rows(record: list[str], delimiter: str) -> bool:
-    """Whether a cell of several lines comes of a stray quote, and is not a note."""
-    unpadded = (re.sub(r'" +(?=[,;\t|]|$)', '"', line) for line in record)
-    try:
-        list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
-    except csv.Error:
-        return True
-    # A second stray quote closes the first. Then each line still has the shape of a patient.
-    first, *others = (
-        [bool(re.search(r"\d", cell)) for cell in line.split(delimiter)]
-        for line in record
-        if line.strip()
-    )
-    return (
-        len(first) > 1
-        and bool(others)
-        and all(len(other) == len(first) and any(map(min, first, other)) for other in others)
-    )

@@ -1,10 +1,12 @@
 """From rows of cells, as in a text file or a sheet, to a table: where it starts and ends."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, dropwhile, islice
+from itertools import dropwhile, islice
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from selcp import limits
 from selcp.errors import InputError
@@ -12,10 +14,11 @@ from selcp.files.header import Row, header_and_rest, named_columns
 from selcp.files.options import Reading
 from selcp.files.table import Table
 from selcp.names import fold
+from selcp.stats.arrays import Ints
 
 HEADER_SEARCH_ROWS = 100
 TOO_MANY_CELLS = "has more cells than the header"
-_CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 20_000
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计"}
 
 
@@ -31,55 +34,77 @@ def _is_blank(row: Row) -> bool:
     return not (cells and cells[0].strip()) and not "".join(cells).strip()
 
 
-def to_table(
-    rows: Iterable[Row],
-    wanted: Sequence[str],
-    options: Reading,
-    has_row_names: bool = False,
-    line_count: int = 0,
-) -> Table:
-    """With `line_count`, a table past the limits is refused before it fills the memory."""
+def to_table(rows: Iterable[Row], wanted: Sequence[str], options: Reading) -> Table:
     rows = iter(rows)
-    top = first_rows(rows)
-    if not top:
-        raise InputError("the file is empty; export it again")
-    header, top = header_and_rest(top, wanted, options)
-    header = [""] * has_row_names + header
-    width = max(position for position, name in enumerate(header) if name) + 1
-    limits.check_table_size(line_count - top[0][0] + 1 if top else 0, width)
-    lines: list[int] = []
-    faults: dict[int, str] = {}
-    gaps: list[int] = []
-    chunks: list[list[pd.Series]] = [[] for _ in range(width)]
-    remaining = chain(top, rows)
-    while block := list(islice(remaining, _CHUNK_CELLS // width)):
-        kept = []
-        for line, cells in block:
-            if _is_blank((line, cells)):
-                gaps += [len(lines)] * (len(cells) >= width or width == 1)
-                continue
-            if len(cells) < width:
-                faults[len(lines)] = f"has {len(cells)} of the {width} cells"
-                cells = cells + [""] * (width - len(cells))
-            elif len(cells) > len(header) and "".join(cells[len(header) :]).strip():
-                faults[len(lines)] = TOO_MANY_CELLS
-            kept.append(cells)
-            lines.append(line)
-        limits.check_table_size(len(lines), width)
-        for chunk, texts in zip(chunks, zip(*kept, strict=False), strict=False):
-            chunk.append(pd.Series(texts, dtype="str").str.strip())
-    if not lines:
-        raise InputError("the file has a header but no rows; export it again")
-    columns = [pd.concat(chunk, ignore_index=True) for chunk in chunks]
-    faults |= _summary_rows(columns[0])
-    return Table(
-        named_columns(header[:width], columns),
-        np.array(lines),
-        options,
-        faults,
-        [gap for gap in gaps if gap < len(lines)],
-        wanted=wanted,
-    )
+    grid = Grid(first_rows(rows), wanted, options)
+    grid.add_rows(rows)
+    return grid.table()
+
+
+class Grid:
+    """A table that grows from its `top` rows, which hold the header."""
+
+    def __init__(
+        self, top: list[Row], wanted: Sequence[str], options: Reading, has_row_names: bool = False
+    ) -> None:
+        if not top:
+            raise InputError("the file is empty; export it again")
+        header, rest = header_and_rest(top, wanted, options)
+        self.header = [""] * has_row_names + header
+        self.width = max(position for position, name in enumerate(self.header) if name) + 1
+        limits.check_table_size(0, self.width)
+        self._wanted, self._options = wanted, options
+        self._count = 0
+        self._lines: list[Ints] = []
+        self._chunks: list[list[pa.Array]] = [[] for _ in range(self.width)]
+        self._faults: dict[int, str] = {}
+        self._gaps: list[int] = []
+        self.add_rows(rest)
+
+    def add_rows(self, rows: Iterable[Row]) -> None:
+        rows, width, named = iter(rows), self.width, len(self.header)
+        while block := list(islice(rows, max(500, _CHUNK_CELLS // width))):
+            kept: list[list[str]] = []
+            lines = []
+            for line, cells in block:
+                position = self._count + len(kept)
+                if _is_blank((line, cells)):
+                    self._gaps += [position] * (len(cells) >= width or width == 1)
+                    continue
+                if len(cells) < width:
+                    self._faults[position] = f"has {len(cells)} of the {width} cells"
+                    cells = cells + [""] * (width - len(cells))
+                elif len(cells) > named and "".join(cells[named:]).strip():
+                    self._faults[position] = TOO_MANY_CELLS
+                kept.append(cells)
+                lines.append(line)
+            columns = (pa.array(texts, pa.large_string()) for texts in zip(*kept, strict=False))
+            self.add_columns(np.array(lines, dtype=np.int64), map(stripped, columns))
+
+    def add_columns(self, lines: Ints, columns: Iterable[pa.ChunkedArray]) -> None:
+        """Rows that are all whole, with their cells stripped."""
+        self._count += len(lines)
+        limits.check_table_size(self._count, self.width)
+        self._lines.append(lines)
+        for chunks, column in zip(self._chunks, columns, strict=False):
+            chunks += column.chunks
+
+    def table(self) -> Table:
+        if not self._count:
+            raise InputError("the file has a header but no rows; export it again")
+        columns = [pd.Series(pa.chunked_array(chunks), dtype="str") for chunks in self._chunks]
+        return Table(
+            named_columns(self.header[: self.width], columns),
+            np.concatenate(self._lines),
+            self._options,
+            self._faults | _summary_rows(columns[0]),
+            [gap for gap in self._gaps if gap < self._count],
+            wanted=self._wanted,
+        )
+
+
+def stripped(texts: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array(pc.utf8_trim_whitespace(texts))
 
 
 def _summary_rows(first_column: pd.Series) -> dict[int, str]:

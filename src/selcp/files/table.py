@@ -8,6 +8,7 @@ import pandas as pd
 
 from selcp.errors import InputError
 from selcp.files import marks
+from selcp.files.cell_bytes import may_go_beyond_ascii
 from selcp.files.dates import read_days
 from selcp.files.numerals import Numerals, with_ascii_digits
 from selcp.files.options import Reading
@@ -97,7 +98,7 @@ class Table:
 
     def _texts(self, name: str) -> pd.Series:
         texts = self.cells[self.column(name)]
-        if not texts.str.isascii().all():
+        if may_go_beyond_ascii(texts):
             undecoded = texts.str.contains(marks.UNDECODED, regex=False)
             if undecoded.any():
                 raise UnreadableColumn(
@@ -117,7 +118,9 @@ class Table:
     def ids(self, name: str) -> Array:
         """Text as it stands, with "" where it is missing."""
         texts = self._texts(name)
-        return np.asarray(texts.mask(self._is_missing(texts, name), "").to_numpy(dtype=object))
+        ids = texts.to_numpy(dtype=object, copy=True)
+        ids[self._is_missing(texts, name)] = ""
+        return np.asarray(ids)
 
     def categories(
         self, name: str, labelled: bool = True, known: Sequence[str] = ()
@@ -170,14 +173,15 @@ class Table:
     def measure(self, name: str) -> Measured:
         texts = with_ascii_digits(self._texts(name))
         numerals = Numerals(texts)
-        stray = ~numerals.is_number
-        stray[stray] = ~self._is_missing(texts[stray], name)
         if self.habits:
             unit = self.habits.units.get(name)
         elif marks.are_grades(texts.iloc[:1000].unique()):
-            return Measured(np.full(len(texts), np.nan), stray | numerals.is_number, None, None)
+            return Measured(np.full(len(texts), np.nan), ~self._is_missing(texts, name), None, None)
         else:
-            unit = usual_unit(texts[stray], int(numerals.is_number.sum()))
+            others = texts[~numerals.is_number]
+            unit = usual_unit(
+                others[~self._is_missing(others, name)], int(numerals.is_number.sum())
+            )
         if unit:
             bare, units = split_units(texts)
             # In the study, a bare 0.55 among percentages may be in another unit.
@@ -185,7 +189,8 @@ class Table:
         decimal = self._decimal_mark(name, numerals)
         values = numerals.values(decimal)
         stray = np.isnan(values)
-        stray[stray] = ~self._is_missing(texts[stray], name)
+        if stray.any():
+            stray[stray] = ~self._is_missing(texts[stray], name)
         if declared := self._declared_missing(name):
             codes = pd.to_numeric(pd.Series(declared, dtype=str), errors="coerce")
             values[np.isin(values, codes) | (bool(unit) and self._is_missing(texts, name))] = np.nan
@@ -195,6 +200,9 @@ class Table:
         """Whether 1,234 is about one or about a thousand: the column decides, or else the file."""
         if self.options.decimal or self.column(name) in self.typed_numbers:
             return self.options.decimal
+        mark = numerals.plain_mark
+        if mark and self.delimiter and self._mark_of_lone_cell(name, mark == ",") in (mark, None):
+            return mark
         if self.habits and not numerals.unclear.any():
             return None
         found = numerals.marks or self._marks_of(self.wanted) or self._marks_of(self.cells)

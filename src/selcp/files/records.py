@@ -1,0 +1,117 @@
+"""Splitting delimited text into cells: by blocks where it is regular, else row by row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from selcp.errors import InputError
+from selcp.files.grid import Grid, stripped
+from selcp.files.header import Row
+
+BLOCK_CHARACTERS = 2**22
+
+
+def cleaned(line: str) -> str:
+    return line.replace("\0", "").removeprefix("\ufeff")
+
+
+class Records:
+    """The rows of an open file, from where the last call left off."""
+
+    def __init__(self, text: TextIO, delimiter: str) -> None:
+        self._text, self._delimiter = text, delimiter
+        self._line = 1
+
+    def rows(self, block: str = "") -> Iterator[Row]:
+        """The rows that start in `block`, which was just read; with none, all that are left."""
+        last = self._line + block.count("\n") if block else np.inf
+        record: list[str] = []
+
+        def recorded(lines: Iterable[str]) -> Iterator[str]:
+            for line in map(cleaned, lines):
+                record.append(line)
+                yield line
+
+        lines = recorded(chain(io.StringIO(block), iter(self._text.readline, "")))
+        for cells in csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True):
+            start, self._line = self._line, self._line + len(record)
+            if len(record) > 1 and _swallows_rows(record, self._delimiter):
+                raise InputError(
+                    f'line {start} opens a quote (") that runs over the next rows; close it'
+                )
+            record.clear()
+            yield start, cells
+            if self._line >= last and block.endswith("\n"):
+                return
+
+    def fill(self, grid: Grid) -> None:
+        while block := self._text.read(BLOCK_CHARACTERS) + self._text.readline():
+            if columns := _regular_columns(block, self._delimiter, len(grid.header)):
+                start, self._line = self._line, self._line + len(columns[0])
+                grid.add_columns(np.arange(start, self._line), columns)
+            else:
+                grid.add_rows(self.rows(block))
+
+
+def _regular_columns(block: str, delimiter: str, width: int) -> list[pa.ChunkedArray]:
+    """The block's columns if each line is one whole row, which Arrow splits as `csv` would."""
+    has_quotes = '"' in block
+    if delimiter == " " or not delimiter.isascii() or "\0" in block or "\ufeff" in block:
+        return []
+    if has_quotes and " " in block and ' "' in block:  # Arrow sees no quote after a space
+        return []
+    names = [str(position) for position in range(width)]
+    content = (block if block.endswith("\n") else block + "\n").encode()
+    # Arrow's own memory: its threads must not hold a Python object when the program ends.
+    buffer = pa.allocate_buffer(len(content))
+    pa.FixedSizeBufferWriter(buffer).write(content)
+    try:
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(buffer),
+            arrow_csv.ReadOptions(column_names=names),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=has_quotes),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+            ),
+        ).columns
+    except pa.ArrowInvalid:
+        return []
+    codes = np.frombuffer(content, np.uint8)
+    count = np.count_nonzero(codes == ord("\n"))
+    if len(columns[0]) != count or "\n" in columns[-1][-1].as_py():
+        return []
+    if not block.isascii() or np.count_nonzero(codes <= ord(" ")) > count:
+        columns = [stripped(column) for column in columns]
+    blank = pc.equal(columns[0], "")
+    for column in columns[1:]:
+        if pc.any(blank).as_py():
+            blank = pc.and_(blank, pc.equal(column, ""))
+    return [] if pc.any(blank).as_py() else columns
+
+
+def _swallows_rows(record: list[str], delimiter: str) -> bool:
+    """Whether a cell of several lines comes of a stray quote, and is not a note."""
+    unpadded = (re.sub(r'" +(?=[,;\t|]|$)', '"', line) for line in record)
+    try:
+        list(csv.reader(unpadded, delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return True
+    # A second stray quote closes the first. Then each line still has the shape of a patient.
+    first, *others = (
+        [bool(re.search(r"\d", cell)) for cell in line.split(delimiter)]
+        for line in record
+        if line.strip()
+    )
+    return (
+        len(first) > 1
+        and bool(others)
+        and all(len(other) == len(first) and any(map(min, first, other)) for other in others)
+    )
