@@ -70,6 +70,12 @@ def test_an_error_cell_is_excluded_under_its_name(tmp_path):
     assert excluded["reason"].tolist() == ["#DIV/0! in marker", "#N/A in sex", "#REF! in outcome"]
 
 
+def test_a_sheets_decimal_commas_show_what_its_points_mean(tmp_path):
+    frame = FRAME.assign(age=["60,5", "70"] * 30, marker=["1.200", "900"] * 30)
+    frame.to_excel(tmp_path / "file.xlsx")
+    assert read(tmp_path / "file.xlsx")[0]["marker"][0] == 1200
+
+
 def test_formatting_far_from_the_table_is_no_data(tmp_path):
     def edit(sheet, book):
         sheet.write_blank(1_048_575, 16_383, None, book.add_format({"bold": True}))

@@ -6,10 +6,10 @@ from itertools import dropwhile, islice
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from selcp import limits
 from selcp.errors import InputError
+from selcp.files.cell_bytes import stripped
 from selcp.files.header import Row, header_and_rest, named_columns
 from selcp.files.options import Reading
 from selcp.files.table import Table
@@ -101,10 +101,6 @@ class Grid:
             [gap for gap in self._gaps if gap < self._count],
             wanted=self._wanted,
         )
-
-
-def stripped(texts: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
-    return pa.chunked_array(pc.utf8_trim_whitespace(texts))
 
 
 def _summary_rows(first_column: pd.Series) -> dict[int, str]:

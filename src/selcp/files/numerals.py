@@ -1,7 +1,6 @@
 """Numbers as people write them: with decimal commas, thousands marks or wide digits."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -94,8 +93,7 @@ def _plain_numbers(texts: pd.Series) -> tuple[str | None, Floats | None]:
     if mark != "." and may_hold(texts, "."):
         return None, None
     try:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            values = np.concatenate(list(pool.map(partial(_cast, mark=mark), chunks_of(texts))))
+        values = np.concatenate([_cast(chunk, mark) for chunk in chunks_of(texts)])
     except pa.ArrowInvalid:
         return None, None
     values[np.abs(values) > LARGEST_NUMBER] = np.nan
@@ -105,7 +103,13 @@ def _plain_numbers(texts: pd.Series) -> tuple[str | None, Floats | None]:
 def _cast(cells: pa.Array, mark: str | None) -> Floats:
     if mark == ",":
         cells = pc.replace_substring(cells, ",", ".")
-    gaps = pc.is_in(cells, _GAPS)
+    try:
+        return _cast_around(cells, pc.equal(cells, ""))
+    except pa.ArrowInvalid:  # only then is the slower search for every mark worth it
+        return _cast_around(cells, pc.is_in(cells, _GAPS))
+
+
+def _cast_around(cells: pa.Array, gaps: pa.Array) -> Floats:
     cells = pc.if_else(gaps, None, cells) if gaps.true_count else cells
     return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
 

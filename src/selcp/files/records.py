@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from selcp.errors import InputError
-from selcp.files.grid import Grid, stripped
+from selcp.files.cell_bytes import stripped
+from selcp.files.grid import Grid
 from selcp.files.header import Row
 
 BLOCK_CHARACTERS = 2**22
@@ -84,12 +85,10 @@ def _regular_columns(block: str, delimiter: str, width: int) -> list[pa.ChunkedA
         ).columns
     except pa.ArrowInvalid:
         return []
-    codes = np.frombuffer(content, np.uint8)
-    count = np.count_nonzero(codes == ord("\n"))
+    count = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))
     if len(columns[0]) != count or "\n" in columns[-1][-1].as_py():
         return []
-    if not block.isascii() or np.count_nonzero(codes <= ord(" ")) > count:
-        columns = [stripped(column) for column in columns]
+    columns = [stripped(column) for column in columns]
     blank = pc.equal(columns[0], "")
     for column in columns[1:]:
         if pc.any(blank).as_py():

@@ -8,7 +8,7 @@ import pandas as pd
 
 from selcp.errors import InputError
 from selcp.files import marks
-from selcp.files.cell_bytes import may_go_beyond_ascii
+from selcp.files.cell_bytes import lowered, may_go_beyond_ascii
 from selcp.files.dates import read_days
 from selcp.files.numerals import Numerals, with_ascii_digits
 from selcp.files.options import Reading
@@ -113,7 +113,7 @@ class Table:
 
     def _is_missing(self, texts: pd.Series, name: str) -> Mask:
         declared = [mark.lower() for mark in self._declared_missing(name)]
-        return np.array(texts.str.lower().isin(marks.MISSING_MARKS + declared), dtype=bool)
+        return np.array(lowered(texts).isin(marks.MISSING_MARKS + declared), dtype=bool)
 
     def ids(self, name: str) -> Array:
         """Text as it stands, with "" where it is missing."""
@@ -231,8 +231,8 @@ class Table:
         return None if has_commas or self.delimiter == ";" else "."
 
     def _marks_of(self, names: Collection[str]) -> set[str]:
-        """One program wrote all of a text file, but a sheet's cells are typed one by one."""
-        if not self.delimiter:
+        """The marks in a text file or a sheet. Most of a sheet's points are of our own making."""
+        if not self.wanted:
             return set()
         key = tuple(names)
         if key not in self._known_marks:
@@ -240,7 +240,7 @@ class Table:
                 self.cells[own].iloc[:1000] for name in names if (own := find(name, self.cells))
             ]
             self._known_marks[key] = Numerals(pd.concat(tops)).marks if tops else set()
-        return self._known_marks[key]
+        return self._known_marks[key] - (set() if self.delimiter else {"."})
 
     def dates(self, name: str, date_format: str | None) -> Array:
         """Days, with NaT where missing."""
