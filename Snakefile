@@ -22,6 +22,7 @@ include: "workflow/rules/prepare.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/conformal.smk"
 include: "workflow/rules/replicates.smk"
+include: "workflow/rules/validate.smk"
 include: "workflow/rules/present.smk"
 
 

@@ -1,4 +1,4 @@
-"""Writes the simulated clinic that docs/own-data.md uses. None of these patients is real."""
+"""Writes the simulated cohorts that the manual uses. None of these patients is real."""
 
 from pathlib import Path
 
@@ -31,3 +31,33 @@ new = patients[KNOWN:].drop(columns="Biopsy").reset_index(drop=True)
 new.loc[3, "Nodule mm"] = round(new.loc[3, "Nodule mm"] / 10, 2)  # typed in centimetres
 new.loc[7, "Pack years"] = np.nan
 new.to_csv(HERE / "this_week.csv", sep=";", decimal=",", index=False)
+
+count = 1500
+followed = pd.DataFrame(
+    {
+        "id": np.arange(1, count + 1),
+        "age": rng.integers(35, 86, count),
+        "size_mm": np.round(rng.lognormal(3, 0.45, count)),
+        "nodes": rng.negative_binomial(1, 0.3, count),
+        "grade": rng.choice(["I", "II", "III"], count, p=[0.2, 0.5, 0.3]),
+    }
+)
+log_hazard = (
+    0.045 * followed["size_mm"]
+    + 0.8 * np.log1p(followed["nodes"])
+    + 0.9 * (followed["grade"] == "III")
+)
+times = {
+    "recurrence": rng.exponential(45_000 / np.exp(log_hazard)),
+    "death": rng.exponential(25_000 / np.exp((followed["age"] - 60) / 15)),
+    "alive": rng.uniform(300, 5_000, count),
+}
+ends = pd.DataFrame(times)
+followed.assign(days=np.ceil(ends.min(axis=1)).astype(int), status=ends.idxmin(axis=1)).to_csv(
+    HERE / "recurrence.csv", index=False
+)
+
+# The same patients, with the risk that another hospital's model gives them.
+outside = patients[:KNOWN].drop(columns="Pack years")
+outside.insert(4, "Risk %", (100 / (1 + np.exp(-0.8 * log_odds[:KNOWN] - 0.3))).round(1))
+outside.to_csv(HERE / "scored_elsewhere.csv", index=False)

@@ -1,18 +1,16 @@
-from selcp.evaluation.performance import assess_predictions, assess_risk, coefficients
-from selcp.workflow.fitted import read_assessed
+from selcp.evaluation.coefficients import coefficients
+from selcp.evaluation.description import baseline_table
+from selcp.evaluation.performance import curves, performance
+from selcp.workflow.fitted import read_assessed, read_judged
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    scorer, split, assessed = read_assessed(job)
-    tested = assessed.take(split.test & split.counted)
-    if tested.cohort.outcome.classes:
-        measures, curves = assess_risk(
-            tested.risk, tested.cohort.is_event, job.study.risk_sign, job.study.certain_risk
-        )
-    else:
-        measures, curves = assess_predictions(tested.scores["residual"], tested.cohort.outcomes)
-    job.write("risk_model", measures)
-    job.write("risk_curves", curves)
-    job.write(
-        "coefficients", coefficients(scorer.risk, scorer.predictor, scorer.encoder, assessed.cohort)
+    split, assessed = read_assessed(job)
+    _, judged = read_judged(job, split, assessed)
+    job.tabulate("risk_model", performance(judged))
+    job.tabulate("risk_curves", curves(judged))
+    job.tabulate("coefficients", coefficients(job.study, assessed, split.train))
+    job.tabulate(
+        "baseline",
+        baseline_table(assessed.cohort.take(split.counted), job.frame("excluded")["reason"]),
     )

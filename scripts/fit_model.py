@@ -9,10 +9,7 @@ from selcp.workflow.safekeeping import note_written
 with running(globals()) as job:
     cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
     _, matrix = read_components(job.path("components"))
-    study = job.study
-    predictor, scores = fit_and_score(
-        matrix, cohort, split, study.model, study.training_scores, study.seed
-    )
+    predictor, scores = fit_and_score(job.study, matrix, cohort, split, job.study.seed)
     predictor.save(folder := job.output("predictor"))
     note_written(folder)
     frame, columns = scores_frame(scores, cohort)

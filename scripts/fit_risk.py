@@ -5,12 +5,12 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
 from selcp.fitting.frames import read_scores
-from selcp.fitting.risk import fit_risk
+from selcp.fitting.risk import fit_and_rate
 from selcp.workflow.job import running
 
 with running(globals()) as job:
     cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
     scores = read_scores(job.path("scores")) if job.paths("scores") else {}
-    model = fit_risk(cohort, split, job.study.risk)
-    risks = pd.DataFrame({"row": cohort.rows, "risk": model.risk(cohort, scores)})
+    model, risk = fit_and_rate(job.study, cohort, split, scores)
+    risks = pd.DataFrame({"row": cohort.rows, "risk": risk})
     job.write("risk", risks, model=asdict(model))

@@ -7,5 +7,5 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
-    encoder = fit_model_inputs(cohort, split, job.study.pca, job.study.fits_model)
+    encoder = fit_model_inputs(job.study, cohort, split)
     job.write("components", components_frame(encoder, cohort), encoder=asdict(encoder))

@@ -8,5 +8,13 @@ with running(globals()) as job:
     fitted = read_fitted(job)
     answered, policy = fitted.answer_test(), fitted.model.policy
     predictions = pd.concat(map(answered.labelled_frame, answered.answers), ignore_index=True)
-    job.write("predictions", predictions, sides=policy.side_names, rule=policy.rule.settings())
+    counted = fitted.split.counted[fitted.split.test]
+    left_out = int((counted & ~answered.rows).sum())
+    job.write(
+        "predictions",
+        predictions,
+        sides=policy.side_names,
+        rule=policy.rule.settings(),
+        left_out=left_out,
+    )
     job.write("references", reference_counts(answered.comparison, fitted.assessed.cohort))

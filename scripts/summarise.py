@@ -1,10 +1,11 @@
-import pandas as pd
-
 from selcp.evaluation.coverage import pooled_table
-from selcp.files.parquet import read_parquet
+from selcp.files.parquet import read_all
+from selcp.outcomes.base import outcome_from
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    counts = pd.concat(map(read_parquet, job.paths("batches")), ignore_index=True)
-    job.write("summary", pooled_table(counts))
+    counts, about = read_all(job.paths("batches")), job.metadata("batches")
+    job.tabulate(
+        "summary", pooled_table(counts, outcome_from(about["outcome"]), about["share_tested"])
+    )
     job.write("selected", counts[counts["group"] == "selected"])

@@ -7,7 +7,6 @@ from selcp.conformal.ranks import references_needed
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.patient_tables import patient_tables, tabled
 from selcp.evaluation.tallying import Marked, breakdowns
-from selcp.files.export import write_csv
 from selcp.workflow.job import running
 
 with running(globals()) as job:
@@ -25,12 +24,11 @@ with running(globals()) as job:
         job.metadata("predictions")["sides"],
         references_needed(conformal.alpha, conformal.delta),
     )
-    coverage = coverage_table(marked.counts(breakdowns(cohort, job.study.subgroups)))
+    coverage = coverage_table(
+        marked.counts(breakdowns(cohort, job.study.subgroups)), cohort.outcome
+    )
     del marked  # large, and the patient tables are still to come
     parts = {method: answers(method, score) for method, score in tabled(conformal)}
     table1, table2 = patient_tables(parts, job.frame("components"))
     for name, table in {"coverage": coverage, "table1": table1, "table2": table2}.items():
-        if job.study.caveats:
-            table = table.assign(caveat=" ".join(job.study.caveats))
-        job.write(name, table)
-        write_csv(table, job.output(f"{name}_csv"))
+        job.tabulate(name, table)

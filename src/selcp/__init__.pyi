@@ -1,4 +1,6 @@
 from .conformal.calls import make_calls as make_calls
+from .conformal.conditions import AllOf as AllOf
+from .conformal.conditions import AnyOf as AnyOf
 from .conformal.pvalues import p_values as p_values
 from .conformal.rules import Sensitivity as Sensitivity
 from .conformal.rules import Threshold as Threshold
@@ -9,5 +11,6 @@ from .errors import InputError as InputError
 from .estimators.classifier import SelectiveClassifier as SelectiveClassifier
 from .estimators.kde_classifier import KDEClassifier as KDEClassifier
 from .estimators.regressor import SelectiveRegressor as SelectiveRegressor
+from .estimators.survival import SelectiveSurvival as SelectiveSurvival
 from .service.saved import load as load
 from .stats.kde import GaussianKDE as GaussianKDE

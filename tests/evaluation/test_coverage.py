@@ -13,6 +13,8 @@ def test_fcr_is_the_mean_share_missed_with_an_empty_group_as_none(tmp_path):
         rows = run_once(study, cohort, replicate_seed(study.seed, number))
         rows = rows.labelled_frame(("selective", "posterior")).query("selected")
         missed.append(1 - rows["covered"].mean() if len(rows) else 0.0)
-    pooled = pooled_table(replicate(study, cohort, range(40))).set_index(["method", "group"])
+    pooled = pooled_table(replicate(study, cohort, range(40)), cohort.outcome, 6 / 400).set_index(
+        ["method", "group"]
+    )
     assert pooled.loc[("selective", "selected"), "fcr"] == pytest.approx(np.mean(missed))
     assert np.mean(missed) > 0.2

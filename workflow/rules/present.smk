@@ -31,34 +31,6 @@ rule tabulate:
         "../../scripts/tabulate.py"
 
 
-rule assess_risk:
-    """Judge the risk model on the test patients."""
-    input:
-        settings="results/{study}/.settings/assess_risk.json",
-        clean="results/{study}/clean.parquet",
-        split="results/{study}/split.parquet",
-        components="results/{study}/components.parquet",
-        risk="results/{study}/risk.parquet",
-        scores="results/{study}/scores.parquet",
-        predictor="results/{study}/predictor",
-    output:
-        risk_model="results/{study}/tables/risk_model.parquet",
-        risk_curves="results/{study}/tables/risk_curves.parquet",
-        coefficients="results/{study}/tables/coefficients.parquet",
-    log:
-        "results/{study}/logs/assess_risk.log",
-    conda:
-        "../envs/selcp.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        step=plan.step("assess_risk"),
-    script:
-        "../../scripts/assess_risk.py"
-
-
 rule draw:
     """Draw the figures, as PNG and SVG."""
     input:

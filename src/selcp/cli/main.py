@@ -36,12 +36,21 @@ def _parser() -> argparse.ArgumentParser:
         description="With no study file, runs the Wisconsin studies. Flags go to Snakemake.",
     )
 
-    init = commands.add_parser("init", help="print a study file for a table")
+    init = commands.add_parser("init", help="draft a study file for a table")
     init.add_argument("table", type=Path)
     init.add_argument("--outcome", required=True, help="the column to predict")
     kind = init.add_mutually_exclusive_group()
     kind.add_argument("--event", action="append", help="the outcome whose risk selects patients")
     kind.add_argument("--numeric", action="store_true", help="the outcome is a measurement")
+    init.add_argument(
+        "--time", nargs="+", metavar="COLUMN", help="the follow-up time, or two dates"
+    )
+    init.add_argument("--horizon", type=float, help="the time by which the event counts")
+    init.add_argument(
+        "--censored", action="append", help="with a third outcome: one that is censoring"
+    )
+    init.add_argument("--risk", metavar="COLUMN", help="an existing score or model, to validate")
+    init.add_argument("-o", "--output", type=Path, help="the study file; printed by default")
     init.add_argument("--id", help="the column that names the patient")
     init.add_argument("--columns", help="comma-separated names, for a file with no header")
     _add_reading_options(init)
@@ -65,6 +74,9 @@ def _parser() -> argparse.ArgumentParser:
         ("--calibration-share", 0.32, "the share of labelled patients who calibrate"),
     ]:
         plan.add_argument(flag, type=_fraction, default=default, help=meaning)
+    plan.add_argument(
+        "--unknown", type=_fraction, default=0, help="the share censored before the horizon"
+    )
     plan.add_argument("--share", type=_fraction, required=True, help="the share who are selected")
     plan.add_argument(
         "--prevalence",

@@ -31,13 +31,18 @@ def main(arguments: Namespace) -> None:
     )
     print(f"{'To have that many':<28}{'share':>8}{'calibration':>14}{'labelled':>12}")
     for name, part in groups.items():
-        calibration = patients_to_yield(references, part, confidence)
+        calibration = patients_to_yield(references, part * (1 - arguments.unknown), confidence)
         labelled = math.ceil(calibration / arguments.calibration_share)
         print(f"{name:<28}{part:>8.1%}{calibration:>14,}{labelled:>12,}")
     print(
         f"\nEach size yields enough with probability {confidence:g}, when "
         f"{arguments.calibration_share:.0%} of the labelled patients calibrate."
     )
+    if arguments.unknown:
+        print(
+            "Patients censored before the horizon are no references. Uneven weights need "
+            "somewhat more."
+        )
     if classes:
         print(
             "`selective` needs the first two lines, and `selective_class` all of them. `guarded` "

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.calls import check_rates
 from selcp.conformal.methods import METHODS
@@ -24,5 +26,13 @@ def check_cohort(study: "Study", cohort: Cohort) -> None:
                 f"{name!r} runs from {low:g} to {high:g}, so the default threshold of 0.5 does not "
                 "fit it; state one, as in selection: {rule: threshold, value: VALUE}"
             )
+    study.rule.check(cohort)
+    if name := study.percent_risk:
+        for value in (getattr(study.rule, "value", 1), *getattr(study.rule, "cuts", ())):
+            if value < 1 and np.mean(cohort[name] >= value) > 0.9:
+                raise InputError(
+                    f"{name!r} is in percent, so a threshold of {value:g} means {value:g}%, which "
+                    f"nearly everyone reaches; for {100 * value:g}%, write {100 * value:g}"
+                )
     if study.calls:
         check_rates(cohort.is_event, study.calls.rule_in, study.calls.rule_out)

@@ -18,13 +18,14 @@ from selcp.cohort.ids import (
     refuse_rounded_ids,
     singles_out_patients,
 )
+from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.grid import TOO_MANY_CELLS
 from selcp.files.measurements import refuse_missing_codes, refuse_stray
 from selcp.files.table import Measured, Table
-from selcp.names import find, fold, listing
-from selcp.outcomes.base import kind_of
+from selcp.names import find, fold, listing, suggestion
+from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
 from selcp.stats.arrays import Array, Floats, Mask
 from selcp.study.blocks import ColumnSplit, HoldoutSplit, Roles
@@ -59,20 +60,23 @@ def clean(
     inputs = sorted(_one_name_each(table, [*features, *roles.predictors, *roles.numbers]), key=fold)
     values, measured = {}, {}
     levels: dict[str, list[str]] = {}
-    names = _one_name_each(table, [*features, *roles.predictors, *roles.numbers, *roles.subgroups])
+    measurable = _one_name_each(
+        table, [*features, *roles.predictors, *roles.numbers, *roles.conditions, *roles.rivals]
+    )
+    names = _one_name_each(table, [*measurable, *roles.subgroups])
     for name in names:
-        if name in OWN_COLUMNS:
+        if name in (*OWN_COLUMNS, *outcome.own_columns):
             raise InputError(
                 f"selcp's outputs use the name {name!r}; rename that column or leave it out"
             )
-        if name in inputs and (found := _measured(table, name, data, roles, reasons.usable)):
+        if name in measurable and (found := _measured(table, name, data, roles, reasons.usable)):
             values[name], measured[name] = found.values, found
         else:
-            values[name], seen = _categories(table, name, reasons.usable)
+            values[name], seen = _categories(table, name, reasons.usable, data.baseline)
             levels |= {name: seen} if seen else {}
     eligible = reasons.usable.copy()
     for name in names:
-        if name in inputs and (data.missing != "impute" or find(name, roles.numbers)):
+        if name in inputs and (not data.imputes or find(name, roles.numbers)):
             reasons.add_missing(np.isnan(values[name]), name)
     incomplete = eligible & ~reasons.usable
     layout = Layout(
@@ -85,6 +89,7 @@ def clean(
         units={name: column.unit for name, column in measured.items() if column.unit},
         delimiter=table.delimiter,
         copies_are_one_patient=data.duplicates == "one_patient",
+        indicates_missing=data.missing == "indicate",
     )
     rows = np.arange(1, len(table) + 1)
     cohort = Cohort(layout, rows, values, outcomes, ids)
@@ -93,9 +98,9 @@ def clean(
         cohort = replace(
             cohort, given_parts=parts_from_column(table, data, split, patients, reasons)
         )
-    _check_rows_remain(reasons, cohort.labels, outcome.classes)
+    _check_rows_remain(reasons, cohort)
     if not data.missing:
-        losses = class_losses(outcome.classes, cohort.labels[eligible], incomplete[eligible])
+        losses = class_losses(outcome, outcomes[eligible], incomplete[eligible])
         _refuse_losses(losses, reasons.text[incomplete])
     cohort = cohort.take(reasons.usable)
     excluded = {
@@ -109,7 +114,7 @@ def clean(
 
 
 def _check_shape(table: Table, data: Data) -> None:
-    for name in [*data.missing_values, *data.categorical]:
+    for name in [*data.missing_values, *data.categorical, *data.baseline]:
         table.column(name)
     for position, fault in table.faults.items():
         if fault == TOO_MANY_CELLS:
@@ -138,6 +143,7 @@ def _features(
         data.id,
         split.column if split else None,
         *roles.numbers,
+        *roles.rivals,
     ]
     taken = {table.column(name) for name in others if name}
     features = [
@@ -155,7 +161,9 @@ def _features(
 def _measured(table: Table, name: str, data: Data, roles: Roles, usable: Mask) -> Measured | None:
     """None for a column of categories."""
     is_score = find(name, roles.numbers)
-    if not is_score and (find(name, data.categorical) or table.column(name) in table.value_labels):
+    if not is_score and (
+        find(name, [*data.categorical, *data.baseline]) or table.column(name) in table.value_labels
+    ):
         return None
     found = table.measure(name)
     if not is_score and np.isnan(found.values[usable]).all() and found.stray[usable].any():
@@ -166,19 +174,32 @@ def _measured(table: Table, name: str, data: Data, roles: Roles, usable: Mask) -
     return found
 
 
-def _categories(table: Table, name: str, usable: Mask) -> tuple[Floats, list[str]]:
+def _categories(
+    table: Table, name: str, usable: Mask, baselines: dict[str, str]
+) -> tuple[Floats, list[str]]:
+    """The first level is the baseline: the one that is named, or the first that may be shown."""
     codes, levels = table.categories(name)
-    seen = np.unique(codes[usable & (codes >= 0)])
+    seen, sizes = np.unique(codes[usable & (codes >= 0)], return_counts=True)
     fix = "group its values, or leave it out of data.features and subgroups"
     limits.require_within(len(seen), limits.CATEGORIES, f"categories in column {name!r}", fix)
+    first = int(np.argmax(sizes >= FEWEST_SHOWN)) if len(seen) else 0
+    if key := find(name, baselines):
+        present = [levels[code] for code in seen]
+        if not (level := find(baselines[key], present)):
+            raise InputError(
+                f"data.baseline: no row of {name!r} has {baselines[key]!r}; "
+                f"{suggestion(baselines[key], present)}"
+            )
+        first = present.index(level)
+    seen = np.concatenate([seen[first : first + 1], seen[:first], seen[first + 1 :]])
     recode = np.full(len(levels) + 1, np.nan)
     recode[seen] = np.arange(len(seen))
     return recode[codes], [levels[code] for code in seen]
 
 
-def _check_rows_remain(reasons: Reasons, outcomes: Array, classes: list[str]) -> None:
-    left = np.unique(outcomes[reasons.usable])
-    if len(left) >= 2:
+def _check_rows_remain(reasons: Reasons, cohort: Cohort) -> None:
+    left, classes = np.unique(cohort.labels[reasons.usable]), cohort.outcome.classes
+    if len(left) >= 2 or reasons.usable.all():
         return
     reason, count = Counter(reasons.text[~reasons.usable]).most_common(1)[0]
     what = f"only the class {classes[left[0]]!r} is" if len(left) and classes else "no rows are"
@@ -188,10 +209,11 @@ def _check_rows_remain(reasons: Reasons, outcomes: Array, classes: list[str]) ->
     )
 
 
-def class_losses(classes: list[str], outcomes: Array, lost: Mask) -> str:
+def class_losses(outcome: Outcome, y: Array, lost: Mask) -> str:
     """The rows that each class would lose, in words, or "" if none loses over a tenth."""
-    if not classes:
+    if not outcome.classes:
         return ""
+    classes, outcomes = outcome.groups(y)
     had, loses = (np.bincount(rows, minlength=len(classes)) for rows in (outcomes, outcomes[lost]))
     if (loses <= MOST_OF_CLASS_LOST * had).all():
         return ""
@@ -258,6 +280,9 @@ def _check_copies(cohort: Cohort, data: Data) -> None:
     if data.id or data.duplicates:
         return
     inputs = [cohort[name] for name in cohort.layout.inputs]
+    inputs += (
+        list(cohort.outcome.details(cohort.outcomes).values()) if cohort.outcome.classes else []
+    )
     if copies := suspect_copies(inputs, cohort.labels, bool(cohort.outcome.classes)):
         raise InputError(
             f"{copies:,} of the {len(cohort):,} rows are copies of another, far more than by "

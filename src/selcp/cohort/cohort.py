@@ -14,13 +14,13 @@ from selcp.outcomes.base import AnyOutcome, Outcome, outcome_from
 from selcp.stats.arrays import Array, Floats, Ints, Keys, Mask
 from selcp.stats.draws import row_keys
 
-PARTS = ["train", "calibration", "test", "rest"]
-TRAIN, CALIBRATION, TEST, REST = range(4)
+PARTS = ["train", "calibration", "test", "rest", "folds"]
+TRAIN, CALIBRATION, TEST, REST, FOLDS = range(5)
 OWN_COLUMNS = ("row", "label", "given_part")
 _ANSWER_COLUMNS = (
     *("method", "score", "risk", "selected", "side", "set", "prediction", "lower", "upper"),
     *("confidence", "credibility", "references", "note", "call", "counted", "status", "warning"),
-    *("covered", "cleared", "label_p", "size", "probability", "model_id"),
+    *("covered", "cleared", "label_p", "size", "probability", "weight", "model_id"),
 )
 
 
@@ -41,11 +41,16 @@ class Layout:
     units: dict[str, str] = field(default_factory=dict)
     delimiter: str | None = None
     copies_are_one_patient: bool = False
+    indicates_missing: bool = False
 
     @property
     def id_column(self) -> str | None:
         """The id's name in outputs."""
-        return f"{self.id}_id" if self.id in (*OWN_COLUMNS, *_ANSWER_COLUMNS) else self.id
+        return (
+            f"{self.id}_id"
+            if self.id in (*OWN_COLUMNS, *self.outcome.own_columns, *_ANSWER_COLUMNS)
+            else self.id
+        )
 
     def settings(self) -> dict[str, Any]:
         return asdict(self) | {"outcome": self.outcome.settings()}
@@ -76,6 +81,9 @@ class Cohort:
     def __getitem__(self, name: str) -> Floats:
         return self.values[self.name(name)]
 
+    def levels(self, name: str) -> list[str] | None:
+        return self.layout.levels.get(self.name(name))
+
     @cached_property
     def keys(self) -> Keys:
         """What a patient's seeded draws hang on: their id and inputs, never their outcome."""
@@ -88,7 +96,13 @@ class Cohort:
         if self.layout.copies_are_one_patient:
             inputs = [self.values[name] for name in self.layout.inputs]
             return np.asarray(
-                pd.factorize(row_keys([*inputs, self.labels], len(self)), sort=True)[0]
+                pd.factorize(
+                    row_keys(
+                        [*inputs, *self.outcome.details(self.outcomes).values(), self.labels],
+                        len(self),
+                    ),
+                    sort=True,
+                )[0]
             )
         if self.ids is None:
             return np.arange(len(self))
@@ -154,7 +168,9 @@ class Cohort:
             return codes_of(frame[name], levels) if levels else frame[name].to_numpy(np.float64)
 
         values = {}
-        for name in frame.columns.difference([*OWN_COLUMNS, layout.id_column], sort=False):
+        for name in frame.columns.difference(
+            [*OWN_COLUMNS, *layout.outcome.own_columns, layout.id_column], sort=False
+        ):
             read = column(name, layout.levels.get(name))
             values[name] = np.where(read < 0, np.nan, read) if name in layout.levels else read
         return cls(

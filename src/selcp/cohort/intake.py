@@ -41,6 +41,14 @@ class Arrivals:
         self.reasons.add(rows, [f"{why} in {name}: {text[:40]!r}" for text in texts])
 
 
+class _KnownReading(Reading):
+    words: list[str]
+
+    @property
+    def expected_words(self) -> list[str]:
+        return self.words
+
+
 @dataclass(frozen=True)
 class Intake:
     """What new patients' columns must be like. `ranges` are those of the known patients."""
@@ -61,7 +69,11 @@ class Intake:
 
     def read(self, path: Path, options: dict[str, str | None]) -> Table:
         saved = {"columns": self.columns, "missing_values": self.missing_values}
-        table = read_table(path, self.layout.inputs, Reading.model_validate(saved | options))
+        words = [level for levels in self.layout.levels.values() for level in levels]
+        reading = _KnownReading.model_validate(
+            saved | options | {"words": words + self.layout.outcome.classes}
+        )
+        table = read_table(path, self.layout.inputs, reading)
         return self._as_studied(table, self.decimal)
 
     def _as_studied(self, table: Table, decimal: str | None) -> Table:
@@ -70,7 +82,8 @@ class Intake:
             table, habits=Habits(decimal, layout.decimals, layout.units, layout.delimiter)
         )
 
-    def admit(self, table: Table, strata: list[str]) -> Arrivals:
+    def admit(self, table: Table, others: list[str]) -> Arrivals:
+        """`others` are the columns besides the inputs, which may have gaps."""
         layout, count = self.layout, len(table)
         ids = table.ids(layout.id) if layout.id and find(layout.id, table.cells) else None
         values: dict[str, Floats] = {}
@@ -79,10 +92,10 @@ class Intake:
             cohort, Reasons(table), np.full(count, "", dtype=object), np.zeros(count, dtype=bool)
         )
         reasons = arrivals.reasons
-        for name in [*layout.inputs, *strata]:
+        for name in [*layout.inputs, *others]:
             if find(name, values):
                 continue
-            name = find(name, layout.levels) or name
+            name = find(name, layout.levels) or find(name, self.ranges) or name
             read = self._categories if name in layout.levels else self._numbers
             values[name] = column = read(table, name, arrivals)
             if name in self.imputed:
@@ -131,7 +144,7 @@ class Intake:
 def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
     layout, ranges = cohort.layout, {}
     known = split.train if split.train.any() else ~split.test
-    for name in layout.inputs:
+    for name in cohort.values:
         values = cohort[name][known & ~np.isnan(cohort[name])]
         if len(values) and name not in layout.levels and not find(name, roles.certain):
             ranges[name] = (float(values.min()), float(values.max()))
@@ -141,7 +154,7 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
         data.columns,
         data.decimal,
         data.missing_values,
-        imputable if data.missing == "impute" else [],
+        imputable if data.imputes else [],
         [cohort.name(name) for name in roles.probabilities],
         ranges,
         {cohort.name(name): top for name, top in roles.certain.items()},

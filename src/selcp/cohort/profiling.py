@@ -72,7 +72,9 @@ def _judge(table: Table, name: str, outcomes: Labelled, patients: Array, usable:
     known, outcome = values[usable][~missing], outcomes.labels[usable][~missing]
     if not np.ptp(known):
         return Verdict(False, "is constant")
-    strength = _explained(known, outcome, bool(outcomes.outcome.classes))
+    has_classes = bool(outcomes.outcome.classes)
+    labelled = (outcome >= 0) | (not has_classes)
+    strength = _explained(known[labelled], outcome[labelled], has_classes)
     if strength > 0.9999:
         return Verdict(
             False, "predicts the outcome perfectly, so it may be the outcome in disguise"
@@ -92,7 +94,7 @@ def _traits(table: Table, usable: Mask) -> dict[str, Floats]:
 
 def _explained(values: Floats, outcome: Array, has_classes: bool) -> float:
     """The share of the error of a blind guess that this one column removes."""
-    if not np.ptp(outcome):
+    if not len(outcome) or not np.ptp(outcome):
         return 0.0
     if not has_classes:
         return float(np.corrcoef(values, outcome)[0, 1] ** 2)

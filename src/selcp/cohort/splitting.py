@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.cohort import CALIBRATION, PARTS, REST, TEST, TRAIN, Cohort
+from selcp.cohort.cohort import CALIBRATION, FOLDS, PARTS, REST, TEST, TRAIN, Cohort
 from selcp.conformal.ranks import share_of
 from selcp.errors import InputError
 from selcp.files.parquet import codes_of, read_parquet
@@ -17,21 +17,27 @@ from selcp.stats.draws import random_visit
 from selcp.stats.sampling import sample_by_label, stratified_sample
 from selcp.study import blocks
 
+HELD_OUT_FOLDS = 5
+
 
 @dataclass(frozen=True)
 class Split:
-    """Each row's part. `counted` marks the one row by which a patient calibrates or is counted."""
+    """Each row's part. `counted` marks the one row by which a patient calibrates or is counted.
+
+    A row of the part `folds` both trains and calibrates, and has its fold in `folds`.
+    """
 
     parts: Ints
     counted: Mask
+    folds: Ints | None = None
 
     @cached_property
     def train(self) -> Mask:
-        return np.asarray(self.parts == TRAIN)
+        return np.asarray((self.parts == TRAIN) | (self.parts == FOLDS))
 
     @cached_property
     def calibration(self) -> Mask:
-        return np.asarray((self.parts == CALIBRATION) & self.counted)
+        return np.asarray(((self.parts == CALIBRATION) | (self.parts == FOLDS)) & self.counted)
 
     @cached_property
     def test(self) -> Mask:
@@ -39,12 +45,18 @@ class Split:
 
     def to_frame(self, cohort: Cohort) -> pd.DataFrame:
         parts = pd.Categorical.from_codes(self.parts, PARTS)
-        return pd.DataFrame({"row": cohort.rows, "part": parts, "counted": self.counted})
+        frame = pd.DataFrame({"row": cohort.rows, "part": parts, "counted": self.counted})
+        return frame if self.folds is None else frame.assign(fold=self.folds)
+
+    def without(self, rows: Mask) -> "Split":
+        """For a fit that must not see those training rows."""
+        return Split(np.where(rows, TEST, self.parts), self.counted)
 
     @classmethod
     def read(cls, path: Path) -> "Split":
         frame = read_parquet(path)
-        return cls(codes_of(frame["part"], PARTS), frame["counted"].to_numpy())
+        folds = frame["fold"].to_numpy() if "fold" in frame else None
+        return cls(codes_of(frame["part"], PARTS), frame["counted"].to_numpy(), folds)
 
 
 def sample_test(cohort: Cohort, choice: blocks.Split, seed: int) -> Split:
@@ -73,6 +85,14 @@ def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: 
     """A plain random draw, so that calibration patients are exchangeable with new ones."""
     parts = _by_patient(cohort, sampled.counted, sampled.parts)
     rest = np.random.default_rng([seed, TRAIN]).permutation(np.flatnonzero(parts == REST))
+    if sizes.folds:
+        if len(rest) < 2 * sizes.folds:
+            raise InputError(
+                f"{len(rest)} patients are too few for {sizes.folds} folds; lower split.folds"
+            )
+        folds = np.zeros(len(parts), dtype=np.int64)
+        parts[rest], folds[rest] = FOLDS, 1 + np.arange(len(rest)) % sizes.folds
+        return Split(parts[cohort.patients], sampled.counted, folds[cohort.patients])
     training = int((sizes.train or 0) * len(rest) + 1e-9)
     if sizes.calibration:
         training = len(rest) - sizes.calibration
@@ -83,6 +103,15 @@ def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: 
             )
     parts[rest[:training]], parts[rest[training:]] = TRAIN, CALIBRATION
     return Split(parts[cohort.patients], sampled.counted)
+
+
+def held_out_folds(cohort: Cohort, split: Split) -> list[Mask]:
+    """The split's own folds, or else five of its training patients."""
+    if split.folds is not None:
+        return [split.folds == fold for fold in range(1, split.folds.max() + 1)]
+    patients = np.unique(cohort.patients[split.train])
+    fold = np.searchsorted(patients, cohort.patients) % HELD_OUT_FOLDS
+    return [split.train & (fold == number) for number in range(min(HELD_OUT_FOLDS, len(patients)))]
 
 
 def training_rows(split: Split) -> Mask:

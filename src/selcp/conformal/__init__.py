@@ -1,3 +1,5 @@
 """Arrays in, arrays out: p-values, selection rules, methods, calls and probabilities."""
 
-from selcp.conformal import full as full  # it registers itself
+# These register themselves.
+from selcp.conformal import conditions as conditions
+from selcp.conformal import full as full

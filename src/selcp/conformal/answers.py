@@ -55,7 +55,7 @@ class Sets:
         return np.asarray(self.keep.any(axis=1) & ~self.keep[:, events].any(axis=1))
 
     def p_of(self, labels: Array) -> Floats:
-        return np.asarray(self.p[np.arange(len(labels)), labels])
+        return np.where(labels < 0, np.nan, self.p[np.arange(len(labels)), labels])
 
     def columns(self, classes: list[str]) -> dict[str, Array]:
         """As users read them."""

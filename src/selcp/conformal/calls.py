@@ -24,7 +24,7 @@ def make_calls(
         raise InputError("rule_in and rule_out must lie between 0 and 1")
     events = np.asarray(is_event, dtype=bool)
     check_rates(events, rule_in, rule_out)
-    return calls_for(known, events, new, rule_in=rule_in, rule_out=rule_out)
+    return calls_for(known, events, ~events, new, rule_in=rule_in, rule_out=rule_out)
 
 
 def check_rates(is_event: Mask, rule_in: float | None, rule_out: float | None) -> None:
@@ -39,11 +39,17 @@ def check_rates(is_event: Mask, rule_in: float | None, rule_out: float | None) -
 
 
 def calls_for(
-    known: Floats, events: Mask, new: Floats, rule_in: float | None, rule_out: float | None
+    known: Floats,
+    events: Mask,
+    others: Mask,
+    new: Floats,
+    rule_in: float | None,
+    rule_out: float | None,
 ) -> Array:
+    """A reference who is in neither `events` nor `others` counts against both calls."""
     # Patients for whom the call would be right count in the denominator alone.
     p_in = p_values(np.where(events, -np.inf, known), new)
-    p_out = p_values(np.where(events, -known, -np.inf), -new)
+    p_out = p_values(np.where(others, -np.inf, -known), -new)
     contested = _discoveries(p_in, rule_in) & _discoveries(p_out, rule_out)
     calls = np.full(len(new), "review", dtype=object)
     calls[_discoveries(np.where(contested, 1.0, p_in), rule_in)] = "rule_in"

@@ -58,7 +58,8 @@ class Comparison:
     def groups(self, by_side: bool) -> Iterator[tuple[Ints, Mask]]:
         """Positions in the batch that share their references, with those references."""
         for stratum in np.unique(self.batch.strata):
-            members, peers = self.batch.strata == stratum, self.references.strata == stratum
+            members = self.batch.strata == stratum
+            peers = (self.references.strata == stratum) & self.references.usable
             if not by_side:
                 yield np.flatnonzero(members), peers
                 continue
@@ -78,31 +79,46 @@ class Comparison:
             for label in range(scores.shape[1]):
                 chosen = peers & (known.outcomes == label) if division.by_class else peers
                 references, own = known.values[score][chosen], scores[members, label]
-                weights, own_weight = self._weights(division, chosen, label)
+                weights, own_weight = self._weights(division, chosen, label, members)
+                hedges = self._hedges(peers, label, own) if division.by_class else 0
                 p[members, label] = label_p = p_values(
                     references,
                     own,
                     weights=weights,
-                    own_weight=own_weight,
+                    own_weight=own_weight + hedges,
                     smoothing=None if self.draws is None else self.draws[members],
                 )
                 counts[members, label] = self._worth(len(references), weights, own_weight)
                 if len(references) >= self.needed:
-                    keep[members, label] = self._keeps(score, label_p, own, references)
+                    keep[members, label] = self._keeps(score, label_p, own, references, hedges)
         return Sets(self.sides, scores, p, keep, counts, self.needed)
 
     def reference_count(self, division: Division, chosen: Mask) -> int:
-        """What those references are worth to the label that they serve least."""
-        labels = range(len(self.policy.label_weights or [1]))
-        return int(
-            min(self._worth(chosen.sum(), *self._weights(division, chosen, y)) for y in labels)
-        )
+        """What those references are worth to a typical patient, or to the heaviest label."""
+        if self.batch.weights is not None and len(self.batch.weights):
+            weights = self.references.extra["weight"][chosen]
+            return int(self._worth(len(weights), weights, np.median(self.batch.weights)))
+        if self.label_weights is None:
+            return int(chosen.sum())
+        heaviest, nobody = int(self.label_weights.argmax()), np.zeros(0, dtype=np.int64)
+        return int(self._worth(chosen.sum(), *self._weights(division, chosen, heaviest, nobody)))
 
-    def _weights(self, division: Division, chosen: Mask, label: int) -> tuple[Floats | None, Any]:
-        """Of those references, and of a patient with that label."""
+    def _weights(
+        self, division: Division, chosen: Mask, label: int, members: Ints
+    ) -> tuple[Floats | None, Any]:
+        """Of those references, and of the members with that label."""
+        if self.batch.weights is not None:
+            return self.references.extra["weight"][chosen], self.batch.weights[members]
         if self.label_weights is None or division.by_class:
             return None, 1.0
         return self.label_weights[self.references.outcomes[chosen]], self.label_weights[label]
+
+    def _hedges(self, peers: Mask, label: int, scores: Floats) -> Any:
+        """In the worst case, a patient of unknown label joins a class only where that helps it."""
+        if (possible := self.references.extra.get(f"score_if_{label}")) is None:
+            return 0
+        possible = np.sort(possible[peers & ~np.isnan(possible)])
+        return len(possible) - np.searchsorted(possible, scores)
 
     def _worth(self, count: int, weights: Floats | None, own_weight: Any) -> Any:
         """References count for less against a patient who outweighs them."""
@@ -119,12 +135,17 @@ class Comparison:
             np.where(enough, count, min(count, self.needed - 1)),
         )
 
-    def _keeps(self, score: str, p: Floats, scores: Floats, references: Floats) -> Mask:
+    def _keeps(
+        self, score: str, p: Floats, scores: Floats, references: Floats, hedges: Any
+    ) -> Mask:
         settings = self.policy.conformal
         if settings.quantile == "interpolated":
             cutoff = np.quantile(natural_scale(score, references), 1 - settings.alpha)
             return np.asarray(natural_scale(score, scores) <= cutoff)
-        return p > self.level(len(references))
+        if settings.delta is None:
+            return p > settings.alpha
+        counts, which = np.unique(len(references) + hedges, return_inverse=True)
+        return np.asarray(p > np.array([self.level(count) for count in counts.tolist()])[which])
 
     def level(self, references: int) -> float:
         """The largest p-value that rules a label out: alpha, or less under `delta`."""

@@ -31,6 +31,7 @@ class Conformal(Block):
     smoothing: bool = False
     quantile: Annotated[Literal["exact", "interpolated"], Keyword] = "exact"
     within_subgroups: bool = False
+    censoring: Annotated[Literal["weighted", "worst_case"], Keyword] | None = None
 
     @property
     def answer(self) -> tuple[str, str]:

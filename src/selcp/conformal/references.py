@@ -1,21 +1,27 @@
 """New patients, the calibration patients, and which side of the rule each is on."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from selcp.conformal.rules import Rule, Sides
-from selcp.stats.arrays import Array, Floats, Ints, Keys
+from selcp.stats.arrays import Array, Floats, Ints, Keys, Mask
 from selcp.stats.draws import distinct, uniform
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Patients to answer for. References come only from a patient's own stratum."""
+    """Patients to answer for. References come only from a patient's own stratum.
+
+    `priority` is for a rule that reads columns, and `weights` are the patients' own.
+    """
 
     risk: Floats
     keys: Keys
     strata: Ints
+    priority: Floats | None = None
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -23,7 +29,8 @@ class References:
     """One entry for each calibration patient.
 
     `values` hold, by score, the scores of their true outcomes. `extra` holds what only some kinds
-    of outcome have, such as `probability`, the model's own of the event.
+    of outcome or rule have: the model's `probability` of the event, a `weight`, a `priority`, and
+    `score_if_<label>` where the label is unknown. `fitted` is what the weights came from.
     """
 
     risk: Floats
@@ -32,13 +39,38 @@ class References:
     outcomes: Array
     values: dict[str, Floats]
     extra: dict[str, Floats] = field(default_factory=dict)
+    fitted: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.risk)
 
+    @property
+    def usable(self) -> Mask:
+        """A patient of no weight still helps to place a rule's boundary, but is no reference."""
+        return (
+            self.extra["weight"] > 0 if "weight" in self.extra else np.ones(len(self), dtype=bool)
+        )
+
+    def take(self, chosen: Mask) -> "References":
+        values, extra = (
+            {name: column[chosen] for name, column in columns.items()}
+            for columns in (self.values, self.extra)
+        )
+        return References(
+            self.risk[chosen],
+            self.tie_break[chosen],
+            self.strata[chosen],
+            self.outcomes[chosen],
+            values,
+            extra,
+            self.fitted,
+        )
+
 
 def assign_sides(rule: Rule, references: References, batch: Batch, seed: int) -> Sides:
     reference_risk, risk = rule.sign * references.risk, rule.sign * batch.risk
+    if batch.priority is not None:
+        reference_risk, risk = references.extra["priority"], batch.priority
     if rule.basis == "fixed":
         return rule.sides(reference_risk, risk)
     # Identical patients must differ for top k to be exactly k, but elsewhere must not, or a

@@ -7,7 +7,7 @@ available in study files, replicates, saved models and the estimators.
 
 from dataclasses import dataclass as plain_dataclass
 from dataclasses import field, fields
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from pydantic import ConfigDict, Field, PlainSerializer, PlainValidator, field_validator
@@ -23,6 +23,14 @@ Basis = Literal["fixed", "train", "calibration", "batch"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 _STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Columns(Protocol):
+    """Patients' values by column: numbers, or codes into `levels`, with NaN where missing."""
+
+    def __getitem__(self, name: str) -> Floats: ...
+
+    def levels(self, name: str) -> list[str] | None: ...
 
 
 @plain_dataclass(frozen=True)
@@ -63,8 +71,20 @@ class Rule:
     def sign(self) -> int:
         return 1 if self.end == "high" else -1
 
-    def learn(self, risk: Floats, is_event: Mask | None) -> "Rule":
-        """The rule to apply, given the training rows."""
+    @property
+    def columns(self) -> list[str]:
+        """What it reads besides the risk."""
+        return []
+
+    def priority(self, risk: Floats, columns: Columns) -> Floats | None:
+        """What `sides` gets in place of the risk, if anything. NaN leaves a patient undecided."""
+        return None
+
+    def check(self, columns: Columns) -> None:
+        """Refuse a cohort whose columns don't fit."""
+
+    def learn(self, risk: Floats, is_event: Array | None) -> "Rule":
+        """The rule to apply, given the training rows. Under censoring, events have weights."""
         return self
 
     def sides(self, calibration: Array, test: Array) -> Sides:
@@ -103,8 +123,8 @@ def _cut_at(boundary: float, calibration: Array, test: Array) -> Sides:
     return Sides((test >= boundary).astype(np.int64), [~above, above])
 
 
-def _threshold_selecting(rule: Rule, share: float, risk: Floats) -> "Threshold":
-    boundary = _kth_largest(rule.sign * risk, max(1, share_of(share, len(risk))))
+def _threshold_selecting(rule: Rule, count: int, risk: Floats) -> "Threshold":
+    boundary = _kth_largest(rule.sign * risk, max(1, count))
     return Threshold(rule.sign * max(boundary, -np.finfo(float).max), end=rule.end)
 
 
@@ -185,8 +205,12 @@ class TopShare(Rule):
     def basis(self) -> Basis:
         return "batch" if self.of == "test" or self.of == "pooled" else self.of
 
-    def learn(self, risk: Floats, is_event: Mask | None) -> Rule:
-        return _threshold_selecting(self, self.share, risk) if self.of == "train" else self
+    def learn(self, risk: Floats, is_event: Array | None) -> Rule:
+        return (
+            _threshold_selecting(self, share_of(self.share, len(risk)), risk)
+            if self.of == "train"
+            else self
+        )
 
     def sides(self, calibration: Array, test: Array) -> Sides:
         if self.of == "test":
@@ -216,8 +240,12 @@ class Sensitivity(Rule):
     def basis(self) -> Basis:
         return "train"
 
-    def learn(self, risk: Floats, is_event: Mask | None) -> Rule:
-        return _threshold_selecting(self, self.target, risk[is_event])
+    def learn(self, risk: Floats, is_event: Array | None) -> Rule:
+        weights = np.asarray(is_event, dtype=np.float64)
+        risk, weights = risk[weights > 0], weights[weights > 0]
+        reached = np.cumsum(weights[np.argsort(-self.sign * risk)])
+        caught = np.searchsorted(reached, self.target * weights.sum() * (1 - 1e-12)) + 1
+        return _threshold_selecting(self, int(caught), risk)
 
     def describe(self) -> str:
         return (

@@ -29,11 +29,13 @@ def probabilities(comparison: Comparison, own: Floats) -> dict[str, Floats]:
     """The chance of the event, from the model's `own` and the references on the patient's side."""
     known, bounds = comparison.references, np.full((2, len(own)), np.nan)
     is_event = np.isin(known.outcomes, comparison.events)
+    unknown, weights = known.outcomes < 0, known.extra.get("weight", np.ones(len(known)))
     if "probability" in known.extra:
         for members, peers in comparison.groups(by_side=True):
-            bounds[:, members] = venn_abers(
-                known.extra["probability"][peers], is_event[peers], own[members]
-            )
+            given, new = known.extra["probability"][peers], own[members]
+            bounds[:, members] = venn_abers(given, is_event[peers], new, weights[peers])
+            if unknown[peers].any():  # the worst case: they count against each bound in turn
+                bounds[1, members] = venn_abers(given, (is_event | unknown)[peers], new)[1]
     if comparison.label_weights is not None and 0 < is_event.sum() < len(is_event):
         weights = comparison.label_weights[known.outcomes]
         odds = weights[is_event].mean() / weights[~is_event].mean()

@@ -19,18 +19,15 @@ from selcp.errors import InputError
 from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
 from selcp.fitting.answered import Answered
 from selcp.fitting.encoding import NO_INPUTS
-from selcp.fitting.model import Model, Scorer, references_of
+from selcp.fitting.model import Model, Scorer, references_of, under_rule
 from selcp.fitting.risk import RiskModel
-from selcp.fitting.training import held_out_fits, learn_rule, pieced_scores
-from selcp.models.base import Predictor
+from selcp.fitting.training import held_out_scores, pieced
 from selcp.names import listing
 from selcp.outcomes.base import Outcome
 from selcp.settings import explain
 from selcp.stats.arrays import Array
 from selcp.stats.draws import one_row_each, random_visit
 from selcp.study.checks import answering_problems
-
-_REPEAT = "repeated patient: this rule ranks one row for each"
 
 
 class _Basis(NamedTuple):
@@ -62,24 +59,25 @@ class SelectiveEstimator(BaseEstimator):
         """Fit the estimator, unless it is `prefit`, and learn the rule on training rows."""
         self._conformal()
         self.__dict__.pop("model_", None)  # its references came from the previous fit
-        y = column_or_1d(y, warn=True)
+        y = self._checked(y)
         self.estimator_ = self._template if self.prefit else clone(self._template).fit(X, y)
         if self._rule.basis == "train":
             rows = self._rows(X, y, risk, None, ids)
-            everyone = np.ones(len(rows), dtype=bool)
             flatters = self.estimator is not None or self._rule.reads_events
             if risk is None and flatters and not self.prefit:  # a fit flatters its own rows
-                kind, matrix = (
+                everyone = Split(np.full(len(rows), TRAIN), np.ones(len(rows), dtype=bool))
+                folds = held_out_scores(
                     CallersModel(kind="", estimator=self._template),
-                    NO_INPUTS.transform(rows),
+                    lambda _: NO_INPUTS.transform(rows),
+                    rows,
+                    everyone,
+                    0,
                 )
-                fits = held_out_fits(
-                    matrix, rows, Split(np.full(len(rows), TRAIN), everyone), kind, 0
-                )
-                risks = rows.outcome.own_risk(pieced_scores(matrix, rows, list(fits)))
+                risks = rows.outcome.own_risk(pieced(folds))
             else:
                 risks = self._scorer(rows).assess(rows).risk
-            self._learnt = self._basis(rows), learn_rule(self._rule, risks, rows, everyone)
+            learnt = self._rule.learn(risks, rows.outcome.event_weights(rows.outcomes))
+            self._learnt = self._basis(rows), learnt
         return self
 
     def conformalize(
@@ -100,8 +98,10 @@ class SelectiveEstimator(BaseEstimator):
         )
         scorer = self._scorer(rows)
         patients = scorer.assess(rows).take(random_visit(rows.patients, rows.keys, seed))
+        everyone, censoring = np.ones(len(patients.risk), dtype=bool), policy.conformal.censoring
+        references = references_of(patients, everyone, policy.strata, seed, censoring)
         self.model_ = Model(
-            rows.layout, scorer, policy, references_of(patients, policy.strata, seed)
+            rows.layout, scorer, policy, under_rule(references, policy.rule, patients)
         )
         self.rule_, self._calibrated = policy.rule, self._basis(rows)
         self._current_model()
@@ -123,7 +123,9 @@ class SelectiveEstimator(BaseEstimator):
         answered = self._answer(X, risk, subgroup, ids)
         frame = pd.DataFrame(answered.columns(), index=np.flatnonzero(answered.rows))
         if not answered.rows.all():
-            frame = frame.reindex(range(len(answered.rows))).fillna({"note": _REPEAT})
+            frame = frame.reindex(range(len(answered.rows)))
+            for reason, rows in answered.left_out.items():
+                frame.loc[rows, "note"] = reason
             frame["selected"] = self._spread(answered, answered.sides.selected, False)
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
@@ -158,7 +160,7 @@ class SelectiveEstimator(BaseEstimator):
 
     @staticmethod
     def _spread(answered: Answered, values: Array, otherwise: Any) -> Array:
-        """A rule that ranks the batch answers for one row of each patient."""
+        """Over all rows, since a rule can leave some without an answer."""
         spread = np.full((len(answered.rows), *values.shape[1:]), otherwise, dtype=values.dtype)
         spread[answered.rows] = values
         return spread
@@ -208,17 +210,16 @@ class SelectiveEstimator(BaseEstimator):
         ids: ArrayLike | None,
     ) -> Rows:
         outcome = self._outcome(needs_risk=risk is None)
-        return Rows.of(outcome, X, None if y is None else self._outcomes(y), risk, subgroup, ids)
+        return Rows.of(
+            outcome, X, None if y is None else self._outcomes(y), risk, subgroup, ids
+        ).reading(self._rule.columns)
 
     def _basis(self, rows: Rows) -> _Basis:
         return _Basis(self._rule, rows.outcome, "risk" in rows.values)
 
     def _scorer(self, rows: Rows) -> Scorer:
         risk = RiskModel(column="risk" if "risk" in rows.values else None)
-        return Scorer(NO_INPUTS, self._predictor(), risk)
-
-    def _predictor(self) -> Predictor:
-        return CallersPredictor(self._fitted())
+        return Scorer(NO_INPUTS, CallersPredictor(self._fitted()), risk)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, int | np.integer):
@@ -240,6 +241,9 @@ class SelectiveEstimator(BaseEstimator):
 
     def _conformal_settings(self) -> dict[str, Any]:
         return {"scores": self._kind.score_names(False)}
+
+    def _checked(self, y: ArrayLike) -> Any:
+        return column_or_1d(y, warn=True)
 
     def _label_weights(self) -> list[float] | None:
         return None

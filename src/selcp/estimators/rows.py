@@ -15,7 +15,7 @@ from selcp.cohort.cohort import Cohort, Layout
 from selcp.errors import InputError
 from selcp.models.base import ModelKind, Predictor
 from selcp.models.sklearn import estimator_scores
-from selcp.names import tidy
+from selcp.names import find, tidy
 from selcp.outcomes.base import Outcome
 from selcp.stats.arrays import Array, Floats, Keys, Mask, without_nan
 from selcp.stats.draws import row_keys
@@ -51,6 +51,24 @@ class Rows(Cohort):
         layout = Layout(None, [], [], {}, outcome)
         return cls(layout, np.arange(1, count + 1), values, outcomes, named, X=X)
 
+    def reading(self, names: list[str]) -> Self:
+        """With those columns of X, for a rule that reads them."""
+        values, levels = dict(self.values), {}
+        for name in names:
+            if not (found := find(name, getattr(self.X, "columns", []))):
+                raise InputError(
+                    f"the rule reads {name!r}, so X must be a DataFrame with that column"
+                )
+            if self.X[found].dtype.kind in "biuf":
+                values[name] = self.X[found].to_numpy(np.float64, na_value=np.nan)
+            else:
+                codes, seen = pd.factorize(self.X[found])
+                values[name], levels[name] = (
+                    np.where(codes < 0, np.nan, codes),
+                    list(map(str, seen)),
+                )
+        return replace(self, values=values, layout=replace(self.layout, levels=levels))
+
     @cached_property
     def keys(self) -> Keys:
         """From the id and the row of X. Scores tie far more often than patients do."""
@@ -83,8 +101,8 @@ class CallersModel(ModelKind):
     estimator: Any
 
     def fit(self, matrix: Floats, cohort: Any, once: Mask, seed: int) -> Predictor:
-        classes = cohort.outcome.classes
-        y = np.array(classes)[cohort.outcomes] if classes else cohort.outcomes
+        classes, y = cohort.outcome.classes, cohort.outcomes
+        y = np.array(classes)[y] if y.dtype.kind == "i" else y
         return CallersPredictor(clone(self.estimator).fit(cohort.X, y))
 
 
@@ -94,3 +112,7 @@ class CallersPredictor(Predictor):
 
     def scores(self, matrix: Floats, cohort: Any) -> Scores:
         return estimator_scores(self.estimator, cohort.X, cohort.outcome.classes)
+
+    @property
+    def baseline(self) -> Floats | None:
+        return getattr(self.estimator, "baseline_", None)

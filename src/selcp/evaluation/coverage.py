@@ -4,43 +4,47 @@ import numpy as np
 import pandas as pd
 
 from selcp.evaluation.tallying import KEYS
+from selcp.outcomes.base import Outcome
+from selcp.stats.intervals import wilson
 from selcp.stats.uncertainty import exact_interval, pooled_ratio
 
 
-def _shares(counts: pd.DataFrame) -> pd.DataFrame:
-    n = counts["n"].where(counts["n"] > 0)
-    bounded = n - counts["unbounded"]
-    shares = counts[["empty", "single", "right", "several", "unbounded", "too_few", "cleared"]].div(
-        n, axis=0
-    )
-    shares.insert(0, "mean_size", (counts["size"] / bounded).mask(bounded == 0, np.inf))
-    return shares
+def coverage_table(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """For one set of patients. Intervals are exact, or under weights Wilson's."""
+    hits, total, patients = outcome.hits(counts)
+    share = hits / np.where(total > 0, total, np.nan)
+    low, high = wilson(share, patients) if outcome.weighs else exact_interval(hits, total)
+    table = counts[[*KEYS, "n", "covered"]].assign(coverage=share, ci_low=low, ci_high=high)
+    return table.join(outcome.shares(counts))
 
 
-def coverage_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """For one split, with exact binomial intervals."""
-    low, high = exact_interval(counts["covered"].to_numpy(), counts["n"].to_numpy())
-    table = counts[[*KEYS, "n", "covered"]].assign(
-        coverage=counts["covered"] / counts["n"], ci_low=low, ci_high=high
-    )
-    return table.join(_shares(counts))
+def pooled_table(counts: pd.DataFrame, outcome: Outcome, share_tested: float) -> pd.DataFrame:
+    """Over replicates that each test that share of the patients who can be tested.
 
-
-def pooled_table(counts: pd.DataFrame) -> pd.DataFrame:
-    """Over replicates. `fcr` is the mean share missed, counting an empty group as no misses."""
+    Replicates reuse the cohort's `patients`, so however many there are, an interval is no narrower
+    than those allow. `fcr` is the mean share missed, counting an empty group as no misses.
+    """
     grouped = counts.groupby(KEYS, sort=False, observed=True)
-    totals = grouped[list(counts.loc[:, "n":])].sum().reset_index()
-    covered, n = counts["covered"].to_numpy(), counts["n"].to_numpy()
-    missed = (n - covered) / np.maximum(n, 1)
+    totals = grouped[list(counts.loc[:, "n":])].sum(skipna=False).reset_index()
+    hits, total, _ = outcome.hits(counts)
+    missed = (total - hits) / np.where(total > 0, total, 1)
     members = np.split(np.argsort(grouped.ngroup(), kind="stable"), grouped.size().cumsum()[:-1])
-    measures = pd.DataFrame(
+    table = pd.DataFrame(
         [
-            (len(m), *pooled_ratio(covered[m], n[m]), missed[m].mean())
+            (len(m), *pooled_ratio(hits[m], total[m]), missed[m].mean())
             for m in map(np.asarray, members)
         ],
         columns=["replicates", "coverage", "coverage_se", "fcr"],
     )
-    return totals[[*KEYS, "n", "covered"]].join(measures).join(_shares(totals))
+    tests, share = pd.Series(outcome.hits(totals)[2], dtype=float), table["coverage"]
+    patients = tests / table["replicates"] / share_tested
+    # A few replicates can agree by chance, so their own error has a binomial floor.
+    simulation = np.fmax(
+        table["coverage_se"] ** 2 / (share * (1 - share)), (1 - share_tested) / tests
+    )
+    table["ci_low"], table["ci_high"] = wilson(share, 1 / (1 / patients + simulation))
+    table["patients"] = totals["n"] / table["replicates"] / share_tested
+    return totals[[*KEYS, "n", "covered"]].join(table).join(outcome.shares(totals))
 
 
 def sweep_table(pooled: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:

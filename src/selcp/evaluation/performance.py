@@ -1,83 +1,121 @@
-"""How well the risk model does on the test patients."""
+"""How well the risk does: discrimination, calibration, and acting on it at a threshold."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import metrics
 
 from selcp.cohort.cohort import Cohort
-from selcp.cohort.privacy import hidden_terms
-from selcp.fitting.encoding import Encoder
-from selcp.fitting.risk import RiskModel
-from selcp.models.base import Predictor
-from selcp.stats import performance
-from selcp.stats.arrays import Floats, Mask
-from selcp.stats.performance import Estimate
+from selcp.conformal.rules import Rule, Threshold
+from selcp.fitting.model import Assessed
+from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.measures import Estimate
 
-_THRESHOLDS = np.arange(1, 100) / 100
-_ROC_POINTS = 200
+ESTIMATE = ["value", "ci_low", "ci_high"]
+_CURVE_THRESHOLDS = np.arange(1, 100) / 100
 
 
-def assess_risk(
-    risk: Floats, is_event: Mask, sign: int, certain: float | None
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Measures and curves. A score that is not a probability can only be judged by its order."""
-    measures = {"AUROC": performance.auroc(sign * risk, is_event)}
-    curves: dict[str, tuple[Floats, ...]] = {}
-    if is_event.any() and not is_event.all():
-        false, true, _ = metrics.roc_curve(is_event, sign * risk)
-        kept = np.unique(np.linspace(0, len(false) - 1, _ROC_POINTS).astype(int))
-        curves["roc"] = (false[kept], true[kept])
-    if certain:
-        risk = risk / certain
-        measures |= {
-            "Brier score": performance.brier(risk, is_event),
-            "calibration slope": performance.calibration_slope(risk, is_event),
-            "calibration intercept": performance.calibration_intercept(risk, is_event),
-        }
-        curves["calibration"] = tuple(
-            performance.calibration_curve(risk, is_event.astype(np.float64)).T
+@dataclass(frozen=True)
+class Judged:
+    """One row of each patient whom the risk was not fitted to.
+
+    `prediction` is the risk times `unit`: higher means riskier, and a probability ends at 1.
+    """
+
+    cohort: Cohort
+    prediction: Floats
+    truth: Any
+    unit: float
+    is_probability: bool
+
+    @classmethod
+    def of(cls, patients: Assessed, sign: int, certain: float | None) -> "Judged":
+        """`certain` is the risk of a certain event, if the risk is a probability."""
+        outcome = patients.cohort.outcome
+        sign, certain = (sign, certain) if outcome.classes else (1, None)
+        prediction = sign * outcome.prediction(patients) / (certain or 1)
+        return cls(
+            patients.cohort,
+            prediction,
+            outcome.truth(patients),
+            sign * (certain or 1),
+            bool(certain),
         )
-        for name, acted_on in {"net benefit": risk, "act on all": np.ones(len(risk))}.items():
-            curves[name] = (_THRESHOLDS, performance.net_benefit(acted_on, is_event, _THRESHOLDS))
-    return _frames(measures, curves)
+
+    def take(self, rows: Mask) -> "Judged":
+        return replace(
+            self,
+            cohort=self.cohort.take(rows),
+            prediction=self.prediction[rows],
+            truth=self.truth[rows],
+        )
+
+    def table(self, estimates: dict[str, Estimate]) -> pd.DataFrame:
+        rows = [(name, *estimate) for name, estimate in estimates.items()]
+        events = self.cohort.is_event.sum() if self.cohort.outcome.classes else None
+        table = pd.DataFrame(rows, columns=["measure", *ESTIMATE]).astype(
+            {"measure": "str"} | dict.fromkeys(ESTIMATE, float)
+        )
+        return table.assign(n=len(self.cohort), events=events).astype({"events": "Int64"})
 
 
-def assess_predictions(predicted: Floats, observed: Floats) -> tuple[pd.DataFrame, pd.DataFrame]:
-    measures = {
-        "root mean squared error": Estimate(metrics.root_mean_squared_error(observed, predicted)),
-        "mean absolute error": Estimate(metrics.mean_absolute_error(observed, predicted)),
-        "R²": Estimate(metrics.r2_score(observed, predicted)),
-    }
-    return _frames(
-        measures, {"calibration": tuple(performance.calibration_curve(predicted, observed).T)}
-    )
+def performance(judged: Judged) -> pd.DataFrame:
+    """A score that is not a probability can only be judged by its order."""
+    measures = judged.cohort.outcome.measures
+    return judged.table(measures.measures(judged.prediction, judged.truth, judged.is_probability))
 
 
-def _frames(
-    measures: dict[str, Estimate], curves: dict[str, tuple[Floats, ...]]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rows = [(name, *estimate) for name, estimate in measures.items()]
-    points = [(name, x, y) for name, curve in curves.items() for x, y in zip(*curve, strict=True)]
-    return (
-        pd.DataFrame(rows, columns=["measure", "value", "ci_low", "ci_high"]),
-        pd.DataFrame(points, columns=["curve", "x", "y"]),
-    )
+def curves(judged: Judged) -> pd.DataFrame:
+    measures, prediction, truth = judged.cohort.outcome.measures, judged.prediction, judged.truth
+    found: dict[str, Iterable[Array]] = {"roc": measures.roc_curve(prediction, truth)}
+    if judged.is_probability or not judged.cohort.outcome.classes:
+        found["calibration"] = measures.calibration_curve(prediction, truth)
+    if judged.is_probability:
+        for name, risk in {
+            "net benefit": prediction,
+            "act on all": np.ones(len(prediction)),
+        }.items():
+            found[name] = _CURVE_THRESHOLDS, measures.net_benefit(risk, truth, _CURVE_THRESHOLDS)
+    columns = ["x", "y", "ci_low", "ci_high"]
+    parts = [
+        pd.DataFrame(dict(zip(columns, curve, strict=False))).assign(curve=name)
+        for name, curve in found.items()
+    ]
+    return pd.concat(parts, ignore_index=True).reindex(columns=["curve", *columns])
 
 
-def coefficients(
-    risk: RiskModel, predictor: Predictor, inputs: Encoder, cohort: Cohort
+def threshold_table(
+    judged: Judged, rule: Rule, selected: Mask, listed: list[float]
 ) -> pd.DataFrame:
-    """Of the logistic risk or the linear model, per unit of each term; else empty."""
-    terms, values = [], []
-    if risk.encoder:
-        terms, values = ["(intercept)", *risk.encoder.terms], [risk.intercept, *risk.coefficients]
-    elif (formula := predictor.slopes(cohort.outcome)) is not None:
-        intercept, *fitted = formula
-        slopes = np.array(inputs.loadings) @ fitted if inputs.loadings else np.array(fitted)
-        slopes = slopes / inputs.scale
-        terms, values = (
-            ["(intercept)", *inputs.terms],
-            [intercept - slopes @ inputs.centre, *slopes],
-        )
-    table = pd.DataFrame({"term": pd.array(terms, "str"), "coefficient": np.array(values, float)})
-    return table[~table["term"].isin(hidden_terms(cohort))]
+    """For the rule's own selection, marked `own`, and for each listed threshold."""
+    measures, truth = judged.cohort.outcome.measures, judged.truth
+    own = rule.value if isinstance(rule, Threshold) else np.nan
+    acts_on_risk = judged.is_probability and rule.end == "high" and 0 < own / judged.unit < 1
+    found = measures.of_flagged(selected, truth, own / judged.unit if acts_on_risk else None)
+    tables = [judged.table(found).assign(threshold=own, own=True)]
+    others = [
+        value
+        for value in dict.fromkeys([*getattr(rule, "cuts", ()), *listed])
+        if value != own or rule.sign * judged.unit < 0
+    ]
+    estimates = measures.at_thresholds(
+        judged.prediction, truth, [value / judged.unit for value in others], judged.is_probability
+    )
+    tables += [
+        judged.table(found).assign(threshold=value, own=False)
+        for value, found in zip(others, estimates, strict=True)
+    ]
+    table = pd.concat(tables, ignore_index=True)
+    return table[["threshold", "measure", *ESTIMATE, "own", "n", "events"]]
+
+
+def incidence_table(cohort: Cohort, selected: Mask) -> pd.DataFrame:
+    """The outcome over time among the selected and the rest; empty if it has no time."""
+    columns = ["side", "time", "risk", "ci_low", "ci_high", "at_risk"]
+    parts = [
+        pd.DataFrame(cohort.outcome.incidence(cohort.outcomes[rows])).assign(side=side)
+        for side, rows in {"selected": selected, "unselected": ~selected}.items()
+    ]
+    return pd.concat(parts, ignore_index=True).reindex(columns=columns)

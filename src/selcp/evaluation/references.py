@@ -12,7 +12,7 @@ from selcp.evaluation.tallying import subgroup
 def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
     """`side`, `subgroup` and `label` are empty where the method does not divide by them."""
     policy, known = comparison.policy, comparison.references
-    everyone = {"": np.ones(len(known), dtype=bool)}
+    everyone = {"": known.usable}
     sides = dict(reversed(list(zip(policy.side_names, comparison.sides.references, strict=True))))
     labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
     strata = _strata(cohort, policy.strata)
@@ -27,7 +27,9 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
                 side,
                 name,
                 label,
-                comparison.reference_count(division, near & alike & (known.strata == stratum)),
+                comparison.reference_count(
+                    division, known.usable & near & alike & (known.strata == stratum)
+                ),
             )
             for division in method.divisions
             for side, near in (sides if division.by_side else everyone).items()

@@ -1,17 +1,23 @@
 """A whole study in memory, many times."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.cohort import Cohort
+from selcp.cohort.cohort import REST, TEST, Cohort
+from selcp.cohort.splitting import Split, sample_test
 from selcp.evaluation.tallying import Marked, breakdowns
-from selcp.fitting.training import fit
+from selcp.fitting.model import Assessed
+from selcp.fitting.training import Fitted, fit, pieced
+from selcp.stats.arrays import Array, Mask
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
+
+FIFTHS = 5
 
 
 def replicate_seed(seed: int, replicate: int) -> int:
@@ -19,14 +25,60 @@ def replicate_seed(seed: int, replicate: int) -> int:
     return (seed + replicate * 2_654_435_761) % 2**32
 
 
+def fit_replicate(study: "Study", cohort: Cohort, number: int) -> Fitted:
+    seed = replicate_seed(study.seed, number)
+    return fit(study, cohort, seed, sample_test(cohort, study.replicate_choice, seed))
+
+
+def share_tested(study: "Study", cohort: Cohort) -> float:
+    """Of the patients who can be tested, the share in one replicate: all of a held-out site."""
+    if cohort.given_parts is not None:
+        return 1.0
+    split = sample_test(cohort, study.replicate_choice, study.seed)
+    return float(split.test[split.counted].mean())
+
+
 def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
     """Counts for each replicate, method, score and group."""
     ways, tallies = breakdowns(cohort, study.subgroups), {}
     for number in numbers:
-        answered = fit(study, cohort, replicate_seed(study.seed, number)).answer_test()
-        marked = Marked.from_answers(answered, cohort)
+        marked = Marked.from_answers(fit_replicate(study, cohort, number).answer_test(), cohort)
         tallies[number] = marked.tally(ways)
     frame = marked.counts(ways, list(tallies.values()))
     frame.insert(0, "replicate", np.repeat(list(tallies), len(frame) // len(tallies)))
     frame.insert(1, "seed", replicate_seed(study.seed, frame["replicate"]))
     return frame
+
+
+def by_fifths(study: "Study", cohort: Cohort) -> pd.DataFrame:
+    """Each patient's risk, prediction and selection, from a fit that held their fifth out."""
+    everyone = sample_test(cohort, study.test_choice, study.seed)
+    counted, rng = np.flatnonzero(everyone.counted), np.random.default_rng([study.seed, FIFTHS])
+    order = counted[
+        np.lexsort((rng.random(len(counted)), cohort.outcome.strata(cohort.outcomes[counted])))
+    ]
+    fifth = np.empty(len(counted), dtype=np.int64)
+    fifth[cohort.patients[order]] = np.arange(len(order)) % FIFTHS
+    pieces: list[tuple[Mask, dict[str, Array]]] = []
+    for number in range(FIFTHS):
+        rows = fifth[cohort.patients] == number
+        fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
+        tested = fitted.assessed.take(rows & everyone.counted)
+        selected = fitted.model.compare(tested).sides.selected
+        found = {
+            "risk": tested.risk,
+            "prediction": cohort.outcome.prediction(tested),
+            "selected": selected * 1.0,
+        }
+        pieces.append((rows & everyone.counted, found))
+    return pd.DataFrame({"row": cohort.rows} | pieced(pieces))[everyone.counted].astype(
+        {"selected": bool}
+    )
+
+
+def as_held_out(patients: Assessed, fifths: pd.DataFrame) -> Assessed:
+    return replace(
+        patients,
+        risk=fifths["risk"].to_numpy(),
+        scores={"residual": fifths["prediction"].to_numpy()},
+    )

@@ -12,7 +12,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
 from selcp.files.parquet import codes_of
 from selcp.fitting.answered import Answered, Key
-from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.arrays import Array, Floats, Ints
 
 RISK_BANDS = 5
 KEYS = ["method", "score", "group", "side", "by", "level"]
@@ -34,8 +34,8 @@ class Breakdown:
 
 def breakdowns(cohort: Cohort, subgroups: list[str]) -> list[Breakdown]:
     found = [Breakdown("", [""], np.zeros(len(cohort), dtype=np.int64))]
-    if classes := cohort.outcome.classes:
-        found.append(Breakdown("label", classes, cohort.labels))
+    if cohort.outcome.classes:
+        found.append(Breakdown("label", *cohort.outcome.groups(cohort.outcomes)))
     return found + [subgroup(cohort, name) for name in subgroups]
 
 
@@ -79,7 +79,7 @@ class Marked:
         calls = (
             {}
             if answered.calls is None
-            else _call_counts(answered.calls[counted], cohort.is_event[positions])
+            else _call_counts(answered.calls[counted], cohort, positions)
         )
         sides = comparison.policy.side_names
         return cls(
@@ -102,16 +102,13 @@ class Marked:
         """From the counted rows of predictions.parquet, for one method and score at a time."""
         marks = {}
         for key, part in parts:
+            part["covered"] = part["covered"].eq(True)  # it is null where the label is unknown
             positions = np.searchsorted(cohort.rows, part["row"])
             judged = {
                 name: part[name].to_numpy() for name in part if part[name].dtype.kind in "bif"
             }
             marks[key] = cohort.outcome.marks(judged, cohort.outcomes[positions], needed)
-        calls = (
-            _call_counts(part["call"].to_numpy(), cohort.is_event[positions])
-            if "call" in part
-            else {}
-        )
+        calls = _call_counts(part["call"].to_numpy(), cohort, positions) if "call" in part else {}
         return cls(
             positions,
             part["risk"].to_numpy(),
@@ -169,8 +166,10 @@ class Marked:
         yield Breakdown("risk fifth", levels, fifths), fifths, {"all": slice(None)}
 
 
-def _call_counts(calls: Array, is_event: Mask) -> dict[str, tuple[int, int]]:
-    is_right = {"rule_in": is_event, "rule_out": ~is_event}
+def _call_counts(calls: Array, cohort: Cohort, positions: Ints) -> dict[str, tuple[int, int]]:
+    """A call is right only if the outcome is known."""
+    is_event = cohort.is_event[positions]
+    is_right = {"rule_in": is_event, "rule_out": ~is_event & (cohort.labels[positions] >= 0)}
     return {
         kind: (np.sum(calls == kind), np.sum((calls == kind) & right))
         for kind, right in is_right.items()

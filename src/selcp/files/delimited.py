@@ -21,7 +21,9 @@ def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table
     line_ends = _line_ends(path)
     limits.check_table_size(line_ends - 1, 1)
     csv.field_size_limit(limits.UNPACKED_BYTES)  # a note can be longer than the default
-    encoding = codecs.lookup(options.encoding or encoding_of(path, wanted)).name
+    encoding = codecs.lookup(
+        options.encoding or encoding_of(path, [*wanted, *options.expected_words])
+    ).name
     with path.open(encoding=encoding, errors=MARK_ERRORS) as text:
         sample = [cleaned(line[:50_000]) for line in islice(text, 120)]
         delimiter = options.delimiter or _delimiter(sample, wanted, options)

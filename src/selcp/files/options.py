@@ -15,6 +15,11 @@ class Reading(Block):
     encoding: str | None = None
     missing_values: dict[str, Annotated[list[str], Listed]] = Field(default_factory=dict)
 
+    @property
+    def expected_words(self) -> list[str]:
+        """Values that the table should hold, which help to tell its encoding."""
+        return list(self.missing_values)
+
     @field_validator("delimiter")
     @classmethod
     def _one_character(cls, value: str | None) -> str | None:

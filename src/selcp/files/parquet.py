@@ -37,6 +37,10 @@ def read_parquet(path: Path, **options: Any) -> pd.DataFrame:
         return pq.read_table(file, **options).to_pandas()
 
 
+def read_all(paths: list[Path]) -> pd.DataFrame:
+    return pd.concat(map(read_parquet, paths), ignore_index=True)
+
+
 def read_metadata(path: Path) -> dict[str, Any]:
     return dict(json.loads(pq.read_metadata(path).metadata[_KEY]))
 

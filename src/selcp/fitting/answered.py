@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,10 @@ from selcp.cohort.cohort import Cohort
 from selcp.conformal.answers import Answer
 from selcp.conformal.comparison import Comparison
 from selcp.conformal.rules import Sides
-from selcp.stats.arrays import Array, Mask
+from selcp.stats.arrays import Array, Floats, Mask
+
+if TYPE_CHECKING:
+    from selcp.fitting.model import Assessed
 
 Key = tuple[str, str]
 """A method and a score."""
@@ -19,15 +22,24 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Answered:
-    """`cohort` holds the `rows` that got an answer, and the other fields follow it."""
+    """`patients` are the `rows` that got an answer, and the later fields follow them.
 
-    cohort: Cohort
+    `left_out` has the other rows, by reason. `weights` are those of patients who are measured.
+    """
+
+    patients: "Assessed"
     rows: Mask
+    left_out: dict[str, Mask]
     counted: Mask
     doubtful: Mask
     comparison: Comparison
     answers: dict[Key, Answer]
     calls: Array | None
+    weights: Floats | None = None
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.patients.cohort
 
     @property
     def sides(self) -> Sides:
@@ -39,7 +51,7 @@ class Answered:
 
     @cached_property
     def further(self) -> dict[str, Array]:
-        found = self.cohort.outcome.further_columns(self.comparison)
+        found = self.cohort.outcome.further_columns(self.comparison, self.patients)
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
     def columns(self, key: Key | None = None) -> dict[str, Any]:
@@ -60,8 +72,13 @@ class Answered:
         frame = pd.DataFrame(columns)
         return frame.astype({"prediction": "str"}) if self.cohort.outcome.classes else frame
 
+    @cached_property
+    def _tallied(self) -> dict[str, Array]:
+        weights = {} if self.weights is None else {"weight": self.weights}
+        return weights | self.cohort.outcome.tallied_columns(self.comparison, self.patients)
+
     def judged(self, key: Key) -> dict[str, Array]:
-        return self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes)
+        return self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes) | self._tallied
 
     def labelled_frame(self, key: Key) -> pd.DataFrame:
         """With the true outcomes, their p-values, and how each answer fared."""
@@ -69,5 +86,8 @@ class Answered:
         for name, column in reversed(outcome.to_columns(y).items()):
             frame.insert(frame.columns.get_loc("side") + 1, name, column)
         judged, label_p = self.judged(key), self.answers[key].p_of(outcome.labels(y))
+        judged["covered"] = pd.arrays.BooleanArray(
+            judged["covered"], frame["label"].isna().to_numpy()
+        )
         frame = frame.assign(covered=judged["covered"], label_p=label_p, counted=self.counted)
         return frame.assign(**judged)

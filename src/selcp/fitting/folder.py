@@ -17,7 +17,7 @@ from selcp.cohort.intake import Intake
 from selcp.conformal.policy import Policy
 from selcp.errors import InputError
 from selcp.files.manifest import RESTORE, verified_manifest, write_manifest
-from selcp.files.parquet import read_parquet, write_parquet
+from selcp.files.parquet import read_metadata, read_parquet, write_parquet
 from selcp.fitting.encoding import Encoder
 from selcp.fitting.frames import references_frame, references_from
 from selcp.fitting.migration import from_format_1
@@ -70,7 +70,11 @@ def write_model(model: Model, about: About, folder: Path) -> str:
     if model.bag:
         Kde(model.bag).save(folder / "full")
     references = references_frame(model.references, model.layout.outcome)
-    write_parquet(references.sort_values("tie_break"), folder / "calibration.parquet", {})
+    write_parquet(
+        references.sort_values("tie_break"),
+        folder / "calibration.parquet",
+        {"fitted": model.references.fitted},
+    )
     return write_manifest(folder).model_id
 
 
@@ -88,7 +92,9 @@ def read_model(folder: Path) -> Opened:
             layout,
             Scorer(stored.encoder, load_predictor(folder / "predictor"), stored.risk),
             stored.policy,
-            references_from(references, layout.outcome),
+            references_from(
+                references, layout.outcome, read_metadata(folder / "calibration.parquet")
+            ),
             load_predictor(folder / "full").class_densities if rescores else None,
         )
         probed = _probe(model, np.array(stored.probe_inputs))

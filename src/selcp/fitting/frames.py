@@ -1,6 +1,7 @@
 """Scores and references as the tables that Parquet files hold."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def references_frame(references: References, outcome: Outcome) -> pd.DataFrame:
     )
 
 
-def references_from(frame: pd.DataFrame, outcome: Outcome) -> References:
+def references_from(frame: pd.DataFrame, outcome: Outcome, metadata: dict[str, Any]) -> References:
     parts = dict(iter(frame.groupby("score", sort=False)))
     first = next(iter(parts.values()))
     return References(
@@ -62,4 +63,5 @@ def references_from(frame: pd.DataFrame, outcome: Outcome) -> References:
         outcome.coded(first["label"]),
         {score: part["value"].to_numpy() for score, part in parts.items()},
         {name: first[name].to_numpy() for name in first if name not in _COMMON},
+        metadata.get("fitted", {}),
     )

@@ -10,6 +10,7 @@ from selcp.conformal.calls import calls_for
 from selcp.conformal.comparison import Comparison
 from selcp.conformal.policy import Policy
 from selcp.conformal.references import Batch, References, assign_sides
+from selcp.conformal.rules import Rule
 from selcp.fitting.answered import Answered
 from selcp.fitting.encoding import Encoder
 from selcp.fitting.risk import RiskModel
@@ -21,22 +22,6 @@ from selcp.stats.scores import Scores
 
 
 @dataclass(frozen=True)
-class Assessed:
-    """The rows of a cohort, and what a model makes of each."""
-
-    cohort: Cohort
-    matrix: Floats
-    scores: Scores
-    risk: Floats
-
-    def take(self, rows: Mask) -> Self:
-        if rows.all():
-            return self
-        scores = {name: values[rows] for name, values in self.scores.items()}
-        return type(self)(self.cohort.take(rows), self.matrix[rows], scores, self.risk[rows])
-
-
-@dataclass(frozen=True)
 class Scorer:
     """The part of a model that is fitted on training rows."""
 
@@ -44,22 +29,53 @@ class Scorer:
     predictor: Predictor
     risk: RiskModel
 
-    def assess(self, cohort: Cohort) -> Assessed:
+    def assess(self, cohort: Cohort) -> "Assessed":
         matrix = self.encoder.transform(cohort)
         scores = self.predictor.scores(matrix, cohort)
-        return Assessed(cohort, matrix, scores, self.risk.risk(cohort, scores))
+        return Assessed(self, cohort, matrix, scores, self.risk.risk(cohort, scores))
 
 
-def references_of(patients: Assessed, strata: list[str], seed: int) -> References:
-    """From one row of each calibration patient."""
-    cohort, outcome = patients.cohort, patients.cohort.outcome
+@dataclass(frozen=True)
+class Assessed:
+    """The rows of a cohort, and what a scorer makes of each."""
+
+    scorer: Scorer
+    cohort: Cohort
+    matrix: Floats
+    scores: Scores
+    risk: Floats
+
+    def take(self, rows: Mask) -> "Assessed":
+        if rows.all():
+            return self
+        scores = {name: values[rows] for name, values in self.scores.items()}
+        return Assessed(
+            self.scorer, self.cohort.take(rows), self.matrix[rows], scores, self.risk[rows]
+        )
+
+
+def references_of(
+    known: Assessed, chosen: Mask, strata: list[str], seed: int, censoring: str | None
+) -> References:
+    """`known` has one row of each training and calibration patient. The `chosen` calibrate."""
+    patients, outcome = known.take(chosen), known.cohort.outcome
+    cohort = patients.cohort
     return References(
         patients.risk,
         uniform(distinct(cohort.keys), seed, "calibration"),
         cohort.strata(strata),
-        outcome.labels(cohort.outcomes),
+        cohort.labels,
         outcome.true_scores(patients.scores, cohort.outcomes),
-        outcome.reference_extras(patients.scores, cohort.outcomes),
+        *outcome.reference_extras(known, chosen, censoring),
+    )
+
+
+def under_rule(references: References, rule: Rule, patients: Assessed) -> References:
+    """Patients whom the rule can't decide get no answer, so they are nobody's references."""
+    if (priority := rule.priority(patients.risk, patients.cohort)) is None:
+        return references
+    return replace(references, extra=references.extra | {"priority": priority}).take(
+        ~np.isnan(priority)
     )
 
 
@@ -75,24 +91,31 @@ class Model:
 
     def compare(self, patients: Assessed) -> Comparison:
         cohort, policy = patients.cohort, self.policy
-        batch = Batch(patients.risk, cohort.keys, cohort.strata(policy.strata))
+        outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
+        weights = outcome.own_weights(self.references.fitted, patients)
+        batch = Batch(patients.risk, cohort.keys, cohort.strata(policy.strata), priority, weights)
         sides = assign_sides(policy.rule, self.references, batch, policy.seed)
-        events = self.layout.outcome.events
         return Comparison(
             policy,
             self.references,
             batch,
             sides,
             patients.scores,
-            events,
+            outcome.events,
             patients.matrix,
             self.bag,
         )
 
     def answer(self, patients: Assessed, counted: Mask, doubtful: Mask | None = None) -> Answered:
         """`counted` marks one row of each patient. Nothing is ruled out for the `doubtful`."""
-        # A patient's other rows must not move the boundary.
-        rows = counted if self.policy.rule.basis == "batch" else np.ones(len(counted), dtype=bool)
+        rule, left_out = self.policy.rule, {}
+        if rule.basis == "batch":  # a patient's other rows must not move the boundary
+            left_out["repeated patient: this rule ranks one row for each, so keep one"] = ~counted
+        if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
+            for name in rule.columns:
+                gaps = np.isnan(priority) & np.isnan(patients.cohort[name])
+                left_out[f"missing {name}, which would decide the selection"] = gaps
+        rows = ~np.any([np.zeros(len(counted), dtype=bool), *left_out.values()], axis=0)
         doubtful = np.zeros(rows.sum(), dtype=bool) if doubtful is None else doubtful[rows]
         patients, counted = patients.take(rows), counted[rows]
         comparison, known = self.compare(patients), patients.cohort.known_outcomes
@@ -102,7 +125,19 @@ class Model:
             for score, answer in self.layout.outcome.answer(method, comparison, known).items()
         }
         calls = self._calls(patients.risk, counted, doubtful)
-        return Answered(patients.cohort, rows, counted, doubtful, comparison, answers, calls)
+        return Answered(patients, rows, left_out, counted, doubtful, comparison, answers, calls)
+
+    def selects(self, patients: Assessed, batch_size: int) -> Mask:
+        """Whom the rule selects. One that ranks a batch gets them in batches of about that size."""
+        count = len(patients.risk)
+        batches = (
+            max(1, round(count / (batch_size or count))) if self.policy.rule.basis == "batch" else 1
+        )
+        batch = np.random.default_rng(self.policy.seed).permutation(count) % min(batches, 1000)
+        selected = np.zeros(count, dtype=bool)
+        for number in np.unique(batch):
+            selected[batch == number] = self.compare(patients.take(batch == number)).sides.selected
+        return selected
 
     def only_its_answer(self) -> Self:
         """With its first method and score alone."""
@@ -124,6 +159,7 @@ class Model:
         calls[called] = calls_for(
             sign * self.references.risk,
             is_event,
+            ~is_event & (self.references.outcomes >= 0),
             sign * risk[called],
             rates.rule_in,
             rates.rule_out,

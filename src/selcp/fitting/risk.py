@@ -2,19 +2,23 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from selcp.cohort.cohort import Cohort
-from selcp.cohort.splitting import Split, training_rows
+from selcp.cohort.splitting import Split, held_out_folds, training_rows
 from selcp.errors import InputError
 from selcp.files.parquet import read_metadata, read_parquet
-from selcp.fitting.encoding import Encoder, fit_encoder, terms_of, typical_value
+from selcp.fitting.encoding import Encoder, fit_encoder, typical_value
 from selcp.stats.arrays import Floats, project, settle
 from selcp.stats.regression import fit_logistic
 from selcp.stats.scores import Scores, probability
 from selcp.study import blocks
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,21 @@ class RiskModel:
         return cohort[self.column] if self.column else cohort.outcome.own_risk(scores)
 
 
-def fit_risk(cohort: Cohort, split: Split, settings: blocks.Risk) -> RiskModel:
+def fit_and_rate(
+    study: "Study", cohort: Cohort, split: Split, scores: Scores
+) -> tuple[RiskModel, Floats]:
+    """The model, and every row's risk. Rows that must be held out get theirs from other folds."""
+    model = _fit_risk(cohort, split, study.risk)
+    risk = model.risk(cohort, scores)
+    if model.encoder and (split.folds is not None or study.holds_out_risk):
+        for rows in held_out_folds(cohort, split):
+            risk[rows] = _fit_risk(cohort, split.without(rows), study.risk).risk(
+                cohort.take(rows), {}
+            )
+    return model, risk
+
+
+def _fit_risk(cohort: Cohort, split: Split, settings: blocks.Risk) -> RiskModel:
     if isinstance(settings, blocks.ModelRisk):
         return RiskModel()
     if isinstance(settings, blocks.ColumnRisk):
@@ -50,15 +68,7 @@ def fit_risk(cohort: Cohort, split: Split, settings: blocks.Risk) -> RiskModel:
     log_odds = table[:, 1] - table[:, 0]
     slopes = log_odds[1:] / encoder.scale
     intercept = float(log_odds[0] - (slopes * encoder.centre).sum())
-    return _formula(cohort, encoder.columns, encoder.fill, intercept, slopes.tolist())
-
-
-def _formula(
-    cohort: Cohort, columns: list[str], fill: list[float], intercept: float, slopes: list[float]
-) -> RiskModel:
-    terms = terms_of(cohort, columns)
-    unscaled = Encoder(columns, fill, terms, [0.0] * len(terms), [1.0] * len(terms))
-    return RiskModel(unscaled, intercept, slopes)
+    return RiskModel(encoder.named(cohort), intercept, slopes.tolist())
 
 
 def _published(cohort: Cohort, split: Split, settings: blocks.PublishedRisk) -> RiskModel:
@@ -69,7 +79,11 @@ def _published(cohort: Cohort, split: Split, settings: blocks.PublishedRisk) -> 
         if np.isnan(cohort[name]).any():
             training_rows(split)
     fill = [typical_value(cohort, name, split.train) for name in columns]
-    return _formula(cohort, columns, fill, settings.intercept, list(settings.coefficients.values()))
+    return RiskModel(
+        Encoder(columns, fill, [], [], []).named(cohort),
+        settings.intercept,
+        list(settings.coefficients.values()),
+    )
 
 
 def _check_direction(cohort: Cohort, settings: blocks.ColumnRisk) -> None:

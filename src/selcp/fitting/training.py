@@ -1,28 +1,32 @@
 """The steps from a split cohort to a Model. Scripts run them one by one, and `fit` in a row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from selcp.cohort.cohort import TEST, Cohort
-from selcp.cohort.splitting import Split, divide_rest, label_weights, sample_test, training_rows
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import (
+    Split,
+    divide_rest,
+    held_out_folds,
+    label_weights,
+    sample_test,
+    training_rows,
+)
 from selcp.conformal.policy import Policy
 from selcp.conformal.references import References
-from selcp.conformal.rules import Rule
 from selcp.fitting.answered import Answered
 from selcp.fitting.encoding import fit_model_inputs
-from selcp.fitting.model import Assessed, Model, Scorer, references_of
-from selcp.fitting.risk import fit_risk
+from selcp.fitting.model import Assessed, Model, Scorer, references_of, under_rule
+from selcp.fitting.risk import fit_and_rate
 from selcp.models.base import ModelKind, Predictor
 from selcp.stats.arrays import Floats, Mask
 from selcp.stats.scores import Scores
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
-
-FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -34,37 +38,100 @@ class Fitted:
     assessed: Assessed
 
     def answer_test(self) -> Answered:
-        test = self.split.test
-        return self.model.answer(self.assessed.take(test), self.split.counted[test])
+        test, counted, cohort = self.split.test, self.split.counted, self.assessed.cohort
+        answered = self.model.answer(self.assessed.take(test), counted[test])
+        if not cohort.outcome.weighs:
+            return answered
+        # Test patients who were drawn at random are censored as the whole cohort is.
+        alike = counted if cohort.given_parts is None else counted & test
+        weights = np.zeros(len(cohort))
+        weights[alike] = cohort.outcome.evidence_weights(self.assessed.take(alike))
+        return replace(answered, weights=weights[test][answered.rows])
 
 
-def fit(study: "Study", cohort: Cohort, seed: int) -> Fitted:
-    sampled = sample_test(cohort, study.test_choice, seed)
+def fit(study: "Study", cohort: Cohort, seed: int, sampled: Split | None = None) -> Fitted:
+    """`sampled` has the test patients, if they are not the study's own choice."""
+    sampled = sampled or sample_test(cohort, study.test_choice, seed)
     split = divide_rest(cohort, sampled, study.drawn_parts, seed)
-    encoder = fit_model_inputs(cohort, split, study.pca, study.fits_model)
+    encoder = fit_model_inputs(study, cohort, split)
     matrix = encoder.transform(cohort)
-    predictor, scores = fit_and_score(
-        matrix, cohort, split, study.model, study.training_scores, seed
+    predictor, scores = fit_and_score(study, matrix, cohort, split, seed)
+    risk_model, risk = fit_and_rate(study, cohort, split, scores)
+    assessed = Assessed(Scorer(encoder, predictor, risk_model), cohort, matrix, scores, risk)
+    return assemble(study, split, assessed, calibrate(study, split, assessed, seed), seed)
+
+
+def fit_and_score(
+    study: "Study", matrix: Floats, cohort: Cohort, split: Split, seed: int
+) -> tuple[Predictor, Scores]:
+    """Training rows are left NaN, scored by the fit, or scored by fits that held them out."""
+    predictor = fit_predictor(study.model, matrix, cohort, split, seed)
+    if study.training_scores == "fitted" and split.folds is None:
+        return predictor, predictor.scores(matrix, cohort)
+    others = ~split.train
+    pieces = [(others, predictor.scores(matrix[others], cohort.take(others)))]
+    if split.folds is not None:  # these scores are references, so preprocessing is held out too
+        pieces += held_out_scores(
+            study.model,
+            lambda rest: fit_model_inputs(study, cohort, rest).transform(cohort),
+            cohort,
+            split,
+            seed,
+        )
+    elif study.training_scores == "held_out":
+        pieces += held_out_scores(study.model, lambda _: matrix, cohort, split, seed)
+    return predictor, pieced(pieces)
+
+
+def fit_predictor(
+    kind: ModelKind, matrix: Floats, cohort: Cohort, split: Split, seed: int
+) -> Predictor:
+    train = split.train
+    return kind.fit(matrix[train], cohort.take(train), split.counted[train], seed)
+
+
+def held_out_scores(
+    kind: ModelKind, inputs: Callable[[Split], Floats], cohort: Cohort, split: Split, seed: int
+) -> Iterator[tuple[Mask, Scores]]:
+    """Each fold of the training patients, with its scores from a fit on the others."""
+    for rows in held_out_folds(cohort, split):
+        training_rows(rest := split.without(rows))
+        matrix = inputs(rest)
+        yield (
+            rows,
+            fit_predictor(kind, matrix, cohort, rest, seed).scores(matrix[rows], cohort.take(rows)),
+        )
+
+
+def pieced(pieces: Iterable[tuple[Mask, Scores]]) -> Scores:
+    scores: Scores = {}
+    for rows, piece in pieces:
+        for name, values in piece.items():
+            if name not in scores:
+                scores[name] = np.full((len(rows), *values.shape[1:]), np.nan)
+            scores[name][rows] = values
+    return scores
+
+
+def calibrate(study: "Study", split: Split, assessed: Assessed, seed: int) -> References:
+    known = split.counted & ~split.test if assessed.cohort.outcome.weighs else split.calibration
+    return references_of(
+        assessed.take(known), split.calibration[known], study.strata, seed, study.censoring
     )
-    risk = fit_risk(cohort, split, study.risk)
-    assessed = Assessed(cohort, matrix, scores, risk.risk(cohort, scores))
-    references = references_of(assessed.take(split.calibration), study.strata, seed)
-    return assemble(study, Scorer(encoder, predictor, risk), split, assessed, references, seed)
 
 
 def assemble(
-    study: "Study",
-    scorer: Scorer,
-    split: Split,
-    assessed: Assessed,
-    references: References,
-    seed: int,
+    study: "Study", split: Split, assessed: Assessed, references: References, seed: int
 ) -> Fitted:
     """Learn the rule on the training rows, and gather what the study's methods need."""
     cohort, rule, bag = assessed.cohort, study.rule, None
     if rule.basis == "train":
-        rule = learn_rule(rule, assessed.risk, cohort, training_rows(split))
-    densities = scorer.predictor.class_densities
+        train = training_rows(split)
+        rule = rule.learn(
+            assessed.risk[train], cohort.outcome.event_weights(cohort.outcomes[train])
+        )
+    references = under_rule(references, rule, assessed.take(split.calibration))
+    densities = assessed.scorer.predictor.class_densities
     if densities and any(method.rescores for method in study.conformal.chosen):
         known = ~split.test & split.counted
         bag = replace(densities, points=assessed.matrix[known], labels=cohort.outcomes[known])
@@ -72,49 +139,4 @@ def assemble(
     policy = Policy(
         study.conformal, rule, seed, study.strata, weights, study.calls, study.risk_sign
     )
-    return Fitted(Model(cohort.layout, scorer, policy, references, bag), split, assessed)
-
-
-def learn_rule(rule: Rule, risk: Floats, cohort: Cohort, rows: Mask) -> Rule:
-    return rule.learn(risk[rows], cohort.is_event[rows] if cohort.outcome.classes else None)
-
-
-def fit_and_score(
-    matrix: Floats, cohort: Cohort, split: Split, kind: ModelKind, training_scores: str, seed: int
-) -> tuple[Predictor, Scores]:
-    """Training rows are left NaN, scored by the fit, or scored by fits that held them out."""
-    predictor = _fit(matrix, cohort, split, kind, seed)
-    if training_scores == "fitted":
-        return predictor, predictor.scores(matrix, cohort)
-    passes = [(predictor, ~split.train)]
-    if training_scores == "held_out":
-        passes += held_out_fits(matrix, cohort, split, kind, seed)
-    return predictor, pieced_scores(matrix, cohort, passes)
-
-
-def held_out_fits(
-    matrix: Floats, cohort: Cohort, split: Split, kind: ModelKind, seed: int
-) -> Iterator[tuple[Predictor, Mask]]:
-    """Fits that each leave out a fold of the training patients, with the rows left out."""
-    patients = np.unique(cohort.patients[split.train])
-    fold = np.searchsorted(patients, cohort.patients) % FOLDS
-    for number in range(min(FOLDS, len(patients))):
-        held_out = split.train & (fold == number)
-        rest = Split(np.where(held_out, TEST, split.parts), split.counted)
-        training_rows(rest)
-        yield _fit(matrix, cohort, rest, kind, seed), held_out
-
-
-def pieced_scores(matrix: Floats, cohort: Cohort, passes: list[tuple[Predictor, Mask]]) -> Scores:
-    scores: Scores = {}
-    for predictor, rows in passes:
-        for name, values in predictor.scores(matrix[rows], cohort.take(rows)).items():
-            if name not in scores:
-                scores[name] = np.full((len(cohort), *values.shape[1:]), np.nan)
-            scores[name][rows] = values
-    return scores
-
-
-def _fit(matrix: Floats, cohort: Cohort, split: Split, kind: ModelKind, seed: int) -> Predictor:
-    train = split.train
-    return kind.fit(matrix[train], cohort.take(train), split.counted[train], seed)
+    return Fitted(Model(cohort.layout, assessed.scorer, policy, references, bag), split, assessed)

@@ -3,10 +3,12 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+
+from pydantic import Field
 
 from selcp.outcomes.base import Outcome
-from selcp.settings import Block, Keyword
+from selcp.settings import Block, Keyword, Names
 from selcp.stats.arrays import Floats, Mask
 from selcp.stats.scores import Scores
 
@@ -17,6 +19,25 @@ if TYPE_CHECKING:
 MODELS: dict[str, type["ModelKind"]] = {}
 _PREDICTORS: dict[str, type["Predictor"]] = {}
 _MAIN_FILE = "predictor.json"
+
+
+class Formula(NamedTuple):
+    """A linear predictor of `outcome`, whose weights are the logarithms of a kind of `ratio`."""
+
+    outcome: str
+    ratio: str | None
+    weights: Floats
+    covariance: Floats
+    has_intercept: bool = True
+
+
+class Design(Block):
+    """The terms that are made of the features, beyond each on its own."""
+
+    splines: Names = Field(default_factory=list)
+    interactions: list[Annotated[Names, Field(min_length=2, max_length=2)]] = Field(
+        default_factory=list
+    )
 
 
 class ModelKind(Block):
@@ -50,6 +71,14 @@ class ModelKind(Block):
         """On the training rows, of which `once` marks one for each patient."""
         raise NotImplementedError
 
+    @property
+    def design(self) -> Design:
+        return Design()
+
+    def formulas(self, predictor: Any, matrix: Floats, cohort: "Cohort") -> list[Formula]:
+        """Of its `predictor`, if that is linear, with their uncertainty on the training rows."""
+        return []
+
     def describe(self, inputs: str) -> str:
         """Completes "The predictor was ..."."""
         return f"the model {self.kind} on {inputs}"
@@ -59,6 +88,22 @@ class ModelKind(Block):
 
     def check_size(self, rows: int, dimensions: int) -> None:
         """Refuse a cohort that would take too long."""
+
+
+class Shaped(Design, ModelKind):
+    """A linear model, which can take splines and interactions."""
+
+    @property
+    def design(self) -> Design:
+        return Design(splines=self.splines, interactions=self.interactions)
+
+    @property
+    def shapes(self) -> str:
+        """Ends the sentence of `describe`."""
+        pairs = ", ".join(" with ".join(pair) for pair in self.interactions)
+        parts = [f"restricted cubic splines of {', '.join(self.splines)}"] * bool(self.splines)
+        parts += [f"the interactions of {pairs}"] * bool(pairs)
+        return f", with {' and '.join(parts)}" if parts else ""
 
 
 @dataclass(frozen=True)
@@ -78,8 +123,9 @@ class Predictor:
     def class_densities(self) -> "ClassDensities | None":
         return None
 
-    def slopes(self, outcome: Outcome) -> Floats | None:
-        """The intercept and each input's weight, if the risk is one linear formula."""
+    @property
+    def baseline(self) -> Floats | None:
+        """The cumulative hazard on `time_grid`, for a predictor that scores a `log_hazard`."""
         return None
 
     def save(self, folder: Path) -> None:

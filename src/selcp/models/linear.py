@@ -1,14 +1,14 @@
 """Least squares, and the predictor that it shares with logistic regression."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 
-from selcp.models.base import ModelKind, Predictor
-from selcp.outcomes.base import Outcome
+from selcp.models.base import Formula, Predictor, Shaped
 from selcp.settings import Keyword
 from selcp.stats.arrays import Floats, Mask, project
+from selcp.stats.covariance import least_squares_covariance
 from selcp.stats.regression import fit_least_squares
 from selcp.stats.scores import Scores, class_scores
 
@@ -16,15 +16,20 @@ if TYPE_CHECKING:
     from selcp.cohort.cohort import Cohort
 
 
-class LinearModel(ModelKind):
+class LinearModel(Shaped):
     kind: Annotated[str, Keyword] = "linear"
     predicts = ("numeric",)
 
     def fit(self, matrix: Floats, cohort: "Cohort", once: Mask, seed: int) -> Predictor:
         return Linear(fit_least_squares(matrix, cohort.outcomes).tolist())
 
+    def formulas(self, predictor: Any, matrix: Floats, cohort: "Cohort") -> list[Formula]:
+        weights = np.ravel(predictor.coefficients)
+        covariance = least_squares_covariance(matrix, cohort.outcomes, weights, cohort.patients)
+        return [Formula("", None, weights, covariance)]
+
     def describe(self, inputs: str) -> str:
-        return f"a linear regression on {inputs}"
+        return f"a linear regression on {inputs}{self.shapes}"
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,3 @@ class Linear(Predictor):
         table = np.array(self.coefficients)
         linear = table[0] + project(matrix, table[1:])
         return class_scores(linear) if table.shape[1] > 1 else {"residual": linear[:, 0]}
-
-    def slopes(self, outcome: Outcome) -> Floats | None:
-        contrast = [2 * (label in outcome.events) - 1 for label in range(len(outcome.classes))]
-        return None if len(contrast) > 2 else np.array(self.coefficients) @ (contrast or [1])

@@ -132,9 +132,11 @@ def estimator_scores(estimator: Any, X: Any, classes: list[Any]) -> Scores:
     while isinstance(estimator, Pipeline):
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
         estimator = estimator[-1]
-    seen = [classes.index(name) for name in np.asarray(estimator.classes_).tolist()]
-    if hasattr(estimator, "conformity_scores") and len(seen) == len(classes):
+    if hasattr(estimator, "conformity_scores") and len(
+        getattr(estimator, "classes_", classes)
+    ) == len(classes):
         return dict(estimator.conformity_scores(X))
+    seen = [classes.index(name) for name in np.asarray(estimator.classes_).tolist()]
     found = _log_weights(estimator, X)
     weights = np.full((len(found), len(classes)), -np.inf)
     weights[:, seen] = found

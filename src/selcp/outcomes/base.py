@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -10,14 +11,16 @@ from pydantic import PlainSerializer, PlainValidator
 from selcp.conformal.answers import Answer
 from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
+from selcp.conformal.policy import Conformal
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.arrays import Array, Floats, Ints, Mask
 from selcp.stats.scores import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from selcp.files.table import Table
+    from selcp.fitting.model import Assessed
 
 OUTCOMES: dict[str, type["Outcome"]] = {}
 Columns = Mapping[str, Any]
@@ -55,6 +58,9 @@ class Outcome:
     has_classes: ClassVar[bool] = False
     refusal: ClassVar[str] = "needs classes; remove it"
     noun: ClassVar[str]
+    own_columns: ClassVar[tuple[str, ...]] = ("label",)
+    weighs: ClassVar[bool] = False  # its references have weights, which come from the features
+    measures: ClassVar[ModuleType]
 
     classes: list[str]
     events: list[int]
@@ -70,11 +76,20 @@ class Outcome:
     def event_name(self) -> str:
         return " or ".join(self.classes[event] for event in self.events)
 
+    @classmethod
+    def refusals(cls, conformal: Conformal) -> dict[str, str]:
+        """The settings that have no valid form with this kind, each with the reason."""
+        return {"conformal.censoring": "is for a time to an event; add data.time, or remove it"}
+
     # Labels
 
     @classmethod
     def read(cls, table: "Table", data: Any, usable: Mask) -> Labelled:
         """Only `usable` rows are held against the file: footers may say anything."""
+        raise NotImplementedError
+
+    def read_again(self, table: "Table", data: Any, usable: Mask) -> tuple[Array, list[Gap]]:
+        """From a later table, which need not have every kind of patient."""
         raise NotImplementedError
 
     def labels(self, y: Array) -> Array:
@@ -86,7 +101,18 @@ class Outcome:
 
     def strata(self, y: Array) -> Array:
         """The groups that a test set holds in proportion."""
-        return self.labels(y)
+        return self.groups(y)[1]
+
+    def groups(self, y: Array) -> tuple[list[str], Ints]:
+        """The names by which tables divide patients by outcome, and each one's position in them."""
+        return self.classes, self.labels(y)
+
+    def details(self, y: Array) -> dict[str, Floats]:
+        """The measurements in the outcome, by name."""
+        return {}
+
+    def event_weights(self, y: Array) -> Array | None:
+        return self.is_event(y) if self.classes else None
 
     def shown(self, labels: Array) -> Any:
         """Labels as a table holds them."""
@@ -119,8 +145,14 @@ class Outcome:
         """How strange each patient's true outcome looks, by score."""
         raise NotImplementedError
 
-    def reference_extras(self, scores: Scores, y: Array) -> dict[str, Floats]:
-        return {}
+    def reference_extras(
+        self, known: "Assessed", chosen: Mask, censoring: str | None
+    ) -> tuple[dict[str, Floats], dict[str, Any]]:
+        """`References.extra` for the `chosen` of the known patients, and `References.fitted`."""
+        return {}, {}
+
+    def own_weights(self, fitted: dict[str, Any], patients: "Assessed") -> Floats | None:
+        return None
 
     # The answer
 
@@ -130,11 +162,19 @@ class Outcome:
         """By score. `y` is given where it is known, and only to be given a p-value."""
         raise NotImplementedError
 
-    def further_columns(self, comparison: Comparison) -> dict[str, Array]:
+    def further_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
         """What each patient is told besides, whatever the method."""
         return {}
 
     # Tallies
+
+    def tallied_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
+        """Those of `further_columns` that `marks` reads."""
+        return {}
+
+    def evidence_weights(self, patients: "Assessed") -> Floats | None:
+        """How much each labelled patient counts when these patients are measured."""
+        return None
 
     def judge(self, answer: Answer, y: Array) -> dict[str, Array]:
         """The columns of predictions.parquet from which `marks` are made."""
@@ -162,6 +202,32 @@ class Outcome:
             "too_few": judged["references"] < needed,
             "cleared": judged["cleared"],
         }
+
+    def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
+        """Coverage's numerator and denominator, and the number of patients that they are worth."""
+        return counts["covered"].to_numpy(), counts["n"].to_numpy(), counts["n"].to_numpy()
+
+    def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
+        """The other columns of a coverage table."""
+        n = counts["n"].where(counts["n"] > 0)
+        bounded = n - counts["unbounded"]
+        shares = counts.loc[:, "empty":"cleared"].div(n, axis=0)
+        shares.insert(0, "mean_size", (counts["size"] / bounded).mask(bounded == 0, np.inf))
+        return shares
+
+    # Performance
+
+    def prediction(self, patients: "Assessed") -> Floats:
+        """What `measures` judges."""
+        return patients.risk
+
+    def truth(self, patients: "Assessed") -> Any:
+        """What `measures` judges it against."""
+        return patients.cohort.outcomes
+
+    def incidence(self, y: Array) -> dict[str, Array]:
+        """The columns of a curve of these patients' outcome over time, if it has one."""
+        return {}
 
 
 def outcome_from(settings: dict[str, Any]) -> Outcome:

@@ -1,6 +1,7 @@
 """Two or more classes, of which some are the event. Each patient gets a set of them."""
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
@@ -17,12 +18,14 @@ from selcp.outcomes.base import Gap, Labelled, Outcome
 from selcp.outcomes.data import Data
 from selcp.settings import Names
 from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.measures import binary
 from selcp.stats.scores import Scores, class_scores, event_probability, log_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from selcp.files.table import Table
+    from selcp.fitting.model import Assessed
 
 
 class ClassKeys(Data):
@@ -36,6 +39,10 @@ class ClassKeys(Data):
             raise ValueError("needs event: the outcome whose risk selects patients")
         return given
 
+    @property
+    def expected_words(self) -> list[str]:
+        return [*super().expected_words, *self.event, *(self.labels or {})]
+
 
 @dataclass(frozen=True)
 class Classes(Outcome):
@@ -43,6 +50,7 @@ class Classes(Outcome):
     Keys: ClassVar[type[Data]] = ClassKeys
     has_classes = True
     noun = "set"
+    measures: ClassVar[ModuleType] = binary
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
         "model": {"kind": "logistic"},
         "selection": {"rule": "threshold"},
@@ -71,6 +79,19 @@ class Classes(Outcome):
         gap = Gap(codes < 0, data.outcome, "outcome")
         return Labelled(cls(classes, events), recode[codes], [gap])
 
+    def read_again(self, table: "Table", data: ClassKeys, usable: Mask) -> tuple[Array, list[Gap]]:
+        codes, name_of, levels = named_values(table, data, usable)
+        recode = np.full(len(levels) + 1, -1)
+        for code, name in name_of.items():
+            if not (known := find(name, self.classes) or find(levels[code], self.classes)):
+                raise InputError(
+                    f"{table.where(int(np.argmax(codes == code)), data.outcome)}, but the model's "
+                    f"classes are {listing(self.classes)}; correct it, or empty the cell if the "
+                    "outcome is pending"
+                )
+            recode[code] = self.classes.index(known)
+        return recode[codes], [Gap(codes < 0, data.outcome, "outcome")]
+
     def shown(self, labels: Array) -> Any:
         import pandas as pd
 
@@ -96,14 +117,20 @@ class Classes(Outcome):
     def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
         return {name: values[np.arange(len(y)), y] for name, values in scores.items()}
 
-    def reference_extras(self, scores: Scores, y: Array) -> dict[str, Floats]:
-        return {"probability": self.own_risk(scores)} if self.events else {}
+    def reference_extras(
+        self, known: "Assessed", chosen: Mask, censoring: str | None
+    ) -> tuple[dict[str, Floats], dict[str, Any]]:
+        own = {"posterior": known.scores["posterior"][chosen]}
+        return {"probability": self.own_risk(own)} if self.events else {}, {}
 
     def answer(self, method: Method, comparison: Comparison, y: Array | None) -> dict[str, Sets]:
         return method.sets_by_score(comparison)
 
-    def further_columns(self, comparison: Comparison) -> dict[str, Array]:
+    def further_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
         return probabilities(comparison, self.own_risk(comparison.scores))
+
+    def truth(self, patients: "Assessed") -> Any:
+        return patients.cohort.is_event
 
 
 def named_values(
@@ -138,14 +165,14 @@ def named_values(
 def meant(
     given: list[str], key: str, table: "Table", name_of: dict[int, str], levels: list[str]
 ) -> list[str]:
-    """An outcome may be given by its name or by its value in the file."""
+    """An outcome may be given by its name or its value. With no `key`, it may be absent."""
     known = {levels[code]: name for code, name in name_of.items()}
     known |= {name: name for name in name_of.values()}
     for name in given:
-        if not find(name, known):
+        if key and not find(name, known):
             fix = suggestion(name, name_of.values()) + table.encoding_hint
             raise InputError(f"{key}: no patient has the outcome {name!r}; {fix}")
-    return [known[str(find(name, known))] for name in given]
+    return [known[found] for name in given if (found := find(name, known))]
 
 
 def _label(value: str, stored_label: str | None, labels: dict[str, str] | None) -> str | None:

@@ -18,8 +18,9 @@ class Data(Reading):
     features: Names | None = None
     categorical: Names = Field(default_factory=list)
     # Unset, these two act as `drop` and `keep`, but stop a study that this would bias.
-    missing: Annotated[Literal["drop", "impute"], Keyword] | None = None
+    missing: Annotated[Literal["drop", "impute", "indicate"], Keyword] | None = None
     duplicates: Annotated[Literal["keep", "one_patient"], Keyword] | None = None
+    baseline: dict[str, str] = Field(default_factory=dict)
     date_format: str | None = None
 
     @model_validator(mode="after")
@@ -31,6 +32,10 @@ class Data(Reading):
         if self.id and self.duplicates == "one_patient":
             raise ValueError("has an id, which already says who is one patient; remove duplicates")
         return self
+
+    @property
+    def imputes(self) -> bool:
+        return self.missing in ("impute", "indicate")
 
     @property
     def outcome_columns(self) -> list[tuple[str, str]]:

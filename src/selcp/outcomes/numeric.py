@@ -1,6 +1,7 @@
 """A measurement, which gets an interval."""
 
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -8,15 +9,18 @@ import numpy as np
 from selcp.conformal.answers import Intervals
 from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
+from selcp.conformal.policy import Conformal
 from selcp.errors import InputError
 from selcp.names import listing
 from selcp.outcomes.base import Gap, Labelled, Outcome
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.measures import numeric
 from selcp.stats.scores import Scores
 
 if TYPE_CHECKING:
     from selcp.files.table import Table
+    from selcp.fitting.model import Assessed
 
 STRATA = 5
 
@@ -25,6 +29,7 @@ STRATA = 5
 class Numeric(Outcome):
     kind = "numeric"
     noun = "interval"
+    measures: ClassVar[ModuleType] = numeric
     refusal = (
         "needs classes, and without data.event the outcome is numeric; name the event, or remove it"
     )
@@ -35,19 +40,38 @@ class Numeric(Outcome):
     }
 
     @classmethod
-    def read(cls, table: "Table", data: Data, usable: Mask) -> Labelled:
-        from selcp.files.measurements import refuse_missing_codes, refuse_stray
+    def refusals(cls, conformal: Conformal) -> dict[str, str]:
+        need_classes = [
+            *("conformal.smoothing", "conformal.quantile: interpolated", "split.test by label"),
+            *("risk.predictors", "risk.coefficients", "risk.scale", "calls", "thresholds"),
+        ]
+        return super().refusals(conformal) | dict.fromkeys(need_classes, cls.refusal)
 
-        values, stray = table.numbers(data.outcome)
+    @classmethod
+    def read(cls, table: "Table", data: Data, usable: Mask) -> Labelled:
+        values = table.numbers(data.outcome)[0]
         if len(np.unique(values[usable & ~np.isnan(values)])) <= 2:
             levels = listing(table.categories(data.outcome)[1])
             raise InputError(
                 f"the outcome {data.outcome!r} has the values {levels}; set data.event to the one "
                 "whose risk selects patients"
             )
+        outcome = cls([], [])
+        return Labelled(outcome, *outcome.read_again(table, data, usable))
+
+    def read_again(self, table: "Table", data: Data, usable: Mask) -> tuple[Array, list[Gap]]:
+        from selcp.files.measurements import refuse_missing_codes, refuse_stray
+
+        values, stray = table.numbers(data.outcome)
         refuse_stray(table, data.outcome, stray & usable)
         refuse_missing_codes(table, data.outcome, values[usable])
-        return Labelled(cls([], []), values, [Gap(np.isnan(values), data.outcome, "outcome")])
+        return values, [Gap(np.isnan(values), data.outcome, "outcome")]
+
+    def groups(self, y: Array) -> tuple[list[str], Ints]:
+        return ["median or below", "above the median"], (y > np.nanmedian(y)).astype(np.int64)
+
+    def details(self, y: Array) -> dict[str, Floats]:
+        return {"outcome": y}
 
     def strata(self, y: Array) -> Array:
         return np.searchsorted(np.sort(y), y) * STRATA // len(y)
@@ -69,3 +93,6 @@ class Numeric(Outcome):
         self, method: Method, comparison: Comparison, y: Array | None
     ) -> dict[str, Intervals]:
         return {"residual": comparison.intervals("residual", method.divisions[0], y)}
+
+    def prediction(self, patients: "Assessed") -> Floats:
+        return patients.scores["residual"]

@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal
-from selcp.stats.uncertainty import exact_interval
 
 Key = tuple[str, str]
 
@@ -41,26 +38,14 @@ class Coverage:
 
     @property
     def interval_name(self) -> str:
-        return (
-            "95% simulation interval"
-            if self.replicates > 1 and not self.same_test
-            else "95% interval"
-        )
+        return "95% interval"
 
     @cached_property
     def best(self) -> pd.DataFrame:
         """Over replicates if there are several, else from the one split; with 95% intervals."""
         if self.pooled is None or self.replicates < 2:
             return self.single
-        # Replicates of the same test patients add no patients, and must not narrow the interval.
-        counts = self.pooled[["covered", "n"]] / (self.replicates if self.same_test else 1)
-        low, high = exact_interval(*counts.to_numpy().T)
-        # The binomial interval is a floor: a few replicates can agree by chance.
-        margin = stdtrit(self.replicates - 1, 0.975) * self.pooled["coverage_se"]
-        return self.pooled.assign(
-            ci_low=np.clip(self.pooled["coverage"] - margin, 0, low),
-            ci_high=np.clip(self.pooled["coverage"] + margin, high, 1),
-        )
+        return self.pooled
 
     @property
     def keys_like_answer(self) -> list[Key]:

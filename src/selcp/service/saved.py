@@ -39,15 +39,17 @@ class SavedModel:
 
     def _predict(self, table: Table) -> pd.DataFrame:
         model = self.model
-        arrivals = self.about.intake.admit(table, model.policy.strata)
+        arrivals = self.about.intake.admit(
+            table, [*model.policy.strata, *model.policy.rule.columns]
+        )
         everyone, reasons = arrivals.cohort, arrivals.reasons
         cohort = everyone.take(reasons.usable)
         counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
         answered = model.answer(
             model.scorer.assess(cohort), counted, arrivals.doubtful[reasons.usable]
         )
-        repeats = np.isin(everyone.rows, cohort.rows[~answered.rows])
-        reasons.add(repeats, "repeated patient: this rule ranks one row for each, so keep one")
+        for reason, rows in answered.left_out.items():
+            reasons.add(np.isin(everyone.rows, cohort.rows[rows]), reason)
         identity = everyone.identity()
         answers = (
             answered.frame().drop(columns=list(identity)).set_axis(np.flatnonzero(reasons.usable))
@@ -62,8 +64,8 @@ class SavedModel:
         status = np.where(reasons.usable, "ok", reasons.text)
         in_doubt = arrivals.doubtful & reasons.usable
         status[in_doubt] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
-        rows = pd.DataFrame(identity | {"status": status, "warning": arrivals.warnings})
-        return rows.join(answers).assign(model_id=self.model_id)
+        frame = pd.DataFrame(identity | {"status": status, "warning": arrivals.warnings})
+        return frame.join(answers).assign(model_id=self.model_id)
 
     def _with_gaps(self, answers: pd.DataFrame, table: Table) -> pd.DataFrame:
         """With no id, a patient is known only by position, so empty rows must keep their place."""

@@ -28,6 +28,10 @@ LARGE_JUMPS = 32
 SERIES_TERMS = 8
 
 
+class ShortFollowUp(InputError):
+    """Too few patients are followed to the horizon."""
+
+
 def check_horizon(time: Floats, status: Ints, horizon: float) -> None:
     """Refuses a horizon to which hardly anyone is followed."""
     if not len(time):
@@ -43,7 +47,7 @@ def check_horizon(time: Floats, status: Ints, horizon: float) -> None:
         else f"is so late that a patient's chance of being followed to it is under "
         f"{LEAST_FOLLOWED:.0%}"
     )
-    raise InputError(
+    raise ShortFollowUp(
         f"the horizon {_plain(horizon)} {problem}. The latest `data.horizon` that works is "
         f"{_plain(latest)}, in the unit of the follow-up time"
     )

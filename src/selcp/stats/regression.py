@@ -89,14 +89,17 @@ def _fit_multinomial(matrix: Floats, members: Mask, penalty: float) -> Floats:
     return _newton(np.zeros(shape), loss, step_at)
 
 
-def _step_by_hessian(design: Floats, chances: Floats, ridge: Floats, gradient: Floats) -> Array:
-    terms, classes = gradient.shape
+def multinomial_hessian(design: Floats, chances: Floats, ridge: Floats) -> Floats:
+    terms, classes = design.shape[1], chances.shape[1]
     hessian = np.empty((terms, classes, terms, classes))
     for first, second in zip(*np.triu_indices(classes), strict=True):
         spread = chances[:, first] * ((first == second) - chances[:, second])
         hessian[:, first, :, second] = hessian[:, second, :, first] = (design.T * spread) @ design
-    square = hessian.reshape(gradient.size, -1) + np.diag(np.repeat(ridge, classes))
-    return np.linalg.solve(square, gradient.ravel())
+    return np.asarray(hessian.reshape(terms * classes, -1) + np.diag(np.repeat(ridge, classes)))
+
+
+def _step_by_hessian(design: Floats, chances: Floats, ridge: Floats, gradient: Floats) -> Array:
+    return np.linalg.solve(multinomial_hessian(design, chances, ridge), gradient.ravel())
 
 
 def _step_by_gradients(design: Any, chances: Floats, ridge: Floats, gradient: Floats) -> Array:

@@ -13,7 +13,7 @@ def stratified_sample(strata: Array, count: int, rng: np.random.Generator) -> In
     """
     shuffled = rng.permutation(len(strata))
     by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
-    return by_stratum[(rng.integers(len(strata)) + np.arange(count) * len(strata)) // count]
+    return by_stratum[(rng.integers(len(strata)) + np.arange(count) * len(strata)) // max(count, 1)]
 
 
 def sample_by_label(labels: Ints, counts: Ints, rng: np.random.Generator) -> Ints:

@@ -19,26 +19,36 @@ from selcp.settings import (
     Scale,
 )
 
+FEWEST_FOLDS = 5
+
 
 class DrawnParts(Block):
     """How the patients who are not tested are shared between training and calibration."""
 
     train: Annotated[float, Field(ge=0, lt=1)] | None = None
     calibration: Count | None = None
+    folds: Annotated[int, Field(le=100)] | None = None
 
     @model_validator(mode="after")
     def _one_size(self) -> Self:
-        if self.train is not None and self.calibration is not None:
-            raise ValueError("takes train (a share) or calibration (a count), not both")
+        if sum(size is not None for size in (self.train, self.calibration, self.folds)) > 1:
+            raise ValueError("takes one of train (a share), calibration (a count) and folds")
+        if self.folds is not None and self.folds < FEWEST_FOLDS:
+            raise ValueError(f"needs {FEWEST_FOLDS} folds or more, since fewer under-cover; use 10")
         return self
 
 
 class RandomSplit(DrawnParts):
-    test: Positive | dict[str, Count] = 0.2
+    test: Annotated[float, Field(ge=0)] | dict[str, Count] = 0.2
 
     @field_validator("test")
     @classmethod
     def _share_or_count(cls, value: float | dict[str, int]) -> float | dict[str, int]:
+        if value == 1:
+            raise ValueError(
+                "can't be 1, since some patients must calibrate; remove it. A risk that is not "
+                "fitted here (risk.column, or model.kind: column) is validated on everyone anyway"
+            )
         if isinstance(value, float) and value > 1 and not value.is_integer():
             raise ValueError("should be a share below 1, a whole count, or counts by label")
         return value
@@ -118,6 +128,7 @@ class Roles(Block):
     """Columns that a study reads besides its listed features.
 
     `probabilities` are an outside model's, and `certain` is the top of each declared scale.
+    `conditions` are for the rule, and `rivals` for the models of `compare`.
     """
 
     predictors: list[str]
@@ -125,6 +136,8 @@ class Roles(Block):
     probabilities: list[str]
     certain: dict[str, float]
     subgroups: list[str]
+    conditions: list[str]
+    rivals: list[str]
     uses_features: bool
 
 

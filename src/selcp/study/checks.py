@@ -8,6 +8,7 @@ from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule
 from selcp.errors import InputError
+from selcp.models.base import Design
 from selcp.names import find, listing
 from selcp.outcomes.base import Outcome
 from selcp.settings import explain
@@ -30,9 +31,15 @@ def parse(settings: Settings) -> Study:
     answering = answering_problems(
         study.outcome, study.conformal, study.selection, study.model.has_densities, shift
     )
-    for problem in (*_outcome_problems(study), *answering, *_part_problems(study)):
+    for problem in (
+        *_outcome_problems(study),
+        *answering,
+        *_part_problems(study),
+        *_evidence_problems(study),
+    ):
         raise InputError(problem)
-    study.model.check(study.outcome)
+    for model in (study.model, *study.compare.values()):
+        model.check(study.outcome)
     return study
 
 
@@ -79,28 +86,40 @@ def answering_problems(
     )
     if cutoffs and used[1:]:
         yield f"{used[0]} has no guarantee with {used[1]}, as it assumes plain ranks; remove one"
-    if not outcome.has_classes:
-        yield from (
-            f"{setting} {outcome.refusal}" for setting in used if setting != "conformal.delta"
-        )
-        if rule.reads_events:
-            yield f"selection.rule {rule.name} needs events, and there are none; use top_share"
+    refusals, given = (
+        outcome.refusals(conformal),
+        ["conformal.censoring"] * bool(conformal.censoring),
+    )
+    yield from (f"{key} {refusals[key]}" for key in [*used, *given] if key in refusals)
+    if rule.reads_events and not outcome.has_classes:
+        yield f"selection.rule {rule.name} needs events, and there are none; use top_share"
 
 
 def _outcome_problems(study: Study) -> Iterator[str]:
-    outcome, model = study.outcome, study.model
-    if model.predicts and outcome.kind not in model.predicts:
-        yield (
-            f"model.kind {model.kind} is for {' or '.join(model.predicts)} outcomes, and the data "
-            f"block makes this one {outcome.kind}; check data.event, or use "
-            f"{outcome.defaults['model']['kind']}"
-        )
-    if not outcome.has_classes:
-        formula = isinstance(study.risk, blocks.FittedRisk | blocks.PublishedRisk)
-        needs_event = {"a logistic risk": formula, "calls": study.calls}
-        yield from (f"{setting} {outcome.refusal}" for setting, used in needs_event.items() if used)
+    outcome = study.outcome
+    for key, model in {
+        "model": study.model,
+        **{f"compare.{n}": m for n, m in study.compare.items()},
+    }.items():
+        if model.predicts and outcome.kind not in model.predicts:
+            yield (
+                f"{key}.kind {model.kind} is for {' or '.join(model.predicts)} outcomes, and the "
+                f"data block makes this one {outcome.kind}; check data.event and data.time, or use "
+                f"{outcome.defaults['model']['kind']}"
+            )
+    used = {
+        "risk.predictors": isinstance(study.risk, blocks.FittedRisk),
+        "risk.coefficients": isinstance(study.risk, blocks.PublishedRisk),
+        "risk.scale": getattr(study.risk, "scale", None),
+        "calls": study.calls,
+        "thresholds": study.thresholds,
+    }
+    yield from (
+        f"{key} {why}" for key, why in outcome.refusals(study.conformal).items() if used.get(key)
+    )
     roles = study.roles
     inputs = [*(study.data.features or []), *roles.predictors, *roles.numbers, *study.subgroups]
+    inputs += [*roles.conditions, *roles.rivals]
     for key, name in [*study.data.outcome_columns, ("id", study.data.id)]:
         if name and find(name, inputs):
             yield f"data.{key} {name!r} is also a feature, score or subgroup; remove it there"
@@ -121,3 +140,36 @@ def _part_problems(study: Study) -> Iterator[str]:
         yield "data.features is empty, but the model or risk is fitted on it; list some columns"
     if study.pca and not study.fits_model:
         yield f"pca has no use with model.kind: {study.model.kind}; set pca: null"
+    if study.pca and study.design != Design():
+        yield (
+            "model.splines and model.interactions are of the features, not of components; "
+            "set pca: null"
+        )
+    if study.drawn_parts.folds and not study.needs_training:
+        yield (
+            "split.folds has no use when nothing is fitted, as every patient calibrates; remove it"
+        )
+    if study.drawn_parts.folds and study.conformal.delta:
+        yield "conformal.delta has no guarantee with split.folds, which has no theorem; remove one"
+
+
+def _evidence_problems(study: Study) -> Iterator[str]:
+    if study.keeps_nobody_back and study.replicates.count < 2:
+        yield "split.test is 0, so the evidence comes from replicates; raise replicates.count"
+    if study.certain_risk and not all(0 < risk < study.certain_risk for risk in study.thresholds):
+        yield (
+            "thresholds are on the risk's scale, so should lie between 0 and "
+            f"{study.certain_risk:g}"
+        )
+    if study.percent_risk and study.thresholds and max(study.thresholds) < 1:
+        yield (
+            "thresholds are in percent, as the risk is, and these are all under 1%; "
+            "write 10 for 10%"
+        )
+    if "model" in study.compare:
+        yield "compare.model takes the name of the study's own model; give the rival another"
+    for name, rival in study.contenders.items():
+        if rival.fits_model and not (study.roles.uses_features or study.data.features):
+            yield f"compare.{name} is fitted, and the study has no features; list data.features"
+        if rival.needs_training and rival.drawn_parts.train == 0:
+            yield f"split.train is 0, but compare.{name} is fitted on training rows; remove it"

@@ -10,7 +10,7 @@ from selcp.study.schema import Settings
 
 # Keys that exclude each other, so that giving one drops an inherited other.
 _RIVALS = {
-    "split": [{"train", "calibration"}, {"holdout", "from"}],
+    "split": [{"train", "calibration", "folds"}, {"holdout", "from"}],
     "model": [{"column", "columns"}],
 }
 
@@ -22,7 +22,7 @@ def override(base: Settings, changes: Settings) -> Settings:
 
 
 def _merged(block: str, old: Any, given: Any) -> Any:
-    if block == "sweep" or not (isinstance(old, dict) and isinstance(given, dict)):
+    if block in ("sweep", "compare") or not (isinstance(old, dict) and isinstance(given, dict)):
         return None if given == "null" else given  # --config leaves null as text
     if form_of(block, given) not in (None, form_of(block, old)):
         return given

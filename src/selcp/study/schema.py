@@ -9,7 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from selcp.conformal.policy import Calls, Conformal
 from selcp.conformal.rules import AnyRule, Rule, Threshold
 from selcp.files.options import Source
-from selcp.models.base import ModelKind
+from selcp.models.base import Design, ModelKind
 from selcp.names import find
 from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
@@ -41,6 +41,10 @@ class Study(Block):
     subgroups: Names = Field(default_factory=list)
     calls: Calls | None = None
     replicates: blocks.Replicates
+    compare: dict[str, Annotated[ModelKind, _form("model"), _AS_ITSELF]] = Field(
+        default_factory=dict
+    )
+    thresholds: Annotated[list[float], Listed, Field(max_length=100)] = Field(default_factory=list)
     sweep: dict[str, Any] = Field(default_factory=dict)
     report: blocks.Report = blocks.Report()
     also_run: Annotated[list[File], Listed] = Field(default_factory=list)
@@ -106,6 +110,10 @@ class Study(Block):
         return 1.0 if not self.risk_from_model or self.model.certain else None
 
     @property
+    def percent_risk(self) -> str | None:
+        return getattr(self.risk, "column", None) if self.certain_risk == 100 else None
+
+    @property
     def risk_sign(self) -> int:
         return -1 if getattr(self.risk, "direction", None) == "lower" else 1
 
@@ -141,8 +149,12 @@ class Study(Block):
             self.risk, "coefficients", []
         )
         fits_features = isinstance(self.risk, blocks.FittedRisk) and not self.risk.predictors
-        uses_features = not outside or fits_features
+        weighs = self.outcome.weighs and bool(self.data.features)
+        uses_features = not outside or fits_features or weighs
         listed = (self.data.features or []) if uses_features else []
+        rivals = [name for rival in self.compare.values() for name in rival.outside_columns]
+        if not uses_features and not all(rival.outside_columns for rival in self.compare.values()):
+            rivals += self.data.features or []
         certain = dict.fromkeys(outside, self.model.certain or 1.0) if outside else {}
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
@@ -152,13 +164,15 @@ class Study(Block):
             probabilities=sorted(outside) if self.outcome.has_classes else [],
             certain=certain if self.outcome.has_classes else {},
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
+            conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
+            rivals=sorted(set(rivals)),
             uses_features=uses_features,
         )
 
     @property
     def needs_training(self) -> bool:
-        imputes = self.data.missing == "impute" and isinstance(self.risk, blocks.PublishedRisk)
-        fits = self.roles.uses_features or isinstance(self.risk, blocks.FittedRisk)
+        imputes = self.data.imputes and isinstance(self.risk, blocks.PublishedRisk)
+        fits = self.fits_model or isinstance(self.risk, blocks.FittedRisk)
         return fits or imputes or self.selection.basis == "train"
 
     @property
@@ -172,14 +186,75 @@ class Study(Block):
         """The split, without what only concerns the other patients."""
         if not isinstance(self.split, blocks.DrawnParts):
             return self.split
-        return self.split.model_copy(update={"train": None, "calibration": None})
+        return self.split.model_copy(update=dict.fromkeys(blocks.DrawnParts.model_fields))
 
     @property
     def drawn_parts(self) -> blocks.DrawnParts:
-        train, calibration = (getattr(self.split, key, None) for key in ("train", "calibration"))
-        if train is None and calibration is None:
-            train = 0.6 if self.needs_training else 0.0
-        return blocks.DrawnParts(train=train, calibration=calibration)
+        sizes = {key: getattr(self.split, key, None) for key in blocks.DrawnParts.model_fields}
+        if all(size is None for size in sizes.values()):
+            sizes["train"] = 0.6 if self.needs_training else 0.0
+        return blocks.DrawnParts(**sizes)
+
+    @property
+    def keeps_nobody_back(self) -> bool:
+        return getattr(self.split, "test", None) == 0
+
+    @property
+    def replicate_choice(self) -> blocks.Split:
+        """Whom a replicate tests: a fifth, if the study's own split keeps nobody back."""
+        return blocks.RandomSplit() if self.keeps_nobody_back else self.test_choice
+
+    @property
+    def judged_on(self) -> Literal["test", "everyone", "fifths"]:
+        """Whom the performance tables are of. With `fifths`, each is held out in turn."""
+        outside = isinstance(self.risk, blocks.ColumnRisk | blocks.PublishedRisk)
+        fitted = (
+            self.fits_model if self.risk_from_model or not self.outcome.has_classes else not outside
+        )
+        if not fitted and isinstance(self.split, blocks.RandomSplit):
+            return "everyone"
+        return "fifths" if self.keeps_nobody_back else "test"
+
+    @property
+    def has_few_replicates(self) -> bool:
+        """Too few for their spread to give an interval."""
+        return self.replicates.count < 30
+
+    @property
+    def features(self) -> list[str] | None:
+        return self.data.features
+
+    @property
+    def design(self) -> Design:
+        return self.model.design
+
+    @property
+    def holds_out_risk(self) -> bool:
+        return isinstance(self.risk, blocks.FittedRisk) and self.selection.reads_events
+
+    @property
+    def censoring(self) -> str | None:
+        return self.conformal.censoring
+
+    @property
+    def contenders(self) -> dict[str, "Study"]:
+        """This study and each rival of `compare`, with the one method and score that answer."""
+        found = {}
+        for name, model in ({"model": self.model} | self.compare).items():
+            methods = [m for m in self.conformal.chosen if model.has_densities or not m.rescores]
+            scores = [
+                s
+                for s in self.conformal.scores
+                if s in self.outcome.score_names(model.has_densities)
+            ]
+            conformal = self.conformal.only(
+                methods[0].name if methods else "selective",
+                [*scores, *self.outcome.score_names(False)][0],
+            )
+            pca = None if model.outside_columns or model.design != Design() else self.pca
+            changes = {"model": model, "conformal": conformal, "pca": pca, "calls": None}
+            found[name] = self.model_copy(update=changes)
+        return found
 
     @property
     def test_counts(self) -> dict[str, int] | None:
@@ -205,6 +280,8 @@ class Study(Block):
             "do.": self.pca is not None and self.pca.fit_on == "all",
             "The test patients come from another site or period, so coverage is measured, not "
             "guaranteed.": isinstance(self.split, blocks.HoldoutSplit),
+            "Cross-fitting (split.folds) has no theorem: its coverage is measured, not "
+            "guaranteed.": bool(self.drawn_parts.folds),
             "The split was given, not drawn: unless it was random, coverage is measured, not "
             "guaranteed.": not isinstance(self.split, blocks.DrawnParts),
         }

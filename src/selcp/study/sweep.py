@@ -29,7 +29,16 @@ def sweep_points(settings: Settings, study: Study) -> list[tuple[Settings, Study
     for key, values in axes.items():
         if not isinstance(values, list) or not values:
             raise InputError(f"sweep.{key} should list values, as in conformal.alpha: [0.05, 0.1]")
-        if key.split(".")[0] in ("name", "data", "replicates", "sweep", "report", "also_run"):
+        if key.split(".")[0] in (
+            "name",
+            "data",
+            "replicates",
+            "sweep",
+            "report",
+            "also_run",
+            "compare",
+            "thresholds",
+        ):
             raise InputError(f"sweep.{key} cannot vary on the same splits; use also_run for it")
     if not axes:
         return []

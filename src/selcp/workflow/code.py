@@ -13,6 +13,7 @@ _REGISTRIES = {
     "models/base.py": "*.py",
     "outcomes/base.py": "*.py",
     "conformal/methods.py": "full.py",
+    "conformal/rules.py": "conditions.py",
 }
 _LIBRARIES = ["selcp", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "snakemake"]
 

@@ -5,7 +5,7 @@ import json
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -85,6 +85,24 @@ class Job:
 
         about = {"parameters": self.parameters(), "versions": self.stamp["versions"]}
         write_parquet(frame, self.output(name), about | metadata)
+
+    def tabulate(self, name: str, table: "pd.DataFrame") -> None:
+        """A table for people: with the study's caveats, and as CSV too if the rule asks."""
+        from selcp.files.export import write_csv
+
+        if caveats := getattr(self.study, "caveats", None):
+            table = table.assign(caveat=" ".join(caveats))
+        self.write(name, table)
+        if self._snakemake.output.get(f"{name}_csv"):
+            write_csv(table, self.output(f"{name}_csv"))
+
+    def replicates(self, what: str) -> Iterable[int]:
+        """The numbers of this job's batch, with a progress bar if it is slow."""
+        from tqdm import tqdm
+
+        numbers = range(int(self.wildcards.start), int(self.wildcards.stop))
+        title = f"{self.wildcards.study}: {what} {numbers.start} to {numbers.stop - 1}"
+        return cast(Iterable[int], tqdm(numbers, title, delay=5, mininterval=5))
 
 
 @contextmanager

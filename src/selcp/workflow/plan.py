@@ -23,22 +23,40 @@ from selcp.workflow.safekeeping import refuse_overwriting
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
 
 RESULTS = Path("results")
+_TABLES = [
+    *("coverage", "table1", "table2", "risk_model", "risk_curves", "coefficients", "baseline"),
+    *("thresholds", "incidence"),
+]
+_STEPS = [
+    "clean",
+    "excluded",
+    "test",
+    "split",
+    "components",
+    "risk",
+    "scores",
+    "calibration",
+    "predictions",
+]
 _ALWAYS = [
-    *("clean", "excluded", "test", "split", "components", "risk", "scores", "calibration"),
-    *("predictions", "tables/coverage", "tables/table1", "tables/table2", "tables/risk_model"),
-    *("tables/risk_curves", "tables/coefficients", "tables/references"),
+    *(f"{name}.parquet" for name in [*_STEPS, "tables/references"]),
+    *(f"tables/{name}.{suffix}" for name in _TABLES for suffix in ("parquet", "csv")),
+    *(".settings/size.ok", "predictor", "model", "figures", "report.html", "summary.txt"),
 ]
-_OTHERS = [
-    ".settings/size.ok",
-    "predictor",
-    "tables/coverage.csv",
-    "tables/table1.csv",
-    "tables/table2.csv",
-    "model",
-    "figures",
-    "report.html",
-    "summary.txt",
-]
+# Each with the studies that have it.
+_OPTIONAL: dict[str, Callable[[Study], Any]] = {
+    "replicates/summary.parquet": lambda study: study.replicates.count,
+    "replicates/selected.parquet": lambda study: study.replicates.count,
+    "sweep/summary.parquet": lambda study: study.sweep,
+    "fifths.parquet": lambda study: study.judged_on == "fifths",
+    "tables/subgroups.parquet": lambda study: study.subgroups,
+    "tables/subgroups.csv": lambda study: study.subgroups,
+    "tables/comparison.parquet": lambda study: study.compare,
+    "tables/comparison.csv": lambda study: study.compare,
+}
+_BATCH = re.compile(
+    r"((replicates|compare)/batches/|sweep/batches/[0-9a-f]{12}-)\d{6}-\d{6}\.parquet"
+)
 
 
 class StudyPlan:
@@ -64,9 +82,15 @@ class StudyPlan:
             "versions": versions(),
         }
         file = {"download": study.data.path, "clean": study.data.path}.get(name)
-        if file := (getattr(study.split, "file", None) if name == "sample_test" else file):
+        if file := (
+            getattr(study.split, "file", None) if name in ("sample_test", "compare") else file
+        ):
             stamp["file"] = self._hash(file)  # a date can go backwards when a file is replaced
-        if name in ("replicate", "sweep"):  # lets `tidy` judge batches that this run leaves out
+        if name in (
+            "replicate",
+            "sweep",
+            "compare",
+        ):  # lets `tidy` judge batches that this run leaves out
             stamp["cohort"] = _digest(self.steps["clean"].stamp)
         if name == "summarise_sweep":
             stamp["points"] = self.points
@@ -105,24 +129,27 @@ class StudyPlan:
             self.folder / "sweep/batches" / f"{p}-{span}.parquet" for p in points for span in spans
         ]
 
+    @property
+    def comparison_batches(self) -> list[Path]:
+        spans = self._spans(max(1, self.study.replicates.count)) if self.study.compare else []
+        return [self.folder / "compare/batches" / f"{span}.parquet" for span in spans]
+
     def _spans(self, count: int) -> list[str]:
         size = self.study.replicates.batch_size
         return [f"{start:06}-{min(start + size, count):06}" for start in range(0, count, size)]
 
     def optional(self, name: str) -> list[Path]:
-        """A file under replicates/ or sweep/, if the study has those."""
-        wanted = self.points if name.startswith("sweep") else self.study.replicates.count
-        return [self.folder / name] if wanted else []
+        """The file, if this study has it."""
+        return [self.folder / name] if _OPTIONAL[name](self.study) else []
 
     @property
     def targets(self) -> list[Path]:
-        names = [*(f"{name}.parquet" for name in _ALWAYS), *_OTHERS]
-        optional = [path for name in _OPTIONAL for path in self.optional(name)]
         return [
-            *(self.folder / name for name in names),
-            *optional,
+            *(self.folder / name for name in _ALWAYS),
+            *(path for name in _OPTIONAL for path in self.optional(name)),
             *self.replicate_batches,
             *self.sweep_batches,
+            *self.comparison_batches,
         ]
 
     def tidy(self) -> None:
@@ -155,16 +182,12 @@ class StudyPlan:
     def _is_worth_keeping(self, batch: Path) -> bool:
         """A current batch past the count: lowering the count for a quick look loses no work."""
         *point, start, _ = batch.stem.split("-")
-        step = f"sweep/{point[0]}" if point else "replicate"
+        step = f"sweep/{point[0]}" if point else batch.parents[1].name.removesuffix("s")
         return (
             step in self.steps
             and int(start) >= max(len(point), self.study.replicates.count)
             and batch.stat().st_mtime > self.stamp_path(step).stat().st_mtime
         )
-
-
-_BATCH = re.compile(r"(replicates/batches/|sweep/batches/[0-9a-f]{12}-)\d{6}-\d{6}\.parquet")
-_OPTIONAL = ["replicates/summary.parquet", "replicates/selected.parquet", "sweep/summary.parquet"]
 
 
 class Plan:

@@ -4,6 +4,7 @@ A script sees only the settings listed for it, so it cannot depend on one whose 
 rerun it. Names are attributes of `Study`, derived ones included.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -12,46 +13,73 @@ from selcp.conformal.rules import Rule
 from selcp.study.schema import Study
 
 _ANSWERING = ["seed", "rule", "conformal", "strata", "test_counts", "calls", "risk_sign"]
-_REPLICATING = [
-    *_ANSWERING,
-    *("test_choice", "drawn_parts", "pca", "fits_model", "model", "risk", "training_scores"),
-    "subgroups",
+_ENCODING = ["pca", "fits_model", "design"]
+_FITTING = [
+    *(*_ANSWERING, *_ENCODING, "drawn_parts", "model", "training_scores"),
+    *("risk", "holds_out_risk", "censoring"),
 ]
+_REPLICATING = [*_FITTING, "replicate_choice", "subgroups"]
+_JUDGING = ["risk_sign", "certain_risk", "judged_on"]
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
-    "check_size": ["methods", "model", "pca", "calls", "assumed_probability"],
+    "check_size": [
+        *("methods", "model", "pca", "calls", "assumed_probability", "rule", "percent_risk"),
+    ],
     "sample_test": ["seed", "test_choice"],
     "split": ["seed", "drawn_parts"],
-    "pca": ["pca", "fits_model"],
-    "fit_risk": ["risk"],
-    "fit_model": ["seed", "model", "training_scores"],
-    "calibrate": ["seed", "strata"],
+    "pca": _ENCODING,
+    "fit_risk": ["risk", "holds_out_risk"],
+    "fit_model": ["seed", "model", "training_scores", *_ENCODING],
+    "calibrate": ["seed", "strata", "censoring"],
     "predict": [*_ANSWERING, "caveats"],
-    "save_model": [*_ANSWERING, "caveats", "data", "roles"],
+    "save_model": [*_ANSWERING, "caveats", "data", "roles", "certain_risk"],
     "tabulate": ["conformal", "calls", "subgroups", "caveats"],
-    "assess_risk": ["risk_sign", "certain_risk"],
+    "hold_out_fifths": [*_FITTING, "test_choice"],
+    "assess_risk": [*_JUDGING, "risk", "model"],
+    "try_thresholds": [*_JUDGING, *_ANSWERING, "thresholds"],
+    "tabulate_subgroups": [*_JUDGING, "conformal", "subgroups", "caveats"],
     "replicate": _REPLICATING,
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,
     "summarise_sweep": ["replicates", "caveats"],
-    "draw": [*_ANSWERING, "caveats", "subgroups", "report", "column_split"],
+    "compare": ["contenders", "has_few_replicates"],
+    "summarise_comparison": ["replicates", "caveats"],
+    "draw": [
+        *_ANSWERING,
+        "caveats",
+        "subgroups",
+        "report",
+        "column_split",
+        *_JUDGING,
+        "keeps_nobody_back",
+    ],
     "write_report": [
         *(key for key in Study.model_fields if key != "also_run"),
         "rule",
         "caveats",
         "drawn_parts",
         "column_split",
+        "keeps_nobody_back",
+        *_JUDGING,
     ],
 }
 
 
 def settings_of(study: Study, step: str) -> dict[str, Any]:
-    return {key: getattr(study, key) for key in SETTINGS[step]}
+    settings = {key: getattr(study, key) for key in SETTINGS[step]}
+    if "contenders" in settings:
+        settings["contenders"] = {
+            name: SimpleNamespace(
+                **{key: getattr(rival, key) for key in [*_FITTING, "replicate_choice", "features"]}
+            )
+            for name, rival in study.contenders.items()
+        }
+    return settings
 
 
-def as_json(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: to_jsonable_python(value.settings() if isinstance(value, Rule) else value)
-        for key, value in settings.items()
-    }
+def as_json(value: Any) -> Any:
+    if isinstance(value, dict | SimpleNamespace):
+        items = value.items() if isinstance(value, dict) else vars(value).items()
+        return {key: as_json(item) for key, item in items}
+    return to_jsonable_python(value.settings() if isinstance(value, Rule) else value)

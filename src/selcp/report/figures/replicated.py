@@ -70,7 +70,9 @@ def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Figure:
             entries[METHODS[method].title] = axes.errorbar(
                 line[along],
                 line["coverage"],
-                1.96 * line["coverage_se"].fillna(0),
+                np.nan_to_num(
+                    [line["coverage"] - line["ci_low"], line["ci_high"] - line["coverage"]]
+                ),
                 color=METHOD_COLOURS[method],
                 marker=METHOD_MARKERS[method],
                 lw=1.2,

@@ -1,0 +1,18 @@
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.given_split import with_split_file
+from selcp.evaluation.comparison import compare
+from selcp.evaluation.replicates import share_tested
+from selcp.workflow.job import running
+
+with running(globals()) as job:
+    cohort = Cohort.read(job.path("clean"))
+    if job.paths("given"):
+        cohort = with_split_file(cohort, job.path("given"))
+    contenders = job.study.contenders
+    share = share_tested(contenders["model"], cohort)
+    resample = share == 1 or job.study.has_few_replicates
+    job.write(
+        "measured",
+        compare(contenders, cohort, job.replicates("comparisons"), resample),
+        share_tested=share,
+    )

@@ -1,0 +1,163 @@
+"""Sets and bounds for a censored time that keep their coverage among the selected patients."""
+
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import validate_data
+
+from selcp.conformal.answers import Sets
+from selcp.conformal.rules import Rule
+from selcp.errors import InputError
+from selcp.estimators.base import SelectiveEstimator
+from selcp.estimators.rows import Rows
+from selcp.models.cox import Cox
+from selcp.outcomes.base import Outcome
+from selcp.outcomes.follow_up import follow_up
+from selcp.outcomes.time_to_event import TimeToEvent
+from selcp.stats.arrays import Array, Floats, Mask, without_nan
+from selcp.stats.hazards import fit_hazards
+from selcp.stats.scores import Scores
+
+
+def _as_follow_up(y: Any) -> Array:
+    fields: tuple[str, ...] = getattr(getattr(y, "dtype", None), "names", None) or ()
+    if fields == ("time", "status"):
+        fields = fields[::-1]
+    if len(fields) != 2 or not np.isin(y[fields[0]], (0, 1, 2)).all():
+        raise InputError(
+            "y must be a structured array of the event, then the time, as scikit-survival's; the "
+            "event is True or False, or 0 (censored), 1 (the event) or 2 (a competing event)"
+        )
+    time = without_nan(y[fields[1]], "times")
+    if not ((time >= 0) & np.isfinite(time)).all():
+        raise InputError("the times must be finite, and not negative")
+    return follow_up(time, y[fields[0]].astype(np.int64))
+
+
+class CoxRegression(BaseEstimator):
+    """The pipeline's `cox` on standardised columns. It predicts the risk at the horizon."""
+
+    def __init__(self, horizon: float, penalty: float = 1.0) -> None:
+        self.horizon = horizon
+        self.penalty = penalty
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, dtype=np.float64), _as_follow_up(y)
+        if len(X) != len(y):
+            raise InputError(f"X has {len(X)} rows, but y has {len(y)}")
+        self.scaler_ = StandardScaler().fit(X)
+        matrix = self.scaler_.transform(X)
+        self.hazards_ = fit_hazards(matrix, y["time"], y["status"], self.horizon, self.penalty)
+        self.baseline_ = self.hazards_.baseline
+        return self
+
+    def conformity_scores(self, X: Any) -> Scores:
+        return Cox(self.hazards_).scores(self._standardised(X), cast(Any, None))
+
+    def predict(self, X: Any) -> Floats:
+        return self.hazards_.risk(self._standardised(X))
+
+    def _standardised(self, X: Any) -> Any:
+        return self.scaler_.transform(validate_data(self, X, dtype=np.float64, reset=False))
+
+
+class SelectiveSurvival(SelectiveEstimator):
+    """Whether the event comes by `horizon`, and a lower bound on its time, from a Cox model.
+
+    `X` holds numbers. `y` is scikit-survival's structured array of the event and the time; an
+    event of 2 is a competing one. `censoring` is `weighted`, by a model of censoring that is
+    fitted to the calibration patients, or `worst_case`, which assumes nothing. The other
+    parameters are those of `SelectiveClassifier`.
+    """
+
+    _kind = TimeToEvent
+    estimator, prefit = None, False
+    classes_ = np.array(["event_free", "event"])
+
+    def __init__(
+        self,
+        horizon: float,
+        *,
+        rule: Rule | None = None,
+        method: str = "guarded",
+        censoring: str = "weighted",
+        penalty: float = 1.0,
+        alpha: float = 0.1,
+        delta: float | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.horizon = horizon
+        self.rule = rule
+        self.method = method
+        self.censoring = censoring
+        self.penalty = penalty
+        self.alpha = alpha
+        self.delta = delta
+        self.random_state = random_state
+
+    def predict_set(
+        self,
+        X: Any,
+        *,
+        risk: ArrayLike | None = None,
+        subgroup: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+    ) -> Mask:
+        """Whether each patient's set holds `event_free`, and whether it holds `event`."""
+        answered = self._answer(X, risk, subgroup, ids)
+        return self._spread(answered, cast(Sets, answered.own).keep, True)
+
+    def predict_p(
+        self,
+        X: Any,
+        *,
+        risk: ArrayLike | None = None,
+        subgroup: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+    ) -> Floats:
+        answered = self._answer(X, risk, subgroup, ids)
+        return self._spread(answered, answered.own.p, 1.0)
+
+    def predict_bound(
+        self,
+        X: Any,
+        *,
+        risk: ArrayLike | None = None,
+        subgroup: ArrayLike | None = None,
+        ids: ArrayLike | None = None,
+    ) -> Floats:
+        """A time before which the event comes for at most `alpha` of the patients on each side."""
+        answered = self._answer(X, risk, subgroup, ids)
+        return self._spread(answered, answered.further["lower"], 0.0)
+
+    def _checked(self, y: ArrayLike) -> Any:
+        return self._outcomes(y)
+
+    def _outcomes(self, y: ArrayLike) -> Array:
+        if not 0 < self.horizon < np.inf:
+            raise InputError("horizon must be a positive time")
+        TimeToEvent.of(checked := _as_follow_up(y), self.horizon)
+        return checked
+
+    def _outcome(self, needs_risk: bool) -> Outcome:
+        if self._fitted().horizon != self.horizon:
+            raise InputError("the horizon has changed; call fit again")
+        return TimeToEvent(self.classes_.tolist(), [1], float(self.horizon))
+
+    def _rows(self, X: Any, *others: Any) -> Rows:
+        """The model of censoring reads the features."""
+        rows = super()._rows(X, *others)
+        features = {f"column {i + 1}": column for i, column in enumerate(np.asarray(X, float).T)}
+        return replace(
+            rows, values=rows.values | features, layout=replace(rows.layout, inputs=list(features))
+        )
+
+    def _conformal_settings(self) -> dict[str, Any]:
+        return super()._conformal_settings() | {"censoring": self.censoring}
+
+    def _default_estimator(self) -> CoxRegression:
+        return CoxRegression(self.horizon, self.penalty)

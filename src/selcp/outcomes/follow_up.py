@@ -1,0 +1,120 @@
+"""Reading a time, a status and any competing event from a table."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from selcp.errors import InputError
+from selcp.names import find, listing, suggestion
+from selcp.outcomes.base import Gap
+from selcp.outcomes.classes import ClassKeys, meant, named_values
+from selcp.settings import Block, Names, Positive
+from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.survival import CENSORED, COMPETING, EVENT
+
+if TYPE_CHECKING:
+    from selcp.files.table import Table
+
+FOLLOW_UP = np.dtype([("time", np.float64), ("status", np.int64)])
+
+
+class Dates(Block):
+    start: str = Field(alias="from")
+    to: str
+
+
+class TimeKeys(ClassKeys):
+    time: str | Dates
+    horizon: Positive
+    censored: Names | None = None
+    competing: dict[str, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
+
+    @field_validator("time", mode="before")
+    @classmethod
+    def _column_or_dates(cls, value: Any) -> Any:
+        return Dates.model_validate(value) if isinstance(value, dict) else value
+
+    @property
+    def outcome_columns(self) -> list[tuple[str, str]]:
+        times = [self.time] if isinstance(self.time, str) else [self.time.start, self.time.to]
+        others = [
+            *(("time", name) for name in times),
+            *(("competing", name) for name in self.competing),
+        ]
+        return super().outcome_columns + others
+
+
+def follow_up(time: Floats, status: Ints) -> Array:
+    y = np.empty(len(time), FOLLOW_UP)
+    y["time"], y["status"] = time, status
+    return y
+
+
+def read_follow_up(
+    table: "Table", data: TimeKeys, usable: Mask, in_study: bool
+) -> tuple[Array, list[Gap]]:
+    """A study must have each value that it names. A later file need not."""
+    status = _status(table, data, usable, in_study)
+    gaps = [Gap(status < 0, data.outcome, "outcome")]
+    for column, values in data.competing.items():
+        codes, levels = table.categories(column)
+        for value in values if in_study else ():
+            if not find(value, levels):
+                raise InputError(
+                    f"data.competing: no row of {column!r} has {value!r}; "
+                    f"{suggestion(value, levels)}"
+                )
+        ended = np.isin(codes, [code for code, level in enumerate(levels) if find(level, values)])
+        gaps.append(Gap((status == CENSORED) & (codes < 0), column, column))
+        status = np.where((status == CENSORED) & ended, COMPETING, status)
+    time, more = _time(table, data, usable)
+    return follow_up(time, status), gaps + more
+
+
+def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Ints:
+    codes, name_of, levels = named_values(table, data, usable)
+    events = meant(data.event, "data.event" * in_study, table, name_of, levels)
+    others = sorted(set(name_of.values()) - set(events))
+    censored = others
+    if data.censored is not None:
+        censored = meant(data.censored, "data.censored" * in_study, table, name_of, levels)
+    elif len(others) > 1:
+        raise InputError(
+            f"besides the event, {data.outcome!r} has the values {listing(others)}; list those "
+            "that mean censored under data.censored, and the rest will be competing events"
+        )
+    if both := set(events) & set(censored):
+        raise InputError(f"{listing(both)} is under both data.event and data.censored; remove one")
+    recode = np.full(len(levels) + 1, -1)
+    for code, name in name_of.items():
+        recode[code] = EVENT if name in events else CENSORED if name in censored else COMPETING
+    return recode[codes]
+
+
+def _time(table: "Table", data: TimeKeys, usable: Mask) -> tuple[Floats, list[Gap]]:
+    from selcp.files.measurements import refuse_missing_codes, refuse_stray
+
+    if isinstance(data.time, str):
+        time, stray = table.numbers(data.time)
+        dates = ". For two dates, write data.time: {from: START, to: END}"
+        refuse_stray(table, data.time, stray & usable, dates)
+        refuse_missing_codes(table, data.time, time[usable])
+        gaps, last, fault = (
+            [Gap(np.isnan(time), data.time, data.time)],
+            data.time,
+            "a negative time",
+        )
+    else:
+        days = {
+            name: table.dates(name, data.date_format) for name in (data.time.start, data.time.to)
+        }
+        time = (days[data.time.to] - days[data.time.start]) / np.timedelta64(1, "D")
+        gaps = [Gap(np.isnat(column), name, name) for name, column in days.items()]
+        last, fault = data.time.to, f"before the start in {data.time.start!r}"
+    if (wrong := usable & (time < 0)).any():
+        raise InputError(
+            f"{table.where(int(wrong.argmax()), last)}, which is {fault}; correct it, or list it "
+            "under data.missing_values"
+        )
+    return time, gaps

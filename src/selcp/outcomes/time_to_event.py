@@ -1,0 +1,231 @@
+"""An event by a horizon, when follow-up can end sooner. It is two classes, with weights."""
+
+from dataclasses import asdict, dataclass
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from selcp.conformal.answers import Answer
+from selcp.conformal.comparison import Comparison
+from selcp.conformal.policy import Conformal
+from selcp.errors import InputError
+from selcp.outcomes import censored_tallies
+from selcp.outcomes.base import Columns, Gap, Labelled
+from selcp.outcomes.classes import Classes
+from selcp.outcomes.data import Data
+from selcp.outcomes.follow_up import TimeKeys, follow_up, read_follow_up
+from selcp.stats import survival
+from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.censoring import check_horizon, fit_censoring
+from selcp.stats.censoring_model import CensoringModel
+from selcp.stats.measures import FollowUp, censored
+from selcp.stats.scores import Scores
+from selcp.stats.survival import UNKNOWN
+from selcp.stats.time_bound import lower_bound, time_scores
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from selcp.files.table import Table
+    from selcp.fitting.model import Assessed
+
+ENDINGS = ["censored", "event", "competing event"]
+_RISK = "(the risk)"
+
+
+@dataclass(frozen=True)
+class TimeToEvent(Classes):
+    """`y` has the fields `time` and `status`. A label is unknown if follow-up ended too soon."""
+
+    kind = "time to event"
+    Keys: ClassVar[type[Data]] = TimeKeys
+    defaults: ClassVar[dict[str, dict[str, Any]]] = Classes.defaults | {"model": {"kind": "cox"}}
+    own_columns = ("label", "follow_up", "ended_by")
+    weighs = True
+    measures: ClassVar[ModuleType] = censored
+
+    horizon: float
+    competing: bool = False
+
+    @classmethod
+    def refusals(cls, conformal: Conformal) -> dict[str, str]:
+        no_labels = "needs every patient's label, and censoring hides some; remove it"
+        refused = dict.fromkeys(
+            ["risk.predictors", "split.test by label", "conformal.quantile: interpolated"],
+            no_labels,
+        )
+        if conformal.censoring == "worst_case":
+            return refused | {"conformal.smoothing": "has no worst case; remove it"}
+        return refused | {
+            "conformal.delta": "assumes plain ranks, and censoring weighs them; remove it, or set "
+            "conformal.censoring: worst_case"
+        }
+
+    @classmethod
+    def read(cls, table: "Table", data: Any, usable: Mask) -> Labelled:
+        y, gaps = read_follow_up(table, data, usable, in_study=True)
+        whole = y[usable & ~np.any([gap.rows for gap in gaps], axis=0)]
+        return Labelled(cls.of(whole, data.horizon), y, gaps)
+
+    @classmethod
+    def of(cls, y: Array, horizon: float) -> "TimeToEvent":
+        check_horizon(y["time"], y["status"], horizon)
+        outcome = cls(
+            ["event_free", "event"],
+            [1],
+            float(horizon),
+            bool((y["status"] == survival.COMPETING).any()),
+        )
+        if not outcome.is_event(y).any():
+            raise InputError(
+                f"nobody has the event by the horizon {horizon:g}; is it in the unit of the time?"
+            )
+        return outcome
+
+    def read_again(self, table: "Table", data: Any, usable: Mask) -> tuple[Array, list[Gap]]:
+        return read_follow_up(table, data, usable, in_study=False)
+
+    @property
+    def event_name(self) -> str:
+        return f"event by time {self.horizon:g}"
+
+    def labels(self, y: Array) -> Array:
+        return survival.labels_at(y["time"], y["status"], self.horizon)
+
+    def groups(self, y: Array) -> tuple[list[str], Ints]:
+        return [*self.classes, "unknown"], self.labels(y) % 3
+
+    def details(self, y: Array) -> dict[str, Floats]:
+        return {"follow-up": y["time"]}
+
+    def event_weights(self, y: Array) -> Floats:
+        """Late events are lost to censoring more often, and tend to have lower risks."""
+        followed = survival.censoring_survival(y["time"], y["status"], y["time"])
+        return np.asarray(self.is_event(y) / np.maximum(followed, 0.05))
+
+    def to_columns(self, y: Array) -> dict[str, Any]:
+        return super().to_columns(y) | {
+            "follow_up": y["time"],
+            "ended_by": np.array(ENDINGS, dtype=object)[y["status"]],
+        }
+
+    def from_columns(self, frame: "pd.DataFrame") -> Array:
+        from selcp.files.parquet import codes_of
+
+        return follow_up(frame["follow_up"].to_numpy(), codes_of(frame["ended_by"], ENDINGS))
+
+    def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
+        """An unknown label gets the larger score, which is its worst case."""
+        both, labels = scores["posterior"], self.labels(y)
+        return {
+            "posterior": np.where(
+                labels == UNKNOWN, both.max(axis=1), both[np.arange(len(y)), labels]
+            )
+        }
+
+    def reference_extras(
+        self, known: "Assessed", chosen: Mask, censoring: str | None
+    ) -> tuple[dict[str, Floats], dict[str, Any]]:
+        extra, fitted = super().reference_extras(known, chosen, censoring)
+        y, worst_case = known.cohort.outcomes[chosen], censoring == "worst_case"
+        if worst_case:
+            unknown = np.where(
+                self.labels(y) == UNKNOWN, known.scores["posterior"][chosen].T, np.nan
+            )
+            extra |= {f"score_if_{label}": scores for label, scores in enumerate(unknown)}
+        else:
+            model, weights = self._fit_censoring(known)
+            extra["weight"], fitted = weights[chosen], {"censoring": asdict(model)}
+        if (baseline := known.scorer.predictor.baseline) is not None:
+            hazard = known.scores["log_hazard"][chosen]
+            extra["time_score"] = time_scores(
+                hazard, baseline, y["time"], y["status"], self.horizon, worst_case=worst_case
+            )
+        return extra, fitted
+
+    def own_weights(self, fitted: dict[str, Any], patients: "Assessed") -> Floats | None:
+        return (
+            CensoringModel(**fitted["censoring"]).at_horizon(_covariates(patients))
+            if fitted
+            else None
+        )
+
+    def further_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
+        return super().further_columns(comparison, patients) | self.tallied_columns(
+            comparison, patients
+        )
+
+    def tallied_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
+        """The bound on the time, which is its own promise and is never adjusted to the set."""
+        known, lower = comparison.references, np.full(len(patients.risk), np.nan)
+        if (baseline := patients.scorer.predictor.baseline) is None:
+            return {"lower": lower}
+        covariates = _covariates(patients) if known.fitted else {}
+        for members, peers in comparison.groups(by_side=True):
+            own = {name: column[members] for name, column in covariates.items()}
+            lower[members] = lower_bound(
+                known.extra["time_score"][peers],
+                known.extra["weight"][peers] if known.fitted else None,
+                patients.scores["log_hazard"][members],
+                baseline,
+                CensoringModel(**known.fitted["censoring"]).on_grid(own) if known.fitted else None,
+                self.horizon,
+                comparison.level(int(peers.sum())),
+            )
+        return {"lower": lower}
+
+    def evidence_weights(self, patients: "Assessed") -> Floats:
+        """From the cohort that is measured. Another cohort's model of censoring would mislead."""
+        y = patients.cohort.outcomes
+        try:
+            check_horizon(y["time"], y["status"], self.horizon)
+        except InputError:  # only the worst case can be measured
+            return np.zeros(len(y))
+        try:
+            return self._fit_censoring(patients)[1]
+        except InputError:
+            return fit_censoring({}, y["time"], y["status"], self.horizon)[1]
+
+    def _fit_censoring(self, patients: "Assessed") -> tuple[CensoringModel, Floats]:
+        y, derived = patients.cohort.outcomes, [] if patients.scorer.risk.column else [_RISK]
+        return fit_censoring(_covariates(patients), y["time"], y["status"], self.horizon, derived)
+
+    def judge(self, answer: Answer, y: Array) -> dict[str, Array]:
+        judged = super().judge(answer, y)
+        return judged | {"covered": judged["covered"] & (self.labels(y) != UNKNOWN)}
+
+    def marks(self, judged: Columns, y: Array, needed: int) -> dict[str, Array]:
+        marks = super().marks(judged, y, needed)
+        return marks | censored_tallies.marks(marks, judged, self.labels(y), y["time"])
+
+    def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
+        return censored_tallies.hits(counts)
+
+    def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
+        return censored_tallies.shares(super().shares(counts), counts, self.classes)
+
+    def truth(self, patients: "Assessed") -> FollowUp:
+        y, weights = patients.cohort.outcomes, self.evidence_weights(patients)
+        return FollowUp(y["time"], y["status"], self.horizon, weights if weights.any() else None)
+
+    def incidence(self, y: Array) -> dict[str, Array]:
+        grid = survival.time_grid(self.horizon)
+        found = survival.cumulative_incidence(y["time"], y["status"], grid)
+        return {
+            "time": grid,
+            "risk": found.risk,
+            "ci_low": found.low,
+            "ci_high": found.high,
+            "at_risk": found.at_risk,
+        }
+
+
+def _covariates(patients: "Assessed") -> dict[str, Floats]:
+    cohort, columns = patients.cohort, {_RISK: patients.risk}
+    for name in cohort.layout.inputs:
+        if levels := cohort.layout.levels.get(name):
+            columns[name] = cohort[name][:, None] == np.arange(1, len(levels))
+        elif name != patients.scorer.risk.column:
+            columns[name] = cohort[name]
+    return columns
