@@ -1,0 +1,76 @@
+"""Whether a promise of coverage still holds in a group of new patients."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+FALSE_FAILURES = 0.05
+FALSE_REASSURANCES = 0.05
+LARGEST_SHORTFALL = 0.1
+
+
+class Verdict(NamedTuple):
+    word: Literal["holds", "fails", "too few patients to tell"]
+    # For this group alone: it fails at 0.05 / groups.
+    p_value: float
+
+
+def verdict(
+    covered_share: float,
+    effective_patients: float,
+    effective_references: float,
+    alpha: float,
+    groups: int,
+) -> Verdict:
+    """Judges one of `groups` promises. The sizes need not be whole.
+
+    It **fails** if a sound model would cover so few with a chance of at most 5% / `groups`. A
+    sound model's own coverage varies with its references, so that chance is beta-binomial.
+
+    Otherwise it **holds** only if the patients rule a real shortfall out: an exact one-sided test
+    at 5% rejects a coverage of `short_coverage(alpha)`. So a group that is covered that badly is
+    told "holds" in at most 5% of checks, however few its patients or references.
+    """
+    if not effective_patients > 0 or np.isnan(covered_share):
+        return Verdict("too few patients to tell", np.nan)
+    from scipy.special import betainc  # only a check needs it, and it is slow to import
+
+    covered = min(max(covered_share, 0.0), 1.0) * effective_patients
+    missed = effective_patients - covered
+    p_value = _chance_of_so_few(covered, missed, effective_references, alpha)
+    if p_value <= FALSE_FAILURES / groups:
+        return Verdict("fails", p_value)
+    if covered and betainc(covered, missed + 1, short_coverage(alpha)) <= FALSE_REASSURANCES:
+        return Verdict("holds", p_value)
+    return Verdict("too few patients to tell", p_value)
+
+
+def short_coverage(alpha: float) -> float:
+    """A real shortfall: twice the promised misses, or 10 points more if that is less."""
+    return max(1 - alpha - min(alpha, LARGEST_SHORTFALL), 0.0)
+
+
+def _chance_of_so_few(covered: float, missed: float, references: float, alpha: float) -> float:
+    """The beta-binomial's lower tail, in a form that takes fractions of a patient.
+
+    At most `covered` are covered when the model's coverage lies below the next patient's rank,
+    and both of those are beta variables. The cut-off's rank is not rounded up, which is the
+    least that any method promises.
+    """
+    from scipy.special import betainc, betaincc, betaincinv, ndtr
+
+    if missed <= 0:
+        return 1.0
+    coverage = ((1 - alpha) * (references + 1), alpha * (references + 1))
+    rank = (covered + 1, missed)
+    normal = np.linspace(-8, 8, 161)
+    # Average over the narrower of the two, across which the other changes smoothly.
+    if _beta_variance(*coverage) < _beta_variance(*rank):
+        chances = betaincc(*rank, betaincinv(*coverage, ndtr(normal)))
+    else:
+        chances = betainc(*coverage, betaincinv(*rank, ndtr(normal)))
+    return float(np.average(chances, weights=np.exp(-(normal**2) / 2)))
+
+
+def _beta_variance(a: float, b: float) -> float:
+    return a * b / ((a + b) ** 2 * (a + b + 1))

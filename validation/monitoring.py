@@ -1,0 +1,143 @@
+"""A model in service: false alarms and delays, the verdict's size and power, and false stops."""
+
+import sys
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from selcp.stats.arrays import Floats
+from selcp.stats.monitor import first_alarm, log_martingale
+from selcp.stats.pvalues import p_values
+from selcp.stats.shift import FALSE_SHIFTS, compare
+from selcp.stats.summary import summarise
+from selcp.stats.verdict import verdict
+
+ALPHA = 0.1
+STREAMS = 4
+STREAM_LENGTH = 2000
+Draw = Callable[[np.random.Generator, int], Floats]
+# A figure's name, its value, and the range that is promised for it.
+Figure = tuple[str, float, float, float]
+
+COLUMNS: dict[str, Draw] = {
+    "weight": lambda rng, n: rng.lognormal(4.3, 0.2, n),
+    "glucose": lambda rng, n: rng.lognormal(4.7, 0.3, n).round(),
+    "size": lambda rng, n: 5 * np.ceil(rng.lognormal(3.2, 0.45, n) / 5),
+    "fraction": lambda rng, n: rng.beta(2, 2, n) * (rng.random(n) < 0.8),
+    "nodes": lambda rng, n: rng.negative_binomial(0.4, 0.15, n).astype(float),
+    "heavy tails": lambda rng, n: rng.standard_cauchy(n),
+    "mostly missing": lambda rng, n: np.where(rng.random(n) < 0.7, np.nan, rng.normal(size=n)),
+    "rare flag": lambda rng, n: (rng.random(n) < 0.03).astype(float),
+    "category": lambda rng, n: rng.geometric(0.3, n).astype(float),
+}
+UNIT_CHANGES = [("weight", 2.2), ("glucose", 1 / 18), ("size", 0.1), ("fraction", 100)]
+
+
+def _risen(coverage: float) -> float:
+    """How far normal scores must rise for the ideal cut-off to cover this share."""
+    return float(ndtri(1 - ALPHA) - ndtri(coverage))
+
+
+def monitor_figures(repeats: int) -> Iterator[Figure]:
+    rng = np.random.default_rng(0)
+
+    def alarm(references: int, rise: float, before: int = 0, digits: int = 9) -> int | None:
+        scores = rng.normal(size=STREAM_LENGTH) + rise * (np.arange(STREAM_LENGTH) >= before)
+        known, draws = rng.normal(size=references), rng.random(STREAM_LENGTH)
+        return first_alarm(
+            log_martingale(known.round(digits), scores.round(digits), draws), STREAMS
+        )
+
+    for name, digits in {"continuous": 9, "tied": 0}.items():
+        runs = [[alarm(200, 0, 0, digits) for _ in range(STREAMS)] for _ in range(repeats)]
+        rate = np.mean([run != [None] * STREAMS for run in runs])
+        yield f"monitor, {name} scores: false alarms", float(rate), 0, 0.05
+    for references, before in [(200, 0), (50, 0), (20, 0), (200, 500)]:
+        for coverage in (0.7, 0.8):
+            alarms = [alarm(references, _risen(coverage), before) for _ in range(repeats)]
+            delays = [at + 1 - before for at in alarms if at is not None and at >= before]
+            title = f"monitor, {references} references, {coverage:.0%} from patient {before + 1}"
+            yield f"{title}: caught", len(delays) / repeats, 0, 1
+            if delays:
+                yield f"{title}: median delay", float(np.median(delays)), 0, np.inf
+
+
+def verdict_figures(repeats: int) -> Iterator[Figure]:
+    rng = np.random.default_rng(1)
+
+    def sound(references: int, patients: int, groups: int, weighted: bool) -> str:
+        # Weights of 0 and 2: half of the labels are lost at random, and the rest stand in.
+        theirs, ours = (
+            rng.choice([0.0, 2.0], count) if weighted else np.ones(count)
+            for count in (references, patients)
+        )
+        scores = rng.random(references), rng.random(patients)
+        hits = p_values(*scores, weights=theirs, own_weight=1.0 + weighted) > ALPHA
+        sizes = (weights.sum() ** 2 / (weights @ weights) for weights in (ours, theirs))
+        return verdict(np.average(hits, weights=ours), *sizes, ALPHA, groups).word
+
+    for references, patients in [(19, 2000), (49, 50), (200, 200), (199, 5000), (5000, 200)]:
+        for groups, weighted in [(1, False), (4, False), (1, True)]:
+            if weighted and references < 100:
+                continue
+            words = np.array(
+                [
+                    [sound(references, patients, groups, weighted) for _ in range(groups)]
+                    for _ in range(repeats)
+                ]
+            )
+            title = f"verdict, {references} references, {patients} patients, {groups} groups"
+            title += ", half unknown" * weighted
+            yield f"{title}: a sound model fails", (words == "fails").any(axis=1).mean(), 0, 0.05
+            yield f"{title}: a sound group holds", (words == "holds").mean(), 0, 1
+    for patients, coverage, groups in [(200, 0.75, 1), (200, 0.75, 4), (200, 0.8, 4), (30, 0.8, 4)]:
+        shares = rng.binomial(patients, coverage, repeats) / patients
+        words = np.array([verdict(share, patients, 200, ALPHA, groups).word for share in shares])
+        title = f"verdict, 200 references, {patients} patients at {coverage:.0%}, {groups} groups"
+        yield f"{title}: fails", (words == "fails").mean(), 0.9 * (coverage == 0.75), 1
+        yield f"{title}: holds", (words == "holds").mean(), 0, 0.05
+
+
+def shift_figures(repeats: int) -> Iterator[Figure]:
+    rng = np.random.default_rng(2)
+    for known, batch in [(20, 20), (100, 20), (100, 500), (2000, 50)]:
+        stops, shifts = [], []
+        for _ in range(repeats):
+            found = [
+                compare(
+                    summarise(draw(rng, known), name == "category"), draw(rng, batch), len(COLUMNS)
+                )
+                for name, draw in COLUMNS.items()
+            ]
+            stops.append(any(shift.is_out_of_range for shift in found))
+            shifts.append(any(shift.is_clear for shift in found))
+        title = f"shift, {known} known, batches of {batch}"
+        yield f"{title}: false stops", float(np.mean(stops)), 0, 0.001
+        yield f"{title}: false shifts", float(np.mean(shifts)), 0, FALSE_SHIFTS
+    for name, factor in UNIT_CHANGES:
+        for strays in (0, 2):
+            factors = np.where(np.arange(20) < strays, 1, factor)
+            draw = COLUMNS[name]
+            stops = [
+                compare(summarise(draw(rng, 200)), draw(rng, 20) * factors, 9).is_out_of_range
+                for _ in range(repeats)
+            ]
+            title = f"shift, {name} times {factor:.3g} in 20 rows, {strays} of them stray"
+            yield f"{title}: stopped", float(np.mean(stops)), 0, 1
+
+
+def main(repeats: int) -> int:
+    broken = 0
+    for figures in (monitor_figures, verdict_figures, shift_figures):
+        for name, value, least, most in figures(repeats):
+            promised = min(max(value, least), most)
+            # Beyond three Monte Carlo errors of the promise.
+            is_broken = (value - promised) ** 2 > 9 * abs(promised * (1 - promised)) / repeats
+            broken += is_broken
+            print(f"{value:8.4f}  {name}{'  BROKEN' * bool(is_broken)}", flush=True)
+    return int(broken > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000))
