@@ -50,9 +50,9 @@ SETTINGS = {
         "caveats",
         "subgroups",
         "report",
-        "column_split",
-        *_JUDGING,
-        "keeps_nobody_back",
+        "data",
+        "model",
+        "drawn_parts",
     ],
     "write_report": [
         *(key for key in Study.model_fields if key != "also_run"),
@@ -61,6 +61,7 @@ SETTINGS = {
         "drawn_parts",
         "column_split",
         "keeps_nobody_back",
+        "has_few_replicates",
         *_JUDGING,
     ],
 }
