@@ -1,26 +1,41 @@
+from itertools import chain
+
+from selcp.cohort.cohort import Layout
 from selcp.report.coverage import Coverage
-from selcp.report.figures import comparisons, regions, replicated, risk_model
-from selcp.report.figures.style import save_all
-from selcp.workflow.fitted import read_fitted
-from selcp.workflow.job import running
+from selcp.report.figures import comparisons, replicated, risk_model, style
+from selcp.workflow.job import Job, running
 from selcp.workflow.safekeeping import note_written
 
+
+def maps(job: Job, coverage: Coverage) -> style.Drawings:
+    if job.study.model.has_densities:  # only then is the whole fit worth reading back
+        from selcp.report.figures import regions
+        from selcp.workflow.fitted import read_fitted
+
+        yield from regions.draw_all(job.study, read_fitted(job), coverage)
+
+
 with running(globals()) as job:
-    study, fitted = job.study, read_fitted(job)
-    coverage = Coverage(
-        study.conformal,
-        job.frame("coverage"),
-        job.optional_frame("pooled"),
-        bool(job.study.column_split),
-    )
+    study, outcome = job.study, Layout.read(job.path("clean")).outcome
+    words = outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
+    coverage = Coverage(study.conformal, job.frame("coverage"), job.optional_frame("pooled"))
+    selected = [("selected", "==", True), ("counted", "==", True)]
     p_values = job.frame(
-        "predictions", columns=["method", "score", "selected", "counted", "label_p"]
+        "predictions",
+        columns=["method", "label_p", *["weight"] * coverage.is_weighted],
+        filters=[("score", "==", coverage.answer[1]), *selected],
     )
-    save_all(
+    of_coverage = chain(
+        comparisons.draw_all(coverage, p_values, study.subgroups, words),
+        replicated.draw_all(coverage, outcome, *map(job.optional_frame, ("spread", "sweep"))),
+    )
+    note = "Cross-fitted: no theorem" if study.drawn_parts.folds else ""
+    style.save_all(
         folder := job.output("figures"),
-        comparisons.draw_all(coverage, p_values, study.subgroups),
-        replicated.draw_all(coverage, job.optional_frame("spread"), job.optional_frame("sweep")),
-        regions.draw_all(study, fitted, coverage),
-        risk_model.draw_all(job.frame("risk_curves"), not fitted.model.layout.outcome.classes),
+        chain(
+            style.marked(of_coverage, note),
+            maps(job, coverage),
+            risk_model.draw_all(job.frame("risk_curves"), job.frame("incidence"), words),
+        ),
     )
     note_written(folder)

@@ -1,29 +1,47 @@
+import pyarrow.parquet as pq
+
 from selcp.cohort.cohort import Layout
 from selcp.report.coverage import Coverage
 from selcp.report.findings import Findings
 from selcp.report.page import render, summary
+from selcp.report.patients import FURTHER_COLUMNS, patient_table
 from selcp.workflow.job import running
 
+TABLES = [
+    *("excluded", "split", "references", "baseline", "risk_model", "thresholds", "coefficients"),
+    *("incidence", "subgroups", "comparison"),
+]
+
 with running(globals()) as job:
-    source = job.metadata("clean")
+    study, layout = job.study, Layout.read(job.path("clean"))
+    words = layout.outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
+    coverage = Coverage(study.conformal, job.frame("coverage"), job.optional_frame("pooled"))
+    tables = {name: job.frame(name) for name in TABLES if job.paths(name)}
+    tables["split"]["label"] = job.frame("clean", columns=["label"])["label"]
+    patient_tables = {}
+    if study.report.patients and coverage.has_split:
+        method, score = coverage.answer
+        names = pq.read_schema(job.path("predictions")).names
+        own = job.frame(
+            "predictions",
+            columns=["row", *(name for name in FURTHER_COLUMNS if name in names)],
+            filters=[("method", "==", method), ("score", "==", score)],
+        ).set_index("row")
+        patient_tables = {
+            name: patient_table(job.frame(name), own, coverage, words, layout.id_column)
+            for name in ("table1", "table2")
+        }
     findings = Findings(
-        study=job.study,
+        study=study,
         settings=job.stamp["parameters"],
         versions=job.stamp["versions"],
-        input_sha256=source["input_sha256"],
-        layout=Layout.read(job.path("clean")),
-        learnt_rule=job.metadata("predictions")["rule"],
-        coverage=Coverage(
-            job.study.conformal,
-            job.frame("coverage"),
-            job.optional_frame("pooled"),
-            bool(job.study.column_split),
-        ),
-        reference_counts=job.frame("references"),
-        **{
-            name: job.frame(name)
-            for name in ("excluded", "split", "table1", "table2", "risk_model", "coefficients")
-        },
+        input_sha256=job.metadata("clean")["input_sha256"],
+        layout=layout,
+        words=words,
+        answered=job.metadata("predictions"),
+        coverage=coverage,
+        tables=tables,
+        patient_tables=patient_tables,
     )
     job.output("page").write_text(render(findings, job.path("figures")), encoding="utf-8")
     job.output("summary").write_text(summary(findings), encoding="utf-8")

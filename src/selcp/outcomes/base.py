@@ -13,6 +13,7 @@ from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
 from selcp.conformal.policy import Conformal
 from selcp.outcomes.data import Data
+from selcp.outcomes.words import Words
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 from selcp.stats.scores import Scores
 
@@ -80,6 +81,10 @@ class Outcome:
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
         """The settings that have no valid form with this kind, each with the reason."""
         return {"conformal.censoring": "is for a time to an event; add data.time, or remove it"}
+
+    def words(self, name: str, fitted: dict[str, Any]) -> Words:
+        """For the outcome in the column `name`, with its `References.fitted`."""
+        return Words(f"“{name}”")
 
     # Labels
 

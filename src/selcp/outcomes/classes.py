@@ -16,6 +16,7 @@ from selcp.errors import InputError
 from selcp.names import find, listing, suggestion
 from selcp.outcomes.base import Gap, Labelled, Outcome
 from selcp.outcomes.data import Data
+from selcp.outcomes.words import Words, of_classes
 from selcp.settings import Names
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 from selcp.stats.measures import binary
@@ -56,6 +57,9 @@ class Classes(Outcome):
         "selection": {"rule": "threshold"},
         "conformal": {"methods": ["guarded", "selective", "split"]},
     }
+
+    def words(self, name: str, fitted: dict[str, Any]) -> Words:
+        return of_classes(name, self.classes, self.event_name)
 
     @classmethod
     def read(cls, table: "Table", data: ClassKeys, usable: Mask) -> Labelled:

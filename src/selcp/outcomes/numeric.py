@@ -14,6 +14,7 @@ from selcp.errors import InputError
 from selcp.names import listing
 from selcp.outcomes.base import Gap, Labelled, Outcome
 from selcp.outcomes.data import Data
+from selcp.outcomes.words import Words, of_number
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 from selcp.stats.measures import numeric
 from selcp.stats.scores import Scores
@@ -46,6 +47,9 @@ class Numeric(Outcome):
             *("risk.predictors", "risk.coefficients", "risk.scale", "calls", "thresholds"),
         ]
         return super().refusals(conformal) | dict.fromkeys(need_classes, cls.refusal)
+
+    def words(self, name: str, fitted: dict[str, Any]) -> Words:
+        return of_number(name)
 
     @classmethod
     def read(cls, table: "Table", data: Data, usable: Mask) -> Labelled:

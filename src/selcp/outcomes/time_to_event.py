@@ -15,6 +15,7 @@ from selcp.outcomes.base import Columns, Gap, Labelled
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import TimeKeys, follow_up, read_follow_up
+from selcp.outcomes.words import Words, of_time
 from selcp.stats import survival
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 from selcp.stats.censoring import check_horizon, fit_censoring
@@ -89,6 +90,10 @@ class TimeToEvent(Classes):
     @property
     def event_name(self) -> str:
         return f"event by time {self.horizon:g}"
+
+    def words(self, name: str, fitted: dict[str, Any]) -> Words:
+        plain = super().words(name, fitted)
+        return of_time(plain, name, self.horizon, self.competing, fitted.get("censoring"))
 
     def labels(self, y: Array) -> Array:
         return survival.labels_at(y["time"], y["status"], self.horizon)

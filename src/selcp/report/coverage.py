@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import pandas as pd
 
-from selcp.conformal.methods import METHODS
+from selcp.conformal.methods import METHODS, Method
 from selcp.conformal.policy import Conformal
 
 Key = tuple[str, str]
@@ -13,12 +14,11 @@ Key = tuple[str, str]
 
 @dataclass(frozen=True)
 class Coverage:
-    """`pooled` is None without replicates. With `same_test`, they all test the same patients."""
+    """`single` is of the study's own split, and `pooled` is None without replicates."""
 
     conformal: Conformal
     single: pd.DataFrame
     pooled: pd.DataFrame | None
-    same_test: bool
 
     @property
     def target(self) -> float:
@@ -30,39 +30,65 @@ class Coverage:
 
     @property
     def keys(self) -> list[Key]:
-        return [(m, s) for m in self.conformal.methods for s in self.conformal.scores]
-
-    @property
-    def replicates(self) -> int:
-        return 0 if self.pooled is None else int(self.pooled["replicates"].iloc[0])
-
-    @property
-    def interval_name(self) -> str:
-        return "95% interval"
-
-    @cached_property
-    def best(self) -> pd.DataFrame:
-        """Over replicates if there are several, else from the one split; with 95% intervals."""
-        if self.pooled is None or self.replicates < 2:
-            return self.single
-        return self.pooled
+        return list(product(self.conformal.methods, self.conformal.scores))
 
     @property
     def keys_like_answer(self) -> list[Key]:
         return [key for key in self.keys if key[1] == self.answer[1]]
 
+    @property
+    def ordinary(self) -> Key | None:
+        """The method that compares a patient with everyone, unless it is the answer itself."""
+        for key in self.keys_like_answer[1:]:
+            if not self.method(key).rescores and self.method(key).divisions == Method.divisions:
+                return key
+        return None
+
+    @property
+    def replicates(self) -> int:
+        return 0 if self.pooled is None else int(self.pooled["replicates"].iloc[0])
+
+    @cached_property
+    def has_split(self) -> bool:
+        return bool(self.single["n"].any())
+
+    @property
+    def is_pooled(self) -> bool:
+        """A lone replicate is the study's own split, if it has one."""
+        return self.replicates > self.has_split
+
+    @property
+    def is_weighted(self) -> bool:
+        """Some outcomes are unknown, so coverage is not a count over a count."""
+        return "coverage_worst" in self.single
+
+    @property
+    def has_classes(self) -> bool:
+        return bool((self.single["by"] == "label").any())
+
+    def method(self, key: Key) -> Method:
+        return METHODS[key[0]]
+
     def name(self, key: Key, with_score: bool = True) -> str:
         score = f" · {key[1]}" if with_score and len(self.conformal.scores) > 1 else ""
-        return METHODS[key[0]].title + score
+        return self.method(key).title + score
 
-    def phrase(self, key: Key) -> str:
-        """Completes "With ..."."""
-        return METHODS[key[0]].phrase
+    def table(self, key: Key, *, single: bool = False) -> pd.DataFrame:
+        """Pooled if it can be. `patients` counts each patient once, however often tested."""
+        return self._tables[single or not self.is_pooled][key]
 
     def rows(self, key: Key, side: str, by: str = "", *, single: bool = False) -> pd.DataFrame:
-        table = self.single if single else self.best
-        mine = (table["method"] == key[0]) & (table["score"] == key[1])
-        return table[mine & (table["side"] == side) & (table["by"] == by)]
+        table = self.table(key, single=single)
+        return table[(table["side"].to_numpy() == side) & (table["by"].to_numpy() == by)]
 
     def overall(self, key: Key, side: str = "selected", *, single: bool = False) -> pd.Series:
         return self.rows(key, side, single=single).iloc[0]
+
+    @cached_property
+    def _tables(self) -> dict[bool, dict[Key, pd.DataFrame]]:
+        tables = {True: self.single.assign(patients=self.single["n"]), False: self.pooled}
+        return {
+            single: dict(iter(table.groupby(["method", "score"])))
+            for single, table in tables.items()
+            if table is not None
+        }

@@ -6,156 +6,158 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from selcp.cohort.cohort import PARTS, REST, Layout
+from selcp.cohort.cohort import PARTS, Layout
+from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
-from selcp.evaluation.tallying import CALLS
-from selcp.report.coverage import Coverage, Key
+from selcp.outcomes.words import Words
+from selcp.report.coverage import Coverage
+from selcp.report.formats import counted
+from selcp.report.patients import PatientTable
+from selcp.report.verdict import Verdict, group_name
+from selcp.study import blocks
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
 
+_PART_NAMES = {"train": "training", "test": "testing", "folds": "training and calibration"}
+
 
 @dataclass(frozen=True)
 class Findings:
+    """`tables` are by the names of their files, and `answered` is the predictions' metadata.
+
+    The table `split` also has each row's `label`.
+    """
+
     study: "Study"
     settings: dict[str, Any]
     versions: dict[str, str]
     input_sha256: str
     layout: Layout
-    learnt_rule: dict[str, Any]
+    words: Words
+    answered: dict[str, Any]
     coverage: Coverage
-    reference_counts: pd.DataFrame
-    excluded: pd.DataFrame
-    split: pd.DataFrame
-    table1: pd.DataFrame
-    table2: pd.DataFrame
-    risk_model: pd.DataFrame
-    coefficients: pd.DataFrame
+    tables: dict[str, pd.DataFrame]
+    patient_tables: dict[str, PatientTable]
 
-    @property
-    def numeric(self) -> bool:
-        return not self.layout.outcome.classes
+    @cached_property
+    def verdict(self) -> Verdict:
+        sides, outcome = self.answered["sides"], self.layout.outcome
+        return Verdict(self.coverage, outcome, self.words, sides, self.study.subgroups)
 
-    @property
-    def noun(self) -> str:
-        return self.layout.outcome.noun
-
-    def key(self, method: str) -> Key | None:
-        """That method with the answer's score, if it ran and is not the answer itself."""
-        key = (method, self.coverage.answer[1])
-        return key if key in self.coverage.keys[1:] else None
-
-    @property
-    def rival(self) -> Key | None:
-        """What the answer is compared with in the first sentences."""
-        return self.key("split") or self.key("selective")
+    # Who is selected
 
     @property
     def who(self) -> str:
-        rule = self.study.rule
-        learnt = (
-            f" (here, a cut at {self.learnt_rule['value']:.4g})"
-            if "value" in self.learnt_rule and rule.basis == "train"
-            else ""
-        )
-        return rule.describe() + learnt
+        rule, learnt = self.study.rule, self.answered["rule"]
+        is_learnt = "value" in learnt and rule.basis == "train"
+        cut = f" (for the saved model, a cut at {learnt['value']:.4g})" if is_learnt else ""
+        return rule.describe() + cut
 
     @property
     def score_name(self) -> str:
         if column := getattr(self.study.risk, "column", None):
             return f"the column “{column}”"
-        if self.numeric:
-            return f"the predicted {self.study.data.outcome}"
-        if self.study.model.kind == "sklearn" and hasattr(self.study.risk, "source"):
+        if self.layout.outcome.classes and not self.study.certain_risk:
             return f"the model’s score for “{self.layout.outcome.event_name}”"
-        return f"the predicted probability of “{self.layout.outcome.event_name}”"
+        return self.words.risk
 
-    @property
+    def extreme(self, single: bool = False) -> str:
+        """Says "nobody" or "everybody", if that is whom the rule selected."""
+        chosen, everyone = (
+            self.coverage.overall(self.coverage.answer, side, single=single)["n"]
+            for side in ("selected", "all")
+        )
+        return {0: "nobody", everyone: "everybody"}.get(chosen, "") if everyone else ""
+
+    # Whom the figures are of
+
+    @cached_property
     def tested(self) -> int:
         return int(self.coverage.overall(self.coverage.answer, "all", single=True)["n"])
 
+    @cached_property
+    def patients(self) -> int:
+        return int(self.tables["split"]["counted"].sum())
+
     @property
-    def selected(self) -> int:
-        return int(self.coverage.overall(self.coverage.answer, single=True)["n"])
+    def redraws_test(self) -> bool:
+        return isinstance(self.study.split, blocks.RandomSplit)
+
+    @property
+    def of_split(self) -> str:
+        return f"this split’s {counted(self.tested, 'test patient')}"
+
+    @property
+    def of_coverage(self) -> str:
+        if not self.coverage.is_pooled:
+            return self.of_split
+        if self.redraws_test:
+            splits = counted(self.coverage.replicates, "random split")
+            return f"the test patients of {splits} of all {self.patients:,} patients, pooled"
+        draws = counted(self.coverage.replicates, "draw")
+        return f"the same {self.tested:,} test patients, pooled over {draws} of the other parts"
+
+    @property
+    def of_performance(self) -> str:
+        everyone = f"all {self.patients:,} patients"
+        return {
+            "test": f"this split’s {counted(self.flow['patients'].get('testing', 0), 'test patient')}",
+            "everyone": f"{everyone}, since the risk was fitted to none of them",
+            "fifths": f"{everyone}, each scored by a fit that held their fifth out",
+        }[self.study.judged_on]
+
+    # Tables
 
     @cached_property
-    def missed_events(self) -> float:
-        """The share of patients with the event whom the rule does not select."""
-        events = [self.layout.outcome.classes[event] for event in self.layout.outcome.events]
-        left, everyone = (
-            self.coverage.rows(self.coverage.answer, side, "label")
-            .set_index("level")
-            .loc[events, "n"]
-            .sum()
-            for side in ("unselected", "all")
-        )
-        return float(left / everyone) if everyone else float("nan")
+    def flow(self) -> pd.DataFrame:
+        """The rows, patients and events of each part."""
+        split, outcome = self.tables["split"], self.layout.outcome
+        is_event = split["label"].isin([outcome.classes[event] for event in outcome.events])
+        parts = split.assign(event=is_event & split["counted"]).groupby("part")
+        flow = parts.agg(rows=("row", "size"), patients=("counted", "sum"), events=("event", "sum"))
+        return flow.loc[[part for part in PARTS if part in flow.index]].rename(index=_PART_NAMES)
 
     @property
-    def worst_class(self) -> pd.Series | None:
-        rows = self.coverage.rows(self.coverage.answer, "selected", "label").dropna(
-            subset="coverage"
-        )
-        return rows.loc[rows["coverage"].idxmin()] if len(rows) else None
+    def rows_read(self) -> int:
+        return len(self.tables["split"]) + len(self.tables["excluded"])
 
     @property
-    def worst_class_overall(self) -> pd.Series:
-        rows = self.coverage.rows(self.coverage.answer, "all", "label")
-        return rows.loc[rows["coverage"].idxmin()]
+    def repeats(self) -> int:
+        return len(self.tables["split"]) - self.patients
 
-    @property
-    def events_cleared(self) -> float:
-        """The share of patients with the event who are told "no event" alone."""
-        rows = self.coverage.rows(self.coverage.answer, "all", "label").iloc[
-            self.layout.outcome.events
-        ]
-        return (
-            float((rows["cleared"] * rows["n"]).sum() / rows["n"].sum())
-            if rows["n"].any()
-            else float("nan")
-        )
-
-    @property
-    def short_of_references(self) -> list[str]:
-        name = METHODS[self.coverage.answer[0]].title
-        return [
-            f"{group} ({count})" for method, group, count in self.short_groups if method == name
-        ]
-
-    def class_coverage(self, key: Key) -> dict[str, float]:
-        rows = self.coverage.rows(key, "selected", "label")
-        return dict(zip(rows["level"], rows["coverage"], strict=True))
+    @cached_property
+    def exclusions(self) -> dict[str, int]:
+        return dict(self.tables["excluded"]["reason"].value_counts())
 
     @property
     def needed(self) -> int:
         return references_needed(self.study.conformal.alpha, self.study.conformal.delta)
 
     @cached_property
-    def short_groups(self) -> list[tuple[str, str, int]]:
-        """Method, group and reference count, wherever this run had too few references."""
-        short = self.reference_counts[self.reference_counts["references"] < self.needed]
-        return [
-            (METHODS[method].title, ", ".join(filter(None, group)) or "everyone", count)
-            for method, *group, count in short.itertuples(index=False)
+    def references(self) -> pd.DataFrame:
+        """Those of the saved model's split, for each method and group."""
+        table = self.tables["references"]
+        names = [
+            group_name(self.words, row.side or "all", "label" * bool(row.label), row.label)
+            + f" ({row.subgroup})" * bool(row.subgroup)
+            for row in table.itertuples()
         ]
+        return table.assign(
+            who=names,
+            title=[METHODS[method].title for method in table["method"]],
+            is_own=table["method"] == self.coverage.answer[0],
+            is_short=table["references"] < self.needed,
+        )
 
     @property
-    def flow(self) -> list[tuple[str, int, int]]:
-        """Rows and patients in each part."""
-        counted = self.split.groupby("part")["counted"].agg(["size", "sum"])
-        return list(counted.reindex(PARTS[:REST]).dropna().astype(int).itertuples(name=None))
+    def short_of_references(self) -> list[str]:
+        short = self.references.query("is_own and is_short")
+        return [f"{row.who} ({row.references})" for row in short.itertuples()]
 
     @property
-    def calls(self) -> list[tuple[str, float, pd.Series, pd.Series]]:
-        """Each kind of call, its allowed rate, and its counts in this split and at best."""
-        return [
-            (
-                kind,
-                rate,
-                self.coverage.overall(CALLS, kind, single=True),
-                self.coverage.overall(CALLS, kind),
-            )
-            for kind, rate in self.study.calls or ()
-            if rate
-        ]
+    def subgroups(self) -> pd.DataFrame:
+        """Performance only. A subgroup can be large enough to name, and have few test patients."""
+        table = self.tables["subgroups"]
+        return table[(table["n"] >= FEWEST_SHOWN) & ~table["measure"].str.startswith("coverage")]

@@ -5,27 +5,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from selcp.cohort.privacy import FEWEST_SHOWN
+from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage, Key
 from selcp.report.figures import style
-from selcp.report.figures.style import METHOD_COLOURS, METHOD_MARKERS, Drawings
+from selcp.report.figures.style import METHOD_COLOURS, METHOD_MARKERS, Drawing, Drawings
+from selcp.report.formats import counted, level, percent
 
 MOST_PANELS = 6
 MOST_SUBGROUPS = 30
 
 
-def draw_all(coverage: Coverage, p_values: pd.DataFrame, subgroups: list[str]) -> Drawings:
+def draw_all(
+    coverage: Coverage, p_values: pd.DataFrame, subgroups: list[str], words: Words
+) -> Drawings:
+    """`p_values` are of the selected test patients, with the answer's score."""
     if coverage.overall(coverage.answer)["n"]:
-        yield "headline", _headline(coverage)
-        if coverage.answer[1] != "residual":
-            yield "set_kinds", _set_kinds(coverage)
-        if coverage.best.query("side == 'selected' and by in @subgroups")["n"].any():
-            yield "subgroups", _subgroups(coverage, subgroups)
-    selected = p_values[p_values["selected"] & p_values["counted"]]
-    if len(selected):
-        yield "error_curve", _error_curve(coverage, selected)
-    yield "risk_scale", _risk_scale(coverage)
+        yield _headline(coverage)
+        if coverage.has_classes:
+            yield _set_kinds(coverage, words)
+        if len(_subgroup_rows(coverage, coverage.answer, subgroups)):
+            yield _subgroups(coverage, subgroups)
+    if len(known := p_values.dropna(subset="label_p")):
+        yield _error_curve(coverage, known)
+    if coverage.overall(coverage.answer, "all")["n"]:
+        yield _risk_scale(coverage)
+
+
+def _basis(coverage: Coverage) -> str:
+    return counted(coverage.replicates, "replicate") if coverage.is_pooled else "one split"
 
 
 def _dots(axes: Axes, rows: pd.DataFrame, places: Any, method: str) -> Any:
@@ -34,10 +43,15 @@ def _dots(axes: Axes, rows: pd.DataFrame, places: Any, method: str) -> Any:
     return axes.errorbar(rows["coverage"], places, xerr=np.maximum(spread, 0), **look)  # type: ignore[arg-type]
 
 
-def _headline(coverage: Coverage) -> Figure:
-    score = coverage.answer[1]
-    keys = [key for key in coverage.keys if key[0] in (coverage.answer[0], "selective", "split")]
-    keys += [key for key in coverage.keys if key == ("selective_class", score) and key not in keys]
+def _headline(coverage: Coverage) -> Drawing:
+    """The answer, the methods that ignore the classes, and those that divide sides by class."""
+    methods = {key: coverage.method(key) for key in coverage.keys}
+    keys = [k for k, m in methods.items() if k[0] == coverage.answer[0] or not m.needs_classes]
+    keys += [
+        key
+        for key in coverage.keys_like_answer[1:]
+        if any(part.by_side and part.by_class for part in methods[key].divisions)
+    ]
     figure, (axes,) = style.canvas("Coverage among the selected patients", 1.35 + 0.3 * len(keys))
     for place, key in enumerate(keys):
         row = coverage.overall(key)
@@ -46,27 +60,30 @@ def _headline(coverage: Coverage) -> Figure:
         ink = "white" if row["coverage"] > 0.2 else style.INK
         axes.text(0.015, place, f"{row['coverage']:.1%}", va="center", color=ink, weight="bold")
     style.name_rows(axes, [coverage.name(key) for key in keys])
-    basis = f"{coverage.replicates:,} replicates" if coverage.replicates > 1 else "one split"
-    axes.set(xlim=(0, 1), xlabel=f"True outcome covered ({basis})")
+    axes.set(xlim=(0, 1), xlabel=f"True outcome covered ({_basis(coverage)})")
     style.as_percent(axes.xaxis)
     style.legend(
-        figure, [style.mark_target(axes, coverage.target), (axes.lines[0], coverage.interval_name)]
+        figure, [style.mark_target(axes, coverage.target), (axes.lines[0], "95% interval")]
     )
-    return figure
+    bars = "; ".join(
+        f"{coverage.name(key)}, {percent(coverage.overall(key)['coverage'])}" for key in keys
+    )
+    return Drawing("headline", figure, f"Bars against a line at {level(coverage.target)}: {bars}.")
 
 
-def _set_kinds(coverage: Coverage) -> Figure:
+def _set_kinds(coverage: Coverage, words: Words) -> Drawing:
     keys = coverage.keys_like_answer
     by_class = coverage.rows(coverage.answer, "selected", "label")
-    levels = list(by_class.loc[by_class["n"] > 0, "level"])
-    panels = [("label", level) for level in levels] if len(levels) <= MOST_PANELS else [("", "")]
-    height = 1.0 + len(panels) * (0.4 + 0.2 * len(keys))
+    many = coverage.rows(coverage.answer, "all", "label")["coverage"].count() > 2
+    levels = list(by_class.dropna(subset="coverage")["level"])
+    panels = [("label", name) for name in levels] if 0 < len(levels) <= MOST_PANELS else [("", "")]
+    height = 1.3 + len(panels) * (0.4 + 0.2 * len(keys))
     figure, all_axes = style.canvas(
-        "What selected patients are told", height, len(panels), sharex=True
+        "What selected patients are told", height, len(panels), titled=True, sharex=True
     )
-    for axes, (by, level) in zip(all_axes, panels, strict=True):
+    for axes, (by, label) in zip(all_axes, panels, strict=True):
         rows = pd.concat(coverage.rows(key, "selected", by) for key in keys)
-        rows = rows[rows["level"] == level]
+        rows = rows[rows["level"] == label]
         kinds = {
             "one label, right": (rows["right"], style.BLUE),
             "several, one right": (rows["coverage"] - rows["right"], style.SKY),
@@ -80,14 +97,21 @@ def _set_kinds(coverage: Coverage) -> Figure:
         left, entries = np.zeros(len(keys)), []
         for name, (shares, colour) in kinds.items():
             bars = axes.barh(range(len(keys)), shares, 0.75, left, color=colour)
-            if name != "several, all wrong" or len(by_class) > 2:
+            if name != "several, all wrong" or many:
                 entries.append((bars, name))
             left = left + shares.to_numpy()
         style.name_rows(axes, [coverage.name(key, with_score=False) for key in keys])
-        axes.set(xlim=(0, 1), title=f"Truly {style.short(level)}" if by else "")
+        axes.set(xlim=(0, 1), title=style.short(f"Patients {words.groups.get(label, label)}", 42))
         style.as_percent(axes.xaxis)
+    axes.set_xlabel(f"Share of those patients ({_basis(coverage)})")
     style.legend(figure, entries)
-    return figure
+    own = coverage.overall(coverage.answer)
+    shows = (
+        f"Stacked bars for each method and true outcome. With {coverage.method(keys[0]).phrase}, "
+        f"{percent(own['single'])} of the selected get one label, {percent(own['several'])} get "
+        f"several and {percent(own['empty'])} get none."
+    )
+    return Drawing("set_kinds", figure, shows)
 
 
 def _line(
@@ -99,25 +123,26 @@ def _line(
     return line, coverage.name(key, with_score=False)
 
 
-def _error_curve(coverage: Coverage, selected: pd.DataFrame) -> Figure:
+def _error_curve(coverage: Coverage, selected: pd.DataFrame) -> Drawing:
     figure, (axes,) = style.canvas("Observed against nominal error", 3.8)
-    alphas, entries = np.arange(101) / 100, []
+    alphas, entries, missed = np.arange(101) / 100, [], []
     for key in coverage.keys_like_answer:
-        p = np.sort(
-            selected.loc[(selected["method"] == key[0]) & (selected["score"] == key[1]), "label_p"]
-        )
-        entries.append(
-            _line(axes, coverage, key, alphas, np.searchsorted(p, alphas, "right") / len(p), 10)
-        )
-    entries.append((axes.plot([0, 1], [0, 1], color=style.INK, ls="--", lw=0.9)[0], "as promised"))
-    axes.set(xlabel="Error allowed (alpha)", ylabel=f"Missed, of {len(p):,} selected")
+        rows = selected[selected["method"] == key[0]].sort_values("label_p")
+        weights = np.cumsum([0.0, *rows.get("weight", np.ones(len(rows)))])
+        below = np.searchsorted(rows["label_p"], [*alphas, coverage.conformal.alpha], "right")
+        *curve, at_alpha = weights[below] / (weights[-1] or np.nan)
+        entries.append(_line(axes, coverage, key, alphas, curve, 10))
+        missed.append(f"{coverage.name(key, with_score=False)}, {percent(at_alpha)}")
+    (diagonal,) = axes.plot([0, 1], [0, 1], color=style.INK, ls="--", lw=0.9)
+    axes.set(xlabel="Error allowed (alpha)", ylabel=f"Missed, of {len(rows):,} selected")
     style.as_percent(axes.xaxis)
     style.as_percent(axes.yaxis)
-    style.legend(figure, entries, 3)
-    return figure
+    style.legend(figure, [*entries, (diagonal, "as allowed")], 3)
+    shows = f"Rising lines beside a diagonal. At {level(coverage.conformal.alpha)} allowed: "
+    return Drawing("error_curve", figure, shows + "; ".join(missed) + ".")
 
 
-def _risk_scale(coverage: Coverage) -> Figure:
+def _risk_scale(coverage: Coverage) -> Drawing:
     figure, (axes,) = style.canvas("Coverage along the risk scale", 3.8)
     entries = []
     for key in coverage.keys_like_answer:
@@ -125,31 +150,37 @@ def _risk_scale(coverage: Coverage) -> Figure:
         entries.append(_line(axes, coverage, key, rows["level"].astype(int), rows["coverage"]))
     entries.append(style.mark_target(axes, coverage.target, vertical=False))
     axes.set_xticks(range(1, 6), ["lowest", "2", "3", "4", "highest"])
-    axes.set(xlabel="Fifth of the test patients, by score", ylabel="Coverage")
+    axes.set(xlabel=f"Fifth of the test patients, by score ({_basis(coverage)})", ylabel="Coverage")
     style.as_percent(axes.yaxis)
     style.legend(figure, entries, 3)
-    return figure
+    own = ", ".join(map(percent, coverage.rows(coverage.answer, "all", "risk fifth")["coverage"]))
+    shows = (
+        f"A line for each method. From the lowest fifth to the highest, the answer covers {own}."
+    )
+    return Drawing("risk_scale", figure, shows)
 
 
-def _subgroups(coverage: Coverage, subgroups: list[str]) -> Figure:
-    def filled(key: Key) -> pd.DataFrame:
-        rows = pd.concat(coverage.rows(key, "selected", name) for name in subgroups)
-        return rows[rows["n"] > 0].nlargest(MOST_SUBGROUPS, "n").sort_index()
+def _subgroup_rows(coverage: Coverage, key: Key, subgroups: list[str]) -> pd.DataFrame:
+    rows = coverage.table(key)
+    rows = rows[(rows["side"] == "selected") & rows["by"].isin(subgroups)].dropna(subset="coverage")
+    return rows[rows["patients"] >= FEWEST_SHOWN].nlargest(MOST_SUBGROUPS, "n").sort_index()
 
-    first = filled(coverage.answer)
+
+def _subgroups(coverage: Coverage, subgroups: list[str]) -> Drawing:
+    first = _subgroup_rows(coverage, coverage.answer, subgroups)
     figure, (axes,) = style.canvas("Coverage of the selected, by subgroup", 1.5 + 0.3 * len(first))
-    keys = [key for key in coverage.keys_like_answer if key[0] in (coverage.answer[0], "split")]
-    entries = [
-        (
-            _dots(axes, filled(key), np.arange(len(first)) + 0.26 * shift - 0.13, key[0]),
-            coverage.name(key, with_score=False),
-        )
-        for shift, key in enumerate(keys)
-    ]
+    entries = []
+    for shift, key in enumerate(filter(None, [coverage.answer, coverage.ordinary])):
+        rows, places = _subgroup_rows(coverage, key, subgroups), np.arange(len(first)) - 0.13
+        dots = _dots(axes, rows, places + 0.26 * shift, key[0])
+        entries.append((dots, coverage.name(key, with_score=False)))
+    axes.set_xlabel(f"Covered ({_basis(coverage)})")
     names = zip(first["by"], first["level"], strict=True)
     style.name_rows(
-        axes, [f"{style.short(by, 14)} = {style.short(level, 16)}" for by, level in names]
+        axes, [f"{style.short(by, 14)} = {style.short(name, 16)}" for by, name in names]
     )
     style.as_percent(axes.xaxis)
     style.legend(figure, [*entries, style.mark_target(axes, coverage.target)], 3)
-    return figure
+    least, most = map(percent, first["coverage"].agg(["min", "max"]))
+    shows = f"A dot and an interval for each subgroup. The answer covers from {least} to {most}."
+    return Drawing("subgroups", figure, shows)

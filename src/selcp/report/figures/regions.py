@@ -59,7 +59,14 @@ def draw_all(study: "Study", fitted: Fitted, coverage: Coverage) -> style.Drawin
     )
     for name, key in zip(("figure5", "figure4"), compared(study.conformal), strict=False):
         keep = METHODS[key[0]].sets_by_score(pixels)[key[1]].keep
-        yield name, _draw(fitted, coverage, key, axes, keep, shown, bool(study.caveats))
+        figure = _draw(fitted, coverage, key, axes, keep, shown, bool(study.caveats))
+        size = keep.sum(axis=1)
+        shows = (
+            f"A map shaded by the set of {METHODS[key[0]].phrase}: one label on "
+            f"{np.mean(size == 1):.0%} of it, several on {np.mean(size > 1):.0%} and none on "
+            f"{np.mean(size == 0):.0%}."
+        )
+        yield style.Drawing(name, figure, shows)
 
 
 def _axes(matrix: Floats, shown: Any) -> list[Floats]:
@@ -85,10 +92,13 @@ def _draw(
 ) -> Figure:
     cohort, encoder = fitted.assessed.cohort, fitted.model.scorer.encoder
     classes, outcomes = cohort.outcome.classes, cohort.outcomes
-    figure, (axes,) = style.canvas(coverage.name(key), 4.5)
+    figure = Figure(figsize=(style.WIDTH, 4.5), layout="constrained")
+    figure.suptitle(coverage.name(key), x=0.01, ha="left")
+    axes = figure.subplots()
     row = coverage.overall(key, single=True)
     caveat = " (no guarantee)" if has_caveat else ""
-    axes.set_title(f"Covers {row['covered']:,} of {row['n']:,} selected test patients{caveat}")
+    covers = f"Covers {row['covered']:,} of {row['n']:,} selected test patients"
+    axes.set_title((covers if coverage.has_split else "No patient was kept back") + caveat)
     palette = np.array([*map(_tint, _COLOURS[: len(classes)]), to_rgb(_SEVERAL), (1, 1, 1)])
     size = keep.sum(axis=1)
     shade = np.select([size == 0, size > 1], [-1, -2], keep.argmax(axis=1))

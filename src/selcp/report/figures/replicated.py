@@ -2,26 +2,29 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from selcp.conformal.methods import METHODS
+from selcp.outcomes.base import Outcome
 from selcp.report.coverage import Coverage
 from selcp.report.figures import style
-from selcp.report.figures.style import METHOD_COLOURS, METHOD_MARKERS, Drawings
+from selcp.report.figures.style import METHOD_COLOURS, METHOD_MARKERS, Drawing, Drawings
+from selcp.report.formats import percent
 
 MOST_PANELS = 12
 
 
 def draw_all(
-    coverage: Coverage, spread: pd.DataFrame | None, sweep: pd.DataFrame | None
+    coverage: Coverage, outcome: Outcome, spread: pd.DataFrame | None, sweep: pd.DataFrame | None
 ) -> Drawings:
-    if spread is not None and spread["n"].any():
-        yield "replicates", _spread(coverage, spread[spread["n"] > 0])
+    if spread is not None:
+        hits, total, _ = outcome.hits(spread)
+        if total.any():
+            yield _spread(coverage, spread.assign(covered=hits, n=total)[total > 0])
     if sweep is not None:
-        yield "sweep", _sweep(coverage, sweep[sweep["group"] == "selected"])
+        yield _sweep(coverage, sweep[sweep["group"] == "selected"])
 
 
-def _spread(coverage: Coverage, counts: pd.DataFrame) -> Figure:
+def _spread(coverage: Coverage, counts: pd.DataFrame) -> Drawing:
     keys = coverage.keys
     figure, (axes,) = style.canvas("How one split's coverage varies", 1.4 + 0.28 * len(keys))
     for place, (method, score) in enumerate(keys):
@@ -34,6 +37,10 @@ def _spread(coverage: Coverage, counts: pd.DataFrame) -> Figure:
         pooled = rows["covered"].sum() / rows["n"].sum()
         (dot,) = axes.plot(pooled, place, "o", color="white", mec=style.INK)
         if place == 0:
+            shows = (
+                "A box for each method. In nine splits of ten, the answer covers from "
+                f"{percent(least)} to {percent(most)} of the selected."
+            )
             entries = [
                 (box, "middle half of splits"),
                 (whisker, "5th to 95th centile"),
@@ -44,10 +51,10 @@ def _spread(coverage: Coverage, counts: pd.DataFrame) -> Figure:
     axes.set_xlabel("Coverage among the selected")
     style.as_percent(axes.xaxis)
     style.legend(figure, [*entries, style.mark_target(axes, coverage.target)])
-    return figure
+    return Drawing("replicates", figure, shows)
 
 
-def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Figure:
+def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Drawing:
     """The first swept key runs along each panel, and the others make the panels."""
     along, *others = rows.columns[: rows.columns.get_loc("method")]
     rows = rows[rows["score"] == rows["score"].iloc[0]]
@@ -56,7 +63,12 @@ def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Figure:
     panels = list(rows.groupby(others, sort=False))[:MOST_PANELS] if others else [((), rows)]
     height = 1.3 + len(panels) * (1.4 if others else 2.2)
     figure, all_axes = style.canvas(
-        "Coverage of the selected over the sweep", height, len(panels), sharex=True, sharey=True
+        "Coverage of the selected over the sweep",
+        height,
+        len(panels),
+        bool(others),
+        sharex=True,
+        sharey=True,
     )
     entries: dict[str, object] = {}
     for axes, (values, panel) in zip(all_axes, panels, strict=True):
@@ -70,9 +82,7 @@ def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Figure:
             entries[METHODS[method].title] = axes.errorbar(
                 line[along],
                 line["coverage"],
-                np.nan_to_num(
-                    [line["coverage"] - line["ci_low"], line["ci_high"] - line["coverage"]]
-                ),
+                np.fmax([line["coverage"] - line["ci_low"], line["ci_high"] - line["coverage"]], 0),
                 color=METHOD_COLOURS[method],
                 marker=METHOD_MARKERS[method],
                 lw=1.2,
@@ -86,4 +96,6 @@ def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Figure:
         style.as_percent(axes.yaxis)
     axes.set_xlabel(along)
     style.legend(figure, [(handle, name) for name, handle in entries.items()], 3)
-    return figure
+    least, most = map(percent, rows["coverage"].agg(["min", "max"]))
+    shows = f"A line for each method along {along}, with coverage from {least} to {most}."
+    return Drawing("sweep", figure, shows)

@@ -1,51 +1,99 @@
-"""Figures of the risk model on the test patients."""
+"""Figures of how well the risk does, and of the outcome over time."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from selcp.outcomes.words import Words
 from selcp.report.figures import style
+from selcp.report.figures.style import Drawing
+from selcp.report.formats import level, number, percent, series
+
+_SIDES = {"selected": (style.VERMILION, "-"), "unselected": (style.BLUE, "--")}
+_TIMES_SHOWN = 5
 
 
-def draw_all(points: pd.DataFrame, numeric: bool) -> style.Drawings:
-    curves = dict(iter(points.groupby("curve")))
+def draw_all(points: pd.DataFrame, incidence: pd.DataFrame, words: Words) -> style.Drawings:
+    curves = dict(iter(points.dropna(subset="y").groupby("curve")))
     if "roc" in curves:
-        figure, axes = _curve(
-            curves["roc"], "Discrimination (ROC curve)", "False positive rate", "Sensitivity"
-        )
-        axes.axline((0, 0), slope=1, color=style.INK, ls="--", lw=0.9)
-        yield "roc", figure
+        yield _roc(curves["roc"])
     if len(curves.get("calibration", [])) > 1:
-        curve = curves["calibration"]
-        labels = (
-            ("Mean prediction", "Mean outcome")
-            if numeric
-            else ("Mean predicted risk", "Share with the event")
-        )
-        figure, axes = _curve(curve, "Calibration", *labels, marker="o")
-        axes.axline((curve["x"].iloc[0],) * 2, slope=1, color=style.INK, ls="--", lw=0.9)
-        yield "calibration", figure
-    if "net benefit" in curves:
-        model, everyone = curves["net benefit"], curves["act on all"]
-        figure, axes = _curve(
-            model, "Net benefit", "Risk at which one would act", "Net true positives per patient"
-        )
-        axes.plot(everyone["x"], everyone["y"], color=style.ORANGE, ls="-.")
-        axes.axhline(0, color=style.INK, ls="--", lw=0.9)
-        top = max(model["y"].max(), everyone["y"].max(), 0.01)
-        axes.set_ylim(-0.2 * top, 1.1 * top)
-        style.legend(
-            figure,
-            zip(axes.lines, ["act on the risk", "act on all", "act on none"], strict=True),
-            3,
-        )
-        yield "net_benefit", figure
+        yield _calibration(curves["calibration"], words)
+    if "net benefit" in curves and "act on all" in curves:
+        yield _net_benefit(curves["net benefit"], curves["act on all"])
+    if incidence["at_risk"].any():
+        yield _incidence(incidence, words)
 
 
-def _curve(
-    points: pd.DataFrame, title: str, across: str, up: str, marker: str = ""
-) -> tuple[Figure, Axes]:
+def _curve(points: pd.DataFrame, title: str, across: str, up: str) -> tuple[Figure, Axes]:
     figure, (axes,) = style.canvas(title, 3.2)
-    axes.plot(points["x"], points["y"], color=style.BLUE, marker=marker)
+    axes.plot(points["x"], points["y"], color=style.BLUE)
     axes.set(xlabel=across, ylabel=up)
     return figure, axes
+
+
+def _roc(curve: pd.DataFrame) -> Drawing:
+    figure, axes = _curve(curve, "Discrimination (ROC curve)", "False positive rate", "Sensitivity")
+    axes.axline((0, 0), slope=1, color=style.INK, ls="--", lw=0.9)
+    caught = percent(curve.loc[curve["x"] <= 0.2, "y"].max(), 0)
+    shows = f"A curve that reaches a sensitivity of {caught} by a false positive rate of 20%."
+    return Drawing("roc", figure, shows)
+
+
+def _calibration(curve: pd.DataFrame, words: Words) -> Drawing:
+    figure, axes = _curve(curve, "Calibration", *words.calibration_axes)
+    axes.fill_between(*curve[["x", "ci_low", "ci_high"]].T.values, color=style.SKY, alpha=0.3, lw=0)
+    axes.axline((curve["x"].iloc[0],) * 2, slope=1, color=style.INK, ls="--", lw=0.9)
+    far = curve.loc[(curve["y"] - curve["x"]).abs().idxmax()]
+    shows = (
+        f"A curve in a band. It is farthest from the diagonal where {number(far['x'])} is "
+        f"predicted and {number(far['y'])} observed."
+    )
+    return Drawing("calibration", figure, shows)
+
+
+def _net_benefit(model: pd.DataFrame, everyone: pd.DataFrame) -> Drawing:
+    figure, axes = _curve(
+        model, "Net benefit", "Risk at which one would act", "Net true positives per patient"
+    )
+    axes.plot(everyone["x"], everyone["y"], color=style.ORANGE, ls="-.")
+    axes.axhline(0, color=style.INK, ls="--", lw=0.9)
+    top = max(model["y"].max(), everyone["y"].max(), 0.01)
+    axes.set_ylim(-0.2 * top, 1.1 * top)
+    names = ["act on the risk", "act on all", "act on none"]
+    style.legend(figure, zip(axes.lines, names, strict=True), 3)
+    rival = np.maximum(np.interp(model["x"], everyone["x"], everyone["y"]), 0)
+    best = model.loc[model["y"] > rival + 1e-9, "x"]
+    span = f", the first at {level(best.min())} and the last at {level(best.max())}" * bool(
+        len(best)
+    )
+    shows = f"Three curves. Acting on the risk is highest at {len(best)} of {len(model)} thresholds"
+    return Drawing("net_benefit", figure, f"{shows}{span}.")
+
+
+def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
+    figure, (axes, counts) = style.canvas(
+        f"The event over time ({words.curve})", 4.0, 2, height_ratios=[5, 1]
+    )
+    entries, ends = [], []
+    for place, (side, (colour, dashes)) in enumerate(_SIDES.items()):
+        rows = table[table["side"] == side]
+        marked = rows.iloc[np.linspace(0, len(rows) - 1, _TIMES_SHOWN).astype(int)]
+        for time, at_risk in zip(marked["time"], marked["at_risk"], strict=True):
+            counts.text(time, place, f"{at_risk:,}", ha="center", va="center", size=8)
+        if rows["at_risk"].any():
+            (line,) = axes.step(rows["time"], rows["risk"], where="post", color=colour, ls=dashes)
+            band = rows[["time", "ci_low", "ci_high"]].T.values
+            axes.fill_between(*band, step="post", color=colour, alpha=0.15, lw=0)
+            entries.append((line, side))
+            ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
+    limits = marked["time"].iloc[-1] * np.array([-0.08, 1.04])
+    axes.set(xticks=marked["time"], xlim=limits, ylim=(0, None), xlabel="Time")
+    axes.set_ylabel("Have had the event")
+    style.as_percent(axes.yaxis)
+    counts.set(xticks=[], xlim=limits, frame_on=False, title="At risk")
+    style.name_rows(counts, list(_SIDES))
+    figure.subplots_adjust(bottom=0.02, hspace=0.45)
+    axes.legend(*zip(*entries, strict=True), loc="upper left")
+    return Drawing("incidence", figure, f"Rising curves in bands, which end at {series(ends)}.")

@@ -2,18 +2,31 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, cycle
+from contextlib import contextmanager
+from io import BytesIO
+from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.textpath import text_to_path
 
 from selcp.conformal.methods import METHODS
+from selcp.report.formats import level
 
-Drawings = Iterator[tuple[str, Figure]]
+
+class Drawing(NamedTuple):
+    """`shows` says in words what a reader would see. It becomes the SVG's title."""
+
+    name: str
+    figure: Figure
+    shows: str
+
+
+Drawings = Iterator[Drawing]
 
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
@@ -21,6 +34,8 @@ VERMILION, SKY, YELLOW, GREY, INK = "#D55E00", "#56B4E9", "#F0E442", "#8A8F98", 
 METHOD_COLOURS = dict(zip(METHODS, cycle([BLUE, VERMILION, GREEN, ORANGE, "#4B3F8F", PINK, SKY])))
 METHOD_MARKERS = dict(zip(METHODS, cycle("os^vPDX")))
 WIDTH = 4.8  # inches: narrow enough for its text to be read on a phone
+# Margins, in inches. They are set by hand because a layout engine draws everything twice.
+_LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW, _PANEL_TITLE = 0.75, 0.22, 0.36, 0.5, 0.19, 0.2
 _CJK_FONTS = [
     "Noto Sans CJK SC",
     "Noto Sans CJK JP",
@@ -49,6 +64,7 @@ def _settings() -> dict[str, Any]:
         "axes.edgecolor": GREY,
         "axes.titlesize": 9,
         "axes.titlelocation": "left",
+        "axes.titley": 1.0,
         "figure.titlesize": 10,
         "figure.titleweight": "bold",
         "legend.frameon": False,
@@ -58,23 +74,52 @@ def _settings() -> dict[str, Any]:
     }
 
 
-def save_all(folder: Path, *drawings: Drawings) -> None:
-    folder.mkdir()
+@contextmanager
+def styled() -> Iterator[None]:
     with mpl.rc_context(_settings()), warnings.catch_warnings():  # type: ignore[arg-type]
         # The SVG, which the report shows, is drawn with the reader's own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, figure in chain(*drawings):
-            figure.savefig(folder / f"{name}.png", dpi=170)
-            figure.set_layout_engine("none")  # it is laid out now, which is most of the cost
-            figure.savefig(folder / f"{name}.svg", metadata={"Date": None, "Creator": None})
+        yield
+
+
+def save_all(folder: Path, drawings: Drawings) -> None:
+    folder.mkdir()
+    with styled():
+        for drawing in drawings:
+            path = folder / drawing.name
+            drawing.figure.savefig(f"{path}.png", dpi=170, pil_kwargs={"compress_level": 2})
+            path.with_suffix(".svg").write_bytes(as_svg(drawing))
+
+
+def as_svg(drawing: Drawing) -> bytes:
+    drawing.figure.set_layout_engine(None)
+    about = {"Date": None, "Creator": None, "Title": short(drawing.shows, 1_000)}
+    drawing.figure.savefig(svg := BytesIO(), format="svg", metadata=about)
+    return svg.getvalue()
+
+
+def marked(drawings: Drawings, note: str) -> Drawings:
+    """With a note that stays on each figure when it leaves the report."""
+    for drawing in drawings:
+        if note:
+            place = 1 - 0.24 / drawing.figure.get_figheight()
+            drawing.figure.text(0.995, place, note, ha="right", va="top", size=7, color=VERMILION)
+        yield drawing
 
 
 def canvas(
-    title: str, height: float = 3.4, rows: int = 1, **sharing: Any
+    title: str, height: float = 3.4, rows: int = 1, titled: bool = False, **options: Any
 ) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(WIDTH, height), layout="constrained")
-    figure.suptitle(title, x=0.01, ha="left")
-    return figure, list(figure.subplots(rows, squeeze=False, **sharing).ravel())
+    """With `titled`, there is room for a title on each panel."""
+    figure = Figure(figsize=(WIDTH, height))
+    figure.suptitle(title, x=0.01, y=1 - 0.06 / height, ha="left")
+    top = _TOP + _PANEL_TITLE * titled
+    gap = _PANEL_TITLE + 0.15
+    panel = max((height - top - 2 * _BOTTOM - gap * (rows - 1)) / rows, gap)
+    figure.subplots_adjust(
+        _LEFT / WIDTH, _BOTTOM / height, 1 - _RIGHT / WIDTH, 1 - top / height, hspace=gap / panel
+    )
+    return figure, list(figure.subplots(rows, squeeze=False, **options).ravel())
 
 
 def short(text: object, most: int = 26) -> str:
@@ -86,21 +131,29 @@ def short(text: object, most: int = 26) -> str:
 def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 2) -> None:
     handles, labels = zip(*entries, strict=True)
     columns = min(columns, 2) if max(map(len, labels)) > 18 else columns
-    figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+    if figure.get_layout_engine():
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns)
+        return
+    figure.legend(handles, labels, loc="lower center", ncols=columns, borderaxespad=0.1)
+    room = _LEGEND_ROW * -(-len(labels) // columns) / figure.get_figheight()
+    figure.subplots_adjust(bottom=figure.subplotpars.bottom + room)
 
 
 def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(lambda share, _: f"{100 * share:.4g}%")
+    axis.set_major_formatter(lambda share, _: level(share))
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
+    font = font_manager.FontProperties()
+    points = max(text_to_path.get_text_width_height_descent(n, font, False)[0] for n in names)
+    axes.figure.subplots_adjust(left=min((points / 72 + 0.15) / WIDTH, 0.7))
 
 
 def mark_target(axes: Axes, target: float, vertical: bool = True) -> tuple[Any, str]:
     line = (axes.axvline if vertical else axes.axhline)(
         target, color=INK, ls="--", lw=0.9, zorder=1
     )
-    return line, f"target, {100 * target:.4g}%"
+    return line, f"target, {level(target)}"

@@ -1,0 +1,127 @@
+"""What a report calls things, for each kind of outcome."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Words:
+    """The defaults suit any outcome. A comment gives the sentence that a phrase completes."""
+
+    outcome: str  # The outcome was ...
+    risk: str = "the model’s prediction"  # Patients were scored by ...
+    answer: str = "an answer"  # Each patient gets ...
+    unlimited: str = "nothing can be ruled out"  # With too few references, ...
+    groups: dict[str, str] = field(default_factory=dict)  # patients ..., by label
+    with_event: str = "with the event"  # patients ...
+    scores: dict[str, str] = field(default_factory=dict)  # The nonconformity score was ...
+    sizes: dict[str, str] = field(default_factory=lambda: {"mean_size": "Mean size"})
+    headings: dict[str, str] = field(default_factory=dict)  # of a patient's columns
+    glossary: dict[str, str] = field(default_factory=dict)
+    calibration_axes: tuple[str, str] = ("Predicted", "Observed")
+    curve: str = "Estimate"  # the name of its curves over time
+    measures: str = "Intervals are from influence functions."
+    assumes: str = ""  # what the promise rests on, besides exchangeable patients
+    warning: str = ""  # for the end of a run
+
+
+def of_number(name: str) -> Words:
+    return Words(
+        outcome=f"the measurement “{name}”",
+        risk=f"the predicted {name}",
+        answer=f"an interval: the values of {name} that cannot be ruled out",
+        unlimited="the interval is unbounded",
+        scores={"residual": "the absolute residual"},
+        sizes={"mean_size": "Mean width", "unbounded": "Unbounded"},
+        headings={
+            "risk": "Selection score",
+            "label": f"Observed {name}",
+            "prediction": f"Predicted {name}",
+            "lower": "From",
+            "upper": "To",
+        },
+        glossary={
+            "Interval": "The prediction, give or take a margin. Patients who share references "
+            "share the margin, so those who are harder to predict are covered less often.",
+        },
+        calibration_axes=("Prediction", "Mean outcome"),
+    )
+
+
+def of_classes(name: str, classes: list[str], event: str) -> Words:
+    return Words(
+        outcome=f"“{name}” ({', '.join(classes)}), with “{event}” as the event",
+        risk=f"the predicted probability of “{event}”",
+        answer="a set: the outcomes that cannot be ruled out",
+        unlimited="an outcome can never be ruled out",
+        groups={label: f"who are truly “{label}”" for label in classes},
+        with_event=f"who are truly “{event}”",
+        scores={
+            "posterior": "one minus the estimated probability of the class",
+            "density": "the reciprocal of the class density",
+        },
+        sizes={"single": "One outcome", "empty": "Empty", "mean_size": "Mean size"},
+        headings={"label": "True outcome", "probability": "Probability of the event"},
+        glossary={
+            "Set": "The outcomes that cannot be ruled out. Several mean that the model cannot "
+            "tell. An empty set counts as a miss and calls for review; it never means “no event”.",
+            "Probability": "The chance of the event, calibrated on the patient’s references "
+            "(Venn–Abers). The gap from probability_low to probability_high shows how thin those "
+            "are; it is no confidence interval for one patient.",
+            "Prediction": "The best-supported outcome. Some methods leave it and the confidence "
+            "empty unless the set has one outcome, so as to claim no more than is known.",
+            "Confidence": "How firmly the next-best outcome is ruled out: one minus its p-value. "
+            "It is not a chance of being right.",
+            "Credibility": "How typical the patient is of the best outcome: its p-value. When it "
+            "is low, seek other evidence. It is not a chance of the event.",
+        },
+        calibration_axes=("Predicted risk", "Share with the event"),
+        measures="Intervals are from influence functions: DeLong’s for the AUROC, and sandwich "
+        "estimates for the calibration slope and intercept.",
+    )
+
+
+def of_time(
+    plain: Words, name: str, horizon: float, competing: bool, censoring: dict[str, Any] | None
+) -> Words:
+    """`plain` are those of its two classes, and `censoring` is the fitted model, if it has one."""
+    by, dropped = f"by time {horizon:,g}", censoring and censoring["dropped"]
+    curve = "Aalen–Johansen" if competing else "Kaplan–Meier"
+    assumes = "Patients lost before the horizon are taken at their worst case, so the promise "
+    assumes += "assumes nothing about censoring."
+    if censoring:
+        assumes = (
+            "The promise rests on a Cox model of censoring, whose weights stand in for patients "
+            "lost before the horizon. It can fail if that model is wrong, or if loss depends on "
+            f"something unmeasured. The mean weight, ideally 1, was {censoring['mean_weight']:.2f}."
+        )
+    return replace(
+        plain,
+        outcome=f"the event in “{name}” {by} (the horizon)"
+        + ", with a competing event counted as event-free" * competing,
+        risk=f"the predicted risk of the event {by}",
+        answer=f"a set: “event” {by}, “event_free”, or both if neither can be ruled out",
+        groups={
+            "event": f"with the event {by}",
+            "event_free": f"with no event {by}",
+            "unknown": "lost before the horizon",
+        },
+        with_event=f"known to have had the event {by}",
+        headings=plain.headings | {"label": "At the horizon", "lower": "No event before"},
+        glossary=plain.glossary
+        | {
+            "Bound on the time": "No event is expected before it (lower). It is a separate "
+            "promise, on each side of the rule and not for a class, and can disagree with the set."
+        },
+        calibration_axes=("Predicted risk", "Observed risk at the horizon"),
+        curve=curve,
+        measures=f"Measures are at the horizon, where the observed risk is {curve}’s. The C index "
+        f"is Uno’s{', in Wolbers’ form for competing events' * competing}. The AUROC and Brier "
+        "score have Kaplan–Meier weights unless marked; the calibration slope, intercept and curve "
+        "have Cox weights. Intervals are from influence functions.",
+        assumes=assumes,
+        warning=f"The censoring model leaves out “{dropped}”, which all but fixes the length of "
+        "follow-up."
+        if dropped
+        else "",
+    )

@@ -1,0 +1,46 @@
+"""Numbers and lists as a reader sees them."""
+
+import math
+from collections.abc import Iterable
+
+MISSING = "–"
+
+
+def percent(share: float, digits: int = 1) -> str:
+    if math.isnan(share):
+        return MISSING
+    text = f"{share:.{digits}%}"
+    if 1e-9 < share < 1 - 1e-9 and float(text[:-1]) in (0, 100):  # "0%" would read as "never"
+        return f"<{10**-digits:g}%" if share < 0.5 else f">{100 - 10**-digits:g}%"
+    return text.replace("-", "") if abs(share) <= 1e-9 else text
+
+
+def level(share: float) -> str:
+    """A share that somebody chose: 90%, or 97.5%."""
+    return f"{100 * share:.4g}%"
+
+
+def number(value: float, digits: int = 3) -> str:
+    if math.isnan(value):
+        return MISSING
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 10**digits - 0.5 <= abs(value) < 1e9:
+        return f"{value:.0f}"
+    return f"{value:#.{digits}g}".rstrip(".")
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def counted(value: float, noun: str) -> str:
+    return f"{count(value)} {noun}{'s' * (count(value) != '1')}"
+
+
+def series(items: Iterable[str], most: int = 50) -> str:
+    """As in "a, b and c"."""
+    names = list(items)
+    if len(names) > most:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

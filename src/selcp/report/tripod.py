@@ -1,0 +1,64 @@
+"""Where the page supplies each item of TRIPOD+AI (Collins and others, BMJ 2024;385:e078378)."""
+
+from typing import NamedTuple
+
+from selcp.report.findings import Findings
+
+
+class Item(NamedTuple):
+    """`section` is the id of a part of the page, and `left` is what the authors must write."""
+
+    number: str
+    topic: str
+    section: str = ""
+    left: str = "All of it"
+
+
+def checklist(found: Findings) -> list[Item]:
+    def by_subgroup(number: str, topic: str, left: str) -> Item:
+        return (
+            Item(number, topic, "subgroups", left) if found.study.subgroups else Item(number, topic)
+        )
+
+    has_formula = len(found.tables["coefficients"]) > 0
+    return [
+        Item("1, 2", "Title and abstract"),
+        Item("3, 4", "Background and aims"),
+        Item("5", "Source and dates of the data"),
+        Item("6", "Setting, eligibility and treatments"),
+        Item("7", "Preparing the data", "manuscript", "Whatever was done before selcp read them"),
+        Item("8", "The outcome", "manuscript", "How it was assessed, by whom, and blinding"),
+        Item("9", "The predictors", "manuscript", "Why these, how and when measured, and blinding"),
+        Item("10", "Size of the study", "cohort", "Why it is enough"),
+        Item("11", "Missing data", "manuscript", ""),
+        Item(
+            "12a–c", "Splits, coding, the model and its validation", "manuscript", "Why this model"
+        ),
+        Item("12d", "Methods for differences between centres"),
+        Item("12e", "Measures of performance", "manuscript", "Why these"),
+        Item("12f", "Methods for updating the model"),
+        Item("12g", "How predictions were computed", "provenance", ""),
+        Item("13", "Handling of class imbalance"),
+        by_subgroup("14", "Fairness", "Why these groups"),
+        Item("15", "The model’s output and thresholds", "answers", "Why these thresholds"),
+        Item("16", "How development and evaluation data differ"),
+        Item("17", "Ethical approval"),
+        Item("18a–e", "Funding, interests, protocol, registration and data"),
+        Item("18f", "Code", "provenance", "Where to get the study file"),
+        Item("19", "Involvement of patients and the public"),
+        Item("20a", "Flow of participants", "cohort", "Those who never reached the table"),
+        Item("20b", "The participants described", "cohort", "Dates, treatments and each source"),
+        Item("20c", "Evaluation data beside development data"),
+        Item("21", "Patients and events in each analysis", "cohort", ""),
+        Item(
+            "22",
+            "The full model",
+            "performance" if has_formula else "provenance",
+            "Where to get the saved model, and on what terms",
+        ),
+        Item("23a", "Performance, with intervals", "performance", ""),
+        by_subgroup("23b", "Differences between centres", "Which subgroups are centres, if any"),
+        Item("24", "Results of updating"),
+        Item("25, 26", "Interpretation and limits"),
+        Item("27", "Use in care, and next steps"),
+    ]
