@@ -36,7 +36,7 @@ def fill(template: str, **values: Any) -> str:
         loader=PackageLoader("selcp.report"),
         autoescape=select_autoescape(["html"]),
         undefined=StrictUndefined,
-        trim_blocks=True,
+        trim_blocks=template.endswith(".txt"),  # in a page, that would join words
         lstrip_blocks=True,
         optimized=False,  # each template runs once
     )
