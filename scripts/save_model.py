@@ -1,4 +1,5 @@
 from selcp.cohort.intake import intake_of
+from selcp.evaluation.drift import summaries_of
 from selcp.files.manifest import keep_model
 from selcp.fitting.folder import About, write_model
 from selcp.workflow.fitted import read_fitted
@@ -11,7 +12,15 @@ with running(globals()) as job:
         "parameters": job.parameters(),
     }
     study, fitted = job.study, read_fitted(job)
-    intake = intake_of(fitted.assessed.cohort, fitted.split, study.data, study.roles)
-    folder = job.output("model")
-    write_model(fitted.model, About(intake, study.caveats, provenance), folder)
+    model, cohort, folder = fitted.model, fitted.assessed.cohort, job.output("model")
+    about = About(
+        intake_of(cohort, fitted.split, study.data, study.roles),
+        study.caveats,
+        provenance,
+        summaries_of(
+            cohort.take(fitted.split.calibration), [*cohort.layout.inputs, *model.other_columns]
+        ),
+        study.certain_risk,
+    )
+    write_model(model, about, folder)
     keep_model(folder, folder.with_name("models"))

@@ -13,6 +13,8 @@ from selcp.conformal.comparison import Comparison, Division
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.references import Batch, References, assign_sides
+from selcp.evaluation.drift import summaries_of
+from selcp.files.atomic import sha256_of
 from selcp.files.read import read_table
 from selcp.fitting.folder import About, write_model
 from selcp.fitting.training import fit
@@ -68,9 +70,13 @@ def study_on(frame, folder, **blocks):
 def saved_model(study, cohort, folder):
     """The model as loaded from its folder, and the run's own answers for the test rows."""
     fitted = fit(study, cohort, study.seed)
-    write_model(
-        fitted.model, About(intake_of(cohort, fitted.split, study.data, study.roles)), folder
-    )
+    summaries = summaries_of(cohort.take(fitted.split.calibration), cohort.layout.inputs)
+    provenance = {
+        "parameters": {"data": study.data.model_dump(mode="json")},
+        "input_sha256": sha256_of(study.data.path),
+    }
+    intake = intake_of(cohort, fitted.split, study.data, study.roles)
+    write_model(fitted.model, About(intake, [], provenance, summaries, study.certain_risk), folder)
     return load(folder), fitted.answer_test().frame(), fitted
 
 

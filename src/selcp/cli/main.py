@@ -55,12 +55,40 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--columns", help="comma-separated names, for a file with no header")
     _add_reading_options(init)
 
-    predict = commands.add_parser("predict", help="score new patients with a saved model")
-    predict.add_argument("model", type=Path, help="results/NAME/model")
-    predict.add_argument("table", type=Path)
-    predict.add_argument("-o", "--output", type=Path, required=True, help=".parquet, .csv or .xlsx")
+    def with_model(name: str, purpose: str, output: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=purpose)
+        command.add_argument("model", type=Path, help="a model folder, such as results/NAME/model")
+        command.add_argument("table", type=Path)
+        command.add_argument("-o", "--output", type=Path, required=True, help=output)
+        _add_reading_options(command)
+        return command
+
+    predict = with_model(
+        "predict", "score new patients with a saved model", ".parquet, .csv or .xlsx"
+    )
     predict.add_argument("--overwrite", action="store_true", help="replace any file of that name")
-    _add_reading_options(predict)
+
+    check = with_model("check", "test a model's promise; exits with 3 if it fails", "a folder")
+    check.add_argument(
+        "--date", metavar="COLUMN", help="when each patient was seen, for the monitor"
+    )
+    check.add_argument("--date-format", help="such as %%d/%%m/%%Y; detected by default")
+    check.add_argument(
+        "--thresholds", type=float, nargs="+", default=[], help="more risks to tabulate"
+    )
+
+    recalibrate = with_model("recalibrate", "give a model a new site's references", "a new folder")
+    recalibrate.add_argument("--method", help="such as guarded; the model's own by default")
+    recalibrate.add_argument("--alpha", type=_fraction, help="the share of answers that may miss")
+
+    for command in (check, recalibrate):
+        command.add_argument("--outcome", help="the outcome's column, if it is not the study's")
+    for command in (predict, recalibrate):
+        command.add_argument(
+            "--accept-shift",
+            action="store_true",
+            help="go on if a column looks as if its unit changed",
+        )
 
     plan = commands.add_parser(
         "plan",
@@ -100,4 +128,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        sys.exit(f"Error: {error}; check the path, its permissions and the free space")
+        sys.exit(
+            f"Error: {error}; check the path, its permissions and the free space, and "
+            "that no program has it open"
+        )

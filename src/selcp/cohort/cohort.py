@@ -20,7 +20,7 @@ OWN_COLUMNS = ("row", "label", "given_part")
 _ANSWER_COLUMNS = (
     *("method", "score", "risk", "selected", "side", "set", "prediction", "lower", "upper"),
     *("confidence", "credibility", "references", "note", "call", "counted", "status", "warning"),
-    *("covered", "cleared", "label_p", "size", "probability", "weight", "model_id"),
+    *("covered", "cleared", "label_p", "size", "probability", "weight", "model_id", "batch_shift"),
 )
 
 

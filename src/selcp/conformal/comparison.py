@@ -103,6 +103,10 @@ class Comparison:
         heaviest, nobody = int(self.label_weights.argmax()), np.zeros(0, dtype=np.int64)
         return int(self._worth(chosen.sum(), *self._weights(division, chosen, heaviest, nobody)))
 
+    def reference_weights(self, division: Division, chosen: Mask) -> Floats:
+        weights = self._weights(division, chosen, 0, np.zeros(0, dtype=np.int64))[0]
+        return np.ones(chosen.sum()) if weights is None else weights
+
     def _weights(
         self, division: Division, chosen: Mask, label: int, members: Ints
     ) -> tuple[Floats | None, Any]:

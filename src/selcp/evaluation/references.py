@@ -15,7 +15,7 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
     everyone = {"": known.usable}
     sides = dict(reversed(list(zip(policy.side_names, comparison.sides.references, strict=True))))
     labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
-    strata = _strata(cohort, policy.strata)
+    strata = named_strata(cohort, policy.strata)
     rows: list[tuple[str, str, str, str, int]] = []
     for method in policy.conformal.chosen:
         if method.rescores and comparison.bag:
@@ -39,7 +39,8 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "side", "subgroup", "label", "references"])
 
 
-def _strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
+def named_strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
+    """Those that are large enough to show."""
     ways = [subgroup(cohort, name) for name in columns]
     keys, first, codes = np.unique(cohort.strata(columns), return_index=True, return_inverse=True)
     large = shown(codes, len(keys), cohort.patients) | (not columns)

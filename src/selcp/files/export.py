@@ -1,14 +1,16 @@
 """Tables for spreadsheets, in which users' text stays text."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 from selcp import limits
+from selcp.errors import InputError
 
-EXCEL_ROWS = 1_048_575
+EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
 
@@ -36,18 +38,63 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     frame.to_csv(path, index=False, encoding="utf-8-sig")  # Excel needs the BOM to read UTF-8
 
 
-def write_excel(frame: pd.DataFrame, path: Path) -> None:
+def write_excel(frame: pd.DataFrame, path: Path, legend: list[tuple[str, str]]) -> None:
+    """Figures are shown rounded, and kept whole. The second sheet holds the `legend`."""
     import xlsxwriter
+    from xlsxwriter.exceptions import XlsxWriterException
 
     limits.require_within(len(frame), EXCEL_ROWS, "rows for Excel", "write .parquet or .csv")
-    frame = _flat(frame).replace({np.inf: "inf", -np.inf: "-inf"})
-    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
-        sheet = book.add_worksheet("predictions")
-        # The generic `write` takes text such as {=A1} for a formula, whatever its options say.
-        sheet.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
-        sheet.write_row(0, 0, list(frame.columns))
-        for number, row in enumerate(frame.astype(object).where(frame.notna(), None).values, 1):
-            sheet.write_row(number, 0, row)
+    frame = _flat(frame)
+    try:
+        with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+            sheet, about = (book.add_worksheet(name) for name in ("predictions", "about"))
+            bold = book.add_format({"bold": True, "valign": "top"})
+            for page in (sheet, about):
+                # The generic `write` takes {=A1} for a formula, whatever its options say.
+                page.add_write_handler(str, _write_text)
+            for position, (name, column) in enumerate(frame.items()):
+                width, style = _looks(str(name), column)
+                sheet.set_column(position, position, width, book.add_format(style))
+            sheet.freeze_panes(1, list(frame.columns).index("status"))
+            sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
+            sheet.write_row(0, 0, list(frame.columns), bold)
+            cells = (
+                frame.replace({np.inf: "inf", -np.inf: "-inf"})
+                .astype(object)
+                .where(frame.notna(), None)
+            )
+            for number, row in enumerate(cells.values, 1):
+                sheet.write_row(number, 0, row)
+            about.set_column(0, 0, 22, bold)
+            about.set_column(1, 1, 100, book.add_format({"text_wrap": True, "valign": "top"}))
+            for number, row in enumerate(legend):
+                about.write_row(number, 0, row)
+    except XlsxWriterException as error:
+        raise InputError(
+            f"the workbook can't be written ({error}); close it if it is open, check the folder's "
+            "permissions and free space, or write .parquet or .csv"
+        ) from None
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
+    if len(text) > EXCEL_CHARACTERS:  # XlsxWriter would cut it short, and skip the rest of the row
+        raise InputError(
+            f"row {row} has a cell of {len(text):,} characters, and Excel holds "
+            f"{EXCEL_CHARACTERS:,}; write .parquet or .csv"
+        )
+    return sheet.write_string(row, column, text, *style) if text else 0
+
+
+def _looks(name: str, column: pd.Series) -> tuple[int, dict[str, str]]:
+    """A width that fits the heading and its filter button, and three or so digits."""
+    sample = column.dropna().iloc[:1000]
+    if column.dtype.kind != "f":
+        return min(max([len(name) + 4, *(len(str(cell)) + 2 for cell in sample)]), 60), {}
+    typical = sample[np.isfinite(sample)].abs().median()
+    digits = 3 if not typical >= 10 else 1
+    return max(len(name) + 4, 11), {
+        "num_format": "0." + "0" * (digits + 2 * bool(0 < typical < 0.01))
+    }
 
 
 def header_of(path: Path) -> list[str]:

@@ -42,7 +42,7 @@ def read_all(paths: list[Path]) -> pd.DataFrame:
 
 
 def read_metadata(path: Path) -> dict[str, Any]:
-    return dict(json.loads(pq.read_metadata(path).metadata[_KEY]))
+    return dict(json.loads((pq.read_metadata(path).metadata or {}).get(_KEY, "{}")))
 
 
 def codes_of(names: pd.Series, levels: list[str]) -> Ints:

@@ -26,17 +26,23 @@ from selcp.fitting.risk import RiskModel
 from selcp.models.base import load_predictor
 from selcp.models.kde import Kde
 from selcp.stats.arrays import Floats
+from selcp.stats.summary import Summary
 
 PROBES = 8
 
 
 @dataclass(frozen=True)
 class About:
-    """What a folder holds besides the Model: how to read new patients, and where it came from."""
+    """What a folder holds besides the Model: how to read and judge patients, and its origin.
+
+    `summaries` are of the references' columns. `certain_risk` is 1 or 100 for a probability.
+    """
 
     intake: Intake
     caveats: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
+    summaries: dict[str, Summary] = field(default_factory=dict)
+    certain_risk: float | None = None
 
 
 class Opened(NamedTuple):

@@ -23,6 +23,7 @@ def from_format_1(
         "classes": classes,
         "events": events,
     }
+    column = old["risk"]["column"]
     mend = old["conformal"]["methods"] != ["selective_class"]
     policy = ("conformal", "rule", "strata", "seed", "label_weights", "calls", "risk_sign")
     content = {key: old[key] for key in ("encoder", "risk", "probe_inputs", "probe_scores")}
@@ -31,6 +32,9 @@ def from_format_1(
         "intake": old["intake"] | {"layout": layout},
         "caveats": old["caveats"] + ([] if mend else [_UNMENDED]),
         "provenance": old["provenance"],
+        "certain_risk": 1.0
+        if classes and column in (None, *old["intake"]["probabilities"][:1])
+        else None,
     }
     # The references' probabilities were not stored, but they often follow from what was.
     if len(classes) == 2 and old["conformal"]["scores"] == ["posterior"]:

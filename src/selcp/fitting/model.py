@@ -89,6 +89,11 @@ class Model:
     references: References
     bag: ClassDensities | None = None
 
+    @property
+    def other_columns(self) -> list[str]:
+        """What a patient needs besides the inputs."""
+        return [*self.policy.strata, *self.policy.rule.columns]
+
     def compare(self, patients: Assessed) -> Comparison:
         cohort, policy = patients.cohort, self.policy
         outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)

@@ -1,17 +1,22 @@
-"""A saved model, which scores new patients."""
+"""A saved model: it scores new patients, and can be checked and recalibrated."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from selcp.files.table import Table
-from selcp.fitting.folder import About, read_model
+from selcp.errors import InputError
+from selcp.files.atomic import atomically
+from selcp.fitting.folder import About, Opened, read_model, write_model
 from selcp.fitting.model import Model
-from selcp.stats.draws import one_row_each
+from selcp.service.scoring import score, shifts_of, with_gaps
 
-_NO_PROBABILITY = "no probability: this model was saved without what it needs"
+if TYPE_CHECKING:
+    from selcp.evaluation.check import Check
+    from selcp.service.labelled import Source
 
 
 def load(folder: str | Path) -> "SavedModel":
@@ -19,60 +24,101 @@ def load(folder: str | Path) -> "SavedModel":
     return SavedModel(*read_model(Path(folder)))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class SavedModel:
+    """Wherever a file is read, the further options are sheet, delimiter, decimal and encoding.
+
+    `notes` are what a recalibration had to say.
+    """
+
     model: Model
     about: About
     model_id: str
+    notes: list[str] = field(default_factory=list)
 
-    def predict(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """One row for each row of `frame`, in order and with its index; see `status`."""
-        return self._predict(self.about.intake.table_of(frame)).set_axis(frame.index)
+    def __repr__(self) -> str:
+        return f"<selcp model {self.model_id}: {self.model.policy.conformal.methods[0]}>"
 
-    def predict_file(self, path: str | Path, **options: str | None) -> pd.DataFrame:
-        """`predict` for a file. The options are sheet, delimiter, decimal and encoding."""
+    @property
+    def parent_id(self) -> str | None:
+        """The model that this one was recalibrated from."""
+        return self.about.provenance.get("parent")
+
+    def predict(
+        self, frame: pd.DataFrame | pd.Series | Mapping[str, Any], *, accept_shift: bool = False
+    ) -> pd.DataFrame:
+        """One row for each row of `frame`, with its index; see `status`. A dict or a Series is
+        one patient.
+        """
+        if not isinstance(frame, pd.DataFrame):
+            patient, name = dict(frame), getattr(frame, "name", None)
+            several = any(map(pd.api.types.is_list_like, patient.values()))
+            frame = pd.DataFrame(patient) if several else pd.DataFrame([patient], [name or 0])
+        return score(self._opened, self.about.intake.table_of(frame), accept_shift).set_axis(
+            frame.index
+        )
+
+    def predict_file(
+        self, path: str | Path, *, accept_shift: bool = False, **options: str | None
+    ) -> pd.DataFrame:
         table = self.about.intake.read(Path(path), options)
-        answers = self._predict(table)
-        return (
-            answers if self.model.layout.id_column in answers else self._with_gaps(answers, table)
+        answers = score(self._opened, table, accept_shift)
+        return answers if self.model.layout.id_column in answers else with_gaps(answers, table)
+
+    def check(
+        self,
+        patients: "Source",
+        *,
+        date: str | None = None,
+        date_format: str | None = None,
+        outcome: str | None = None,
+        thresholds: Sequence[float] = (),
+        **options: str | None,
+    ) -> "Check":
+        """Whether the promise holds in a DataFrame or file of labelled patients."""
+        from selcp.service.checking import check
+        from selcp.service.labelled import read_labelled
+
+        labelled = read_labelled(self.model, self.about, patients, outcome, options)
+        days = labelled.days(date, date_format) if date else None
+        return check(self._opened, labelled, days, list(thresholds))
+
+    def recalibrate(
+        self,
+        patients: "Source",
+        *,
+        method: str | None = None,
+        alpha: float | None = None,
+        outcome: str | None = None,
+        accept_shift: bool = False,
+        **options: str | None,
+    ) -> "SavedModel":
+        """A new model, with this one's predictor and rule, and these patients as references."""
+        from selcp.service.labelled import read_labelled
+        from selcp.service.recalibration import recalibrate, shortages
+
+        labelled = read_labelled(self.model, self.about, patients, outcome, options)
+        model, about = recalibrate(self._opened, labelled, method, alpha)
+        shifts_of(self.about, self.model.answer(labelled.patients, labelled.counted), accept_shift)
+        left_out = {"outcome pending": labelled.pending} | labelled.left_out
+        notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
+        with TemporaryDirectory() as scratch:
+            model_id = write_model(model, about, Path(scratch, "model"))
+        return SavedModel(
+            model, about, model_id, [*notes, *labelled.notes, *shortages(model, labelled)]
         )
 
-    def _predict(self, table: Table) -> pd.DataFrame:
-        model = self.model
-        arrivals = self.about.intake.admit(
-            table, [*model.policy.strata, *model.policy.rule.columns]
-        )
-        everyone, reasons = arrivals.cohort, arrivals.reasons
-        cohort = everyone.take(reasons.usable)
-        counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
-        answered = model.answer(
-            model.scorer.assess(cohort), counted, arrivals.doubtful[reasons.usable]
-        )
-        for reason, rows in answered.left_out.items():
-            reasons.add(np.isin(everyone.rows, cohort.rows[rows]), reason)
-        identity = everyone.identity()
-        answers = (
-            answered.frame().drop(columns=list(identity)).set_axis(np.flatnonzero(reasons.usable))
-        )
-        if model.layout.outcome.events and "probability" not in model.references.extra:
-            answers["note"] = (answers["note"] + "; " + _NO_PROBABILITY).str.removeprefix("; ")
-        gapless = {"b": "boolean", "i": "Int64"}
-        kinds = {name: dtype.kind for name, dtype in answers.dtypes.items()}
-        answers = answers.astype(
-            {name: gapless[kind] for name, kind in kinds.items() if kind in gapless}
-        )
-        status = np.where(reasons.usable, "ok", reasons.text)
-        in_doubt = arrivals.doubtful & reasons.usable
-        status[in_doubt] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
-        frame = pd.DataFrame(identity | {"status": status, "warning": arrivals.warnings})
-        return frame.join(answers).assign(model_id=self.model_id)
+    def save(self, folder: str | Path) -> None:
+        """Into a new folder. A model is never replaced."""
+        refuse_existing(folder := Path(folder))
+        with atomically(folder) as partial:
+            write_model(self.model, self.about, partial)
 
-    def _with_gaps(self, answers: pd.DataFrame, table: Table) -> pd.DataFrame:
-        """With no id, a patient is known only by position, so empty rows must keep their place."""
-        places = np.arange(len(answers))
-        answers = answers.set_axis(places + np.searchsorted(table.gaps, places, side="right"))
-        answers = answers.reindex(range(len(answers) + len(table.gaps)))
-        answers = answers.fillna(
-            {"status": "row is empty", "warning": "", "model_id": self.model_id}
-        )
-        return answers.assign(row=answers.index + 1)
+    @property
+    def _opened(self) -> Opened:
+        return Opened(self.model, self.about, self.model_id)
+
+
+def refuse_existing(folder: Path) -> None:
+    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
+        raise InputError(f"{folder} exists, and a model replaces nothing; name a new folder")

@@ -1,0 +1,52 @@
+"""`selcp check`: does the promise still hold among these patients?"""
+
+import sys
+from argparse import Namespace
+
+from selcp.cli.reading import guard_output, reading_options
+from selcp.evaluation.check import FAILS
+from selcp.evaluation.drift import in_words
+from selcp.service.checking import refuse_other_folder, write_check
+from selcp.service.saved import load
+
+FAILED = 3
+
+
+def main(arguments: Namespace) -> None:
+    guard_output(arguments)
+    refuse_other_folder(arguments.output)
+    found = load(arguments.model).check(
+        arguments.table,
+        date=arguments.date,
+        date_format=arguments.date_format,
+        outcome=arguments.outcome,
+        thresholds=arguments.thresholds,
+        **reading_options(arguments),
+    )
+    write_check(found, arguments.output)
+    target = f"{100 * (1 - found.policy.conformal.alpha):.4g}%"
+    print(f"Model {found.model_id}, {found.patients:,} patients, target {target}: {found.verdict}")
+    for row in found.coverage.itertuples():
+        name = row.group + (", bound on the time" if row.promise == "bound" else "")
+        measured = (
+            f"{row.coverage:.1%} ({row.ci_low:.1%} to {row.ci_high:.1%})"
+            if row.coverage == row.coverage
+            else "–"
+        )
+        print(
+            f"  {name}: {row.verdict}; {measured} of {row.n:,} patients, with "
+            f"{row.references:,} references"
+        )
+    for why, count in ({"outcome pending": found.pending} | found.left_out).items():
+        if count:
+            print(f"Left out {count:,} rows: {why}.")
+    if shifts := in_words(found.drift):
+        print(f"Clear shifts from the calibration patients: {', '.join(shifts)}.")
+    for row in (
+        found.monitor[found.monitor["alarm"].astype(bool)].drop_duplicates("stream").itertuples()
+    ):
+        when = f", by {row.date:%Y-%m-%d}" if row.date == row.date else ""
+        print(f"Alarm: scores had risen in {row.stream} after {row.patients:,} patients{when}.")
+    print(*found.notes, f"See {arguments.output / 'report.html'}", sep="\n")
+    if found.verdict == FAILS:
+        sys.exit(FAILED)

@@ -1,0 +1,28 @@
+"""`selcp recalibrate`: the same predictor and rule, with a new site's patients as references."""
+
+from argparse import Namespace
+
+from selcp.cli.reading import guard_output, reading_options
+from selcp.service.saved import load, refuse_existing
+
+
+def main(arguments: Namespace) -> None:
+    guard_output(arguments)
+    refuse_existing(arguments.output)
+    new = load(arguments.model).recalibrate(
+        arguments.table,
+        method=arguments.method,
+        alpha=arguments.alpha,
+        outcome=arguments.outcome,
+        accept_shift=arguments.accept_shift,
+        **reading_options(arguments),
+    )
+    new.save(arguments.output)
+    conformal = new.model.policy.conformal
+    print(
+        f"Saved model {new.model_id} in {arguments.output}: model {new.parent_id}, "
+        f"{conformal.methods[0]} at alpha {conformal.alpha:g}, on "
+        f"{len(new.model.references):,} new references.",
+        *new.notes,
+        sep="\n",
+    )

@@ -1,0 +1,62 @@
+"""What each column of a scored file means, for the people who act on it."""
+
+from collections.abc import Iterable
+
+from selcp.service.saved import SavedModel
+
+_COLUMNS = {
+    "row": "The row's place in the file that was scored.",
+    "status": "ok, or why the row has no answer, or why nothing is ruled out.",
+    "warning": "A value that was imputed, or that is far from those of the study.",
+    "method": "Whom the answer is calibrated on.",
+    "score": "What makes an outcome look unlikely for a patient.",
+    "risk": "The score by which patients are selected.",
+    "selected": "Whether the rule flags the patient. Not selected does not mean safe.",
+    "side": "The patient's side of the rule, or their tier.",
+    "set": "The answer: the outcomes that cannot be ruled out. Several call for more evidence.",
+    "prediction": "The one outcome to go by, if there is one; or the predicted number.",
+    "confidence": "How firmly the other outcomes are ruled out. It is not a chance.",
+    "credibility": "How typical the patient is of the best outcome. If low, seek other evidence.",
+    "lower": "The lower end of the interval; or a time before which the event is unlikely.",
+    "upper": "The upper end of the interval.",
+    "size": "The number of outcomes in the set, or the width of the interval.",
+    "references": "How many known patients the answer rests on.",
+    "note": "Says so if those are too few.",
+    "probability": "The calibrated chance of the event.",
+    "probability_low": "With probability_high, how much one more known patient could move it.",
+    "probability_high": "See probability_low. The two are not a confidence interval.",
+    "call": "rule_in, rule_out or review, with a controlled share of wrong calls in the batch.",
+    "batch_shift": "How this batch as a whole clearly differs from the calibration patients.",
+    "model_id": "The model that gave the answer.",
+}
+
+
+def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
+    """The model, and then each column."""
+    policy, layout = saved.model.policy, saved.model.layout
+    method, outcome = policy.conformal.chosen[0], layout.outcome
+    groups = [
+        " and ".join(["on each side of the rule"] * by_side + ["in each class"] * by_class)
+        or "over all patients"
+        for by_side, by_class in method.divisions
+    ]
+    about = {
+        "Model": saved.model_id,
+        "Recalibrated from": saved.parent_id,
+        "Event": outcome.event_name,
+        "Selected": policy.rule.describe(),
+        "Promise": f"With {method.phrase}, the {outcome.noun} holds the truth for "
+        f"{100 * (1 - policy.conformal.alpha):.4g}% of patients {', and '.join(groups)}, if they "
+        "are like the calibration patients. It is an average, not a promise to one patient.",
+        "Caveat": " ".join(saved.about.caveats),
+    }
+    meanings = _COLUMNS | {str(layout.id_column): "The patient."}
+    meanings |= {
+        f"p_{name}": f"The p-value of {name}: small values rule it out. It is not a chance."
+        for name in outcome.classes
+    }
+    return [
+        *((key, text) for key, text in about.items() if text),
+        ("", ""),
+        *((name, meanings.get(name, "")) for name in columns),
+    ]

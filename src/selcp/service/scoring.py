@@ -1,0 +1,65 @@
+"""Answers for a table of new patients: a row for each of its rows, with its status."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.errors import InputError
+from selcp.evaluation.drift import drift_table, in_words
+from selcp.files.table import Table
+from selcp.fitting.answered import Answered
+from selcp.fitting.folder import About, Opened
+from selcp.stats.draws import one_row_each
+
+_NO_PROBABILITY = "no probability: this model was saved without what it needs"
+
+
+def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
+    model, about, model_id = opened
+    arrivals = about.intake.admit(table, model.other_columns)
+    everyone, reasons = arrivals.cohort, arrivals.reasons
+    cohort = everyone.take(reasons.usable)
+    counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
+    answered = model.answer(model.scorer.assess(cohort), counted, arrivals.doubtful[reasons.usable])
+    shift = shifts_of(about, answered, accept_shift)
+    for reason, rows in answered.left_out.items():
+        reasons.add(np.isin(everyone.rows, cohort.rows[rows]), reason)
+    identity = everyone.identity()
+    answers = answered.frame().drop(columns=list(identity)).set_axis(np.flatnonzero(reasons.usable))
+    if model.layout.outcome.events and "probability" not in model.references.extra:
+        answers["note"] = (answers["note"] + "; " + _NO_PROBABILITY).str.removeprefix("; ")
+    gapless: dict[str, Any] = {"b": "boolean", "i": "Int64"}
+    kinds = {name: dtype.kind for name, dtype in answers.dtypes.items()}
+    answers = answers.astype(
+        {name: gapless[kind] for name, kind in kinds.items() if kind in gapless}
+    )
+    status = np.where(reasons.usable, "ok", reasons.text)
+    in_doubt = arrivals.doubtful & reasons.usable
+    status[in_doubt] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
+    frame = pd.DataFrame(identity | {"status": status, "warning": arrivals.warnings})
+    return frame.join(answers).assign(batch_shift=shift, model_id=model_id)
+
+
+def shifts_of(about: About, answered: Answered, accept_shift: bool) -> str:
+    """The clear shifts in words. One that looks like a change of unit stops the batch."""
+    drift = drift_table(about.summaries, answered)
+    if drift["out_of_range"].any() and not accept_shift:
+        raise InputError(
+            f"nearly all of this batch lies where the calibration patients hardly did: "
+            f"{', '.join(in_words(drift[drift['out_of_range']]))}. Has the unit changed? Correct "
+            "the column, or pass --accept-shift (in Python, accept_shift=True) if it is right"
+        )
+    return ", ".join(in_words(drift))
+
+
+def with_gaps(answers: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """With no id, a patient is known only by position, so empty rows must keep their place."""
+    if not table.gaps:
+        return answers
+    shared = answers[["batch_shift", "model_id"]].iloc[0].to_dict()
+    places = np.arange(len(answers))
+    answers = answers.set_axis(places + np.searchsorted(table.gaps, places, side="right"))
+    answers = answers.reindex(range(len(answers) + len(table.gaps)))
+    answers = answers.fillna({"status": "row is empty", "warning": ""} | shared)
+    return answers.assign(row=answers.index + 1)
