@@ -31,6 +31,8 @@ bench: .venv/.dev
 
 validate: .venv/.dev
 	$(BIN)/python validation/run.py
+	$(BIN)/python validation/intervals.py 1000
+	$(BIN)/python validation/monitoring.py
 
 evidence: .venv/.installed
 	$(BIN)/python evidence/join_heart_sites.py evidence/data evidence/heart.csv

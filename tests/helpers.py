@@ -160,3 +160,18 @@ def tables_in(folder):
         path.relative_to(folder).as_posix(): pd.read_parquet(path).astype(str).to_dict("list")
         for path in sorted(folder.rglob("*.parquet"))
     }
+
+
+TIMED = {"outcome": "status", "event": "relapse", "time": "days", "horizon": 365}
+
+
+def followed(count=900, seed=0, lost_after=900):
+    """The clinic, followed for a relapse. `died` says whether death ended follow-up."""
+    frame, rng = clinic(count, seed), np.random.default_rng(seed + 99)
+    ends = np.ceil(
+        rng.exponential([-365 / np.log(1.0001 - frame["p"].clip(0.01, 0.99)), [lost_after] * count])
+    )
+    status = np.where(ends[0] <= ends[1], "relapse", "none")
+    return frame.assign(
+        days=ends.min(axis=0), status=status, died=(status == "none") & (rng.random(count) < 0.2)
+    )

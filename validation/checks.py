@@ -121,6 +121,8 @@ def coverage_checks(
 
 def _ceiling(study: Study, scenario: str, references: Any) -> Any:
     """The most that theory allows each patient's chance of being covered to be."""
+    if study.drawn_parts.folds:  # there is no theorem, and so no ceiling
+        return np.ones(len(references))
     if study.conformal.smoothing:
         return np.where(references < 9, 1.0, 1 - ALPHA)
     if SCENARIOS[scenario].has_ties:

@@ -8,8 +8,10 @@ from functools import partial
 from operator import call
 
 import numpy as np
-from checks import Check, call_checks, coverage_checks, pac_checks
+from censored import CENSORING, WEIGHTED, censored_checks
+from checks import ALPHA, Check, call_checks, coverage_checks, pac_checks
 from cohorts import SCENARIOS
+from pooled import comparison_interval_checks, coverage_interval_checks
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
@@ -69,7 +71,30 @@ def promises() -> list[partial[list[Check]]]:
             ("growing noise", False, {"selection": rule, "conformal": {"smoothing": True}}),
             ("heavy ties", False, {"selection": rule, "conformal": {"smoothing": True}}),
         ]
+    evidence = [{"from": 0.55}, {"column": "site", "is": [1]}, {"column": "z", "to": -1}]
+    for numeric in (False, True):
+        cases += [
+            ("growing noise", numeric, {"selection": {"rule": "any", "conditions": evidence}}),
+            ("growing noise", numeric, {"selection": {"rule": "all", "conditions": evidence[:2]}}),
+        ]
+    folds = {"split": {"test": 60, "folds": 10}, "conformal": {"scores": ["posterior"]}}
+    nearest = {"kind": "sklearn", "estimator": "KNeighborsClassifier", "params": {"n_neighbors": 1}}
+    few = max(20, REPEATS // 5)
+    cross_fitted = [
+        ("growing noise", False, folds),
+        ("growing noise", False, folds | {"selection": {"rule": "sensitivity", "target": 0.8}}),
+        ("growing noise", False, folds | {"model": nearest}),
+        ("rare class", False, folds | {"model": {"kind": "logistic", "splines": ["x"]}}),
+        ("repeated patients", True, {"split": folds["split"]}),
+    ]
+    worst_case = {"conformal": {"censoring": "worst_case"}}
     return [
+        partial(coverage_interval_checks, few),
+        partial(comparison_interval_checks, few),
+        *(partial(coverage_checks, *case, few) for case in cross_fitted),
+        *(partial(censored_checks, name, {}, few) for name in WEIGHTED),
+        *(partial(censored_checks, "heavy", {"selection": rule}, few) for rule in RULES[2:5]),
+        *(partial(censored_checks, name, worst_case, few) for name in CENSORING),
         *(partial(coverage_checks, *case, REPEATS) for case in cases),
         *(partial(pac_checks, numeric, 0.1, REPEATS) for numeric in (False, True)),
         *(
@@ -87,6 +112,10 @@ def controls() -> list[tuple[str, Check]]:
         checks = coverage_checks(scenario, numeric, changes, 4 * REPEATS, held_to="selective")
         return next(check for check in checks if check.name.endswith(", selected"))
 
+    def lowest(checks: list[Check]) -> Check:
+        return min(checks, key=lambda check: check.measured)
+
+    few = max(20, REPEATS // 5)
     split = {"conformal": {"methods": ["split"]}}
     one_of_two = {"selection": {"rule": "naive_top_k", "k": 1}, "split": {"test": 2}}
     honest = selected("growing noise", True, {"selection": RULES[2]})
@@ -96,7 +125,14 @@ def controls() -> list[tuple[str, Check]]:
     return [
         ("split calibration on the selected, classes", selected("growing noise", False, split)),
         ("split calibration on the selected, numeric", selected("growing noise", True, split)),
-        ("selective calibration in each class", min(by_class, key=lambda check: check.measured)),
+        ("selective calibration in each class", lowest(by_class)),
+        ("censored patients dropped", lowest(censored_checks("heavy", selective, few, "drops"))),
+        (
+            "censored patients counted as event-free",
+            lowest(censored_checks("heavy", selective, few, "clears")),
+        ),
+        ("weights under informative censoring", lowest(censored_checks("informative", {}, few))),
+        ("intervals of Monte Carlo error alone", lowest(coverage_interval_checks(few // 2, False))),
         ("T_(k) for top k", selected("falling noise", True, one_of_two)),
         ("always the full set", replace(full, highest=honest.highest)),
         ("the usual rank, held to delta", pac_checks(True, None, REPEATS)[0]),
@@ -115,16 +151,24 @@ def main() -> None:
         ]
     failed = [check for check in checks if check.too_low or check.too_high]
     for check in checks:
-        if check in failed or not check.lowest:
+        if check in failed or check.lowest != 1 - ALPHA:
             print("FAILED" if check in failed else "held", check)
-    covering = [check for check in checks if check.lowest]
+    covering = [check for check in checks if check.lowest == 1 - ALPHA]
     print("Lowest:", min(covering, key=lambda check: (check.measured - check.lowest) / check.error))
     unnoticed = 0
     for name, check in mistakes.result():
         caught = check.too_low or check.too_high
         unnoticed += not caught
         print(f"control {'caught' if caught else 'NOT CAUGHT'}:", replace(check, name=name))
-    print(f"{len(jobs)} simulations of {REPEATS:,} cohorts each")
+    for word in ("censoring, {}", "worst_case", "folds"):
+        print(
+            f"Lowest with {word}:",
+            min(
+                (check for check in covering if word in check.name),
+                key=lambda check: check.measured,
+            ),
+        )
+    print(f"{len(jobs)} simulations of up to {REPEATS:,} cohorts each")
     print(f"{len(checks) - len(failed)} passed, {len(failed) + unnoticed} failed")
     sys.exit(bool(failed or unnoticed))
 

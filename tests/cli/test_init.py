@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import ROOT, cleaned, clinic, run_once
+from helpers import ROOT, cleaned, clinic, followed, run_once
 
 from selcp.cli.main import main
 from selcp.study.load import load_designs
@@ -67,3 +67,66 @@ def test_the_drafted_rule_selects_some_patients_and_says_why(tmp_path, capsys, s
     assert 0.1 < run_once(study, cleaned(study)[0], 0).sides.selected.mean() < 0.9
     assert f"{share:.0%} have the event" in text
     assert study.conformal.methods == ["guarded", "selective", "split"]
+
+
+FOLLOWED = (
+    followed()[["id", "age", "marker", "days", "status"]]
+    .rename(columns={"days": "rtime"})
+    .assign(dtime=lambda frame: frame["rtime"] + 30, death=np.arange(900) % 2)
+)
+
+
+def test_a_follow_up_time_is_left_out_until_it_is_declared(tmp_path, capsys):
+    flags = ["--outcome", "status", "--event", "relapse"]
+    study, text = init(tmp_path, capsys, FOLLOWED, *flags)
+    assert study.data.features == ["age", "marker"]
+    assert "--time COLUMN --horizon TIME" in text
+    study, text = init(tmp_path, capsys, FOLLOWED, *flags, "--time", "rtime", "--horizon", "365")
+    assert (study.data.features, study.data.horizon, study.model.kind) == (
+        ["age", "marker"],
+        365,
+        "cox",
+    )
+    assert "# competing: {death: ['1']}" in text
+
+
+@pytest.mark.parametrize(
+    ("score", "kind", "certain", "sign"),
+    [
+        ("p", "column", 1, 1),
+        ("100 * p", "column", 100, 1),
+        ("grade", "logistic", None, 1),
+        ("50 - 9 * grade", "logistic", None, -1),
+    ],
+)
+def test_an_outside_risk_is_validated_on_everyone(tmp_path, capsys, score, kind, certain, sign):
+    frame = clinic().eval(f"given = {score}")
+    study, _ = init(
+        tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill", "--risk", "given"
+    )
+    assert (study.model.kind, study.certain_risk, study.risk_sign, study.judged_on) == (
+        kind,
+        certain,
+        sign,
+        "everyone",
+    )
+    assert 0.15 < run_once(study, cleaned(study)[0]).sides.selected.mean() < 0.7
+
+
+def test_a_study_that_init_writes_can_be_moved_with_its_table(tmp_path):
+    (tmp_path / "old/data").mkdir(parents=True)
+    clinic().to_csv(table := tmp_path / "old/data/cohort.csv", index=False)
+    command = [
+        "init",
+        str(table),
+        "--outcome",
+        "stay",
+        "-o",
+        str(tmp_path / "old/plans/study.yaml"),
+    ]
+    main(command)
+    with pytest.raises(SystemExit, match="exists"):
+        main(command)
+    (tmp_path / "old").rename(tmp_path / "new")
+    study = load_designs(ROOT / "config.yaml", [tmp_path / "new/plans/study.yaml"])[0].study
+    assert study.data.path.resolve() == tmp_path / "new/data/cohort.csv"

@@ -76,6 +76,7 @@ def test_a_patient_stays_in_one_part_and_counts_once(tmp_path):
         "calibration": 32,
         "test": 20,
         "rest": 0,
+        "folds": 0,
     }
 
 

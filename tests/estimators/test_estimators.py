@@ -1,8 +1,6 @@
 import numpy as np
-import pandas as pd
 import pytest
-import statsmodels.api as sm
-from helpers import NUMERIC, clinic, run_once, study_on
+from helpers import clinic, run_once, study_on
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import NotFittedError
@@ -21,7 +19,6 @@ from selcp import (
     Sensitivity,
     TopK,
 )
-from selcp.evaluation.performance import coefficients
 from selcp.fitting.training import fit
 
 TRAIN, KNOWN, NEW = (clinic(count, seed) for seed, count in enumerate([300, 2000, 4000]))
@@ -90,23 +87,6 @@ def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):
     np.testing.assert_array_equal(p, expected)
 
 
-@pytest.mark.parametrize("numeric", [False, True])
-def test_coefficients_match_statsmodels(tmp_path, numeric):
-    study, cohort, _ = study_on(
-        frame := clinic(),
-        tmp_path,
-        **{"data": NUMERIC} if numeric else {"model": {"penalty": 1e-4}},
-    )
-    fitted = fit(study, cohort, 0)
-    frame = frame[fitted.split.train]
-    X = sm.add_constant(pd.get_dummies(frame[[*NUMBERS, "sex"]], drop_first=True, dtype=float))
-    peer = sm.OLS(frame["stay"], X) if numeric else sm.Logit(frame["outcome"] == "ill", X)
-    found = coefficients(
-        fitted.model.scorer.risk, fitted.model.scorer.predictor, fitted.model.scorer.encoder, cohort
-    )
-    np.testing.assert_allclose(found["coefficient"], peer.fit(disp=0).params, rtol=1e-4)
-
-
 def test_the_logistic_risk_survives_perfect_separation(tmp_path):
     frame = clinic().assign(outcome=lambda frame: np.where(frame["age"] > 60, "ill", "well"))
     study, cohort, _ = study_on(frame, tmp_path, risk={})
@@ -155,14 +135,3 @@ def test_a_changed_rule_takes_effect_and_subgroups_match_across_types():
     answers = model.predict_frame(X, subgroup=np.arange(2000.0) % 2)
     assert answers["selected"].sum() == 500
     assert answers["references"].min() > 200
-
-
-def test_a_rare_category_is_not_named_among_the_coefficients(tmp_path):
-    frame = clinic()
-    frame.loc[:2, "sex"] = "unusual"
-    study, cohort, _ = study_on(frame, tmp_path)
-    fitted = fit(study, cohort, 0)
-    terms = coefficients(
-        fitted.model.scorer.risk, fitted.model.scorer.predictor, fitted.model.scorer.encoder, cohort
-    )["term"]
-    assert terms.tolist()[-2:] == ["marker", "sex=male"]

@@ -1,6 +1,7 @@
 """A short, seeded run of `make validate`."""
 
 import pytest
+from censored import censored_checks
 from checks import call_checks, coverage_checks
 
 REPEATS = 60
@@ -16,6 +17,12 @@ WITHIN = {"subgroups": ["site"], "conformal": {"within_subgroups": True}}
         ("heavy ties", False, {"conformal": {"smoothing": True}}),
         ("rare class", False, {"selection": {"rule": "tiers", "cuts": [0.25, 0.55]}}),
         ("repeated patients", True, {"selection": {"rule": "top_k", "k": 10}}),
+        ("growing noise", True, {"split": {"test": 60, "folds": 5}}),
+        (
+            "growing noise",
+            True,
+            {"selection": {"rule": "any", "conditions": [{"column": "site", "is": 1}]}},
+        ),
         ("poor model", False, {"selection": {"rule": "sensitivity", "target": 0.8}}),
     ],
 )
@@ -41,3 +48,24 @@ def test_a_method_fails_the_promise_that_it_does_not_make(scenario, numeric, met
     assert any(
         check.too_low for check in coverage_checks(scenario, numeric, changes, REPEATS, held_to)
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "censoring"),
+    [
+        ("heavy", "weighted"),
+        ("risk-dependent", "weighted"),
+        ("competing", "weighted"),
+        ("informative", "worst_case"),
+    ],
+)
+def test_sets_and_bounds_hold_under_censoring(name, censoring):
+    checks = censored_checks(name, {"conformal": {"censoring": censoring}}, 25)
+    assert len(checks) == 6
+    assert [str(check) for check in checks if check.too_low] == []
+
+
+@pytest.mark.parametrize("mistake", ["drops", "clears"])
+def test_ignoring_censoring_fails(mistake):
+    checks = censored_checks("heavy", {"conformal": {"methods": ["selective"]}}, 25, mistake)
+    assert any(check.too_low for check in checks)

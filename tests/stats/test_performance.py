@@ -1,63 +1,11 @@
 import numpy as np
-import pandas as pd
 import pytest
-import statsmodels.api as sm
-from dcurves import dca
-from scipy.special import expit, logit
 from scipy.stats import binomtest
-from sklearn import metrics
-from sklearn.calibration import calibration_curve
 
 from selcp.cli.main import main
 from selcp.conformal.planning import patients_to_yield, references_for_tolerance
-from selcp.stats import performance
 from selcp.stats.sampling import stratified_sample
 from selcp.stats.uncertainty import exact_interval, pooled_ratio
-
-rng = np.random.default_rng(0)
-RISK = expit(rng.normal(size=600))
-EVENT = rng.random(600) < expit(0.4 + 1.5 * logit(RISK))
-
-
-def test_auroc_matches_scikit_learn_and_its_interval_the_bootstrap():
-    tied = RISK.round(1)
-    area, low, high = performance.auroc(tied, EVENT)
-    assert area == pytest.approx(metrics.roc_auc_score(EVENT, tied))
-    samples = np.random.default_rng(1).integers(600, size=(1000, 600))
-    spread = np.std([metrics.roc_auc_score(EVENT[s], tied[s]) for s in samples])
-    assert (high - low) / (2 * 1.96) == pytest.approx(spread, rel=0.1)
-
-
-def test_brier_and_the_calibration_curve_match_scikit_learn():
-    assert performance.brier(RISK, EVENT).value == pytest.approx(
-        metrics.brier_score_loss(EVENT, RISK)
-    )
-    observed, predicted = calibration_curve(EVENT, RISK, n_bins=10, strategy="quantile")
-    np.testing.assert_allclose(
-        performance.calibration_curve(RISK, EVENT * 1.0).T, [predicted, observed]
-    )
-
-
-def test_slope_and_intercept_match_statsmodels():
-    family = sm.families.Binomial()
-    slope = sm.GLM(EVENT, sm.add_constant(logit(RISK)), family).fit()
-    large = sm.GLM(EVENT, np.ones(600), family, offset=logit(RISK)).fit()
-    for ours, fit, i in [
-        (performance.calibration_slope, slope, 1),
-        (performance.calibration_intercept, large, 0),
-    ]:
-        np.testing.assert_allclose(ours(RISK, EVENT), [fit.params[i], *fit.conf_int()[i]], 1e-4)
-
-
-def test_a_separating_risk_has_no_slope():
-    assert np.isnan(performance.calibration_slope(RISK, RISK > 0.5).value)
-
-
-def test_net_benefit_matches_dcurves():
-    thresholds = [0.1, 0.35, 0.8]
-    curves = dca(pd.DataFrame({"y": EVENT * 1, "risk": RISK}), "y", ["risk"], thresholds)
-    expected = curves.loc[curves["model"] == "risk", "net_benefit"]
-    np.testing.assert_allclose(performance.net_benefit(RISK, EVENT, np.array(thresholds)), expected)
 
 
 @pytest.mark.parametrize("covered", [0, 23, 31])

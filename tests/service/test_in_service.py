@@ -1,0 +1,214 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from helpers import NUMERIC, ROOT, TIMED, clinic, followed, saved_model, study_on
+
+import selcp
+from selcp.cli.main import main
+from selcp.files.atomic import sha256_of
+
+OLD = ROOT / "tests/fixtures/format-1"
+
+
+def site(count=600, seed=7, flipped=0.0):
+    """Another hospital, where that share of the outcomes go the other way."""
+    frame = followed(count, seed).assign(id=lambda frame: f"s{seed}-" + frame["id"])
+    turned = np.random.default_rng(seed).random(count) < flipped
+    frame.loc[turned, "outcome"] = frame["outcome"].map({"ill": "well", "well": "ill"})
+    frame.loc[turned, "stay"] += 5
+    frame.loc[turned, ["days", "status"]] = 3, "relapse"
+    return frame.assign(seen=pd.date_range("2024-01-01", periods=count))
+
+
+def model_in(folder, **blocks):
+    return saved_model(*study_on(followed(1500), folder, **blocks)[:2], folder / "model")[0]
+
+
+def run(folder, command, frame, output, *flags, model="model"):
+    frame.to_csv(folder / "new.csv", index=False)
+    main(
+        [command, str(folder / model), str(folder / "new.csv"), "-o", str(folder / output), *flags]
+    )
+
+
+@pytest.mark.parametrize("data", [{}, NUMERIC, TIMED], ids=["classes", "numeric", "time"])
+def test_a_model_holds_at_home_fails_elsewhere_and_is_mended_by_recalibration(tmp_path, data):
+    model = model_in(tmp_path, data=data)
+    assert model.check(site(1500)).verdict == "holds"
+    elsewhere = site(1500, 8, flipped=0.3)
+    assert model.check(elsewhere).verdict == "fails"
+    mended = model.recalibrate(site(1500, 9, flipped=0.3))
+    assert mended.check(elsewhere).verdict == "holds"
+    mended.save(tmp_path / "new")
+    again = selcp.load(tmp_path / "new")
+    assert (again.model_id, again.parent_id) == (mended.model_id, model.model_id)
+    before, after = model.predict(elsewhere), again.predict(elsewhere)
+    pd.testing.assert_frame_equal(after[["risk", "selected"]], before[["risk", "selected"]])
+    pd.testing.assert_frame_equal(after, mended.predict(elsewhere))
+
+
+def test_each_promised_group_is_counted_as_a_user_would(tmp_path):
+    model = model_in(tmp_path, subgroups=["sex"], conformal={"within_subgroups": True})
+    frame = site()
+    frame.loc[:9, "outcome"] = ["Pending", ""] * 5
+    found = model.check(frame)
+    rows = model.predict(frame)[10:].join(frame[["outcome", "sex"]])
+    rows["covered"] = [row.outcome in row.set for row in rows.itertuples()]
+    table = found.coverage.set_index("group")
+    assert (found.pending, found.patients, len(table)) == (10, 590, 8)
+    for group, query in {
+        "selected/sex=male": "selected and sex == 'male'",
+        "all/ill/sex=female": "outcome == 'ill' and sex == 'female'",
+    }.items():
+        assert (
+            table.loc[group, ["n", "covered"]].tolist()
+            == rows.query(query)["covered"].agg(["size", "sum"]).tolist()
+        )
+    assert table["references"].sum() == 2 * len(model.model.references)
+    assert model.check(frame[10:22]).verdict == "too few patients to tell"
+
+
+def test_the_command_writes_its_folder_and_exits_with_3_when_a_promise_fails(tmp_path, capsys):
+    model_in(tmp_path)
+    run(tmp_path, "check", site(), "check")
+    with pytest.raises(SystemExit, match=r"^3$"):
+        run(tmp_path, "check", site(flipped=0.4), "check", "--date", "seen")
+    assert "Alarm: scores had risen" in capsys.readouterr().out
+    tables = {path.stem for path in tmp_path.glob("check/tables/*.parquet")}
+    assert tables >= {"coverage", "risk_model", "thresholds", "drift", "monitor"}
+    assert "s7-" not in (tmp_path / "check/report.html").read_text()
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/report.html").write_text("mine")
+    with pytest.raises(SystemExit, match="not a check's"):
+        run(tmp_path, "check", site(), "mine")
+
+
+def test_the_models_own_patients_are_refused_in_any_form(tmp_path):
+    model = model_in(tmp_path)
+    for own in (tmp_path / "cohort.csv", followed(1500)[::-1]):
+        with pytest.raises(selcp.InputError, match="would flatter it"):
+            model.check(own)
+        with pytest.raises(selcp.InputError, match="own study"):
+            model.recalibrate(own)
+    with pytest.raises(selcp.InputError, match="would flatter it"):
+        model.recalibrate(site()).check(site())
+
+
+def test_the_monitor_finds_when_things_changed_and_keeps_its_past(tmp_path):
+    model, frame = model_in(tmp_path), site(900)
+    frame[600:] = site(900, flipped=0.4)[600:]
+    early, late = (
+        model.check(rows.sample(frac=1, random_state=0), date="seen").monitor
+        for rows in (frame[:600], frame)
+    )
+    assert not early["alarm"].any()
+    assert frame["seen"][600] < late.query("alarm")["date"].min() < frame["seen"][750]
+    shared = early.merge(late, on=["stream", "patients"])
+    assert len(shared) > 200
+    np.testing.assert_allclose(shared["log10_evidence_x"], shared["log10_evidence_y"])
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_a_patient_who_is_listed_twice_enters_once(tmp_path, ids):
+    frame = site() if ids else site().drop(columns="id")
+    found = model_in(tmp_path).check(pd.concat([frame, frame]))
+    assert (
+        found.monitor.groupby("stream")["patients"].max()[["selected", "unselected"]].sum()
+        == found.patients
+        <= 600
+    )
+
+
+def test_where_sides_move_everyone_is_one_stream(tmp_path):
+    model = model_in(tmp_path, selection={"rule": "top_k", "k": 30})
+    assert set(model.check(site()).monitor["stream"]) == {"all", "all/ill", "all/well"}
+
+
+def test_drift_names_what_moved_and_by_how_much(tmp_path):
+    model = model_in(tmp_path)
+    assert not model.check(site()).drift["shifted"].any()
+    older = site(1500).query("age >= 58")
+    drift = model.check(older).drift.query("shifted").set_index("name")
+    assert set(drift.index) == {"age", "risk", "outcome"}
+    assert drift.loc["age", "new"] == older["age"].median()
+    assert (
+        model.predict(older)["batch_shift"]
+        .str.contains(f"age (median {older['age'].median():g}, against 60)", regex=False)
+        .all()
+    )
+
+
+def test_a_changed_unit_stops_a_batch_until_it_is_accepted(tmp_path, capsys):
+    model = model_in(tmp_path)
+    batch = site(25).eval("marker = marker * 4.5")
+    with pytest.raises(SystemExit, match=r"marker \(median 1\d.*against 2\.\d+\).*--accept-shift"):
+        run(tmp_path, "predict", batch, "out.csv")
+    assert not (tmp_path / "out.csv").exists()
+    run(tmp_path, "predict", batch, "out.csv", "--accept-shift")
+    assert "differs clearly from the calibration patients: marker" in capsys.readouterr().err
+    assert len(model.predict(batch[:19])) == 19
+    with pytest.raises(selcp.InputError, match="unit changed"):
+        model.recalibrate(batch)
+
+
+def test_recalibration_names_short_groups_and_changes_no_folder(tmp_path, capsys):
+    model_in(tmp_path)
+    before = sha256_of(tmp_path / "model")
+    few = pd.concat([site().query("outcome == 'well'")[:60], site().query("outcome == 'ill'")[:3]])
+    run(tmp_path, "recalibrate", few, "new")
+    assert "ill has 3 of the 9 references that it needs; about 193 more" in capsys.readouterr().out
+    for output in ("new", "model", "model/inside"):
+        with pytest.raises(SystemExit, match=r"exists|inside the model"):
+            run(tmp_path, "recalibrate", few, output)
+    assert sha256_of(tmp_path / "model") == before
+
+
+def test_a_folder_of_format_1_can_be_checked_and_made_guarded(tmp_path):
+    old = selcp.load(OLD / "density")
+    found = old.check(site())
+    assert found.coverage["group"].tolist() == ["selected", "unselected"]
+    assert any("no summaries of the features" in note for note in found.notes)
+    run(
+        tmp_path,
+        "recalibrate",
+        site(),
+        "new",
+        "--method",
+        "guarded",
+        "--alpha",
+        "0.05",
+        model=OLD / "density",
+    )
+    new = selcp.load(tmp_path / "new")
+    assert new.model.policy.conformal.alpha == 0.05
+    assert (
+        new.predict(clinic(9))[["method", "probability"]].dropna()["method"].tolist()
+        == ["guarded"] * 9
+    )
+    with pytest.raises(selcp.InputError, match="--outcome"):
+        selcp.load(OLD / "numeric").check(site())
+    assert selcp.load(OLD / "numeric").check(site(), outcome="stay").verdict != "fails"
+
+
+def test_one_patient_can_be_a_dict_or_a_series(tmp_path):
+    model, frame = model_in(tmp_path), site(3)
+    expected = model.predict(frame[2:])
+    pd.testing.assert_frame_equal(model.predict(frame.iloc[2]), expected)
+    pd.testing.assert_frame_equal(
+        model.predict(frame.iloc[2].to_dict()), expected.reset_index(drop=True)
+    )
+
+
+def test_the_workbook_is_fit_to_read_and_explains_itself(tmp_path):
+    model = model_in(tmp_path, data=TIMED, calls={"rule_in": 0.2})
+    run(tmp_path, "predict", site(30), "out.xlsx")
+    sheet, about = openpyxl.load_workbook(tmp_path / "out.xlsx").worksheets
+    header, legend = [cell.value for cell in sheet[1]], dict(about.values)
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C2", sheet.dimensions)
+    assert sheet.cell(2, header.index("probability") + 1).number_format == "0.000"
+    assert all(legend[name] for name in header)
+    assert legend["Model"] == model.model_id
+    with pytest.raises(SystemExit, match="40,000 characters"):
+        run(tmp_path, "predict", site(1).assign(id="x" * 40_000), "out.xlsx")
+    assert openpyxl.load_workbook(tmp_path / "out.xlsx").active.max_row == 31
