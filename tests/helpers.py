@@ -13,6 +13,8 @@ from selcp.conformal.comparison import Comparison, Division
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.references import Batch, References, assign_sides
+from selcp.evaluation.drift import summaries_of
+from selcp.files.atomic import sha256_of
 from selcp.files.read import read_table
 from selcp.fitting.folder import About, write_model
 from selcp.fitting.training import fit
@@ -68,9 +70,13 @@ def study_on(frame, folder, **blocks):
 def saved_model(study, cohort, folder):
     """The model as loaded from its folder, and the run's own answers for the test rows."""
     fitted = fit(study, cohort, study.seed)
-    write_model(
-        fitted.model, About(intake_of(cohort, fitted.split, study.data, study.roles)), folder
-    )
+    summaries = summaries_of(cohort.take(fitted.split.calibration), cohort.layout.inputs)
+    provenance = {
+        "parameters": {"data": study.data.model_dump(mode="json")},
+        "input_sha256": sha256_of(study.data.path),
+    }
+    intake = intake_of(cohort, fitted.split, study.data, study.roles)
+    write_model(fitted.model, About(intake, [], provenance, summaries, study.certain_risk), folder)
     return load(folder), fitted.answer_test().frame(), fitted
 
 
@@ -154,3 +160,18 @@ def tables_in(folder):
         path.relative_to(folder).as_posix(): pd.read_parquet(path).astype(str).to_dict("list")
         for path in sorted(folder.rglob("*.parquet"))
     }
+
+
+TIMED = {"outcome": "status", "event": "relapse", "time": "days", "horizon": 365}
+
+
+def followed(count=900, seed=0, lost_after=900):
+    """The clinic, followed for a relapse. `died` says whether death ended follow-up."""
+    frame, rng = clinic(count, seed), np.random.default_rng(seed + 99)
+    ends = np.ceil(
+        rng.exponential([-365 / np.log(1.0001 - frame["p"].clip(0.01, 0.99)), [lost_after] * count])
+    )
+    status = np.where(ends[0] <= ends[1], "relapse", "none")
+    return frame.assign(
+        days=ends.min(axis=0), status=status, died=(status == "none") & (rng.random(count) < 0.2)
+    )
