@@ -35,7 +35,8 @@ with running(globals()) as job:
         chain(
             style.marked(of_coverage, note),
             maps(job, coverage),
-            risk_model.draw_all(job.frame("risk_curves"), job.frame("incidence"), words),
+            risk_model.of_curves(job.frame("risk_curves"), words),
+            risk_model.over_time(job.frame("incidence"), words),
         ),
     )
     note_written(folder)

@@ -77,7 +77,7 @@ def of_classes(name: str, classes: list[str], event: str) -> Words:
         },
         calibration_axes=("Predicted risk", "Share with the event"),
         measures="Intervals are from influence functions: DeLong’s for the AUROC, and sandwich "
-        "estimates for the calibration slope and intercept.",
+        "estimates for any calibration slope and intercept.",
     )
 
 
@@ -116,9 +116,9 @@ def of_time(
         calibration_axes=("Predicted risk", "Observed risk at the horizon"),
         curve=curve,
         measures=f"Measures are at the horizon, where the observed risk is {curve}’s. The C index "
-        f"is Uno’s{', in Wolbers’ form for competing events' * competing}. The AUROC and Brier "
-        "score have Kaplan–Meier weights unless marked; the calibration slope, intercept and curve "
-        "have Cox weights. Intervals are from influence functions.",
+        f"is Uno’s{', in Wolbers’ form for competing events' * competing}. Weights for censoring "
+        "are Kaplan–Meier’s, but a Cox model’s where marked and for any calibration slope, "
+        "intercept or curve. Intervals are from influence functions.",
         assumes=assumes,
         warning=f"The censoring model leaves out “{dropped}”, which all but fixes the length of "
         "follow-up."

@@ -160,7 +160,7 @@ def _answers(found: Findings) -> Iterator[str]:
 def _evidence(found: Findings) -> Iterator[str]:
     study, coverage = found.study, found.coverage
     if coverage.is_pooled:
-        redrawn = "split" if found.redraws_test else "division of the patients not held out"
+        redrawn = "split" if found.redraws_test else "division into training and calibration"
         fifth = ", each holding out a fifth" * study.keeps_nobody_back
         yield (
             f"The {redrawn} and any fitting were repeated {counted(coverage.replicates, 'time')}"

@@ -13,9 +13,11 @@ from selcp.report.formats import MISSING, number, percent
 
 MOST_ROWS = 2_000
 FURTHER_COLUMNS = ["counted", "probability", "prediction", "lower"]
-_ANSWER = ("set", "lower", "upper")
-_SHARES = ("confidence", "credibility", "probability")
-_HEADINGS = {"pc1": "PC1", "pc2": "PC2"}
+_ANSWER = ["set", "lower", "upper"]
+_DETAILS = ["prediction", "confidence", "credibility"]
+_ABOUT = ["selected", "label", "probability", "prediction", "lower", "risk", "counted"]
+_SHARES = ["confidence", "credibility", "probability"]
+_PLANE = {"pc1": "PC1", "pc2": "PC2"}
 
 
 class Cell(NamedTuple):
@@ -34,64 +36,63 @@ class PatientTable(NamedTuple):
     repeats: int
 
 
+class _Column(NamedTuple):
+    name: str
+    holds: str
+    heading: str
+
+
 def patient_table(
     table: pd.DataFrame, own: pd.DataFrame, coverage: Coverage, words: Words, id_column: str | None
 ) -> PatientTable:
     """`own` has the `FURTHER_COLUMNS` of the study's answer, by row."""
-    shown = table.head(MOST_ROWS).drop(columns="caveat", errors="ignore")
-    keys, columns = tabled(coverage.conformal), list(shown)
-    answers = {
-        name: (part, key)
-        for key in keys
-        for name in columns
-        if (part := name.removeprefix(f"{key[0]}_")) in (*_ANSWER, *_SHARES, "prediction")
-        and name not in (part, id_column)
+    method, shown = coverage.answer[0], table.head(MOST_ROWS)
+    further = own.loc[shown["row"]].dropna(axis=1, how="all")
+    repeats = len(shown) - int(own.loc[shown["row"], "counted"].sum())
+    said_already = {
+        "prediction": f"{method}_set" in table,
+        "lower": f"{method}_lower" in table,
+        "counted": not repeats,
     }
-    own_parts = [part for part, key in answers.values() if key == keys[0]]
-    further = own.drop(columns=own_parts, errors="ignore").dropna(axis=1, how="all")
-    repeats = int((~further["counted"][shown["row"]]).sum()) if len(shown) else 0
-    shown = shown.join(
-        further if repeats else further.drop(columns="counted", errors="ignore"), on="row"
-    )
-
-    first = [id_column or "row"]
-    first += [name for name, (part, key) in answers.items() if key == keys[0] and part in _ANSWER]
-    about = ["selected", "label", "probability", "prediction", "lower", "risk", "counted"]
-    # Three methods in full would fit no page.
-    others = [
-        n
-        for n, (part, key) in answers.items()
-        if part in _ANSWER or key == keys[0] or len(keys) < 3
-    ]
-    order = [n for n in dict.fromkeys([*first, *about, *others, "pc1", "pc2", "row"]) if n in shown]
-
-    def heading(name: str) -> str:
-        if name == id_column:
-            return name
-        part, key = answers.get(name, (name, None))
-        text = (_HEADINGS | words.headings).get(part, part.capitalize())
-        return f"{text} ({coverage.name(key)})" if key else text
-
-    parts = ["" if name == id_column else answers.get(name, (name,))[0] for name in order]
-    cells = (
-        [_cell(value, part) for value, part in zip(row, parts, strict=True)]
-        for row in shown[order].itertuples(index=False, name=None)
-    )
-    rows = dict(zip(shown["row"], cells, strict=True))
-    return PatientTable(list(map(heading, order)), rows, len(table), repeats)
+    shown = shown.join(further[[name for name in further if not said_already.get(name)]], on="row")
+    columns = [column for column in _columns(coverage, words, id_column) if column.name in shown]
+    cells = [[_cell(value, holds) for value in shown[name]] for name, holds, _ in columns]
+    rows = {row: line for row, *line in zip(shown["row"], *cells, strict=True)}
+    return PatientTable([column.heading for column in columns], rows, len(table), repeats)
 
 
-def _cell(value: Any, part: str) -> Cell:
-    if part == "set":
+def _columns(coverage: Coverage, words: Words, id_column: str | None) -> list[_Column]:
+    """All that a table could have, in order."""
+    headings = _PLANE | words.headings
+
+    def plain(*names: str) -> list[_Column]:
+        return [_Column(name, name, headings.get(name, name.capitalize())) for name in names]
+
+    def of(key: tuple[str, str], names: list[str]) -> list[_Column]:
+        return [
+            _Column(f"{key[0]}_{name}", name, f"{heading}: {coverage.name(key)}")
+            for name, _, heading in plain(*names)
+        ]
+
+    first, *others = tabled(coverage.conformal)
+    columns = [_Column(id_column, "id", id_column)] if id_column else plain("row")
+    columns += of(first, _ANSWER) + plain(*_ABOUT) + of(first, _DETAILS)
+    for key in others:  # three methods in full would fit no page
+        columns += of(key, _ANSWER + _DETAILS if len(others) == 1 else _ANSWER)
+    return columns + plain(*_PLANE) + (plain("row") if id_column else [])
+
+
+def _cell(value: Any, holds: str) -> Cell:
+    if holds == "set":
         return Cell(str(set_text(value)))
     if isinstance(value, bool):
         return Cell("yes" if value else "no")
     if isinstance(value, int):
         return Cell(str(value), value)
-    if not isinstance(value, float):
-        return Cell(MISSING if value is None else str(value))
-    if math.isnan(value):
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return Cell(MISSING)
-    if part in _SHARES:
+    if not isinstance(value, float):
+        return Cell(str(value))
+    if holds in _SHARES:
         return Cell(percent(value, 0), value)
-    return Cell(f"{value:.4f}" if part in _HEADINGS else number(value), value)
+    return Cell(f"{value:.4f}" if holds in _PLANE else number(value, 4), value)

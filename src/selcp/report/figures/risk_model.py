@@ -14,7 +14,7 @@ _SIDES = {"selected": (style.VERMILION, "-"), "unselected": (style.BLUE, "--")}
 _TIMES_SHOWN = 5
 
 
-def draw_all(points: pd.DataFrame, incidence: pd.DataFrame, words: Words) -> style.Drawings:
+def of_curves(points: pd.DataFrame, words: Words) -> style.Drawings:
     curves = dict(iter(points.dropna(subset="y").groupby("curve")))
     if "roc" in curves:
         yield _roc(curves["roc"])
@@ -22,6 +22,9 @@ def draw_all(points: pd.DataFrame, incidence: pd.DataFrame, words: Words) -> sty
         yield _calibration(curves["calibration"], words)
     if "net benefit" in curves and "act on all" in curves:
         yield _net_benefit(curves["net benefit"], curves["act on all"])
+
+
+def over_time(incidence: pd.DataFrame, words: Words) -> style.Drawings:
     if incidence["at_risk"].any():
         yield _incidence(incidence, words)
 
