@@ -41,7 +41,9 @@ def planned(folder, *config):
 
 def test_the_run_ends_with_the_headline(run):
     ending = run[1][run[1].rindex("wisconsin: coverage") :]
+    assert "23/31 = 74.2%" in ending
     assert "27/31 = 87.1%" in ending
+    assert len(ending.splitlines()) <= 28
     assert "carries no guarantee" in ending
     assert ending.strip().endswith("results/paper/report.html")
 
@@ -162,26 +164,12 @@ def test_snakemakes_own_report(copy):
     assert "exact binomial" in (copy / "all.html").read_text()
 
 
-def test_the_report_answers_first_and_its_tables_sort_and_search(results, open_report):
-    with open_report(results / "wisconsin/report.html") as page:
-        assert "Not selected does not mean safe" in page.inner_text("#hidden")
-        assert page.locator("#hidden").bounding_box()["y"] < 200
-
-        def column():
-            return [
-                int(text)
-                for text in page.locator(
-                    "#table2 tbody tr:visible td:nth-child(2)"
-                ).all_inner_texts()
-            ]
-
-        ids = column()
-        assert ids != sorted(ids)
-        for descending in (False, True):
-            page.click("#table2 th:nth-child(2) button")
-            assert column() == sorted(ids, reverse=descending)
-        page.fill("input[data-table=table2]", str(ids[0]))
-        assert set(column()) == {ids[0]}
+def test_the_papers_page_claims_no_guarantee(results, open_report):
+    with open_report(results / "paper/report.html") as page:
+        assert page.inner_text(".lead").startswith("This study has no guarantee")
+        assert "87.1%" in page.inner_text("#verdict")
+        assert page.locator("#table2 tbody tr").count() == 100
+        assert "Set: Ordinary (split) · density" in page.inner_text("#table2 thead")
 
 
 def test_the_run_ends_with_what_the_answer_does_to_patients(results):

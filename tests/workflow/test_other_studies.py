@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 from helpers import NUMERIC, ROOT, clinic, last_line, selcp, settings, write_study
 
-from selcp.report.coverage import Coverage
 from selcp.study.load import load_designs
 from selcp.workflow.steps import settings_of
 
@@ -71,14 +70,15 @@ def test_a_report_shows_no_patient_unless_asked(folder, open_report):
     figures = [base64.b64decode(text).decode() for text in re.findall(r"base64,([^\"]+)", page)]
     assert not any("secret" in text or str(folder) in text for text in [page, *figures])
     with open_report(folder / "results/number 1/report.html") as opened:
-        assert "wide on average" in opened.inner_text("#answer")
+        assert "wide on average" in opened.inner_text("#verdict")
         assert not re.search(r"\bnan\b|AUROC|Credibility", opened.inner_text("main"))
 
 
 def test_nobody_selected_is_said_plainly(folder, open_report):
     with open_report(folder / "results/nobody/report.html") as page:
-        assert "Nobody was selected" in page.inner_text("#answer")
-        assert "Selective: selected has 0" in page.inner_text("#hidden")
+        assert "The rule selected nobody" in page.inner_text("#verdict")
+        assert "too few among selected patients (0)" in page.inner_text("#verdict")
+        assert "with a “sex” of male were held out" in page.inner_text("blockquote")
         assert "measured, not guaranteed" in page.inner_text("body")
         assert not re.search(r"\bnan\b", page.inner_text("main"))
     assert "selected nobody" in (folder / "results/nobody/summary.txt").read_text().split("\n")[0]
@@ -133,16 +133,14 @@ def test_the_study_file_in_the_report_is_the_same_study(folder, name):
 def test_replicates_of_one_held_out_site_do_not_narrow_its_interval(folder):
     tables = ("tables/coverage", "replicates/summary")
     single, pooled = (pd.read_parquet(folder / f"results/nobody/{name}.parquet") for name in tables)
-    best = Coverage(None, single, pooled, same_test=True).best
-    widths = [(t["ci_high"] - t["ci_low"])[t["group"] == "all"].mean() for t in (single, best)]
+    widths = [(t["ci_high"] - t["ci_low"])[t["group"] == "all"].mean() for t in (single, pooled)]
     assert widths[1] == pytest.approx(widths[0], rel=0.25)
 
 
 def test_replicates_that_agree_by_chance_still_have_an_interval(folder):
     pooled = pd.read_parquet(folder / "results/text/replicates/summary.parquet").query("n > 0")
-    best = Coverage(None, None, pooled, same_test=False).best
     assert (pooled["coverage_se"] == 0).any()
-    assert (best["ci_high"] > best["ci_low"]).all()
+    assert (pooled["ci_high"] > pooled["ci_low"]).all()
 
 
 def test_a_sweep_runs_on_the_splits_of_the_replicates(folder):

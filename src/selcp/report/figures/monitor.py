@@ -22,9 +22,13 @@ def draw_all(table: pd.DataFrame) -> style.Drawings:
     height = 3.0 + 0.19 * len(streams)
     figure, (axes,) = style.canvas("Evidence that scores have risen", height)
     is_dated, entries = table["date"].notna().all(), []
-    for (who, rows), colour, dashes in zip(streams, _COLOURS, cycle(["-", "-.", ":"]), strict=False):
+    for (who, rows), colour, dashes in zip(
+        streams, _COLOURS, cycle(["-", "-.", ":"]), strict=False
+    ):
         across = rows["date" if is_dated else "patients"]
-        (line,) = axes.plot(across, rows["log10_evidence"], color=colour, ls=dashes, marker=".", ms=3)
+        (line,) = axes.plot(
+            across, rows["log10_evidence"], color=colour, ls=dashes, marker=".", ms=3
+        )
         entries.append((line, style.short(who, 60)))
     alarm = axes.axhline(table["log10_alarm_level"].iloc[0], color=style.INK, ls="--", lw=0.9)
     axes.set(xlabel="Date" if is_dated else "Patients, in random order", ylabel="Evidence (log10)")

@@ -1,0 +1,158 @@
+"""What the page and the summary say, and what they must not."""
+
+import base64
+import html
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from helpers import ROOT, clinic
+from report.reading import assert_shows, body_text, part, table_of, text_of
+
+from selcp import load
+from selcp.conformal.comparison import Division
+from selcp.conformal.methods import METHODS, Method
+from selcp.conformal.policy import Conformal
+from selcp.files.parquet import read_metadata
+from selcp.outcomes.base import Outcome, outcome_from
+from selcp.report.check import render_check
+from selcp.report.coverage import Coverage
+from selcp.report.formats import number, percent
+from selcp.report.verdict import Verdict
+
+
+def page_of(results, study):
+    return (results / study / "report.html").read_text()
+
+
+@pytest.mark.parametrize("study", ["classes", "time"])
+def test_no_gap_or_rare_category_shows(results, study):
+    page = page_of(results, study)
+    figures = [base64.b64decode(text).decode() for text in re.findall(r'base64,([^"]+)', page)]
+    assert not re.search(r"\b(nan|NaN|None|inf)\b", body_text(page))
+    assert not any("Unheard" in text for text in [page, *figures])
+    assert ("P0" in body_text(page)) == (study == "classes")
+
+
+@pytest.mark.parametrize("study", ["classes", "time"])
+def test_every_figure_is_on_the_page_and_its_alt_text_gives_figures(results, study):
+    found = re.findall(r'alt="(.*?)"><figcaption>(.*?)</fig', page_of(results, study), re.DOTALL)
+    assert len(found) == len(list((results / study / "figures").glob("*.png")))
+    for alt, caption in found:
+        assert re.search(r"\d", alt)
+        assert html.unescape(alt) not in text_of(caption)
+
+
+def test_cross_fitting_is_marked_wherever_its_coverage_appears(results):
+    page = page_of(results, "time")
+    assert "no guarantee" in text_of(part(page, "section", "verdict"))
+    assert not re.search("as promised|stay valid|promise was kept", body_text(page))
+    for name in ("groups", "follow-up", "methods", "manuscript"):
+        assert "no theorem" in part(page, "details", name)
+    for name in ("headline", "set_kinds", "replicates", "risk_scale"):
+        assert "no theorem" in (results / f"time/figures/{name}.svg").read_text()
+
+
+def test_the_censoring_model_is_owned_up_to(results):
+    fitted = read_metadata(results / "time/calibration.parquet")["fitted"]
+    verdict = text_of(part(page_of(results, "time"), "section", "verdict"))
+    assert "rests on a Cox model of censoring" in verdict
+    assert f"was {fitted['censoring']['mean_weight']:.2f}" in verdict
+    assert "leaves out “year”" in verdict
+    assert "leaves out “year”" in (results / "time/summary.txt").read_text()
+    outcome = outcome_from(read_metadata(results / "time/clean.parquet")["layout"]["outcome"])
+    assert "assumes nothing" in outcome.words("status", {}).assumes
+
+
+def test_a_summary_with_no_test_set_speaks_of_no_split(results):
+    summary = (results / "time/summary.txt").read_text()
+    assert not re.search(r"nobody|this split|\d/\d", summary)
+    assert "weighted coverage" in summary
+    assert len(summary.splitlines()) <= 12
+
+
+def test_the_methods_are_those_of_the_study(results):
+    text = text_of(page_of(results, "classes").split("<blockquote>")[1].split("</blockquote>")[0])
+    for said in (
+        "we excluded 6 (missing marker: 6)",
+        "age, marker, sex and site",
+        "ridge penalty 1",
+        "selective calibration and ordinary calibration",
+        "“curved”",
+        "Clopper–Pearson",
+        "measured by site",
+        "got no answer",
+    ):
+        assert said in text
+
+
+def test_the_checklist_covers_every_item_and_links_to_sections_that_exist(results):
+    page = page_of(results, "time")
+    items = table_of(page, "tripod")
+    assert {int(n) for n in re.findall(r"\d+", " ".join(items.index))} == set(range(1, 28))
+    assert items.loc["14", "For the authors to write"] == "All of it"  # it has no subgroups
+    assert all(f'<details id="{name}"' in page for name in re.findall(r'href="#(.*?)"', page))
+
+
+def test_a_new_method_and_outcome_get_a_verdict_from_what_they_declare(results, monkeypatch):
+    class New(Method):
+        divisions = (Division(by_class=True),)
+
+    monkeypatch.setitem(METHODS, "new", New())
+    table = pd.read_parquet(results / "classes/tables/coverage.parquet").replace("guarded", "new")
+    table.loc[table["group"] == "all/ill", ["coverage", "ci_high"]] = 0.5, 0.6
+    coverage = Coverage(Conformal(methods=["new"], scores=["posterior"]), table, None)
+    outcome = Outcome(["ill", "well"], [0])
+    verdict = Verdict(coverage, outcome, outcome.words("y", {}), ["unselected", "selected"], [])
+    assert verdict.promised_to == "for each true outcome"
+    assert [row["who"] for row in verdict.broken] == ["patients with the outcome “ill”"]
+
+
+def test_neither_step_loads_scikit_learn():
+    scripts = [(ROOT / f"scripts/{name}.py").read_text() for name in ("draw", "write_report")]
+    imports = [line for text in scripts for line in text.splitlines() if line.startswith("from ")]
+    program = "\n".join([*imports, "import sys; print(*sys.modules)"])
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert "matplotlib" in loaded
+    assert "sklearn" not in loaded
+
+
+def test_rounding_never_says_always_or_never():
+    assert [percent(share, 0) for share in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
+    assert [number(value) for value in (999.7, 0.5, float("inf"))] == ["1000", "0.500", "∞"]
+
+
+@pytest.fixture(scope="module")
+def later():
+    dates = pd.date_range("2024-01-01", periods=600).strftime("%Y-%m-%d")
+    return clinic(600, seed=7).assign(site="north", seen=dates)
+
+
+def test_the_page_of_a_check_that_fails(results, later):
+    swapped = later["outcome"].map({"ill": "well", "well": "ill"})
+    moved = later.assign(outcome=later["outcome"].where(later.index < 300, swapped))
+    check = load(results / "classes/model").check(moved, date="seen")
+    page = render_check(check)
+    assert text_of(part(page, "section", "verdict")).startswith("The promise fails here.")
+    shown = table_of(page, "promises")
+    assert shown["Verdict"].tolist() == check.coverage["verdict"].tolist()
+    assert "Patients who are truly “ill”" in shown.index
+    columns = ["n", "coverage", "ci_low", "ci_high", "references"]
+    for cells, row in zip(shown.values, check.coverage[columns].values, strict=True):
+        assert_shows(cells, *row)
+    ages = check.drift.query("name == 'age'")[["known", "new"]]
+    assert_shows(table_of(page, "shifts").loc["age", ["Then", "Now"]], *ages.values.flat)
+    monitor, first = part(page, "details", "monitor"), check.monitor.query("alarm").iloc[0]
+    assert f"after {first['patients']} of them, by {first['date']:%Y-%m-%d}" in monitor
+    assert all(text in monitor for text in ("scores rose", "no reassurance", "<img"))
+
+
+def test_the_page_of_a_check_with_too_few_patients(results, later):
+    check = load(results / "classes/model").check(later[:12])
+    page = render_check(replace(check, notes=["<script>alert(1)</script>"]))
+    assert "too few patients to tell" in text_of(part(page, "section", "verdict"))[:40]
+    assert "<script>alert" not in page
+    assert not re.search(r"\b(nan|None|NaT)\b", body_text(page))
