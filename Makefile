@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint test-faults test-slurm test-install bench validate evidence
+.PHONY: run test lint test-faults test-slurm test-install test-lowest bench validate evidence
 
 run: .venv/.installed
 	$(BIN)/snakemake --cores 4
@@ -25,6 +25,11 @@ test-slurm: .venv/.dev .venv-slurm/.installed
 
 test-install: .venv/.dev
 	$(BIN)/pytest -n 2 -m install
+
+test-lowest: .venv-lowest/.installed
+	folder=$$(mktemp -d) && cd "$$folder" && "$(CURDIR)/.venv-lowest/bin/selcp" run && \
+	  "$(CURDIR)/.venv-lowest/bin/selcp" predict results/wisconsin/model \
+	    results/wisconsin/source/table.data -o scored.xlsx && rm -r "$$folder"
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/run.py
@@ -52,4 +57,10 @@ evidence: .venv/.installed
 .venv-slurm/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv-slurm
 	.venv-slurm/bin/python -m pip install --quiet --editable '.[slurm]'
+	touch $@
+
+.venv-lowest/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python .ci/lowest.py > .venv-lowest/lowest.txt
+	.venv-lowest/bin/python -m pip install --quiet --requirement .venv-lowest/lowest.txt --editable .
 	touch $@

@@ -78,7 +78,7 @@ def test_a_job_that_outlives_its_run_cannot_leave_a_stale_result(tmp_path):
     os.killpg(run.pid, signal.SIGSTOP)
     run.kill()
     run.wait()
-    selcp(*RUN, "report={patients: false}", "--dry-run", cwd=tmp_path)
+    selcp(*RUN, "report={patients: false}", "--until", "split", cwd=tmp_path)
     with suppress(ProcessLookupError):
         os.killpg(run.pid, signal.SIGCONT)
     deadline = time.monotonic() + 60

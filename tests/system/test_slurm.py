@@ -9,7 +9,7 @@ from helpers import ROOT, selcp, tables_in, write_study
 pytestmark = pytest.mark.slurm
 SANDBOX = Path(__file__).with_name("slurm-sandbox")
 WITHOUT_ACCOUNTING = [
-    *("--slurm-status-command", "squeue", "--slurm-no-account"),
+    *("--slurm-status-command", "squeue"),
     *("--slurm-init-seconds-before-status-checks", "1", "--seconds-between-status-checks", "2"),
 ]
 

@@ -1,7 +1,7 @@
 rule calibrate:
     """Score the calibration patients' true outcomes."""
     input:
-        settings="results/{study}/.settings/calibrate.json",
+        settings=plan.stamp("calibrate"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         risk="results/{study}/risk.parquet",
@@ -25,7 +25,7 @@ rule calibrate:
 rule predict:
     """Answer for every test patient, with every method and score."""
     input:
-        settings="results/{study}/.settings/predict.json",
+        settings=plan.stamp("predict"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",
@@ -53,7 +53,7 @@ rule predict:
 rule save_model:
     """Save all that it takes to answer for new patients."""
     input:
-        settings="results/{study}/.settings/save_model.json",
+        settings=plan.stamp("save_model"),
         checked="results/{study}/.settings/size.ok",
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",

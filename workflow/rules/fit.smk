@@ -1,7 +1,7 @@
 rule pca:
     """Standardise the features, and project them if the study asks for PCA."""
     input:
-        settings="results/{study}/.settings/pca.json",
+        settings=plan.stamp("pca"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
     output:
@@ -23,7 +23,7 @@ rule pca:
 rule fit_model:
     """Fit the predictor, and score every label for the other patients."""
     input:
-        settings="results/{study}/.settings/fit_model.json",
+        settings=plan.stamp("fit_model"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",
@@ -47,7 +47,7 @@ rule fit_model:
 rule fit_risk:
     """Fit the risk by which patients are selected."""
     input:
-        settings="results/{study}/.settings/fit_risk.json",
+        settings=plan.stamp("fit_risk"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         scores=plan.files(

@@ -1,7 +1,7 @@
 rule download:
     """Fetch the table, check its hash, and take it out of its archive."""
     input:
-        settings="results/{study}/.settings/download.json",
+        settings=plan.stamp("download"),
         archive=plan.files(lambda planned: planned.study.data.path),
     output:
         table="results/{study}/source/table.{extension,[A-Za-z0-9]+}",
@@ -20,7 +20,7 @@ rule download:
 rule clean:
     """Read the table, and drop the rows that cannot be used."""
     input:
-        settings="results/{study}/.settings/clean.json",
+        settings=plan.stamp("clean"),
         table=plan.files(lambda planned: planned.table),
     output:
         clean="results/{study}/clean.parquet",
@@ -42,7 +42,7 @@ rule clean:
 rule check_size:
     """Refuse settings that this cohort cannot support, before any time is spent on it."""
     input:
-        settings="results/{study}/.settings/check_size.json",
+        settings=plan.stamp("check_size"),
         clean="results/{study}/clean.parquet",
     output:
         ok="results/{study}/.settings/size.ok",
@@ -62,7 +62,7 @@ rule check_size:
 rule sample_test:
     """Draw the test patients, stratified by outcome."""
     input:
-        settings="results/{study}/.settings/sample_test.json",
+        settings=plan.stamp("sample_test"),
         clean="results/{study}/clean.parquet",
         given=plan.files(lambda planned: getattr(planned.study.split, "file", None)),
     output:
@@ -82,7 +82,7 @@ rule sample_test:
 rule split:
     """Share the other patients between training and calibration."""
     input:
-        settings="results/{study}/.settings/split.json",
+        settings=plan.stamp("split"),
         clean="results/{study}/clean.parquet",
         test="results/{study}/test.parquet",
     output:

@@ -1,7 +1,7 @@
 rule replicate:
     """Redraw the split and refit everything, for one batch of seeds."""
     input:
-        settings="results/{study}/.settings/replicate.json",
+        settings=plan.stamp("replicate"),
         clean="results/{study}/clean.parquet",
     output:
         counts="results/{study}/replicates/batches/{start}-{stop}.parquet",
@@ -22,7 +22,7 @@ rule replicate:
 rule summarise:
     """Pool the replicates."""
     input:
-        settings="results/{study}/.settings/summarise.json",
+        settings=plan.stamp("summarise"),
         batches=plan.files(lambda planned: planned.replicate_batches),
     output:
         summary="results/{study}/replicates/summary.parquet",
@@ -42,7 +42,7 @@ rule summarise:
 rule sweep:
     """Run one batch of replicates at one point of the grid."""
     input:
-        settings="results/{study}/.settings/sweep/{point}.json",
+        settings=plan.stamp("sweep/{point}"),
         clean="results/{study}/clean.parquet",
     output:
         counts="results/{study}/sweep/batches/{point}-{start}-{stop}.parquet",
@@ -63,7 +63,7 @@ rule sweep:
 rule summarise_sweep:
     """Pool the replicates at each point of the grid."""
     input:
-        settings="results/{study}/.settings/summarise_sweep.json",
+        settings=plan.stamp("summarise_sweep"),
         batches=plan.files(lambda planned: planned.sweep_batches),
     output:
         summary="results/{study}/sweep/summary.parquet",

@@ -1,7 +1,7 @@
 rule hold_out_fifths:
     """With no test set, give each patient a risk from a fit that held them out."""
     input:
-        settings="results/{study}/.settings/hold_out_fifths.json",
+        settings=plan.stamp("hold_out_fifths"),
         clean="results/{study}/clean.parquet",
     output:
         fifths="results/{study}/fifths.parquet",
@@ -22,7 +22,7 @@ rule hold_out_fifths:
 rule assess_risk:
     """Describe the cohort and the formula, and judge the risk."""
     input:
-        settings="results/{study}/.settings/assess_risk.json",
+        settings=plan.stamp("assess_risk"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",
@@ -57,7 +57,7 @@ rule assess_risk:
 rule try_thresholds:
     """Say what acting on the selection, or on each listed threshold, would do."""
     input:
-        settings="results/{study}/.settings/try_thresholds.json",
+        settings=plan.stamp("try_thresholds"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",
@@ -88,7 +88,7 @@ rule try_thresholds:
 rule tabulate_subgroups:
     """Set each subgroup's performance beside its coverage."""
     input:
-        settings="results/{study}/.settings/tabulate_subgroups.json",
+        settings=plan.stamp("tabulate_subgroups"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",
@@ -118,7 +118,7 @@ rule tabulate_subgroups:
 rule compare:
     """Fit the study's model and its rivals on one batch of splits."""
     input:
-        settings="results/{study}/.settings/compare.json",
+        settings=plan.stamp("compare"),
         clean="results/{study}/clean.parquet",
         given=plan.files(lambda planned: getattr(planned.study.split, "file", None)),
     output:
@@ -140,7 +140,7 @@ rule compare:
 rule summarise_comparison:
     """Pool the rivals' paired differences."""
     input:
-        settings="results/{study}/.settings/summarise_comparison.json",
+        settings=plan.stamp("summarise_comparison"),
         batches=plan.files(lambda planned: planned.comparison_batches),
     output:
         comparison="results/{study}/tables/comparison.parquet",

@@ -28,12 +28,16 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("selcp"))
     commands = parser.add_subparsers(dest="command", required=True)
 
-    commands.add_parser(
+    run = commands.add_parser(
         "run",
         allow_abbrev=False,
         help="run a study, into ./results",
-        usage="selcp run [STUDY.yaml] [snakemake's flags]",
+        usage="selcp run [STUDY.yaml ...] [--verbose] [snakemake's flags]",
         description="With no study file, runs the Wisconsin studies. Flags go to Snakemake.",
+    )
+
+    run.add_argument(
+        "--verbose", action="store_true", help="show the log, which is otherwise in results/run.log"
     )
 
     init = commands.add_parser("init", help="draft a study file for a table")

@@ -1,15 +1,19 @@
-"""`selcp run`: hand over to Snakemake, with the workflow that came with the package."""
+"""`selcp run`: Snakemake, with the workflow that came with the package, and without its chatter."""
 
-import os
-import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
+
+import yaml
+from snakemake import cli as snakemake
 
 import selcp
 from selcp.errors import InputError
 from selcp.study.text import read_settings
+from selcp.workflow.quiet import quietly
 
 _PLACEMENT_FLAGS = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+_OWN_PROFILE = Path("profiles/default")
 
 
 def pipeline_folder() -> Path:
@@ -19,24 +23,72 @@ def pipeline_folder() -> Path:
 
 
 def main(arguments: Namespace) -> None:
-    root, studies, flags = pipeline_folder(), [], []
-    for before, word in zip(["", *arguments.others], arguments.others, strict=False):
-        if _is_study(word) and not before.startswith("--config"):
-            read_settings(Path(word))  # Snakemake's own message for bad YAML names no line
-            studies.append(word)
-        elif (before, word) == ("--profile", "slurm") and not Path(word).is_dir():
-            flags.append(str(root / "profiles" / word))
-        else:
-            flags.append(word)
+    command = snakemake_arguments(arguments.others)
+    if arguments.verbose:
+        snakemake.main(command)
+    with quietly():
+        snakemake.main(command)
+
+
+def snakemake_arguments(words: list[str]) -> list[str]:
+    root, (studies, flags) = pipeline_folder(), _studies_and_flags(words)
+    for study in studies:
+        read_settings(Path(study))  # Snakemake's own message for bad YAML names no line
     if flags and Path(flags[0]).is_file() and "results" not in Path(flags[0]).parts:
         raise InputError(
             f"{flags[0]} is not a .yaml study file; `selcp init` drafts one from a table"
         )
-    if not any(flag.startswith(_PLACEMENT_FLAGS) for flag in flags):
-        flags += ["--cores", "all"]
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(root / "Snakefile"), *flags]
-    os.execv(sys.executable, command + (["--configfile", *studies] if studies else []))
+    if not Path("slurm").is_dir():
+        slurm, pairs = root / "profiles/slurm", zip(["", *flags], flags, strict=False)
+        flags = [
+            str(slurm)
+            if pair == ("--profile", "slurm")
+            else f"--profile={slurm}"
+            if pair[1] == "--profile=slurm"
+            else pair[1]
+            for pair in pairs
+        ]
+    given = [*flags, *(f"--{key}" for key in _profile(_OWN_PROFILE))]
+    cores = [] if any(flag.startswith(_PLACEMENT_FLAGS) for flag in given) else ["--cores=all"]
+    # As flags, since a profiles/default in the user's folder displaces ours. Their own flags win.
+    ours = [
+        f"--{key}" + f"={value}" * (value is not True)
+        for key, value in _profile(root / _OWN_PROFILE).items()
+    ]
+    return [
+        f"--snakefile={root / 'Snakefile'}",
+        *ours,
+        *cores,
+        *flags,
+        *["--configfile", *studies] * bool(studies),
+    ]
 
 
-def _is_study(word: str) -> bool:
-    return word.lower().endswith((".yaml", ".yml")) and not word.startswith("-") and "=" not in word
+def _profile(folder: Path) -> dict[str, Any]:
+    return {
+        key: value
+        for file in folder.glob("*.yaml")
+        for key, value in (yaml.safe_load(file.read_bytes()) or {}).items()
+    }
+
+
+def _studies_and_flags(words: list[str]) -> tuple[list[str], list[str]]:
+    studies: list[str] = []
+    flags: list[str] = []
+    for before, word in zip(["", *words], words, strict=False):
+        if word in ("--configfile", "--configfiles"):
+            continue
+        is_yaml = (
+            word.lower().endswith((".yaml", ".yml"))
+            and not word.startswith("-")
+            and "=" not in word
+        )
+        (studies if is_yaml and not _takes_a_value(before) else flags).append(word)
+    return studies, flags
+
+
+def _takes_a_value(flag: str) -> bool:
+    if not flag.startswith("-") or flag.startswith("--configfile"):
+        return False
+    action = snakemake.get_argument_parser()._option_string_actions.get(flag)
+    return bool(action) and (action.nargs not in (0, "?", "*") or action.type is Path)

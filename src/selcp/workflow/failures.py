@@ -29,6 +29,6 @@ class Endings(logging.Handler):
 
 def _how(status: int) -> str:
     if status - 128 not in list(signal.Signals):  # a shell reports a signal as 128 plus its number
-        return f"ended with exit status {status}; see its output above"
+        return f"ended with exit status {status}; see the log"
     sent = signal.Signals(status - 128)
     return f"was ended by {sent.name}; {_LIKELY_CAUSES.get(sent, _CRASH)}"

@@ -18,24 +18,24 @@ from selcp.workflow.plan import RESULTS, Plan
 from selcp.workflow.safekeeping import rescue
 
 _LOW_SPACE_BYTES = 100_000
-_STOPPED = "a job failed, and left no exit status; see its log above, and run the command again"
-_ENDINGS = Endings()
+_STOPPED = "a job failed, and left no exit status; see the log, and run the command again"
+_STATUSES = Endings()
+SUCCEEDED, FAILED = "succeeded", "failed"
+WATCHERS: list[logging.Handler] = [_STATUSES]
+ENDINGS: list[str] = []
 
 
 def open_plan(workflow: Any) -> Plan:
-    """Validate every study and bring the stamps up to date, or stop with one line."""
+    """Validate every study and take the folder, or stop with one line."""
     root = Path(workflow.basedir)
     files = [Path(file) for file in workflow.overwrite_configfiles or []]
     try:
         designs = load_designs(
             root / "config.yaml", files, dict(workflow.config_settings.config or {})
         )
-        plan = Plan(designs, root / "scripts")
-        if workflow.is_main_process:
+        plan = Plan(designs, root / "scripts", workflow)
+        if workflow.is_main_process and not workflow.output_settings.dryrun:
             _hold_folder()
-            for study in plan.studies.values():
-                study.write_stamps()
-                study.restrict()
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
@@ -62,21 +62,24 @@ def start(plan: Plan, workflow: Any) -> None:
         for output in job.output:
             rescue(Path(output), plan.studies[job.wildcards.study].folder)
     plan.tidy()
-    logging.getLogger("snakemake.logging").addHandler(_ENDINGS)
+    for watcher in WATCHERS:
+        logging.getLogger("snakemake.logging").addHandler(watcher)
     # Snakemake hands this path to a shell unquoted, so an environment under "My Documents" fails.
     sys.executable = shlex.quote(sys.executable)
     atexit.register(_report_full_disk)
 
 
 def succeed(plan: Plan) -> None:
+    ENDINGS.append(SUCCEEDED)
     summaries = [study.folder / "summary.txt" for study in plan.studies.values()]
     texts = [path.read_text("utf-8") for path in summaries if path.exists()]
-    _say_last("\n" + "\n".join(texts), sys.stdout)
+    _say_last("\n".join(text.rstrip() + "\n" for text in texts), sys.stdout)
 
 
 def fail() -> None:
+    ENDINGS.append(FAILED)
     stated = filter(None, (path.read_text("utf-8") for path in sorted(FAILURES.glob("*"))))
-    causes = list(stated) or _ENDINGS.causes or [_STOPPED]
+    causes = list(stated) or _STATUSES.causes or [_STOPPED]
     lines = [f"\nError: {cause}" for cause in dict.fromkeys(causes)]
     _say_last("".join(lines) + "\n", sys.stderr)
 

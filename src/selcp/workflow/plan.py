@@ -9,8 +9,9 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from selcp.files.access import denied, deny
@@ -99,12 +100,13 @@ class StudyPlan:
     def stamp_path(self, step: str) -> Path:
         return self.folder / ".settings" / f"{step}.json"
 
-    def write_stamps(self) -> None:
-        for name, step in self.steps.items():
-            path = self.stamp_path(name)
-            if not path.exists() or path.read_bytes() != step.stamp.encode():
-                with atomically(path) as partial:
-                    partial.write_bytes(step.stamp.encode())
+    def stale_stamps(self) -> dict[Path, bytes]:
+        stamps = {self.stamp_path(name): step.stamp.encode() for name, step in self.steps.items()}
+        return {
+            path: text
+            for path, text in stamps.items()
+            if not path.exists() or path.read_bytes() != text
+        }
 
     @property
     def table(self) -> Path:
@@ -193,7 +195,8 @@ class StudyPlan:
 class Plan:
     """The studies of a run, and input functions for the rules."""
 
-    def __init__(self, designs: list[Design], scripts: Path) -> None:
+    def __init__(self, designs: list[Design], scripts: Path, workflow: Any) -> None:
+        self._workflow = workflow
         self.studies = {design.study.name: StudyPlan(design, scripts) for design in designs}
         refuse_overwriting(
             (path for study in self.studies.values() for path in study.inputs),
@@ -212,10 +215,43 @@ class Plan:
         """An input function for the path, paths or None that `choose` picks for a job's study."""
 
         def for_job(wildcards: Any) -> list[str]:
-            chosen = choose(self.studies[wildcards.study]) or []
-            return [str(path) for path in (chosen if isinstance(chosen, list) else [chosen])]
+            from snakemake.io import ancient
+
+            study = self.studies[wildcards.study]
+            chosen = choose(study) or []
+            paths = chosen if isinstance(chosen, list) else [chosen]
+            # A stamp holds the hash of a user's file, so its date must not count.
+            return [ancient(str(path)) if path in study.inputs else str(path) for path in paths]
 
         return for_job
+
+    def stamp(self, name: str) -> Callable[[Any], str]:
+        def for_job(wildcards: Any) -> str:
+            path = self.studies[wildcards.study].stamp_path(name.format(**wildcards))
+            return str(self._stand_ins.get(path, path))
+
+        return for_job
+
+    @cached_property
+    def _stand_ins(self) -> dict[Path, Path]:
+        """Brings the stamps up to date. A run that only looks gets copies of those that would
+        change instead, and leaves the results alone. Only now does Snakemake say which it is.
+        """
+        workflow, stand_ins = self._workflow, {}
+        acts = workflow.execution_settings is not None and not workflow.dryrun
+        for study in self.studies.values() if workflow.is_main_process else ():
+            for path, text in study.stale_stamps().items():
+                stand_ins[path] = path if acts else Path(self._scratch.name, path)
+                with atomically(stand_ins[path]) as partial:
+                    partial.write_bytes(text)
+            if acts:
+                study.restrict()
+        workflow.iocache.clear()
+        return stand_ins
+
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="selcp-")
 
     def optional(self, name: str) -> Callable[[Any], list[str]]:
         return self.files(lambda study: study.optional(name))

@@ -1,6 +1,5 @@
 """Snakemake deletes a job's outputs before it starts. Whatever must outlive that is moved first."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
@@ -45,4 +44,4 @@ def rescue(output: Path, study: Path) -> None:
         for path in foreign:
             (target := aside / path.relative_to(study)).parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
-        print(f"Moved {len(foreign):,} files that were in the way to {aside}", file=sys.stderr)
+        print(f"Moved {len(foreign):,} files that were in the way to {aside}")

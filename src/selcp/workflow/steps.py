@@ -7,6 +7,7 @@ rerun it. Names are attributes of `Study`, derived ones included.
 from types import SimpleNamespace
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from selcp.conformal.rules import Rule
@@ -82,4 +83,6 @@ def as_json(value: Any) -> Any:
     if isinstance(value, dict | SimpleNamespace):
         items = value.items() if isinstance(value, dict) else vars(value).items()
         return {key: as_json(item) for key, item in items}
+    if isinstance(value, BaseModel):  # unlike the function below, this builds a deferred model
+        return value.model_dump(mode="json")
     return to_jsonable_python(value.settings() if isinstance(value, Rule) else value)

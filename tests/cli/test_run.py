@@ -1,0 +1,78 @@
+import os
+import pty
+import subprocess
+
+import pytest
+from helpers import BIN, ROOT, clinic, selcp, settings, write_study
+
+from selcp.cli.run import snakemake_arguments
+
+SPLIT = "results/test/split.parquet"
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_study(tmp_path, settings(replicates={"count": 2}))
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--workflow-profile", "mine.yaml"],
+        ["--config", "seed=1"],
+        ["--keep-going"],
+        ["--quiet"],
+        ["--cores", "2"],
+    ],
+)
+def test_a_study_is_told_from_a_flags_value(here, flags):
+    found = snakemake_arguments([*flags, "study.yaml"])
+    assert found[-len(flags) - 2 :] == [*flags, "--configfile", "study.yaml"]
+
+
+@pytest.mark.parametrize("flags", [["--profile", "slurm"], ["--profile=slurm"]])
+def test_the_slurm_profile_is_found_however_it_is_written(here, flags):
+    found = snakemake_arguments(flags)
+    assert found[-1].endswith(str(ROOT / "profiles/slurm"))
+    assert "--cores=all" not in found
+
+
+def test_the_users_default_profile_adds_to_ours(here):
+    (here / "profiles/default").mkdir(parents=True)
+    (here / "profiles/default/config.yaml").write_text("cores: 1")
+    found = snakemake_arguments([])
+    assert {"--nolock", "--rerun-incomplete", "--scheduler=greedy"} <= set(found)
+    assert "--cores=all" not in found
+
+
+def test_a_terminal_gets_a_progress_bar_and_the_log_goes_to_a_file(here):
+    clinic().to_csv("cohort.csv", index=False)
+    screen, terminal = pty.openpty()
+    subprocess.run(["stty", "cols", "80", "rows", "24"], stdin=terminal, check=True)
+    subprocess.run([BIN / "selcp", "run", "study.yaml", SPLIT], stderr=terminal, check=True)
+    shown = os.read(screen, 10**5).decode()
+    assert "1 of 3 steps" in shown
+    assert "rule clean" not in shown
+    assert "rule clean" in (here / "results/run.log").read_text()
+    assert (
+        "rule split" in selcp("run", "study.yaml", SPLIT, "--verbose", "--force", cwd=here).stdout
+    )
+    assert (
+        "No rule to produce nonsense"
+        in selcp("run", "study.yaml", "nonsense", cwd=here, check=False).stdout
+    )
+
+
+def test_neither_a_touched_table_nor_a_dry_run_makes_results_stale(here):
+    clinic(30_000).to_csv("cohort.csv", index=False)
+    assert (here / "cohort.csv").stat().st_size > 2**20
+    selcp("run", "study.yaml", SPLIT, cwd=here)
+    (here / "cohort.csv").touch()
+    for look in ("--dry-run", "--summary"):
+        assert (
+            "split.parquet"
+            in selcp("run", "study.yaml", SPLIT, look, "--config", "seed=1", cwd=here).stdout
+        )
+    assert "Nothing to be done" in selcp("run", "study.yaml", SPLIT, cwd=here).stdout
