@@ -101,9 +101,12 @@ class Findings:
 
     @property
     def of_performance(self) -> str:
-        everyone = f"all {self.patients:,} patients"
+        everyone, tested = (
+            f"all {self.patients:,} patients",
+            self.flow["patients"].get("testing", 0),
+        )
         return {
-            "test": f"this split’s {counted(self.flow['patients'].get('testing', 0), 'test patient')}",
+            "test": f"this split’s {counted(tested, 'test patient')}",
             "everyone": f"{everyone}, since the risk was fitted to none of them",
             "fifths": f"{everyone}, each scored by a fit that held their fifth out",
         }[self.study.judged_on]

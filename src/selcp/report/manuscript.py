@@ -129,10 +129,10 @@ def _risk(found: Findings) -> str:
 
 def _answers(found: Findings) -> Iterator[str]:
     study, conformal, words = found.study, found.study.conformal, found.words
-    first, *others = conformal.chosen
+    (first, *others), noun = conformal.chosen, found.layout.outcome.noun
     scores = [words.scores.get(score, score) for score in conformal.scores]
     yield (
-        f"We formed {level(found.coverage.target)} conformal prediction {found.layout.outcome.noun}s, with "
+        f"We formed {level(found.coverage.target)} conformal prediction {noun}s, with "
         f"{scores[0]} as the nonconformity score. They were calibrated on {first.calibrated_on}."
     )
     if strata := found.verdict.strata:
@@ -145,7 +145,8 @@ def _answers(found: Findings) -> Iterator[str]:
     if isinstance(getattr(study.split, "test", None), dict):
         yield "Calibration patients were weighted for the known difference in class shares."
     if conformal.delta:
-        yield f"The cut-off aimed at that coverage for {level(1 - conformal.delta)} of calibration sets."
+        share = level(1 - conformal.delta)
+        yield f"The cut-off aimed at that coverage for {share} of calibration sets."
     yield from (words.assumes, words.warning)
     if study.calls:
         rates = series(
@@ -168,9 +169,10 @@ def _evidence(found: Findings) -> Iterator[str]:
         )
     yield coverage_intervals(found)
     measures = series(
-        found.tables["risk_model"]["measure"].str.replace(r", (.*)", r" (\1)", regex=True)
+        found.tables["risk_model"]["measure"].str.replace(r", (.*)", r" with \1", regex=True)
     )
-    yield f"Performance was measured on {found.of_performance.replace('this split’s', 'the')}, by {measures}."
+    whom = found.of_performance.replace("this split’s", "the")
+    yield f"Performance ({measures}) was measured on {whom}."
     yield found.words.measures
     if len(thresholds := found.tables["thresholds"]):
         listed = series(f"{value:g}" for value in thresholds.query("~own")["threshold"].unique())

@@ -87,8 +87,8 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
             counts.text(time, place, f"{at_risk:,}", ha="center", va="center", size=8)
         if rows["at_risk"].any():
             (line,) = axes.step(rows["time"], rows["risk"], where="post", color=colour, ls=dashes)
-            band = rows[["time", "ci_low", "ci_high"]].T.values
-            axes.fill_between(*band, step="post", color=colour, alpha=0.15, lw=0)
+            time, low, high = rows[["time", "ci_low", "ci_high"]].T.values
+            axes.fill_between(time, low, high, step="post", color=colour, alpha=0.15, lw=0)
             entries.append((line, side))
             ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
     limits = marked["time"].iloc[-1] * np.array([-0.08, 1.04])
