@@ -20,6 +20,7 @@ from selcp.files.parquet import read_metadata
 from selcp.outcomes.base import Outcome, outcome_from
 from selcp.report.check import render_check
 from selcp.report.coverage import Coverage
+from selcp.report.figures.risk_model import over_time
 from selcp.report.formats import number, percent
 from selcp.report.verdict import Verdict
 
@@ -109,6 +110,14 @@ def test_a_new_method_and_outcome_get_a_verdict_from_what_they_declare(results, 
     verdict = Verdict(coverage, outcome, outcome.words("y", {}), ["unselected", "selected"], [])
     assert verdict.promised_to == "for each true outcome"
     assert [row["who"] for row in verdict.broken] == ["patients with the outcome “ill”"]
+
+
+def test_a_side_of_four_patients_gets_no_curve(results):
+    table = pd.read_parquet(results / "time/tables/incidence.parquet")
+    table["at_risk"] = table["at_risk"].clip(upper=table["side"].map({"selected": 4}))
+    (drawing,) = over_time(table, Outcome([], []).words("y", {}))
+    assert [line.get_linestyle() for line in drawing.figure.axes[0].lines] == ["--"]
+    assert "the selected" not in drawing.shows
 
 
 def test_neither_step_loads_scikit_learn():

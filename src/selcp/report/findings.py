@@ -160,6 +160,12 @@ class Findings:
         return [f"{row.who} ({row.references})" for row in short.itertuples()]
 
     @property
+    def baseline(self) -> pd.DataFrame:
+        """Without an outcome so rare that its column would describe single patients."""
+        table = self.tables["baseline"]
+        return table[(table["n"] >= FEWEST_SHOWN) | (table["group"] == "all")]
+
+    @property
     def subgroups(self) -> pd.DataFrame:
         """Performance only. A subgroup can be large enough to name, and have few test patients."""
         table = self.tables["subgroups"]

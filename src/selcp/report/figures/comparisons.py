@@ -29,8 +29,7 @@ def draw_all(
             yield _subgroups(coverage, subgroups)
     if len(known := p_values.dropna(subset="label_p")):
         yield _error_curve(coverage, known)
-    if coverage.overall(coverage.answer, "all")["n"]:
-        yield _risk_scale(coverage)
+    yield _risk_scale(coverage)
 
 
 def _basis(coverage: Coverage) -> str:
@@ -101,7 +100,7 @@ def _set_kinds(coverage: Coverage, words: Words) -> Drawing:
                 entries.append((bars, name))
             left = left + shares.to_numpy()
         style.name_rows(axes, [coverage.name(key, with_score=False) for key in keys])
-        axes.set(xlim=(0, 1), title=style.short(f"Patients {words.groups.get(label, label)}", 42))
+        axes.set(xlim=(0, 1), title=style.short(f"Those {words.groups.get(label, label)}", 46))
         style.as_percent(axes.xaxis)
     axes.set_xlabel(f"Share of those patients ({_basis(coverage)})")
     style.legend(figure, entries)

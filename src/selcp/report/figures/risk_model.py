@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.figures import style
 from selcp.report.figures.style import Drawing
@@ -25,8 +26,10 @@ def of_curves(points: pd.DataFrame, words: Words) -> style.Drawings:
 
 
 def over_time(incidence: pd.DataFrame, words: Words) -> style.Drawings:
-    if incidence["at_risk"].any():
-        yield _incidence(incidence, words)
+    """The curve of a very small side would give single patients' times."""
+    large = incidence[incidence.groupby("side")["at_risk"].transform("max") >= FEWEST_SHOWN]
+    if len(large):
+        yield _incidence(large, words)
 
 
 def _curve(points: pd.DataFrame, title: str, across: str, up: str) -> tuple[Figure, Axes]:
@@ -79,24 +82,23 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
     figure, (axes, counts) = style.canvas(
         f"The event over time ({words.curve})", 4.0, 2, height_ratios=[5, 1]
     )
-    entries, ends = [], []
-    for place, (side, (colour, dashes)) in enumerate(_SIDES.items()):
-        rows = table[table["side"] == side]
+    sides, entries, ends = dict(iter(table.groupby("side"))), [], []
+    for place, (side, rows) in enumerate(sides.items()):
+        colour, dashes = _SIDES[side]
+        (line,) = axes.step(rows["time"], rows["risk"], where="post", color=colour, ls=dashes)
+        time, low, high = rows[["time", "ci_low", "ci_high"]].T.values
+        axes.fill_between(time, low, high, step="post", color=colour, alpha=0.15, lw=0)
+        entries.append((line, side))
+        ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
         marked = rows.iloc[np.linspace(0, len(rows) - 1, _TIMES_SHOWN).astype(int)]
-        for time, at_risk in zip(marked["time"], marked["at_risk"], strict=True):
-            counts.text(time, place, f"{at_risk:,}", ha="center", va="center", size=8)
-        if rows["at_risk"].any():
-            (line,) = axes.step(rows["time"], rows["risk"], where="post", color=colour, ls=dashes)
-            time, low, high = rows[["time", "ci_low", "ci_high"]].T.values
-            axes.fill_between(time, low, high, step="post", color=colour, alpha=0.15, lw=0)
-            entries.append((line, side))
-            ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
+        for moment, at_risk in zip(marked["time"], marked["at_risk"], strict=True):
+            counts.text(moment, place, f"{at_risk:,}", ha="center", va="center", size=8)
     limits = marked["time"].iloc[-1] * np.array([-0.08, 1.04])
     axes.set(xticks=marked["time"], xlim=limits, ylim=(0, None), xlabel="Time")
     axes.set_ylabel("Have had the event")
     style.as_percent(axes.yaxis)
     counts.set(xticks=[], xlim=limits, frame_on=False, title="At risk")
-    style.name_rows(counts, list(_SIDES))
+    style.name_rows(counts, list(sides))
     figure.subplots_adjust(bottom=0.02, hspace=0.45)
     axes.legend(*zip(*entries, strict=True), loc="upper left")
     return Drawing("incidence", figure, f"Rising curves in bands, which end at {series(ends)}.")
