@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KernelDensity
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from selcp.cohort.splitting import Split
 from selcp.stats.arrays import Floats, Ints, Mask
@@ -69,3 +69,13 @@ def refitted_full(points: Floats, labels: Ints, queries: Floats) -> dict[str, Fl
 def exact_log_density(points: Floats, queries: Floats) -> Floats:
     sums = [logsumexp(-np.square(points - q).sum(axis=1) / (2 * BANDWIDTH**2)) for q in queries]
     return np.asarray(sums - np.log(len(points) * 2 * np.pi * BANDWIDTH**2))
+
+
+def dense_newton(codes: Ints, ill: Mask, train: Mask) -> Floats:
+    """The same ridge logistic model, by a Newton fit that takes no account of the zeros."""
+    X = OneHotEncoder(drop="first", sparse_output=False).fit_transform(
+        np.char.add("k", codes.astype(str))
+    )
+    X = StandardScaler().fit(X[train]).transform(X) * np.sqrt(1 - 1 / train.sum())
+    model = LogisticRegression(solver="newton-cholesky", tol=1e-8).fit(X[train], ill[train])
+    return np.asarray(model.predict_proba(X)[:, 1])

@@ -1,16 +1,19 @@
-"""Speed as ratios to peers in the same run, on one core, with a check that the answers agree."""
+"""Speed as ratios to peers in the same run, with a check that the answers agree."""
 
-import os
+import compileall
 import sys
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+import commands
 import numpy as np
+import pandas as pd
 import peers
-import pipeline
+from rows import Row, faster, slower, timed
 from sklearn.neighbors import KernelDensity
+from statsmodels.api import PHReg
 from threadpoolctl import threadpool_limits
 
 import selcp
@@ -18,77 +21,42 @@ from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.replicates import replicate, replicate_seed
 from selcp.files.read import read_table
+from selcp.files.typed import from_frame
 from selcp.fitting.training import fit
+from selcp.stats.cox import fit_cox
+from selcp.study.checks import parse
 from selcp.study.load import load_designs
 from selcp.study.schema import Study
 
 ROOT = Path(__file__).parents[1]
 
 
-class Row(NamedTuple):
-    work: str
-    ours: float
-    peer: float
-    result: str
-    target: str
-    agreement: str
-    holds: bool
-
-
-def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    """The best of `repeats`, and the result."""
-    seconds = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        result = work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds), result
-
-
-def faster(work: str, ours: float, peer: float, target: int, agreement: str, agrees: bool) -> Row:
-    ratio = peer / ours
-    return Row(
-        work,
-        ours,
-        peer,
-        f"{ratio:.1f}x faster",
-        f"{target}x",
-        agreement,
-        agrees and ratio >= target,
-    )
-
-
-def kde(count: int, outliers: int = 0) -> tuple[Any, Any, float, Any]:
-    points, queries = np.random.default_rng(0).normal(size=(2, count, 2))
+def kde(count: int, outliers: int = 0, spread: Any = 1.0) -> tuple[Any, Any, float, Any]:
+    points, queries = np.random.default_rng(0).normal(size=(2, count, 2)) * spread
     points[:outliers] *= 1000
     queries[:outliers] *= 1000
     estimate = selcp.GaussianKDE(peers.BANDWIDTH)
     return points, queries, *timed(lambda: estimate.fit(points).score_samples(queries))
 
 
-def kde_against_scikit_learn(outliers: int) -> Row:
-    points, queries, ours, density = kde(20_000, outliers)
+def kde_against_scikit_learn(cloud: str, target: int, outliers: int = 0, spread: Any = 1.0) -> Row:
+    points, queries, ours, density = kde(20_000, outliers, spread)
     estimate = KernelDensity(bandwidth=peers.BANDWIDTH)
     peer, theirs = timed(lambda: estimate.fit(points).score_samples(queries), 1)
     error = np.abs(density - peers.exact_log_density(points, queries)).max()
     near = np.abs(density - theirs)[outliers:].max()
     agreement = f"{error:.0e} from the exact sum; {near:.0e} from the peer"
-    work = f"KDE, 20,000 x 20,000, {outliers} wild outliers, against scikit-learn"
-    return faster(work, ours, peer, 150, agreement, error < 1e-6)
+    work = f"KDE, 20,000 x 20,000, {cloud}, against scikit-learn"
+    return faster(work, ours, peer, target, agreement, error < 1e-6)
 
 
 def kde_growth() -> Row:
     small = kde(100_000)[2]
     points, queries, large, density = kde(1_000_000)
     error = np.abs(density[:100] - peers.exact_log_density(points, queries[:100])).max()
-    return Row(
-        "KDE, 1,000,000 points against 100,000",
-        large,
-        small,
-        f"{large / small:.1f}x the time",
-        "at most 15x",
-        f"{error:.0e} from the exact sum, on 100 queries",
-        large / small <= 15 and error < 1e-6,
+    agreement = f"{error:.0e} from the exact sum, on 100 queries"
+    return slower(
+        "KDE, 1,000,000 points against 100,000", large, small, 15, agreement, error < 1e-6
     )
 
 
@@ -133,7 +101,7 @@ def one_replicate(count: int = 100) -> Row:
         ]
     ).mean()
     work = "One Wisconsin replicate, against scikit-learn and crepes"
-    return faster(work, ours / count, peer / count, 3, f"{same:.2%} of sets equal", same > 0.99)
+    return faster(work, ours / count, peer / count, 6, f"{same:.2%} of sets equal", same > 0.99)
 
 
 def full_conformal() -> Row:
@@ -147,33 +115,75 @@ def full_conformal() -> Row:
     return faster(work, ours, peer, 100, f"p-values differ by {error:.0e}", error < 1e-12)
 
 
-def whole_pipeline() -> Row:
-    small, _, _ = pipeline.run(100_000)
-    large, gigabytes, coverage = pipeline.run(1_000_000)
-    return Row(
-        "Pipeline, 1,000,000 x 10 against 100,000 x 10",
-        large,
-        small,
-        f"{large / small:.1f}x the time; {gigabytes:.2f} GB",
-        "at most 12x; 2 GB",
-        f"coverage {coverage:.3f}",
-        large / small <= 12 and gigabytes < 2 and abs(coverage - 0.9) < 0.01,
+def many_categories(rows: int = 10_000) -> Row:
+    rng = np.random.default_rng(0)
+    codes = rng.integers(200, size=(rows, 10))
+    ill = rng.normal(0, 0.5, 200)[codes].sum(axis=1) > rng.logistic(size=rows)
+    frame = pd.DataFrame(codes).add_prefix("c").map("k{}".format).assign(y=ill * 1)
+    study = parse({"name": "wide", "data": {"path": "", "outcome": "y", "event": "1"}})
+    cohort = clean(from_frame(frame, study.data), study.data, study.roles, None)[0]
+    ours, _ = timed(lambda: replicate(study, cohort, [0]))
+    fitted = fit(study, cohort, study.seed)
+    peer, risk = timed(lambda: peers.dense_newton(codes, ill, fitted.split.train), 1)
+    error = np.abs(risk - fitted.assessed.risk).max()
+    work = "A replicate with ten columns of 200 categories, against scikit-learn's dense Newton fit"
+    return faster(work, ours, peer, 10, f"risks differ by {error:.0e}", error < 1e-3)
+
+
+def cox(rows: int = 100_000) -> Row:
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 10))
+    event, censoring = (
+        rng.exponential(2000 * np.exp(-X[:, :3].sum(axis=1) / 2)),
+        rng.uniform(200, 4000, rows),
+    )
+    days, is_event = np.ceil(np.minimum(event, censoring)), event < censoring
+    ours, weights = timed(lambda: fit_cox(X, days, is_event, 1e-9))
+    peer, theirs = timed(lambda: PHReg(days, X, is_event, ties="efron").fit().params, 1)
+    error = np.abs(weights - theirs).max()
+    return faster(
+        "Cox fit, 100,000 x 10 in whole days, against statsmodels",
+        ours,
+        peer,
+        10,
+        f"coefficients differ by {error:.0e}",
+        error < 1e-6,
     )
 
 
-def rows() -> Iterator[Row]:
-    yield whole_pipeline()  # first, while this process is small: children inherit its peak memory
-    yield from map(kde_against_scikit_learn, (0, 5))
-    yield from (measure() for measure in (kde_growth, p_values, one_replicate, full_conformal))
+# The large studies come first, while this process is small: children inherit its peak memory.
+BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
+    "classes": partial(commands.growth, "classes", commands.CLASSES),
+    "times": partial(commands.growth, "times to an event", commands.TIMES),
+    "clinic": commands.clinic,
+    "predict": commands.predictions,
+    "cores": commands.two_cores,
+    "kde": partial(kde_against_scikit_learn, "a unit cloud", 150),
+    "kde-outliers": partial(kde_against_scikit_learn, "with 5 wild outliers", 150, 5),
+    "kde-wisconsin": partial(
+        kde_against_scikit_learn, "standard deviations 2.4 and 0.9", 200, 0, [2.4, 0.9]
+    ),
+    "kde-growth": kde_growth,
+    "p-values": p_values,
+    "replicate": one_replicate,
+    "categories": many_categories,
+    "full": full_conformal,
+    "cox": cox,
+}
+
+
+def rows(names: list[str]) -> Iterator[Row]:
+    for name in names or BENCHMARKS:
+        found = BENCHMARKS[name]()
+        yield from [found] if isinstance(found, Row) else found
 
 
 if __name__ == "__main__":
     threadpool_limits(1)
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    compileall.compile_dir(Path(selcp.__file__).parent, quiet=1)  # as an installation does
     print("| Work | Seconds | Other | Result | Target | Agreement |\n" + "|---" * 6 + "|")
     missed = 0
-    for row in rows():
+    for row in rows(sys.argv[1:]):
         missed += not row.holds
         cells = [
             row.work,

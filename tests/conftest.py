@@ -1,9 +1,13 @@
+import compileall
 import os
 
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+import selcp
+
+compileall.compile_dir(selcp.__path__[0], quiet=1)  # every job would otherwise compile it anew
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

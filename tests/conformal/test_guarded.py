@@ -82,5 +82,5 @@ def test_only_a_single_label_is_a_prediction(method):
     known = calibration([1] * 40, np.zeros(40), np.tile([0, 1], 20))
     answer = sets(known, batch([1, 1]), np.array([[1.0, -1.0], [0.0, -1.0]]), method, events=[1])
     columns = answer.columns(["well", "ill"])
-    assert columns["prediction"].tolist() == ["ill", None]
+    assert columns["prediction"].codes.tolist() == [1, -1]
     np.testing.assert_allclose(columns["confidence"], [20 / 21, np.nan])

@@ -1,10 +1,11 @@
 """The command line. Each command imports its own code, so that `--help` is instant."""
 
 import argparse
+import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
-from importlib.metadata import version
 from pathlib import Path
 
 from selcp.errors import InputError
@@ -16,6 +17,14 @@ def _fraction(text: str) -> float:
     return value
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import
+
+        print(version("selcp"))
+        parser.exit()
+
+
 def _add_reading_options(command: argparse.ArgumentParser) -> None:
     command.add_argument("--sheet", help="the sheet of a workbook, by name or number")
     command.add_argument("--delimiter", help="one character, or tab; detected by default")
@@ -25,7 +34,7 @@ def _add_reading_options(command: argparse.ArgumentParser) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="selcp", description="Selective conformal prediction.")
-    parser.add_argument("--version", action="version", version=version("selcp"))
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
     commands = parser.add_subparsers(dest="command", required=True)
 
     run = commands.add_parser(
@@ -120,6 +129,17 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def importing() -> Iterator[None]:
+    """Imports make no garbage, and searching them for it takes a fifth of a short command."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
@@ -128,7 +148,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.others = others
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        import_module(f"selcp.cli.{arguments.command}").main(arguments)
+        with importing():
+            command = import_module(f"selcp.cli.{arguments.command}")
+        command.main(arguments)
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

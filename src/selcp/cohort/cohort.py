@@ -110,6 +110,13 @@ class Cohort:
         return np.where(self.ids == "", len(self) + np.arange(len(self)), numbers)
 
     @cached_property
+    def has_repeats(self) -> bool:
+        """Whether a patient can have several rows. It is quicker to ask than `patients`."""
+        return self.layout.copies_are_one_patient or (
+            self.ids is not None and len(set(self.ids)) < len(self)
+        )
+
+    @cached_property
     def is_event(self) -> Mask:
         return self.outcome.is_event(self.outcomes)
 
@@ -132,6 +139,8 @@ class Cohort:
         return row_keys([self[name] for name in columns], len(self)).view(np.int64)
 
     def take(self, chosen: Mask) -> Self:
+        if chosen.all():
+            return self
         positions = np.flatnonzero(chosen)
         taken = replace(
             self,

@@ -61,7 +61,9 @@ class Split:
 
 def sample_test(cohort: Cohort, choice: blocks.Split, seed: int) -> Split:
     """Marks the test patients, and any other parts that were given; everyone else is `rest`."""
-    counted = random_visit(cohort.patients, cohort.keys, seed)
+    counted = np.ones(len(cohort), dtype=bool)
+    if cohort.has_repeats:
+        counted = random_visit(cohort.patients, cohort.keys, seed)
     if not isinstance(choice, blocks.RandomSplit):
         return Split(_checked_given_parts(cohort), counted)
     outcomes = _by_patient(cohort, counted, cohort.outcomes)

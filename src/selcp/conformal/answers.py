@@ -1,11 +1,26 @@
 """Prediction sets and intervals for a batch of patients."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selcp.conformal.rules import Sides
 from selcp.stats.arrays import Array, Floats, Ints, Mask
+
+
+class Coded(NamedTuple):
+    """A column of a few different texts. A code of -1 is none."""
+
+    texts: list[str]
+    codes: Ints
+
+
+def _across(combine: np.ufunc, table: Array) -> Any:
+    """Over each row. NumPy's own reduction is slow along a few columns."""
+    return reduce(combine, table.T)
 
 
 @dataclass(frozen=True)
@@ -23,29 +38,31 @@ class Sets:
     needed: int
     only_when_sure: bool | Mask = False
 
-    @property
+    @cached_property
     def prediction(self) -> Ints:
         """The label with the largest p-value, ties going to the lower score; or -1."""
-        sure = np.where(self.size == 1, self.keep.argmax(axis=1), -1)
-        return np.where(self.only_when_sure, sure, np.lexsort((self.scores, -self.p), axis=1)[:, 0])
+        found = np.where(self.size == 1, self.keep.argmax(axis=1), -1)
+        rows = np.flatnonzero(~np.broadcast_to(self.only_when_sure, len(found)))
+        found[rows] = np.lexsort((self.scores[rows], -self.p[rows]), axis=1)[:, 0]
+        return found
 
     @property
     def credibility(self) -> Floats:
-        return np.asarray(self.p.max(axis=1))
+        return _across(np.maximum, self.p)
 
     @property
     def confidence(self) -> Floats:
         best = self.prediction
         rivals = np.where(np.arange(self.p.shape[1]) == best[:, None], 0.0, self.p)
-        return np.where(best < 0, np.nan, 1 - rivals.max(axis=1))
+        return np.where(best < 0, np.nan, 1 - _across(np.maximum, rivals))
 
-    @property
+    @cached_property
     def size(self) -> Array:
-        return np.asarray(self.keep.sum(axis=1))
+        return _across(np.add, self.keep.astype(np.int64))
 
     @property
     def fewest_references(self) -> Ints:
-        return np.asarray(self.references.min(axis=1))
+        return _across(np.minimum, self.references)
 
     def covers(self, outcomes: Array) -> Mask:
         return np.asarray(self.keep[np.arange(len(outcomes)), outcomes])
@@ -57,12 +74,12 @@ class Sets:
     def p_of(self, labels: Array) -> Floats:
         return np.where(labels < 0, np.nan, self.p[np.arange(len(labels)), labels])
 
-    def columns(self, classes: list[str]) -> dict[str, Array]:
+    def columns(self, classes: list[str]) -> dict[str, Any]:
         """As users read them."""
         return {
             "set": _label_lists(self.keep, classes),
             **{f"p_{name}": self.p[:, label] for label, name in enumerate(classes)},
-            "prediction": np.array([*classes, None], dtype=object)[self.prediction],
+            "prediction": Coded(classes, self.prediction),
             "confidence": self.confidence,
             "credibility": self.credibility,
         } | _sizes(self, "a label that lacks them is always kept")
@@ -98,7 +115,7 @@ class Intervals:
     def p_of(self, labels: Array) -> Floats:
         return self.p
 
-    def columns(self, classes: list[str]) -> dict[str, Array]:
+    def columns(self, classes: list[str]) -> dict[str, Any]:
         bounds = {"lower": self.prediction - self.radius, "upper": self.prediction + self.radius}
         return {"prediction": self.prediction} | bounds | _sizes(self, "the interval is unbounded")
 
@@ -109,9 +126,11 @@ class Intervals:
 Answer = Sets | Intervals
 
 
-def _sizes(answer: Answer, consequence: str) -> dict[str, Array]:
+def _sizes(answer: Answer, consequence: str) -> dict[str, Any]:
     references = answer.fewest_references
-    counts, which = np.unique(np.minimum(references, answer.needed), return_inverse=True)
+    capped = np.minimum(references, answer.needed)
+    counts = np.flatnonzero(np.bincount(capped))
+    which = np.searchsorted(counts, capped)
     notes = [
         f"too few references ({count}, needs {answer.needed}): {consequence}"
         * (count < answer.needed)
@@ -120,15 +139,20 @@ def _sizes(answer: Answer, consequence: str) -> dict[str, Array]:
     return {
         "size": answer.size,
         "references": references,
-        "note": np.array(notes, dtype=object)[which],
+        "note": Coded(notes, which),
     }
 
 
 def _label_lists(keep: Mask, classes: list[str]) -> Array:
-    packed = np.ascontiguousarray(np.packbits(keep, axis=1))
-    patterns = packed.view(f"V{packed.shape[1]}").ravel()
-    _, first, which = np.unique(patterns, return_index=True, return_inverse=True)
-    lists = np.empty(len(first), dtype=object)
-    for position, row in enumerate(keep[first]):
-        lists[position] = [name for name, kept in zip(classes, row, strict=True) if kept]
+    patterns = (
+        _across(np.add, keep * 2.0 ** np.arange(len(classes)))
+        if len(classes) <= 52
+        else np.arange(len(keep))
+    )
+    seen = np.unique(patterns)
+    which, lists = np.searchsorted(seen, patterns), np.empty(len(seen), dtype=object)
+    example = np.empty(len(seen), dtype=np.int64)
+    example[which] = np.arange(len(keep))
+    for position, row in enumerate(keep[example]):
+        lists[position] = list(compress(classes, row))
     return lists[which]

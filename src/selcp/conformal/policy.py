@@ -74,6 +74,11 @@ class Policy:
     mend: bool = True
 
     @property
+    def draws(self) -> bool:
+        """Whether an answer depends on the patient's seeded draw."""
+        return self.conformal.smoothing or self.rule.basis != "fixed"
+
+    @property
     def side_names(self) -> tuple[str, ...]:
         """Tiers are named by risk, and so for the end that the user chose."""
         return (self.rule if self.risk_sign > 0 else replace(self.rule, end="high")).side_names

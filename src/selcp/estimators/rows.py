@@ -76,7 +76,11 @@ class Rows(Cohort):
         return row_keys([*_columns(self.X), *others], len(self))
 
     def take(self, chosen: Mask) -> Self:
-        return replace(super().take(chosen), X=_safe_indexing(self.X, np.flatnonzero(chosen)))
+        return (
+            self
+            if chosen.all()
+            else replace(super().take(chosen), X=_safe_indexing(self.X, np.flatnonzero(chosen)))
+        )
 
 
 def _as_text(values: ArrayLike) -> Array:

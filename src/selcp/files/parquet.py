@@ -15,11 +15,10 @@ _KEY = b"selcp"
 
 
 def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> None:
-    table = pa.Table.from_pandas(frame, preserve_index=False)
-    if "set" in table.column_names and pa.types.is_list(table["set"].type):
-        # A column of empty sets would otherwise have no element type.
-        position = table.column_names.index("set")
-        table = table.set_column(position, "set", table["set"].cast(pa.list_(pa.string())))
+    lists = [name for name in frame if frame[name].dtype == object and name.endswith("set")]
+    table = pa.Table.from_pandas(frame.drop(columns=lists), preserve_index=False)
+    for name in lists:
+        table = table.add_column(frame.columns.get_loc(name), name, _lists_of_text(frame[name]))
     for position, column in enumerate(table.schema):
         if pa.types.is_null(column.type):  # text that happens to be empty in every row
             table = table.set_column(position, column.name, table[position].cast(pa.string()))
@@ -28,6 +27,15 @@ def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> 
     with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata(table.schema.metadata)
+
+
+def _lists_of_text(column: pd.Series) -> pa.Array:
+    """Patients share a few sets, so each is converted once."""
+    cells = column.to_numpy()
+    codes, seen = pd.factorize(np.fromiter(map(id, cells), np.int64, len(cells)))
+    example = np.empty(len(seen), dtype=np.int64)
+    example[codes] = np.arange(len(cells))
+    return pa.array(cells[example], pa.list_(pa.string()), from_pandas=True).take(codes)
 
 
 def read_parquet(path: Path, **options: Any) -> pd.DataFrame:

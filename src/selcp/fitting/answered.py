@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.answers import Answer
+from selcp.conformal.answers import Answer, Coded
 from selcp.conformal.comparison import Comparison
 from selcp.conformal.rules import Sides
 from selcp.stats.arrays import Array, Floats, Mask
@@ -63,14 +63,19 @@ class Answered:
             "selected": self.sides.selected,
             "side": pd.Categorical.from_codes(self.sides.side, names),
         }
-        columns |= answer.columns(self.cohort.outcome.classes) | self.further
+        for name, column in answer.columns(self.cohort.outcome.classes).items():
+            columns[name] = _decoded(column) if isinstance(column, Coded) else column
+        columns |= self.further
         return columns | ({} if self.calls is None else {"call": self.calls})
 
-    def frame(self, key: Key | None = None) -> pd.DataFrame:
+    def frame(self, key: Key | None = None, *, named: bool = True) -> pd.DataFrame:
         method, score = key or self.comparison.policy.conformal.answer
-        columns = self.cohort.identity() | {"method": method, "score": score} | self.columns(key)
-        frame = pd.DataFrame(columns)
-        return frame.astype({"prediction": "str"}) if self.cohort.outcome.classes else frame
+        columns = self.cohort.identity() if named else {}
+        columns |= {
+            "method": constant(method, len(self.cohort)),
+            "score": constant(score, len(self.cohort)),
+        } | self.columns(key)
+        return pd.DataFrame(columns, copy=False)
 
     @cached_property
     def _tallied(self) -> dict[str, Array]:
@@ -91,3 +96,13 @@ class Answered:
         )
         frame = frame.assign(covered=judged["covered"], label_p=label_p, counted=self.counted)
         return frame.assign(**judged)
+
+
+def _decoded(column: Coded) -> Any:
+    """Arrow keeps class names that are text, far faster than a Python object for each row."""
+    kind = "str" if all(isinstance(text, str) for text in column.texts) else object
+    return pd.array(column.texts, kind).take(column.codes, allow_fill=True)
+
+
+def constant(text: str, count: int) -> Any:
+    return _decoded(Coded([text], np.zeros(count, dtype=np.int64)))

@@ -98,7 +98,8 @@ class Model:
         cohort, policy = patients.cohort, self.policy
         outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
         weights = outcome.own_weights(self.references.fitted, patients)
-        batch = Batch(patients.risk, cohort.keys, cohort.strata(policy.strata), priority, weights)
+        keys = cohort.keys if policy.draws else np.zeros(len(cohort), dtype=np.uint64)
+        batch = Batch(patients.risk, keys, cohort.strata(policy.strata), priority, weights)
         sides = assign_sides(policy.rule, self.references, batch, policy.seed)
         return Comparison(
             policy,

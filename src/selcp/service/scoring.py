@@ -8,7 +8,7 @@ import pandas as pd
 from selcp.errors import InputError
 from selcp.evaluation.drift import drift_table, in_words
 from selcp.files.table import Table
-from selcp.fitting.answered import Answered
+from selcp.fitting.answered import Answered, constant
 from selcp.fitting.folder import About, Opened
 from selcp.stats.draws import one_row_each
 
@@ -20,13 +20,14 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     arrivals = about.intake.admit(table, model.other_columns)
     everyone, reasons = arrivals.cohort, arrivals.reasons
     cohort = everyone.take(reasons.usable)
-    counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
+    counted = np.ones(len(cohort), dtype=bool)
+    if cohort.has_repeats:
+        counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
     answered = model.answer(model.scorer.assess(cohort), counted, arrivals.doubtful[reasons.usable])
     shift = shifts_of(about, answered, accept_shift)
     for reason, rows in answered.left_out.items():
         reasons.add(np.isin(everyone.rows, cohort.rows[rows]), reason)
-    identity = everyone.identity()
-    answers = answered.frame().drop(columns=list(identity)).set_axis(np.flatnonzero(reasons.usable))
+    answers = answered.frame(named=False).set_axis(np.flatnonzero(reasons.usable))
     if model.layout.outcome.events and "probability" not in model.references.extra:
         answers["note"] = (answers["note"] + "; " + _NO_PROBABILITY).str.removeprefix("; ")
     gapless: dict[str, Any] = {"b": "boolean", "i": "Int64"}
@@ -34,11 +35,18 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     answers = answers.astype(
         {name: gapless[kind] for name, kind in kinds.items() if kind in gapless}
     )
-    status = np.where(reasons.usable, "ok", reasons.text)
+    frame = pd.DataFrame(
+        everyone.identity() | {"status": constant("ok", len(table)), "warning": arrivals.warnings}
+    )
+    frame.loc[~reasons.usable, "status"] = reasons.text[~reasons.usable]
     in_doubt = arrivals.doubtful & reasons.usable
-    status[in_doubt] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
-    frame = pd.DataFrame(identity | {"status": status, "warning": arrivals.warnings})
-    return frame.join(answers).assign(batch_shift=shift, model_id=model_id)
+    frame.loc[in_doubt, "status"] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
+    frame = pd.concat(
+        [frame, answers if reasons.usable.all() else answers.reindex(frame.index)], axis=1
+    )
+    return frame.assign(
+        batch_shift=constant(shift, len(table)), model_id=constant(model_id, len(table))
+    )
 
 
 def shifts_of(about: About, answered: Answered, accept_shift: bool) -> str:

@@ -117,7 +117,7 @@ class ModelRisk(Block):
 
 class Replicates(Block):
     count: Annotated[int, Field(ge=0, le=100_000)] = 200
-    batch_size: Count = 250
+    batch_size: Count = 100
 
 
 class Report(Block):
