@@ -40,9 +40,10 @@ validate: .venv/.dev
 	$(BIN)/python validation/monitoring.py
 
 evidence: .venv/.installed
-	$(BIN)/python evidence/join_heart_sites.py evidence/data evidence/heart.csv
+	$(BIN)/python evidence/prepare.py evidence/data evidence/prepared
 	$(BIN)/snakemake --cores 4 --configfile evidence/all.yaml
 	$(BIN)/python evidence/table.py
+	$(BIN)/python evidence/recalibration.py
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

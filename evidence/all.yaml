@@ -13,3 +13,7 @@ also_run:
   - studies/heart_hungarian.yaml
   - studies/heart_switzerland.yaml
   - studies/heart_va.yaml
+  - studies/rotterdam.yaml
+  - studies/gbsg.yaml
+  - studies/mgus2.yaml
+  - studies/rotterdam_rfs.yaml

@@ -1,43 +1,97 @@
-"""Print the table of docs/evidence.md from the results of evidence/all.yaml."""
+"""Print the coverage tables of docs/evidence.md from the results of evidence/all.yaml."""
 
 from pathlib import Path
 
 import pandas as pd
 
+from selcp.cohort.cohort import Layout
 from selcp.study.load import load_designs
+from selcp.study.schema import Study
 
 HERE = Path(__file__).parent
+HEADERS = [
+    ["Study", "Selected", "Split", "Selective", "Its worst class", "Size or width"],
+    [
+        "Study",
+        "Selected",
+        "The rest",
+        "Worst class",
+        "Events cleared",
+        "Single",
+        "Single and wrong",
+    ],
+    [
+        "Study",
+        "Unknown",
+        "Selected",
+        "Worst to best",
+        "Bound, selected",
+        "Bound, the rest",
+        "AUROC",
+    ],
+]
 
 
 def percent(share: float) -> str:
-    return "–" if pd.isna(share) else f"{100 * share:.0f}"
+    return "–" if pd.isna(share) else f"{100 * share:.1f}"
 
 
-def line(name: str, score: str) -> list[str]:
-    summary = pd.read_parquet(f"results/{name}/replicates/summary.parquet")
-    selected = summary[(summary["side"] == "selected") & (summary["score"] == score)]
-    split, selective = (
-        selected[selected["method"] == method].set_index("group")
-        for method in ("split", "selective")
-    )
-    overall = [table.loc["selected"] for table in (split, selective)]
-    classes = [
-        f"{row.level} {percent(split.loc[row.Index, 'coverage'])} → {percent(row.coverage)}"
-        for row in selective[(selective["by"] == "label") & (selective["n"] > 0)].itertuples()
-    ]
-    size = " → ".join(f"{row['mean_size']:.2f}" for row in overall)
-    if unbounded := overall[1]["unbounded"]:
-        size += f", {unbounded:.0%} unbounded"
-    return [
-        name,
-        f"{overall[0]['n'] / overall[0]['replicates']:.0f}",
-        *(f"{100 * row['coverage']:.1f} ± {100 * row['coverage_se']:.1f}" for row in overall),
-        "; ".join(classes) or "–",
+def with_error(row: pd.Series) -> str:
+    return f"{percent(row['coverage'])} ± {percent(row['coverage_se'])}"
+
+
+def lines(study: Study) -> list[list[str]]:
+    """Its line in each table; an empty one where it has none."""
+    folder = Path("results", study.name)
+    outcome = Layout.read(folder / "clean.parquet").outcome
+    summary = pd.read_parquet(folder / "replicates/summary.parquet")
+    summary = summary[summary["score"] == study.conformal.scores[0]]
+    rows = {method: table.set_index("group") for method, table in summary.groupby("method")}
+    classes = [f"all/{name}" for name in outcome.classes]
+    split, selective = (rows[method].loc["selected"] for method in ("split", "selective"))
+    size = f"{split['mean_size']:.2f} → {selective['mean_size']:.2f}"
+    size += f", {selective['unbounded']:.0%} unbounded" if selective["unbounded"] else ""
+    worst = rows["selective"].loc[classes, "coverage"].min()
+    paper = [
+        f"{split['n'] / split['replicates']:.0f}",
+        with_error(split),
+        with_error(selective),
+        percent(worst),
         size,
     ]
+    if not classes:
+        return [paper, [], []]
+    own = rows["guarded"]
+    everyone, selected, rest = (own.loc[group] for group in ("all", "selected", "unselected"))
+    events = [classes[event] for event in outcome.events]
+    cleared = [
+        percent((table["cleared"] * table["n"])[events].sum() / table["n"][events].sum())
+        for table in (rows["selective"], own)
+    ]
+    guarded = [
+        *map(with_error, (selected, rest, own.loc[own.loc[classes, "coverage"].idxmin()])),
+        " → ".join(cleared),
+        percent(everyone["single"]),
+        percent(1 - everyone["right"] / everyone["single"]),
+    ]
+    if not outcome.weighs:
+        return [paper, guarded, []]
+    auroc = pd.read_parquet(folder / "tables/risk_model.parquet").iloc[0]
+    censored = [
+        percent(everyone["unknown"] / everyone["n"]),
+        percent(selected["coverage"]),
+        f"{percent(selected['coverage_worst'])} to {percent(selected['coverage_best'])}",
+        *(percent(side["bound_coverage"]) for side in (selected, rest)),
+        "{value:.2f} ({ci_low:.2f} to {ci_high:.2f})".format(**auroc),
+    ]
+    return [paper, guarded, censored]
 
 
-rows = [["Study", "Selected", "Split", "Selective", "By class", "Size or width"], ["---"] * 6]
-for design in load_designs(HERE.parent / "config.yaml", [HERE / "all.yaml"]):
-    rows.append(line(design.study.name, design.study.conformal.scores[0]))
-print("\n".join(f"| {' | '.join(row)} |" for row in rows))
+studies = [
+    design.study for design in load_designs(HERE.parent / "config.yaml", [HERE / "all.yaml"])
+]
+for header, *found in zip(HEADERS, *map(lines, studies), strict=True):
+    table = [[study.name, *cells] for study, cells in zip(studies, found, strict=True) if cells]
+    print(
+        *(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *table]), "", sep="\n"
+    )

@@ -1,6 +1,8 @@
+import ast
 import subprocess
 import sys
 
+import pytest
 from helpers import ROOT
 
 
@@ -12,3 +14,22 @@ def loaded_by(program, cwd=ROOT):
 def test_the_snakefile_loads_no_heavy_library():
     loaded = loaded_by("import selcp.workflow.lifecycle")
     assert not {"pandas", "sklearn", "scipy", "matplotlib", "pyarrow"} & loaded
+
+
+@pytest.mark.parametrize(
+    "data", ["{}", "NUMERIC", "TIMED", "{'outcome': 'stage', 'event': 'late'}"]
+)
+def test_only_a_scikit_learn_model_imports_scikit_learn(tmp_path, data):
+    imports = "".join(
+        f"{ast.unparse(node)}\n"
+        for script in (ROOT / "scripts").glob("*.py")
+        for node in ast.parse(script.read_text()).body
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    )
+    program = f"""
+import sys; sys.path.append({str(ROOT / "tests")!r})
+from helpers import *
+study, cohort, _ = study_on(followed(), Path(), data={data})
+saved_model(study, cohort, Path("model"))[0].check(followed(seed=1))
+"""
+    assert "sklearn" not in loaded_by(imports + program, tmp_path)

@@ -1,5 +1,5 @@
 data:
-  path: ../heart.csv  # evidence/join_heart_sites.py makes it
+  path: ../prepared/heart.csv  # evidence/prepare.py makes it
   outcome: num
   labels: {0: healthy, 1: disease, 2: disease, 3: disease, 4: disease}
   event: disease

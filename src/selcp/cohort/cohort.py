@@ -76,7 +76,7 @@ class Cohort:
         return len(self.rows)
 
     def name(self, name: str) -> str:
-        return find(name, self.values) or name
+        return name if name in self.values else find(name, self.values) or name
 
     def __getitem__(self, name: str) -> Floats:
         return self.values[self.name(name)]
@@ -108,6 +108,13 @@ class Cohort:
             return np.arange(len(self))
         numbers = pd.factorize(self.ids, sort=True)[0]
         return np.where(self.ids == "", len(self) + np.arange(len(self)), numbers)
+
+    @cached_property
+    def gapped(self) -> set[str]:
+        """The columns that may have a missing value."""
+        return {
+            name for name, column in self.values.items() if len(column) and np.isnan(column).any()
+        }
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -150,6 +157,7 @@ class Cohort:
             ids=None if self.ids is None else self.ids[positions],
             given_parts=None if self.given_parts is None else self.given_parts[positions],
         )
+        vars(taken)["gapped"] = self.gapped
         if "keys" in vars(self):  # they are slow to make, and each replicate takes rows again
             vars(taken)["keys"] = self.keys[positions]
         return taken

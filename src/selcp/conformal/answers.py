@@ -69,7 +69,7 @@ class Sets:
 
     def clears(self, events: list[int]) -> Mask:
         """Who is told "no event", and nothing else."""
-        return np.asarray(self.keep.any(axis=1) & ~self.keep[:, events].any(axis=1))
+        return np.asarray((self.size > 0) & ~self.keep.T[events].any(axis=0))
 
     def p_of(self, labels: Array) -> Floats:
         return np.where(labels < 0, np.nan, self.p[np.arange(len(labels)), labels])

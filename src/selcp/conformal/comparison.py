@@ -1,6 +1,5 @@
 """Ranking new patients' scores among their references: the one core of every split method."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from selcp.conformal.answers import Intervals, Sets
-from selcp.conformal.pvalues import p_values
+from selcp.conformal.pvalues import p_values, ranked
 from selcp.conformal.ranks import cutoff_rank, references_needed
 from selcp.conformal.references import Batch, References
 from selcp.conformal.rules import Sides
@@ -42,7 +41,7 @@ class Comparison:
     bag: "ClassDensities | None" = None
     _sets: dict[tuple[str, Division], Sets] = field(default_factory=dict, init=False)
 
-    @property
+    @cached_property
     def needed(self) -> int:
         return references_needed(self.policy.conformal.alpha, self.policy.conformal.delta)
 
@@ -55,16 +54,25 @@ class Comparison:
     def label_weights(self) -> Floats | None:
         return np.array(self.policy.label_weights) if self.policy.label_weights else None
 
-    def groups(self, by_side: bool) -> Iterator[tuple[Ints, Mask]]:
+    def groups(self, by_side: bool) -> list[tuple[Ints, Mask]]:
         """Positions in the batch that share their references, with those references."""
-        for stratum in np.unique(self.batch.strata):
-            members = self.batch.strata == stratum
-            peers = (self.references.strata == stratum) & self.references.usable
-            if not by_side:
-                yield np.flatnonzero(members), peers
-                continue
-            for side, near in enumerate(self.sides.references):
-                yield np.flatnonzero(members & (self.sides.side == side)), peers & near
+        return self._by_side if by_side else self._by_stratum
+
+    @cached_property
+    def _by_stratum(self) -> list[tuple[Ints, Mask]]:
+        strata, known = self.batch.strata, self.references
+        keys = np.unique(strata) if strata.any() else strata[:1]
+        return [
+            (np.flatnonzero(strata == key), (known.strata == key) & known.usable) for key in keys
+        ]
+
+    @cached_property
+    def _by_side(self) -> list[tuple[Ints, Mask]]:
+        return [
+            (members[self.sides.side[members] == side], peers & near)
+            for members, peers in self._by_stratum
+            for side, near in enumerate(self.sides.references)
+        ]
 
     def sets(self, score: str, division: Division) -> Sets:
         if (score, division) not in self._sets:
@@ -73,25 +81,23 @@ class Comparison:
 
     def _rank(self, score: str, division: Division) -> Sets:
         known, scores = self.references, self.scores[score]
-        p, keep = np.empty(scores.shape), np.ones(scores.shape, dtype=bool)
-        counts = np.empty(scores.shape, dtype=np.int64)
+        # A row for each label, which is quicker to fill.
+        p, keep = np.empty(scores.shape[::-1]), np.ones(scores.shape[::-1], dtype=bool)
+        counts = np.empty(p.shape, dtype=np.int64)
         for members, peers in self.groups(division.by_side):
-            for label in range(scores.shape[1]):
+            draws = None if self.draws is None else self.draws[members]
+            for label, own in enumerate(scores[members].T):
                 chosen = peers & (known.outcomes == label) if division.by_class else peers
-                references, own = known.values[score][chosen], scores[members, label]
+                references = known.values[score][chosen]
                 weights, own_weight = self._weights(division, chosen, label, members)
                 hedges = self._hedges(peers, label, own) if division.by_class else 0
-                p[members, label] = label_p = p_values(
-                    references,
-                    own,
-                    weights=weights,
-                    own_weight=own_weight + hedges,
-                    smoothing=None if self.draws is None else self.draws[members],
+                p[label][members] = found = ranked(
+                    references, own, weights, own_weight + hedges, draws
                 )
-                counts[members, label] = self._worth(len(references), weights, own_weight)
+                counts[label][members] = self._worth(len(references), weights, own_weight)
                 if len(references) >= self.needed:
-                    keep[members, label] = self._keeps(score, label_p, own, references, hedges)
-        return Sets(self.sides, scores, p, keep, counts, self.needed)
+                    keep[label][members] = self._keeps(score, found, own, references, hedges)
+        return Sets(self.sides, scores, p.T, keep.T, counts.T, self.needed)
 
     def reference_count(self, division: Division, chosen: Mask) -> int:
         """What those references are worth to a typical patient, or to the heaviest label."""

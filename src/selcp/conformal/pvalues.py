@@ -24,24 +24,34 @@ def p_values(
     [1.0, 0.75, 0.25]
     """
     references = without_nan(reference_scores, "reference scores").ravel()
-    queries = without_nan(scores, "scores")
-    weight_from: Array
-    if weights is None:
-        ordered = np.sort(references)
-        weight_from = np.arange(len(ordered), -1, -1)
-    else:
+    if weights is not None:
         weights = without_nan(weights, "weights").ravel()  # by position, whatever their index
         if len(weights) != len(references) or (weights < 0).any():
             raise InputError("weights needs a weight of 0 or more for each reference score")
-        order = np.lexsort((weights, references))
-        ordered = references[order]
-        weight_from = np.append(np.cumsum(weights[order][::-1])[::-1], 0.0)
-    at_least = weight_from[np.searchsorted(ordered, queries, side="left")]
-    above = at_least
-    if smoothing is not None:
-        above = weight_from[np.searchsorted(ordered, queries, side="right")]
     draws = None if smoothing is None else np.asarray(smoothing)
-    return p_from_counts(above, at_least, weight_from[0], np.asarray(own_weight), draws)
+    return ranked(references, without_nan(scores, "scores"), weights, np.asarray(own_weight), draws)
+
+
+def ranked(
+    references: Floats,
+    scores: Floats,
+    weights: Floats | None,
+    own_weight: Array,
+    smoothing: Floats | None,
+) -> Floats:
+    """`p_values` of arrays that are known to be sound."""
+    weight_from: Array
+    if weights is None:
+        ordered, weight_from = np.sort(references), np.arange(len(references), -1, -1)
+    else:
+        order = np.lexsort((weights, references))
+        ordered, weight_from = (
+            references[order],
+            np.append(np.cumsum(weights[order][::-1])[::-1], 0.0),
+        )
+    at_least = weight_from[ordered.searchsorted(scores)]
+    above = at_least if smoothing is None else weight_from[ordered.searchsorted(scores, "right")]
+    return p_from_counts(above, at_least, weight_from[0], own_weight, smoothing)
 
 
 def p_from_counts(

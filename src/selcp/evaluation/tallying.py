@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress, product
+from math import prod
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
 from selcp.files.parquet import codes_of
 from selcp.fitting.answered import Answered, Key
-from selcp.stats.arrays import Array, Floats, Ints
+from selcp.stats.arrays import Array, Floats, Ints, Mask
 
 RISK_BANDS = 5
 KEYS = ["method", "score", "group", "side", "by", "level"]
@@ -55,40 +56,38 @@ def subgroup(cohort: Cohort, name: str) -> Breakdown:
 
 @dataclass(frozen=True)
 class Marked:
-    """One split's counted test patients, at `positions` of the cohort, and how each fared."""
+    """One split's counted test patients, at `positions` of the cohort, and how each fared.
+
+    Each of `marks` runs over the patients once for each of `keys`.
+    """
 
     positions: Ints
     risk: Floats
     side: Ints
     side_names: tuple[str, ...]
-    marks: dict[Key, dict[str, Array]]
+    keys: list[Key]
+    marks: dict[str, Array]
     calls: dict[str, tuple[int, int]]
 
     @classmethod
     def from_answers(cls, answered: Answered, cohort: Cohort) -> "Marked":
         counted, comparison = answered.counted, answered.comparison
         positions = np.searchsorted(cohort.rows, answered.cohort.rows[counted])
-        marks = {
-            key: cohort.outcome.marks(
-                {name: column[counted] for name, column in answered.judged(key).items()},
-                cohort.outcomes[positions],
-                comparison.needed,
-            )
-            for key in answered.answers
-        }
-        calls = (
-            {}
-            if answered.calls is None
-            else _call_counts(answered.calls[counted], cohort, positions)
-        )
-        sides = comparison.policy.side_names
+        judged = _stacked([answered.judged(key) for key in answered.answers], counted)
         return cls(
             positions,
             comparison.batch.risk[counted],
             answered.sides.side[counted],
-            sides,
-            marks,
-            calls,
+            comparison.policy.side_names,
+            list(answered.answers),
+            cohort.outcome.marks(
+                judged,
+                np.tile(cohort.outcomes[positions], len(answered.answers)),
+                comparison.needed,
+            ),
+            {}
+            if answered.calls is None
+            else _call_counts(answered.calls[counted], cohort, positions),
         )
 
     @classmethod
@@ -100,22 +99,24 @@ class Marked:
         needed: int,
     ) -> "Marked":
         """From the counted rows of predictions.parquet, for one method and score at a time."""
-        marks = {}
+        judged: dict[Key, dict[str, Array]] = {}
         for key, part in parts:
             part["covered"] = part["covered"].eq(True)  # it is null where the label is unknown
-            positions = np.searchsorted(cohort.rows, part["row"])
-            judged = {
-                name: part[name].to_numpy() for name in part if part[name].dtype.kind in "bif"
+            judged[key] = {
+                name: part[name].to_numpy()
+                for name in part
+                if part[name].dtype.kind in "bif" and not name.startswith("p_")
             }
-            marks[key] = cohort.outcome.marks(judged, cohort.outcomes[positions], needed)
-        calls = _call_counts(part["call"].to_numpy(), cohort, positions) if "call" in part else {}
+        positions = np.searchsorted(cohort.rows, part["row"])
+        y = np.tile(cohort.outcomes[positions], len(judged))
         return cls(
             positions,
             part["risk"].to_numpy(),
             codes_of(part["side"], sides),
             tuple(sides),
-            marks,
-            calls,
+            list(judged),
+            cohort.outcome.marks(_stacked(list(judged.values()), slice(None)), y, needed),
+            _call_counts(part["call"].to_numpy(), cohort, positions) if "call" in part else {},
         )
 
     def counts(self, ways: list[Breakdown], tallies: list[Floats] | None = None) -> pd.DataFrame:
@@ -125,9 +126,9 @@ class Marked:
             for side, level in product(sides, way.levels):
                 suffix = f"/{level}" if way.by == "label" else f"/{way.by}={level}" * bool(way.by)
                 groups.append((side + suffix, side, way.by, level))
-        rows = [(*key, *group) for key in self.marks for group in groups]
+        rows = [(*key, *group) for key in self.keys for group in groups]
         rows += [(*CALLS, kind, kind, "", "") for kind in self.calls]
-        tallies, marks = tallies or [self.tally(ways)], next(iter(self.marks.values()))
+        tallies, marks = tallies or [self.tally(ways)], self.marks
         whole = {name: np.int64 for name, mark in marks.items() if mark.dtype == bool}
         sums = pd.DataFrame(np.concatenate(tallies), columns=list(marks)).astype(whole)
         names = pd.concat([pd.DataFrame(rows, columns=KEYS)] * len(tallies), ignore_index=True)
@@ -135,19 +136,16 @@ class Marked:
 
     def tally(self, ways: list[Breakdown]) -> Floats:
         """The sum of each mark, for each method, score and group."""
-        stacked = np.array(
-            [mark for marks in self.marks.values() for mark in marks.values()], float
-        )
-        width, sums = len(stacked) // len(self.marks), []
+        width, sums = len(self.marks), []
+        stacked = np.array(list(self.marks.values()), float).ravel()
         for way, codes, sides in self._divisions(ways):
-            shape = (len(self.marks), width, len(self.side_names), len(way.levels) + 1)
-            cell_count = shape[2] * shape[3]
-            slots = np.arange(len(stacked))[:, None] * cell_count + self.side * shape[3] + codes
-            totals = np.bincount(slots.ravel(), stacked.ravel(), len(stacked) * cell_count)
-            sums += [
-                totals.reshape(shape)[:, :, chosen, :-1].sum(axis=2) for chosen in sides.values()
-            ]
-        counts = np.concatenate(sums, axis=2).transpose(0, 2, 1).reshape(-1, width)
+            shape = (width * len(self.keys), len(self.side_names), len(way.levels) + 1)
+            slots = np.arange(shape[0])[:, None] * (shape[1] * shape[2]) + (
+                self.side * shape[2] + codes
+            )
+            totals = np.bincount(slots.ravel(), stacked, prod(shape)).reshape(shape)
+            sums += [totals[:, chosen, :-1].sum(axis=1) for chosen in sides.values()]
+        counts = np.concatenate(sums, axis=1).reshape(width, -1).T
         return np.vstack([counts, *([*made, *[0] * (width - 2)] for made in self.calls.values())])
 
     def _divisions(
@@ -164,6 +162,10 @@ class Marked:
         )
         levels = [str(band + 1) for band in range(RISK_BANDS)]
         yield Breakdown("risk fifth", levels, fifths), fifths, {"all": slice(None)}
+
+
+def _stacked(judged: list[dict[str, Array]], rows: Mask | slice) -> dict[str, Array]:
+    return {name: np.array([own[name] for own in judged])[:, rows].ravel() for name in judged[0]}
 
 
 def _call_counts(calls: Array, cohort: Cohort, positions: Ints) -> dict[str, tuple[int, int]]:

@@ -71,7 +71,8 @@ class Encoder:
 
     def named(self, cohort: Cohort) -> Self:
         """With its `terms`, on their own scale."""
-        nobody = cohort.take(np.zeros(len(cohort), dtype=bool))
+        empty = np.zeros(0)
+        nobody = Cohort(cohort.layout, cohort.rows[:0], dict.fromkeys(self.columns, empty), empty)
         terms = [name for names, _ in self._blocks(nobody) for name in names]
         return replace(self, terms=terms, centre=[0.0] * len(terms), scale=[1.0] * len(terms))
 
@@ -79,7 +80,9 @@ class Encoder:
         """The names of some terms, and a row of values for each."""
         plain: dict[str, tuple[list[str], Array]] = {}
         for name, typical in zip(self.columns, self.fill, strict=True):
-            values = np.where(np.isnan(cohort.values[name]), typical, cohort.values[name])[None]
+            values = cohort.values[name][None]
+            if name in cohort.gapped:
+                values = np.where(np.isnan(values), typical, values)
             plain[name] = [name], values
             if levels := cohort.layout.levels.get(name):
                 codes = np.arange(1, len(levels))[:, None]
@@ -103,7 +106,7 @@ NO_INPUTS = Encoder([], [], [], [], [])
 def typical_value(cohort: Cohort, name: str, rows: Mask) -> float:
     """The median, or the most common category."""
     known = cohort[name][rows]
-    known = np.sort(known[~np.isnan(known)])
+    known = np.sort(known[~np.isnan(known)] if cohort.name(name) in cohort.gapped else known)
     if not len(known):
         return 0.0
     if cohort.name(name) in cohort.layout.levels:

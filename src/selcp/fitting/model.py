@@ -20,6 +20,8 @@ from selcp.stats.draws import distinct, uniform
 from selcp.stats.kde import ClassDensities
 from selcp.stats.scores import Scores
 
+EVERYONE = slice(None)
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -70,10 +72,13 @@ def references_of(
     )
 
 
-def under_rule(references: References, rule: Rule, patients: Assessed) -> References:
+def under_rule(
+    references: References, rule: Rule, patients: Assessed, chosen: Mask | slice = EVERYONE
+) -> References:
     """Patients whom the rule can't decide get no answer, so they are nobody's references."""
     if (priority := rule.priority(patients.risk, patients.cohort)) is None:
         return references
+    priority = priority[chosen]
     return replace(references, extra=references.extra | {"priority": priority}).take(
         ~np.isnan(priority)
     )

@@ -130,7 +130,7 @@ def assemble(
         rule = rule.learn(
             assessed.risk[train], cohort.outcome.event_weights(cohort.outcomes[train])
         )
-    references = under_rule(references, rule, assessed.take(split.calibration))
+    references = under_rule(references, rule, assessed, split.calibration)
     densities = assessed.scorer.predictor.class_densities
     if densities and any(method.rescores for method in study.conformal.chosen):
         known = ~split.test & split.counted

@@ -48,11 +48,12 @@ def uniform(keys: Keys, seed: int, purpose: str) -> Floats:
 
 
 def one_row_each(patients: Array, keys: Keys, seed: int) -> Mask:
-    """Marks one row of every patient."""
-    order = np.lexsort((uniform(keys, seed, "row"), patients))
-    chosen = np.zeros(len(keys), dtype=bool)
-    chosen[order[np.unique(patients[order], return_index=True)[1]]] = True
-    return chosen
+    """Marks one row of every patient. Patients are numbered from 0."""
+    chosen = np.bincount(patients)[patients] == 1
+    repeats = np.flatnonzero(~chosen)
+    order = repeats[np.lexsort((uniform(keys[repeats], seed, "row"), patients[repeats]))]
+    chosen[order[np.diff(patients[order], prepend=-1) != 0]] = True
+    return np.asarray(chosen)
 
 
 def random_visit(patients: Array, keys: Keys, seed: int) -> Mask:

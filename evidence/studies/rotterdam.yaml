@@ -1,0 +1,10 @@
+data:
+  path: ../data/rotterdam.csv
+  id: pid
+  outcome: recur
+  event: 1
+  time: rtime
+  horizon: 1826
+  competing: {death: [1]}
+  features: [year, age, meno, size, grade, nodes, pgr, er, hormon, chemo]
+replicates: {count: 1000}

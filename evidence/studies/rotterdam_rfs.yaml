@@ -1,0 +1,10 @@
+# The model that evidence/recalibration.py takes to GBSG.
+data:
+  path: ../prepared/rotterdam_rfs.csv  # evidence/prepare.py makes it
+  id: pid
+  outcome: status
+  event: 1
+  time: rfstime
+  horizon: 1826
+  features: [age, meno, size, grade, nodes, pgr, er, hormon]
+replicates: {count: 1000}
