@@ -45,7 +45,7 @@ class Rows(Cohort):
                 raise InputError(f"{name} needs one value for each of the {count} rows of X")
         values: dict[str, Array] = {} if risk is None else {"risk": without_nan(risk, "risks")}
         if subgroup is not None:
-            values["subgroup"] = _as_text(subgroup)
+            values["subgroup"] = (row_keys([_as_text(subgroup)], count) >> 11).astype(np.float64)
         outcomes = np.full(count, np.nan) if y is None else y
         named = None if ids is None else _as_text(ids)
         layout = Layout(None, [], [], {}, outcome)
