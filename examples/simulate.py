@@ -61,3 +61,19 @@ followed.assign(days=np.ceil(ends.min(axis=1)).astype(int), status=ends.idxmin(a
 outside = patients[:KNOWN].drop(columns="Pack years")
 outside.insert(4, "Risk %", (100 / (1 + np.exp(-0.8 * log_odds[:KNOWN] - 0.3))).round(1))
 outside.to_csv(HERE / "scored_elsewhere.csv", index=False)
+
+count = 600
+other = pd.DataFrame(
+    {
+        "Patient ID": [f"B{number:04}" for number in range(1, count + 1)],
+        "Seen": pd.date_range("2025-01-01", periods=count),
+        "Age": rng.integers(35, 86, count),
+        "Sex": rng.choice(["female", "male"], count),
+        "Nodule mm": np.round(rng.lognormal(2.2, 0.45, count), 1),
+        "Pack years": np.round(rng.gamma(1.5, 14, count)),
+    }
+)
+log_odds = -5 + 0.04 * other["Age"] + 0.1 * other["Nodule mm"] + 0.04 * other["Pack years"]
+other["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
+other.loc[count - 10 :, "Biopsy"] = "pending"
+other.to_csv(HERE / "other_site.csv", index=False)

@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from helpers import BIN, ROOT
 
+from selcp import load
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -14,16 +16,51 @@ def blocks(page, language):
     return "\n".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
 
 
-def test_the_own_data_page_goes_from_a_spreadsheet_to_scored_patients(tmp_path):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+def follow(page, folder):
+    """Run a page's commands, and return what they print."""
+    shutil.copytree(ROOT / "examples", folder / "examples")
     environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(
-        ["bash", "-ec", blocks("docs/own-data.md", "sh")], cwd=tmp_path, env=environment, check=True
+    command = ["bash", "-ec", blocks(f"docs/{page}.md", "sh")]
+    return subprocess.check_output(
+        command, cwd=folder, env=environment, text=True, stderr=subprocess.STDOUT
     )
+
+
+def test_the_own_data_page_goes_from_a_spreadsheet_to_scored_patients(tmp_path):
+    printed = follow("own-data", tmp_path)
+    assert printed[printed.index("selcp run") : printed.index("Scored ")].count("\n") <= 30
     scored = pd.read_excel(tmp_path / "scored.xlsx", dtype=str, engine="openpyxl")
     assert scored["Patient ID"].tolist() == [f"{number:04}" for number in range(901, 913)]
     assert scored["status"][7] == "missing Pack years"
     assert "check its unit" in scored["warning"][3]
+    assert scored["set"][3] == "{benign, malignant}"
+
+
+def test_the_page_on_times_to_an_event_runs(tmp_path):
+    follow("time-to-event", tmp_path)
+    scored = pd.read_excel(tmp_path / "followed.xlsx", engine="openpyxl")
+    assert scored["lower"].corr(scored["risk"], "spearman") < -0.8
+
+
+def test_the_page_on_validation_runs(tmp_path):
+    follow("validate", tmp_path)
+    for study in ("scored_elsewhere", "curved"):
+        assert set(pd.read_csv(tmp_path / f"results/{study}/tables/risk_model.csv")["n"]) == {900}
+    assert set(
+        pd.read_csv(tmp_path / "results/scored_elsewhere/tables/thresholds.csv")["threshold"]
+    ) == {10, 28, 50}
+    assert (
+        pd.read_csv(tmp_path / "results/curved/tables/comparison.csv")["caveat"]
+        .str.contains("no theorem")
+        .all()
+    )
+
+
+def test_the_page_on_a_model_in_service_runs(tmp_path):
+    assert "exit status 3" in follow("in-service", tmp_path)
+    assert (
+        load(tmp_path / "site_model").parent_id == load(tmp_path / "results/clinic/model").model_id
+    )
 
 
 def test_the_python_page_runs():
@@ -32,16 +69,37 @@ def test_the_python_page_runs():
     assert names["sets"].shape == (len(names["X_new"]), 2)
 
 
-def test_the_rule_on_the_architecture_page_needs_nothing_else(tmp_path):
+def test_what_the_architecture_page_adds_needs_nothing_else(tmp_path):
+    modules = [
+        "conformal.rules",
+        "conformal.methods",
+        "models.base",
+        "outcomes.classes",
+        "stats.kde",
+        "files.table",
+        "cohort.cohort",
+    ]
     use = """
-from pathlib import Path
-from helpers import clinic, saved_model, study_on
-study, cohort, _ = study_on(clinic(), Path(), selection={"rule": "band", "low": 0.3, "high": 0.6})
-found = saved_model(study, cohort, Path("model"))[0].predict(clinic())
+from helpers import *
+from selcp.evaluation.replicates import replicate
+study, cohort, _ = study_on(
+    clinic(),
+    Path(),
+    data={"outcome": "stay", "event": None, "cutoff": 11},
+    selection={"rule": "band", "low": 0.3, "high": 0.6},
+    model={"kind": "centroid"},
+    conformal={"methods": ["own_class"]},
+)
+model = saved_model(study, cohort, Path("model"))[0]
+found = model.predict(clinic())
 assert (found["selected"] == found["risk"].between(0.3, 0.6)).all()
+assert "all/raised" in set(replicate(study, cohort, [0])["group"])
+assert model.check(clinic(seed=1)).coverage["group"].tolist() == ["all/normal", "all/raised"]
 """
     program = (
-        "from selcp.conformal.rules import *\n" + blocks("docs/architecture.md", "python") + use
+        "".join(f"from selcp.{name} import *\n" for name in modules)
+        + blocks("docs/architecture.md", "python")
+        + use
     )
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
     subprocess.run([BIN / "python", "-c", program], cwd=tmp_path, env=environment, check=True)

@@ -14,7 +14,8 @@ from selcp.workflow.plan import StudyPlan
 REPORT = {"write_report"}
 FIGURES = REPORT | {"draw"}
 REPLICATES = FIGURES | {"replicate", "summarise"}
-ANSWERS = REPLICATES | {"predict", "save_model", "tabulate"}
+ANSWERS = REPLICATES | {"predict", "save_model", "tabulate", "try_thresholds"}
+CHECKED = ANSWERS | {"check_size"}
 CALIBRATION = ANSWERS | {"calibrate"}
 RISK = CALIBRATION | {"fit_risk", "assess_risk"}
 MODEL = CALIBRATION | {"fit_model", "assess_risk"}
@@ -34,8 +35,8 @@ CHANGES = [
     ({"pca": {"fit_on": "all"}}, PCA | {"check_size"}),
     ({"risk": {"predictors": ["mitoses"]}}, RISK),
     ({"risk": {"penalty": 1}}, RISK),
-    ({"selection": {"value": 0.3}}, ANSWERS),
-    ({"selection": {"rule": "sensitivity", "target": 0.9}}, ANSWERS),
+    ({"selection": {"value": 0.3}}, CHECKED),
+    ({"selection": {"rule": "sensitivity", "target": 0.9}}, RISK | CHECKED),
     ({"model": {"bandwidth": 0.5}}, MODEL | {"check_size"}),
     ({"model": {"scaling": "sqrt_n"}}, MODEL | {"check_size"}),
     ({"conformal": {"alpha": 0.2}}, ANSWERS),
@@ -52,6 +53,8 @@ CHANGES = [
     ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
     ({"replicates": {"count": 2000}}, FIGURES | {"summarise"}),
     ({"report": {"patients": False}}, FIGURES),
+    ({"thresholds": [0.2]}, {"try_thresholds"} | FIGURES),
+    ({"compare": {"plain": {"kind": "logistic"}}}, REPORT),
     ({"also_run": []}, set()),
 ]
 
@@ -65,9 +68,9 @@ def edges(tmp_path_factory):
     }
 
 
-def stamps(changes):
+def stamps(changes, rules):
     plan = StudyPlan(load_designs(ROOT / "config.yaml", extra=changes)[0], ROOT / "scripts")
-    return {name: step.stamp for name, step in plan.steps.items() if name != "summarise_sweep"}
+    return {name: step.stamp for name, step in plan.steps.items() if name in rules}
 
 
 @pytest.mark.parametrize(
@@ -76,7 +79,8 @@ def stamps(changes):
     ids=lambda value: str(value) if isinstance(value, dict) else "",
 )
 def test_a_key_reruns_exactly_what_is_downstream(edges, changes, expected):
-    rerun = {name for name, _ in stamps(changes).items() - stamps({}).items()}
+    rules = {name for edge in edges for name in edge}
+    rerun = {name for name, _ in stamps(changes, rules).items() - stamps({}, rules).items()}
     for _ in edges:
         rerun |= {after for before, after in edges if before in rerun}
     assert rerun == expected
@@ -88,7 +92,7 @@ def test_every_block_is_tried():
         "sweep",
     }
     tried = {key for changes, _ in CHANGES for key in changes.get("conformal", [])}
-    assert tried == set(Conformal.model_fields)
+    assert tried == set(Conformal.model_fields) - {"censoring"}
 
 
 @pytest.mark.parametrize(

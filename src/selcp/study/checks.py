@@ -8,7 +8,7 @@ from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule
 from selcp.errors import InputError
-from selcp.models.base import Design
+from selcp.models.base import MODELS, Design
 from selcp.names import find, listing
 from selcp.outcomes.base import Outcome
 from selcp.settings import explain
@@ -97,11 +97,13 @@ def answering_problems(
 
 def _outcome_problems(study: Study) -> Iterator[str]:
     outcome = study.outcome
+    # A kind that keeps another's default model can use all of that kind's models.
+    kinds = {outcome.kind, *(MODELS[outcome.defaults["model"]["kind"]].predicts or ())}
     for key, model in {
         "model": study.model,
         **{f"compare.{n}": m for n, m in study.compare.items()},
     }.items():
-        if model.predicts and outcome.kind not in model.predicts:
+        if model.predicts and kinds.isdisjoint(model.predicts):
             yield (
                 f"{key}.kind {model.kind} is for {' or '.join(model.predicts)} outcomes, and the "
                 f"data block makes this one {outcome.kind}; check data.event and data.time, or use "
