@@ -76,7 +76,7 @@ class Cohort:
         return len(self.rows)
 
     def name(self, name: str) -> str:
-        return find(name, self.values) or name
+        return name if name in self.values else find(name, self.values) or name
 
     def __getitem__(self, name: str) -> Floats:
         return self.values[self.name(name)]
@@ -110,6 +110,20 @@ class Cohort:
         return np.where(self.ids == "", len(self) + np.arange(len(self)), numbers)
 
     @cached_property
+    def gapped(self) -> set[str]:
+        """The columns that may have a missing value."""
+        return {
+            name for name, column in self.values.items() if len(column) and np.isnan(column).any()
+        }
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether a patient can have several rows. It is quicker to ask than `patients`."""
+        return self.layout.copies_are_one_patient or (
+            self.ids is not None and len(set(self.ids)) < len(self)
+        )
+
+    @cached_property
     def is_event(self) -> Mask:
         return self.outcome.is_event(self.outcomes)
 
@@ -132,6 +146,8 @@ class Cohort:
         return row_keys([self[name] for name in columns], len(self)).view(np.int64)
 
     def take(self, chosen: Mask) -> Self:
+        if chosen.all():
+            return self
         positions = np.flatnonzero(chosen)
         taken = replace(
             self,
@@ -141,6 +157,7 @@ class Cohort:
             ids=None if self.ids is None else self.ids[positions],
             given_parts=None if self.given_parts is None else self.given_parts[positions],
         )
+        vars(taken)["gapped"] = self.gapped
         if "keys" in vars(self):  # they are slow to make, and each replicate takes rows again
             vars(taken)["keys"] = self.keys[positions]
         return taken

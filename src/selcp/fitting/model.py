@@ -20,6 +20,8 @@ from selcp.stats.draws import distinct, uniform
 from selcp.stats.kde import ClassDensities
 from selcp.stats.scores import Scores
 
+EVERYONE = slice(None)
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -70,10 +72,13 @@ def references_of(
     )
 
 
-def under_rule(references: References, rule: Rule, patients: Assessed) -> References:
+def under_rule(
+    references: References, rule: Rule, patients: Assessed, chosen: Mask | slice = EVERYONE
+) -> References:
     """Patients whom the rule can't decide get no answer, so they are nobody's references."""
     if (priority := rule.priority(patients.risk, patients.cohort)) is None:
         return references
+    priority = priority[chosen]
     return replace(references, extra=references.extra | {"priority": priority}).take(
         ~np.isnan(priority)
     )
@@ -98,7 +103,8 @@ class Model:
         cohort, policy = patients.cohort, self.policy
         outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
         weights = outcome.own_weights(self.references.fitted, patients)
-        batch = Batch(patients.risk, cohort.keys, cohort.strata(policy.strata), priority, weights)
+        keys = cohort.keys if policy.draws else np.zeros(len(cohort), dtype=np.uint64)
+        batch = Batch(patients.risk, keys, cohort.strata(policy.strata), priority, weights)
         sides = assign_sides(policy.rule, self.references, batch, policy.seed)
         return Comparison(
             policy,
