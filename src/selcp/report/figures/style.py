@@ -65,6 +65,8 @@ def _settings() -> dict[str, Any]:
         "axes.titlesize": 9,
         "axes.titlelocation": "left",
         "axes.titley": 1.0,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "figure.titlesize": 10,
         "figure.titleweight": "bold",
         "legend.frameon": False,
