@@ -83,7 +83,9 @@ def censored_checks(
             }
         for group, (hit, rows) in groups.items():
             totals[group][seed] = hit[rows].sum(), rows.sum()
-    return [
-        Check(f"{name} censoring, {changes}: {group}", *pooled_ratio(*total.T), 1 - ALPHA, 1.0)
-        for group, total in totals.items()
-    ]
+    checks = []
+    for group, total in totals.items():
+        share, error = pooled_ratio(*total.T)
+        title = f"{name} censoring, {changes}: {group}"
+        checks.append(Check(title, share, max(error, 1 / total[:, 1].sum()), 1 - ALPHA, 1.0))
+    return checks
