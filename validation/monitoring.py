@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import ndtri
-from selcp.stats.pvalues import p_values
 
+from selcp.conformal.pvalues import p_values
 from selcp.stats.arrays import Floats
 from selcp.stats.monitor import first_alarm, log_martingale
 from selcp.stats.shift import FALSE_SHIFTS, compare

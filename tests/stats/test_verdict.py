@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 from scipy.stats import betabinom, binom
-from selcp.stats.ranks import cutoff_rank
 
+from selcp.conformal.ranks import cutoff_rank
 from selcp.stats.verdict import verdict
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

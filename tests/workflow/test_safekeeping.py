@@ -29,7 +29,13 @@ def results():
         Path(folder).chmod(0o755)
         results = Path(folder, "results/test")
         shutil.copytree(OLD, results / "model")
-        for name in ("source/table.csv", "figures/mine.png", "model/notes.txt"):
+        for name in (
+            "source/table.csv",
+            "figures/mine.png",
+            "model/notes.txt",
+            "tables/baseline.csv",
+            "tables/comparison.csv",
+        ):
             (results / name).parent.mkdir(exist_ok=True)
             (results / name).write_text("mine")
         frame = clinic()
@@ -44,7 +50,8 @@ def results():
 def test_the_users_own_files_survive(results):
     assert len(pd.read_csv(results / "source/table.csv")) == 400
     kept = {path.name: path.read_text() for path in results.glob("kept/*/*/*")}
-    assert kept == {"mine.png": "mine", "notes.txt": "mine"}
+    assert kept == {"mine.png": "mine", "notes.txt": "mine", "baseline.csv": "mine"}
+    assert (results / "tables/comparison.csv").read_text() == "mine"
 
 
 def test_every_model_is_kept_under_its_id(results):
@@ -58,7 +65,7 @@ def test_every_model_is_kept_under_its_id(results):
     assert set(second.predict(clinic(5))["model_id"]) == {second.model_id}
     selcp(*rerun, cwd=results.parents[1])
     assert load(results / "model").model_id == first.model_id
-    assert len(list(results.glob("kept/*/*/*"))) == 2
+    assert len(list(results.glob("kept/*/*/*"))) == 3
 
 
 def test_an_input_where_an_output_goes_is_refused(results):
@@ -74,7 +81,7 @@ def test_outputs_are_as_private_as_the_input(results):
     selcp("predict", results / "model", results / "source/table.csv", "-o", scored, cwd=results)
     files = [
         *results.rglob("*.parquet"),
-        *results.glob("tables/*"),
+        *results.glob("tables/t*"),
         *results.glob("logs/*"),
         scored,
     ]

@@ -14,11 +14,11 @@ from pydantic import ValidationError
 
 from selcp import limits
 from selcp.cli.reading import reading_options
-from selcp.cohort.cleaning import class_losses
 from selcp.cohort.copies import suspect_copies
 from selcp.cohort.ids import patient_id_column
 from selcp.cohort.profiling import Verdict, judge_column
 from selcp.cohort.reasons import Reasons
+from selcp.cohort.safeguards import class_losses
 from selcp.cohort.suggestions import is_follow_up_time, is_other_outcome, outside_risk
 from selcp.errors import InputError
 from selcp.files.atomic import atomically

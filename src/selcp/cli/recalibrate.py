@@ -3,13 +3,17 @@
 from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
+from selcp.files.access import denied, deny_to_new_files
 from selcp.service.saved import load, refuse_existing
 
 
 def main(arguments: Namespace) -> None:
     guard_output(arguments)
     refuse_existing(arguments.output)
-    new = load(arguments.model).recalibrate(
+    old = load(arguments.model)
+    # The predictor can hold training patients.
+    deny_to_new_files(denied(arguments.model, arguments.output.parent))
+    new = old.recalibrate(
         arguments.table,
         method=arguments.method,
         alpha=arguments.alpha,

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.cleaning import improbable
 from selcp.cohort.cohort import Cohort, Layout
 from selcp.cohort.reasons import Reasons
+from selcp.cohort.safeguards import improbable
 from selcp.cohort.splitting import Split
 from selcp.files.options import Reading
 from selcp.files.read import read_table

@@ -18,9 +18,9 @@ class Coded(NamedTuple):
     codes: Ints
 
 
-def _across(combine: np.ufunc, table: Array) -> Any:
+def _across(combine: np.ufunc, table: Array) -> Array:
     """Over each row. NumPy's own reduction is slow along a few columns."""
-    return reduce(combine, table.T)
+    return np.asarray(reduce(combine, table.T))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Prediction sets that keep their coverage among the selected patients."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,17 +10,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from selcp.conformal.answers import Sets
 from selcp.conformal.rules import Rule
 from selcp.errors import InputError
-from selcp.estimators.base import SelectiveEstimator
+from selcp.estimators.sets import SetEstimator
 from selcp.names import listing
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.classes import Classes
-from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.arrays import Array
 
 
-class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
+class SelectiveClassifier(ClassifierMixin, SetEstimator):
     """Conformal prediction sets, calibrated on the patients whom the same rule selects.
 
     Parameters
@@ -74,30 +73,6 @@ class SelectiveClassifier(ClassifierMixin, SelectiveEstimator):
     @property
     def classes_(self) -> Any:
         return self.estimator_.classes_
-
-    def predict_set(
-        self,
-        X: Any,
-        *,
-        risk: ArrayLike | None = None,
-        subgroup: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-    ) -> Mask:
-        """Whether each patient's set holds each of `classes_`."""
-        answered = self._answer(X, risk, subgroup, ids)
-        return self._spread(answered, cast(Sets, answered.own).keep, True)
-
-    def predict_p(
-        self,
-        X: Any,
-        *,
-        risk: ArrayLike | None = None,
-        subgroup: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-    ) -> Floats:
-        """The p-value of each of `classes_` for each patient."""
-        answered = self._answer(X, risk, subgroup, ids)
-        return self._spread(answered, answered.own.p, 1.0)
 
     def _conformal_settings(self) -> dict[str, Any]:
         return {

@@ -9,16 +9,15 @@ from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
-from selcp.conformal.answers import Sets
 from selcp.conformal.rules import Rule
 from selcp.errors import InputError
-from selcp.estimators.base import SelectiveEstimator
 from selcp.estimators.rows import Rows
+from selcp.estimators.sets import SetEstimator
 from selcp.models.cox import Cox
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.follow_up import follow_up
 from selcp.outcomes.time_to_event import TimeToEvent
-from selcp.stats.arrays import Array, Floats, Mask, without_nan
+from selcp.stats.arrays import Array, Floats, without_nan
 from selcp.stats.hazards import fit_hazards
 from selcp.stats.scores import Scores
 
@@ -65,7 +64,7 @@ class CoxRegression(BaseEstimator):
         return self.scaler_.transform(validate_data(self, X, dtype=np.float64, reset=False))
 
 
-class SelectiveSurvival(SelectiveEstimator):
+class SelectiveSurvival(SetEstimator):
     """Whether the event comes by `horizon`, and a lower bound on its time, from a Cox model.
 
     `X` holds numbers. `y` is scikit-survival's structured array of the event and the time; an
@@ -98,29 +97,6 @@ class SelectiveSurvival(SelectiveEstimator):
         self.alpha = alpha
         self.delta = delta
         self.random_state = random_state
-
-    def predict_set(
-        self,
-        X: Any,
-        *,
-        risk: ArrayLike | None = None,
-        subgroup: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-    ) -> Mask:
-        """Whether each patient's set holds `event_free`, and whether it holds `event`."""
-        answered = self._answer(X, risk, subgroup, ids)
-        return self._spread(answered, cast(Sets, answered.own).keep, True)
-
-    def predict_p(
-        self,
-        X: Any,
-        *,
-        risk: ArrayLike | None = None,
-        subgroup: ArrayLike | None = None,
-        ids: ArrayLike | None = None,
-    ) -> Floats:
-        answered = self._answer(X, risk, subgroup, ids)
-        return self._spread(answered, answered.own.p, 1.0)
 
     def predict_bound(
         self,

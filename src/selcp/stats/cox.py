@@ -3,9 +3,8 @@
 import numpy as np
 
 from selcp.stats.arrays import Floats, Mask
+from selcp.stats.newton import minimise
 
-MOST_NEWTON_STEPS = 100
-MOST_HALVINGS = 40
 # The product of two hazards within this limit is still a finite float.
 LOG_HAZARD_LIMIT = 300.0
 CELLS_AT_ONCE = 2**20
@@ -24,21 +23,12 @@ def fit_cox(matrix: Floats, time: Floats, is_event: Mask, penalty: float) -> Flo
     def loss(candidate: Floats) -> float:
         return float(penalty * candidate @ candidate / 2 - likelihood.log(candidate))
 
-    current = loss(coefficients)
-    for _ in range(MOST_NEWTON_STEPS):
-        score, information = likelihood.derivatives(coefficients)
-        score -= penalty * coefficients
-        step = solve(information + penalty * np.eye(len(score)), score)
-        if step @ score < 1e-7:
-            return coefficients + step if np.isfinite(loss(coefficients + step)) else coefficients
-        for _ in range(MOST_HALVINGS):
-            if (reached := loss(coefficients + step)) < current:
-                break
-            step /= 2
-        else:
-            break
-        coefficients, current = coefficients + step, reached
-    return coefficients
+    def step_at(candidate: Floats) -> tuple[Floats, Floats]:
+        score, information = likelihood.derivatives(candidate)
+        gradient = penalty * candidate - score
+        return gradient, solve(information + penalty * np.eye(len(score)), gradient)
+
+    return minimise(coefficients, loss, step_at, absolute=1e-7)
 
 
 def cox_information(

@@ -1,15 +1,14 @@
 """Logistic and least-squares fits, reduced to plain coefficients."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.newton import minimise
 from selcp.stats.scores import probability
 
 ABSENT_LOG_ODDS = -1e3
-MOST_NEWTON_STEPS = 100
 MOST_FOR_HESSIAN = 300  # with more coefficients, conjugate gradients find a step sooner
 
 
@@ -32,23 +31,6 @@ def fit_logistic(matrix: Floats, labels: Array, class_count: int, penalty: float
     return table
 
 
-def _newton(
-    start: Floats,
-    loss: Callable[[Floats], float],
-    step_at: Callable[[Floats], tuple[Floats, Floats]],
-) -> Floats:
-    """`step_at` gives the gradient and the step against it."""
-    weights, current = start, loss(start)
-    for _ in range(MOST_NEWTON_STEPS):
-        gradient, step = step_at(weights)
-        if np.vdot(step, gradient) < 1e-9 * current:
-            return np.asarray(weights - step)
-        while (reached := loss(weights - step)) > current:
-            step /= 2
-        weights, current = weights - step, reached
-    return weights
-
-
 def _fit_binary(matrix: Floats, is_event: Mask, penalty: float) -> Floats:
     """scikit-learn's fit of the same model took half of a replicate's time."""
     signed = np.column_stack([np.ones(len(matrix)), matrix]) * np.where(is_event, 1, -1)[:, None]
@@ -63,7 +45,7 @@ def _fit_binary(matrix: Floats, is_event: Mask, penalty: float) -> Floats:
         hessian = (signed.T * (miss * (1 - miss))) @ signed + np.diag(ridge)
         return gradient, np.asarray(np.linalg.solve(hessian, gradient), dtype=np.float64)
 
-    return _newton(np.zeros(len(ridge)), loss, step_at)
+    return minimise(np.zeros(len(ridge)), loss, step_at, relative=1e-9)
 
 
 def _fit_multinomial(matrix: Floats, members: Mask, penalty: float) -> Floats:
@@ -86,7 +68,7 @@ def _fit_multinomial(matrix: Floats, members: Mask, penalty: float) -> Floats:
         solve = _step_by_gradients if is_large else _step_by_hessian
         return gradient, solve(design, chances, ridge, gradient).reshape(shape)
 
-    return _newton(np.zeros(shape), loss, step_at)
+    return minimise(np.zeros(shape), loss, step_at, relative=1e-9)
 
 
 def multinomial_hessian(design: Floats, chances: Floats, ridge: Floats) -> Floats:

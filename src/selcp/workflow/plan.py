@@ -20,7 +20,7 @@ from selcp.study.load import Design
 from selcp.study.schema import Study
 from selcp.workflow.code import code_digest, versions
 from selcp.workflow.job import FAILURES, Step
-from selcp.workflow.safekeeping import refuse_overwriting
+from selcp.workflow.safekeeping import refuse_overwriting, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
 
 RESULTS = Path("results")
@@ -158,7 +158,10 @@ class StudyPlan:
         """Remove what a killed run left, and results that this study no longer makes."""
         planned = set(self.targets)
         leftovers = list(self.folder.rglob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*"))
-        for path in [*leftovers, *(self.folder / name for name in _OPTIONAL)]:
+        optional = [
+            path for name in _OPTIONAL if was_written(path := self.folder / name, self.folder)
+        ]
+        for path in [*leftovers, *optional]:
             if path not in planned:
                 remove(path)
         for path in self.folder.glob("*/batches/*-*.parquet"):

@@ -27,6 +27,13 @@ def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
             )
 
 
+def was_written(file: Path, study: Path) -> bool:
+    """A user's table can have the name of one of ours, but lacks what its job leaves beside it."""
+    if file.parent == study / "source":
+        return (study / "logs" / f"download-{file.suffix[1:]}.log").exists()
+    return file.suffix != ".csv" or file.with_suffix(".parquet").exists()
+
+
 def rescue(output: Path, study: Path) -> None:
     """Keep the model that `output` holds, and set aside any file that no run wrote."""
     ours = [WRITTEN, ".snakemake_timestamp"]
@@ -36,8 +43,7 @@ def rescue(output: Path, study: Path) -> None:
     elif (output / WRITTEN).is_file():
         ours += (output / WRITTEN).read_text("utf-8").splitlines()
     foreign = [output / name for name in files_in(output) if name not in ours]
-    was_downloaded = (study / "logs" / f"download-{output.suffix[1:]}.log").exists()
-    if output.parent == study / "source" and output.exists() and not was_downloaded:
+    if output.is_file() and not was_written(output, study):
         foreign.append(output)
     if foreign:
         aside = next(path for n in count(1) if not (path := study / "kept" / str(n)).exists())

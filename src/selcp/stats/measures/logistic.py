@@ -6,9 +6,7 @@ import numpy as np
 
 from selcp.stats.arrays import Floats
 from selcp.stats.measures.labels import Labels
-
-MOST_NEWTON_STEPS = 60
-MOST_HALVINGS = 60
+from selcp.stats.newton import minimise
 
 
 def log_odds(risk: Floats) -> Floats:
@@ -47,22 +45,12 @@ def fit(design: Floats, labels: Labels, offset: Floats | float = 0.0) -> Logisti
         against = sign * (design @ candidate + offset)
         return float(weights @ (np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))))
 
-    coefficients = np.zeros(design.shape[1])
-    current = loss(coefficients)
-    for _ in range(MOST_NEWTON_STEPS):
-        fitted = expit(design @ coefficients + offset)
-        score = (weights * (labels.is_event - fitted)) @ design
-        step = _inverse_information(design, weights, fitted) @ score
-        if step @ score < 1e-8:
-            coefficients = coefficients + step
-            break
-        for _ in range(MOST_HALVINGS):
-            if (reached := loss(coefficients + step)) < current:
-                break
-            step /= 2
-        else:
-            break
-        coefficients, current = coefficients + step, reached
+    def step_at(candidate: Floats) -> tuple[Floats, Floats]:
+        fitted = expit(design @ candidate + offset)
+        gradient = (weights * (fitted - labels.is_event)) @ design
+        return gradient, _inverse_information(design, weights, fitted) @ gradient
+
+    coefficients = minimise(np.zeros(design.shape[1]), loss, step_at, absolute=1e-8)
     return LogisticFit(design, labels, coefficients, expit(design @ coefficients + offset))
 
 
