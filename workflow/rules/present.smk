@@ -1,7 +1,7 @@
 rule tabulate:
     """Count coverage, and make the paper's Tables 1 and 2."""
     input:
-        settings="results/{study}/.settings/tabulate.json",
+        settings=plan.stamp("tabulate"),
         clean="results/{study}/clean.parquet",
         components="results/{study}/components.parquet",
         predictions="results/{study}/predictions.parquet",
@@ -34,7 +34,7 @@ rule tabulate:
 rule draw:
     """Draw the figures, as PNG and SVG."""
     input:
-        settings="results/{study}/.settings/draw.json",
+        settings=plan.stamp("draw"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
         components="results/{study}/components.parquet",
@@ -74,7 +74,7 @@ rule draw:
 rule write_report:
     """Write the report, and the summary that ends the run."""
     input:
-        settings="results/{study}/.settings/write_report.json",
+        settings=plan.stamp("write_report"),
         clean="results/{study}/clean.parquet",
         excluded="results/{study}/excluded.parquet",
         split="results/{study}/split.parquet",
