@@ -131,6 +131,7 @@ def test_nothing_reruns_until_a_parameter_changes_even_without_snakemakes_record
         "save_model",
         "summarise",
         "tabulate",
+        "try_thresholds",
         "write_report",
     ]
     assert planned(copy, "conformal={alpha: 0.2}") == expected
