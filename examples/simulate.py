@@ -73,7 +73,7 @@ other = pd.DataFrame(
         "Pack years": np.round(rng.gamma(1.5, 14, count)),
     }
 )
-log_odds = -5 + 0.04 * other["Age"] + 0.1 * other["Nodule mm"] + 0.04 * other["Pack years"]
+log_odds = -3 + 0.04 * other["Age"] - 0.1 * other["Nodule mm"] + 0.04 * other["Pack years"]
 other["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
 other.loc[count - 10 :, "Biopsy"] = "pending"
 other.to_csv(HERE / "other_site.csv", index=False)

@@ -6,7 +6,7 @@ with running(globals()) as job:
     fitted = read_fitted(job)
     patients, judged = read_judged(job, fitted.split, fitted.assessed)
     if job.paths("fifths"):
-        selected = job.frame("fifths")["selected"].to_numpy()
+        selected = job.frame("fifths")["selected"].astype(float).to_numpy()
     else:
         selected = fitted.model.selects(patients, fitted.split.test[fitted.split.counted].sum())
     job.tabulate(

@@ -135,3 +135,9 @@ def test_a_changed_rule_takes_effect_and_subgroups_match_across_types():
     answers = model.predict_frame(X, subgroup=np.arange(2000.0) % 2)
     assert answers["selected"].sum() == 500
     assert answers["references"].min() > 200
+
+
+def test_the_default_rule_refuses_a_risk_that_is_no_probability():
+    X, y = np.arange(100.0)[:, None], np.arange(100) % 2
+    with pytest.raises(ValueError, match="pass a rule on its scale"):
+        SelectiveClassifier(event=1).fit(X, y).conformalize(X, y, risk=X[:, 0])

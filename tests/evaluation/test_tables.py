@@ -167,3 +167,19 @@ def test_with_no_test_set_nobody_is_judged_by_a_fit_that_saw_them(tmp_path):
     assert roc_auc_score(cohort.is_event, fitted.model.scorer.assess(cohort).risk) > 0.95
     for risk in (fitted.model.references.risk, by_fifths(study, cohort)["risk"]):
         assert roc_auc_score(cohort.is_event, risk) == pytest.approx(0.5, abs=0.06)
+
+
+def test_patients_whom_the_rule_cannot_decide_are_on_neither_side(tmp_path):
+    frame = clinic(500).assign(gene=np.resize(["carrier", "no", "no", "no", ""], 500))
+    rule = {"rule": "any", "conditions": [{"from": 0.5}, {"column": "gene", "is": ["carrier"]}]}
+    blocks = {"data": {"features": None}, "model": {"kind": "column", "column": "p"}}
+    study, cohort, _ = study_on(frame, tmp_path, selection=rule, **blocks)
+    undecided = frame.eval("gene == '' and p < 0.5")
+    assert by_fifths(study, cohort)["selected"].isna().tolist() == undecided.tolist()
+    fitted = fit_replicate(study, cohort, 0)
+    judged, selected = Judged.of(fitted.assessed, 1, 1), fitted.model.selects(fitted.assessed)
+    table = threshold_table(judged, fitted.model.policy.rule, selected, []).set_index("measure")
+    cleared = frame.query("gene == 'no' and p < 0.5")["outcome"]
+    assert table.loc["NPV", ["value", "n"]].tolist() == pytest.approx(
+        [(cleared == "well").mean(), 500 - undecided.sum()]
+    )

@@ -213,6 +213,8 @@ def test_the_estimator_takes_scikit_survivals_y_and_keeps_both_promises():
     assert (new["days"] >= model.predict_bound(new[X]))[selected].mean() == pytest.approx(
         0.9, abs=0.03
     )
+    with pytest.raises(ValueError, match="censoring has changed"):
+        model.set_params(censoring="worst_case").predict_set(new[X])
     assert selected[truth == 1].mean() == pytest.approx(0.7, abs=0.06)
     with pytest.raises(selcp.InputError, match="structured array"):
         model.fit(FRAME[X], FRAME["days"])

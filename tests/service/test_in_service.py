@@ -212,3 +212,118 @@ def test_the_workbook_is_fit_to_read_and_explains_itself(tmp_path):
     with pytest.raises(SystemExit, match="40,000 characters"):
         run(tmp_path, "predict", site(1).assign(id="x" * 40_000), "out.xlsx")
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active.max_row == 31
+
+
+@pytest.mark.parametrize(
+    ("keys", "change", "named"),
+    [
+        ({}, {"status": {"none": "2"}}, "'status' holds '2'"),
+        ({"censored": ["none"]}, {"status": {"none": "censored"}}, "holds 'censored'"),
+        ({"competing": {"died": ["True"]}}, {"died": {True: "dead"}}, "'died' holds 'dead'"),
+    ],
+)
+def test_an_ending_that_the_study_never_had_is_not_guessed(tmp_path, keys, change, named):
+    model = model_in(tmp_path, data=TIMED | keys)
+    assert model.check(site()).patients == 600
+    for use in (model.check, model.recalibrate):
+        with pytest.raises(selcp.InputError, match=named):
+            use(site().replace(change))
+
+
+def test_a_missing_time_is_not_a_pending_outcome_and_another_unit_of_time_is_named(tmp_path):
+    model, frame = model_in(tmp_path, data=TIMED), site()
+    found = model.check(frame.assign(days=frame["days"].mask(frame.index < 7)))
+    assert (found.pending, found.left_out) == (0, {"missing days": 7})
+    assert "follow-up (median" in model.recalibrate(frame.eval("days = days * 4")).notes[0]
+    assert model.recalibrate(frame).notes == []
+
+
+def test_another_unit_of_a_numeric_outcome_stops_a_recalibration(tmp_path):
+    with pytest.raises(selcp.InputError, match=r"outcome \(median.*Has the unit changed"):
+        model_in(tmp_path, data=NUMERIC).recalibrate(site().eval("stay = stay * 24"))
+
+
+@pytest.mark.parametrize("accept_shift", [False, True])
+def test_a_code_for_a_gap_never_becomes_a_reference(tmp_path, accept_shift):
+    frame = site(1500)
+    frame.loc[::100, "marker"] = 999
+    new = model_in(tmp_path).recalibrate(frame, accept_shift=accept_shift)
+    assert "rows: a value far from the training range" in new.notes[0]
+    assert 1480 <= len(new.model.references) <= 1485
+    assert "ruled out" in new.predict(frame[:1])["status"][0]
+
+
+def test_patients_with_absurd_values_do_not_prop_up_a_verdict(tmp_path):
+    model, frame = model_in(tmp_path), site(1500, flipped=0.3)
+    frame.loc[300:, "marker"] = 500
+    assert model.check(frame).verdict == "fails"
+    with pytest.raises(SystemExit, match=r"^3$"):
+        run(tmp_path, "check", site().eval("age = age * 12"), "check")
+    assert "holds" not in set(pd.read_csv(tmp_path / "check/tables/coverage.csv")["verdict"])
+
+
+def test_the_own_cohort_is_known_without_its_ids_and_after_a_recalibration(tmp_path):
+    model, own = model_in(tmp_path), followed(1500)
+    child = model.recalibrate(site())
+    for use, frame in [
+        (model.check, own.drop(columns="id")),
+        (model.recalibrate, own.astype({"id": int})),
+        (child.check, own),
+        (child.recalibrate(site(seed=8)).recalibrate, own),
+    ]:
+        with pytest.raises(selcp.InputError, match="flatter"):
+            use(frame)
+
+
+def test_a_subgroup_that_a_site_lacks_is_named(tmp_path):
+    model = model_in(tmp_path, subgroups=["sex"], conformal={"within_subgroups": True})
+    women = site(900).query("sex == 'female'")
+    assert "sex=male has fewer than 5 references" in model.recalibrate(women).notes[-1]
+    assert any("sex=male has too few" in note for note in model.check(women).notes)
+
+
+def test_a_rule_out_rule_is_judged_with_the_riskier_as_positive(tmp_path):
+    model = model_in(tmp_path, selection={"rule": "threshold", "value": 0.2, "end": "low"})
+    frame = site()
+    cleared = frame["outcome"][model.predict(frame)["selected"]]
+    own = model.check(frame).thresholds.query("own").set_index("measure")
+    assert own["value"]["NPV"] == pytest.approx((cleared == "well").mean())
+    with pytest.raises(selcp.InputError, match="between 0 and 1"):
+        model.check(frame, thresholds=[10])
+
+
+def test_probabilities_given_to_a_model_of_percentages_clear_nobody(tmp_path):
+    study, cohort, _ = study_on(
+        clinic(900).eval("p = p * 100"),
+        tmp_path,
+        data={"features": None},
+        model={"kind": "column", "column": "p", "scale": "percent"},
+        selection={"rule": "threshold", "value": 20},
+    )
+    model = saved_model(study, cohort, tmp_path / "model")[0]
+    assert "read in percent" in model.predict({"p": 0.91})["warning"][0]
+    assert set(model.predict({"p": [0.91, 0.73, 0.8]})["set"].map(len)) == {2}
+    assert set(model.predict({"p": [0.91, 35]})["warning"]) == {""}
+
+
+def test_a_slip_takes_nobodys_place_in_the_top_k(tmp_path):
+    model, frame = model_in(tmp_path, selection={"rule": "top_k", "k": 20}), site(100)
+    frame.loc[:9, "marker"] = 500
+    answers = model.predict(frame)
+    assert answers["status"][:10].str.startswith("not ranked").all()
+    assert answers["selected"][10:].tolist() == model.predict(frame[10:])["selected"].tolist()
+
+
+def test_what_a_clinic_added_to_a_scored_file_is_not_lost(tmp_path):
+    model_in(tmp_path)
+    for name in ("scored.csv", "scored.xlsx"):
+        run(tmp_path, "predict", site(30), name)
+    pd.read_csv(tmp_path / "scored.csv").assign(called="yes").to_csv(
+        tmp_path / "scored.csv", index=False
+    )
+    book = openpyxl.load_workbook(tmp_path / "scored.xlsx")
+    book.create_sheet("called")
+    book.save(tmp_path / "scored.xlsx")
+    for name in ("scored.csv", "scored.xlsx"):
+        with pytest.raises(SystemExit, match="also holds 'called'"):
+            run(tmp_path, "predict", site(30), name)

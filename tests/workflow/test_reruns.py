@@ -99,7 +99,7 @@ def test_every_block_is_tried():
     ("file", "expected"),
     [
         ("files/fetch.py", {"download"}),
-        ("files/read.py", {"clean", "sample_test", "save_model"}),
+        ("files/read.py", {"clean", "compare", "sample_test", "save_model"}),
         ("fitting/folder.py", {"save_model"}),
         ("evaluation/references.py", {"predict"}),
         ("report/figures/regions.py", {"draw"}),

@@ -48,5 +48,5 @@ def main(arguments: Namespace) -> None:
         when = f", by {row.date:%Y-%m-%d}" if row.date == row.date else ""
         print(f"Alarm: scores had risen in {row.stream} after {row.patients:,} patients{when}.")
     print(*found.notes, f"See {arguments.output / 'report.html'}", sep="\n")
-    if found.verdict == FAILS:
+    if found.verdict == FAILS or found.drift["out_of_range"].any():
         sys.exit(FAILED)

@@ -6,8 +6,9 @@ from argparse import Namespace
 from selcp.cli.reading import guard_output, reading_options
 from selcp.errors import InputError
 from selcp.files.atomic import atomically
-from selcp.files.export import header_of, write_csv, write_excel
+from selcp.files.export import header_of, other_sheets, write_csv, write_excel
 from selcp.files.parquet import write_parquet
+from selcp.names import listing
 from selcp.service.legend import legend
 from selcp.service.saved import load
 
@@ -28,6 +29,15 @@ def main(arguments: Namespace) -> None:
     answers = model.predict_file(
         arguments.table, accept_shift=arguments.accept_shift, **reading_options(arguments)
     )
+    if output.exists() and not arguments.overwrite:
+        added = [
+            name for name in [*header_of(output), *other_sheets(output)] if name not in answers
+        ]
+        if added:
+            raise InputError(
+                f"{output} also holds {listing(map(str, added))}, which would be lost; choose "
+                "another name, or pass --overwrite"
+            )
     with atomically(output) as partial:
         if suffix == ".parquet":
             conformal = model.model.policy.conformal.model_dump()

@@ -51,7 +51,9 @@ class _KnownReading(Reading):
 
 @dataclass(frozen=True)
 class Intake:
-    """What new patients' columns must be like. `ranges` are those of the known patients."""
+    """What new patients' columns must be like. `ranges` are those of the known patients, and
+    `under_one` is the share of them at 1 or less in each column of percentages.
+    """
 
     layout: Layout
     columns: list[str] | None
@@ -61,6 +63,7 @@ class Intake:
     probabilities: list[str]
     ranges: dict[str, tuple[float, float]]
     certain: dict[str, float] = field(default_factory=dict)
+    under_one: dict[str, float] = field(default_factory=dict)
 
     def table_of(self, frame: pd.DataFrame) -> Table:
         return self._as_studied(
@@ -138,6 +141,11 @@ class Intake:
             arrivals.doubt(
                 far, f"{name} is far outside the training range ({span}): check its unit"
             )
+        if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
+            by_chance = self.under_one[name] ** len(np.unique(values[small]))
+            (arrivals.doubt if by_chance < 0.01 else arrivals.warn)(
+                small, f"{name} is read in percent, so is 1% or less: check its unit"
+            )
         return values
 
 
@@ -158,4 +166,9 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
         [cohort.name(name) for name in roles.probabilities],
         ranges,
         {cohort.name(name): top for name, top in roles.certain.items()},
+        {
+            cohort.name(name): float(((cohort[name] <= 1).sum() + 1) / (len(cohort) + 1))
+            for name, top in roles.certain.items()
+            if top > 1
+        },
     )

@@ -98,6 +98,12 @@ class SelectiveEstimator(BaseEstimator):
         )
         scorer = self._scorer(rows)
         patients = scorer.assess(rows).take(random_visit(rows.patients, rows.keys, seed))
+        is_probability = ((patients.risk >= 0) & (patients.risk <= 1)).all()
+        if self.rule is None and rows.outcome.classes and not is_probability:
+            raise InputError(
+                "the default rule selects a probability of 0.5 or more, and this risk is not one; "
+                "pass a rule on its scale, such as Threshold(value=20)"
+            )
         everyone, censoring = np.ones(len(patients.risk), dtype=bool), policy.conformal.censoring
         references = references_of(patients, everyone, policy.strata, seed, censoring)
         self.model_ = Model(
@@ -168,6 +174,8 @@ class SelectiveEstimator(BaseEstimator):
     def _current_model(self) -> Model:
         """With the settings that need no new references as they are now."""
         model, conformal = self.model_, self._conformal()
+        if conformal.censoring != model.policy.conformal.censoring:
+            raise NotFittedError("censoring has changed; call conformalize again")
         if conformal.scores[0] not in model.references.values:
             raise InputError(
                 f"this estimator's conformity_score must be {listing(model.references.values)}"

@@ -19,6 +19,17 @@ if TYPE_CHECKING:
 
 OWN = "model"
 RESAMPLES = 200
+_SHARES = [
+    "AUROC",
+    "C index",
+    "Brier score",
+    "ICI",
+    "coverage",
+    "coverage of the selected",
+    "single answers",
+]
+_SIZES = ["root mean squared error", "mean absolute error", "mean width"]
+_UP_TO_ONE = ["scaled Brier score", "R²"]
 
 
 def compare(
@@ -108,10 +119,13 @@ def comparison_table(values: pd.DataFrame, share_tested: float) -> pd.DataFrame:
     else:
         variance += splits.var() * share_tested / (1 - share_tested)
     table = splits.mean()
+    measures = table.index.get_level_values("measure")
     low, high = ((table + sign * Z * variance**0.5).reindex(table.index) for sign in (-1, 1))
     return table.assign(
         ci_low=low["difference"],
         ci_high=high["difference"],
-        value_low=low["value"],
-        value_high=high["value"],
+        value_low=low["value"].clip(lower=np.where(measures.isin(_SHARES + _SIZES), 0, -np.inf)),
+        value_high=high["value"].clip(
+            upper=np.where(measures.isin([*_SHARES, *_UP_TO_ONE]), 1, np.inf)
+        ),
     ).reset_index()

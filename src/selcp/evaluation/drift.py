@@ -8,6 +8,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.fitting.answered import Answered
+from selcp.names import find
 from selcp.stats.arrays import Array, Floats
 from selcp.stats.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
 from selcp.stats.summary import Summary, summarise
@@ -23,7 +24,15 @@ def summaries_of(patients: Cohort, names: list[str]) -> dict[str, Summary]:
     return {
         patients.name(name): summarise(patients[name], bool(patients.levels(name)))
         for name in names
-    }
+    } | {name: summarise(values) for name, values in _details(patients).items()}
+
+
+def _details(patients: Cohort) -> dict[str, Floats]:
+    """What the outcome has besides a label, such as a time."""
+    if patients.known_outcomes is None or not patients.outcome.classes:
+        return {}
+    details = patients.outcome.details(patients.outcomes)
+    return {f"({name})": values for name, values in details.items()}
 
 
 def _thinned(values: Floats) -> Floats:
@@ -42,7 +51,7 @@ def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) ->
     return [
         *(kind, name, level, "share" if levels else "median", shift.known, shift.batch),
         *(shift.standardised_difference, shift.known_missing, shift.batch_missing, shift.p_value),
-        *(shift.is_clear, shift.is_out_of_range and kind == "feature" and not levels),
+        *(shift.is_clear, shift.is_out_of_range and kind != "risk" and not levels),
     ]
 
 
@@ -61,6 +70,12 @@ def drift_table(summaries: dict[str, Summary], answered: Answered) -> pd.DataFra
             cohort.levels(name),
         )
         for name, summary in summaries.items()
+        if find(name, cohort.values)
+    ]
+    rows += [
+        _row("outcome", name[1:-1], compare(summaries[name], _thinned(values[counted]), tests))
+        for name, values in _details(cohort).items()
+        if name in summaries
     ]
     risk = _thinned(answered.patients.risk[counted])
     rows.append(_row("risk", "risk", compare(summarise(_thinned(known.risk)), risk, tests)))

@@ -87,14 +87,24 @@ def curves(judged: Judged) -> pd.DataFrame:
 
 
 def threshold_table(
-    judged: Judged, rule: Rule, selected: Mask, listed: list[float]
+    judged: Judged, rule: Rule, selected: Array, listed: list[float]
 ) -> pd.DataFrame:
-    """For the rule's own selection, marked `own`, and for each listed threshold."""
+    """For the rule's own selection, marked `own`, and for each listed threshold.
+
+    The flagged are always the riskier, so the rest if the rule picks patients at low risk.
+    `selected` is NaN for a patient whom the rule can't decide.
+    """
     measures, truth = judged.cohort.outcome.measures, judged.truth
     own = rule.value if isinstance(rule, Threshold) else np.nan
     acts_on_risk = judged.is_probability and rule.end == "high" and 0 < own / judged.unit < 1
-    found = measures.of_flagged(selected, truth, own / judged.unit if acts_on_risk else None)
-    tables = [judged.table(found).assign(threshold=own, own=True)]
+    rules_out = bool(judged.cohort.outcome.classes) and rule.sign * judged.unit < 0
+    decided, flagged = judged.take(~np.isnan(selected)), selected[~np.isnan(selected)] != rules_out
+    found = measures.of_flagged(flagged, decided.truth, own / judged.unit if acts_on_risk else None)
+    tables = [
+        decided.table(found).assign(
+            threshold=own, own=True, flags="the rest" if rules_out else "the selected"
+        )
+    ]
     others = [
         value
         for value in dict.fromkeys([*getattr(rule, "cuts", ()), *listed])
@@ -104,18 +114,18 @@ def threshold_table(
         judged.prediction, truth, [value / judged.unit for value in others], judged.is_probability
     )
     tables += [
-        judged.table(found).assign(threshold=value, own=False)
+        judged.table(found).assign(threshold=value, own=False, flags="the riskier")
         for value, found in zip(others, estimates, strict=True)
     ]
     table = pd.concat(tables, ignore_index=True)
-    return table[["threshold", "measure", *ESTIMATE, "own", "n", "events"]]
+    return table[["threshold", "measure", *ESTIMATE, "own", "flags", "n", "events"]]
 
 
-def incidence_table(cohort: Cohort, selected: Mask) -> pd.DataFrame:
+def incidence_table(cohort: Cohort, selected: Array) -> pd.DataFrame:
     """The outcome over time among the selected and the rest; empty if it has no time."""
     columns = ["side", "time", "risk", "ci_low", "ci_high", "at_risk"]
     parts = [
         pd.DataFrame(cohort.outcome.incidence(cohort.outcomes[rows])).assign(side=side)
-        for side, rows in {"selected": selected, "unselected": ~selected}.items()
+        for side, rows in {"selected": selected == 1, "unselected": selected == 0}.items()
     ]
     return pd.concat(parts, ignore_index=True).reindex(columns=columns)

@@ -1,12 +1,16 @@
 """How many references each group has, whether or not a test patient fell in it."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.cohort.privacy import shown
+from selcp.cohort.privacy import FEWEST_SHOWN, shown
 from selcp.conformal.comparison import Comparison
 from selcp.evaluation.tallying import subgroup
+from selcp.fitting.model import Model
+from selcp.stats.draws import row_keys
 
 
 def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
@@ -14,6 +18,8 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
     policy, known = comparison.policy, comparison.references
     everyone = {"": known.usable}
     sides = dict(reversed(list(zip(policy.side_names, comparison.sides.references, strict=True))))
+    if policy.rule.basis == "batch" and not len(comparison.batch.risk):
+        sides = everyone  # only a batch makes the sides
     labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
     strata = named_strata(cohort, policy.strata)
     rows: list[tuple[str, str, str, str, int]] = []
@@ -48,3 +54,20 @@ def named_strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
         stratum: ", ".join(f"{way.by}={way.levels[way.codes[row]]}" for way in ways)
         for stratum, row in zip(keys[large], first[large], strict=True)
     }
+
+
+def scarce_strata(model: Model, cohort: Cohort) -> list[str]:
+    """The subgroups that the model has enough references to name, and the cohort too few of."""
+    columns = model.policy.strata
+    keys, counts = np.unique(model.references.strata, return_counts=True)
+    scarce = set(keys[counts >= FEWEST_SHOWN]) - set(named_strata(cohort, columns))
+    if not (columns and scarce):
+        return []
+    levels = [[f"{name}={level}" for level in cohort.levels(name) or []] for name in columns]
+    codes = np.array(list(product(*(range(len(each)) for each in levels))), dtype=float)
+    found = row_keys(codes.T, len(codes)).view(np.int64)
+    names = [
+        ", ".join(name) for name, key in zip(product(*levels), found, strict=True) if key in scarce
+    ]
+    # A key can't be turned back into a number or a gap.
+    return names + [f"A group of {' and '.join(columns)}"] * (len(names) < len(scarce))

@@ -64,15 +64,14 @@ def by_fifths(study: "Study", cohort: Cohort) -> pd.DataFrame:
         rows = fifth[cohort.patients] == number
         fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
         tested = fitted.assessed.take(rows & everyone.counted)
-        selected = fitted.model.compare(tested).sides.selected
         found = {
             "risk": tested.risk,
             "prediction": cohort.outcome.prediction(tested),
-            "selected": selected * 1.0,
+            "selected": fitted.model.selects(tested),
         }
         pieces.append((rows & everyone.counted, found))
     return pd.DataFrame({"row": cohort.rows} | pieced(pieces))[everyone.counted].astype(
-        {"selected": bool}
+        {"selected": "boolean"}
     )
 
 

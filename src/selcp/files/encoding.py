@@ -24,7 +24,8 @@ def encoding_of(path: Path, wanted: Sequence[str]) -> str:
         stream.seek(0)
         sample = _lines_beyond_ascii(stream)
     # A few words of Chinese pass for Cyrillic, unless the detector is told what to expect.
-    country = b"cn" if re.search("[\u4e00-\u9fff]", "".join(wanted)) else None
+    chinese = re.findall("[\u4e00-\u9fff]+", " ".join(wanted))
+    country = b"cn" if any(word.encode("gb18030") in sample for word in chinese) else None
     guess = detect(sample, tld=country, allow_utf8=True)
     _, encoding = webencodings.decode(start, webencodings.Encoding(guess, codecs.lookup(guess)))
     return str(encoding.codec_info.name)

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from selcp import limits
 from selcp.errors import InputError
 
+SHEETS = ("predictions", "about")
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
@@ -47,7 +48,7 @@ def write_excel(frame: pd.DataFrame, path: Path, legend: list[tuple[str, str]]) 
     frame = _flat(frame)
     try:
         with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
-            sheet, about = (book.add_worksheet(name) for name in ("predictions", "about"))
+            sheet, about = (book.add_worksheet(name) for name in SHEETS)
             bold = book.add_format({"bold": True, "valign": "top"})
             for page in (sheet, about):
                 # The generic `write` takes {=A1} for a formula, whatever its options say.
@@ -107,3 +108,11 @@ def header_of(path: Path) -> list[str]:
         return list(pd.read_excel(path, nrows=0, engine="calamine"))
     except Exception:  # every reader has error types of its own
         return []
+
+
+def other_sheets(path: Path) -> list[str]:
+    """Those that `write_excel` did not make."""
+    if path.suffix.lower() != ".xlsx":
+        return []
+    with pd.ExcelFile(path, engine="calamine") as book:
+        return [str(name) for name in book.sheet_names if name not in SHEETS]

@@ -21,6 +21,7 @@ from selcp.stats.kde import ClassDensities
 from selcp.stats.scores import Scores
 
 EVERYONE = slice(None)
+DOUBTFUL = "a value far from the training range, or most features missing"
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,8 @@ class Model:
         rule, left_out = self.policy.rule, {}
         if rule.basis == "batch":  # a patient's other rows must not move the boundary
             left_out["repeated patient: this rule ranks one row for each, so keep one"] = ~counted
+            if doubtful is not None and not doubtful.all():  # nor a slip take anybody's place
+                left_out[f"not ranked, for {DOUBTFUL}"] = doubtful
         if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
             for name in rule.columns:
                 gaps = np.isnan(priority) & np.isnan(patients.cohort[name])
@@ -138,15 +141,18 @@ class Model:
         calls = self._calls(patients.risk, counted, doubtful)
         return Answered(patients, rows, left_out, counted, doubtful, comparison, answers, calls)
 
-    def selects(self, patients: Assessed, batch_size: int) -> Mask:
-        """Whom the rule selects. One that ranks a batch gets them in batches of about that size."""
-        count = len(patients.risk)
-        batches = (
-            max(1, round(count / (batch_size or count))) if self.policy.rule.basis == "batch" else 1
-        )
+    def selects(self, patients: Assessed, batch_size: int = 0) -> Floats:
+        """1 for the selected, 0 for the rest, and NaN where a missing value would decide.
+
+        A rule that ranks a batch gets the patients in batches of about that size.
+        """
+        count, rule = len(patients.risk), self.policy.rule
+        batches = max(1, round(count / (batch_size or count))) if rule.basis == "batch" else 1
         batch = np.random.default_rng(self.policy.seed).permutation(count) % min(batches, 1000)
-        selected = np.zeros(count, dtype=bool)
-        for number in np.unique(batch):
+        if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
+            batch[np.isnan(priority)] = -1
+        selected = np.full(count, np.nan)
+        for number in np.unique(batch[batch >= 0]):
             selected[batch == number] = self.compare(patients.take(batch == number)).sides.selected
         return selected
 

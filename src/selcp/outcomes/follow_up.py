@@ -72,6 +72,33 @@ def read_follow_up(
     return follow_up(time, status), gaps + more
 
 
+def ending_values(table: "Table", data: TimeKeys, usable: Mask) -> list[list[str]]:
+    """What the status column holds, and then each column of competing events."""
+    return [
+        [levels[code] for code in np.unique(codes[usable & (codes >= 0)])]
+        for codes, levels in (
+            table.categories(data.outcome, labelled=False),
+            *map(table.categories, data.competing),
+        )
+    ]
+
+
+def refuse_new_endings(
+    table: "Table", data: TimeKeys, usable: Mask, known: list[list[str]]
+) -> None:
+    """Whatever is not named counts as censored or competing, so a new code would be guessed."""
+    columns = [data.outcome, *data.competing]
+    named = [[*data.event, *(data.censored or [])], *data.competing.values()]
+    found = ending_values(table, data, usable)
+    for column, now, before, names in zip(columns, found, known, named, strict=False):
+        if new := [value for value in now if not (find(value, before) or find(value, names))]:
+            raise InputError(
+                f"column {column!r} holds {listing(new)}, but the model's study had "
+                f"{listing(before)}; recode it as the study did, or empty the cell if the outcome "
+                "is pending"
+            )
+
+
 def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Ints:
     codes, name_of, levels = named_values(table, data, usable)
     events = meant(data.event, "data.event" * in_study, table, name_of, levels)

@@ -1,6 +1,6 @@
 """An event by a horizon, when follow-up can end sooner. It is two classes, with weights."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -14,7 +14,13 @@ from selcp.outcomes import censored_tallies
 from selcp.outcomes.base import Columns, Gap, Labelled
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
-from selcp.outcomes.follow_up import TimeKeys, follow_up, read_follow_up
+from selcp.outcomes.follow_up import (
+    TimeKeys,
+    ending_values,
+    follow_up,
+    read_follow_up,
+    refuse_new_endings,
+)
 from selcp.outcomes.words import Words, of_time
 from selcp.stats import survival
 from selcp.stats.arrays import Array, Floats, Ints, Mask
@@ -48,6 +54,7 @@ class TimeToEvent(Classes):
 
     horizon: float
     competing: bool = False
+    endings: list[list[str]] = field(default_factory=list)
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
@@ -67,7 +74,8 @@ class TimeToEvent(Classes):
     def read(cls, table: "Table", data: Any, usable: Mask) -> Labelled:
         y, gaps = read_follow_up(table, data, usable, in_study=True)
         whole = y[usable & ~np.any([gap.rows for gap in gaps], axis=0)]
-        return Labelled(cls.of(whole, data.horizon), y, gaps)
+        endings = ending_values(table, data, usable)
+        return Labelled(replace(cls.of(whole, data.horizon), endings=endings), y, gaps)
 
     @classmethod
     def of(cls, y: Array, horizon: float) -> "TimeToEvent":
@@ -85,6 +93,7 @@ class TimeToEvent(Classes):
         return outcome
 
     def read_again(self, table: "Table", data: Any, usable: Mask) -> tuple[Array, list[Gap]]:
+        refuse_new_endings(table, data, usable, self.endings)
         return read_follow_up(table, data, usable, in_study=False)
 
     @property

@@ -11,12 +11,15 @@ from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.drift import drift_table, in_words
 from selcp.evaluation.monitoring import monitor_table
 from selcp.evaluation.performance import Judged, curves, performance, threshold_table
+from selcp.evaluation.references import scarce_strata
 from selcp.files.atomic import atomically
 from selcp.files.export import write_csv
 from selcp.files.parquet import read_metadata, write_parquet
 from selcp.fitting.folder import Opened
+from selcp.fitting.model import DOUBTFUL
 from selcp.service.labelled import Labelled
 from selcp.stats.arrays import Array
+from selcp.study.checks import threshold_problems
 
 OVERLAP = (
     "Patients who trained or calibrated the model would flatter it. Its own file is refused; any "
@@ -26,13 +29,21 @@ OVERLAP = (
 
 def check(opened: Opened, labelled: Labelled, days: Array | None, thresholds: list[float]) -> Check:
     model, about, model_id = opened
-    used = {about.provenance.get(key) for key in ("input_sha256", "recalibrated_on")} - {None}
-    if labelled.sha256 in used or labelled.repeats_references(model):
+    is_recalibration = labelled.sha256 and labelled.sha256 == about.provenance.get(
+        "recalibrated_on"
+    )
+    for problem in threshold_problems(thresholds, about.certain_risk):
+        raise InputError(problem)
+    if (
+        is_recalibration
+        or labelled.is_own_study(model, about.provenance)
+        or labelled.repeats_references(model)
+    ):
         raise InputError(
             "these are the patients on whom the model was built or recalibrated, and they would "
             "flatter it; check it on others"
         )
-    answered = model.answer(labelled.patients, labelled.counted, labelled.doubtful)
+    answered = labelled.answered_by(model)
     if not answered.counted.any():
         raise InputError(f"no patient can be answered ({'; '.join(answered.left_out)})")
     patients, outcome, policy = (
@@ -40,20 +51,22 @@ def check(opened: Opened, labelled: Labelled, days: Array | None, thresholds: li
         model.layout.outcome,
         model.policy,
     )
-    if outcome.weighs:
-        weights = np.zeros(len(answered.counted))
-        weights[answered.counted] = outcome.evidence_weights(patients)
-        answered = replace(answered, weights=weights)
     judged, drift = (
         Judged.of(patients, policy.risk_sign, about.certain_risk),
         drift_table(about.summaries, answered),
     )
-    undecided = int((labelled.counted & ~answered.rows).sum())
+    unanswered = {
+        why: int((labelled.counted & rows).sum()) for why, rows in answered.left_out.items()
+    }
+    sound = replace(answered, counted=answered.counted & ~answered.doubtful)
+    doubtful = answered.doubtful[answered.counted].sum()
     notes = {
-        f"For {answered.doubtful[answered.counted].sum():,} patients nothing was ruled "
-        "out, as a value was far "
-        "from the training range or most were missing. They "
-        "count as covered.": answered.doubtful.any(),
+        f"For {doubtful:,} patients nothing was ruled out, for {DOUBTFUL}. They are covered "
+        "whatever the model is worth, so the verdicts leave them out.": doubtful,
+        **{
+            f"{name} has too few patients here, so its promises are untested.": True
+            for name in scarce_strata(model, patients.cohort)
+        },
         f"These columns lie where the calibration patients hardly did; check their units: "
         f"{', '.join(in_words(drift[drift['out_of_range']]))}.": drift["out_of_range"].any(),
         "This folder holds no summaries of the features, so only the risk and the outcome are "
@@ -73,8 +86,7 @@ def check(opened: Opened, labelled: Labelled, days: Array | None, thresholds: li
         about.certain_risk,
         len(labelled.table),
         labelled.pending,
-        labelled.left_out
-        | ({"a missing value would decide the selection": undecided} if undecided else {}),
+        labelled.left_out | {why: count for why, count in unanswered.items() if count},
         len(patients.risk),
         [
             *labelled.notes,
@@ -82,7 +94,7 @@ def check(opened: Opened, labelled: Labelled, days: Array | None, thresholds: li
             *about.caveats,
             OVERLAP,
         ],
-        promise_table(answered),
+        promise_table(sound),
         coverage_table(counts_of(answered), outcome),
         performance(judged),
         curves(judged),

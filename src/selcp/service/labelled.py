@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,14 @@ from selcp.cohort.copies import suspect_copies
 from selcp.cohort.intake import Intake
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
+from selcp.files.measurements import missing_codes
 from selcp.files.table import Table
+from selcp.fitting.answered import Answered
 from selcp.fitting.folder import About
 from selcp.fitting.model import Assessed, Model
 from selcp.names import find
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Array, Mask
+from selcp.stats.arrays import Array, Floats, Mask
 from selcp.stats.draws import distinct, random_visit, uniform
 from selcp.study.forms import build
 
@@ -51,13 +53,56 @@ class Labelled:
     def days(self, column: str, date_format: str | None) -> Array:
         return np.asarray(self.table.dates(column, date_format)[self.patients.cohort.rows - 1])
 
-    def repeats_references(self, model: Model) -> bool:
+    def answered_by(self, model: Model) -> Answered:
+        """With the weights that measuring these patients needs."""
+        answered, outcome = (
+            model.answer(self.patients, self.counted, self.doubtful),
+            model.layout.outcome,
+        )
+        if not (outcome.weighs and answered.counted.any()):
+            return answered
+        weights = np.zeros(len(answered.counted))
+        weights[answered.counted] = outcome.evidence_weights(
+            answered.patients.take(answered.counted)
+        )
+        return replace(answered, weights=weights)
+
+    def holds_draws(self, tie_breaks: Floats, seed: int) -> bool:
         """A reference's tie-break is drawn from their id and inputs, so it finds them again."""
         cohort = self.patients.cohort
-        if cohort.ids is None and len(np.unique(cohort.keys)) < 0.9 * len(cohort):
-            return False  # coarse inputs match by chance
-        draws = uniform(distinct(cohort.keys), model.policy.seed, "calibration")
-        return bool(np.isin(model.references.tie_break, draws).mean() > 0.9)
+        if cohort.ids is None and not _mostly_differ(cohort.keys[self.counted]):
+            return False
+        draws = uniform(distinct(cohort.keys), seed, "calibration")
+        return bool(np.isin(tie_breaks, draws).mean() > 0.9)
+
+    def repeats_references(self, model: Model) -> bool:
+        """Their risks find them too, under other ids or none."""
+        known, risks = (
+            risk.astype(np.float32) for risk in (model.references.risk, self.patients.risk)
+        )
+        same_risks = _mostly_differ(risks[self.counted]) and np.isin(known, risks).mean() > 0.9
+        return bool(same_risks) or self.holds_draws(model.references.tie_break, model.policy.seed)
+
+    def is_own_study(self, model: Model, provenance: dict[str, Any]) -> bool:
+        if self.sha256 and self.sha256 == provenance.get("input_sha256"):
+            return True
+        if "parent" in provenance:
+            return self.holds_draws(np.array(provenance["study_draws"]), model.policy.seed)
+        return self.repeats_references(model)
+
+    def holding_codes(self) -> Mask:
+        """The rows with a number such as 999, which a study would have stopped at."""
+        cohort = self.patients.cohort
+        coded = [
+            np.isin(values, np.array(missing_codes(self.table, name, values), dtype=float))
+            for name, values in cohort.values.items()
+        ]
+        return np.asarray(self.doubtful & np.any(coded, axis=0))
+
+
+def _mostly_differ(values: Array) -> bool:
+    """Coarse values match by chance."""
+    return len(np.unique(values)) >= 0.9 * len(values)
 
 
 def read_labelled(
@@ -75,7 +120,8 @@ def read_labelled(
         table, data, np.isin(np.arange(len(table)), list(table.faults), invert=True)
     )
     for gap in gaps:
-        reasons.add(gap.rows, _PENDING_REASON)
+        is_outcome = gap.column == data.outcome
+        reasons.add(gap.rows, _PENDING_REASON if is_outcome else f"missing {gap.called}")
     if not reasons.usable.any():
         why, count = [*Counter(reasons.text).most_common(1), ("no rows", 0)][0]
         raise InputError(f"no row has both an outcome and usable inputs ({count:,} for: {why})")

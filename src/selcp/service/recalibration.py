@@ -10,26 +10,32 @@ from selcp.conformal.planning import patients_to_yield
 from selcp.conformal.policy import Conformal, Policy
 from selcp.errors import InputError
 from selcp.evaluation.drift import summaries_of
-from selcp.evaluation.references import reference_counts
+from selcp.evaluation.references import reference_counts, scarce_strata
 from selcp.fitting.folder import About, Opened
-from selcp.fitting.model import Assessed, Model, references_of, under_rule
+from selcp.fitting.model import DOUBTFUL, Assessed, Model, references_of, under_rule
 from selcp.service.labelled import Labelled
+from selcp.service.scoring import shifts_of
 from selcp.settings import explain
 from selcp.study.checks import answering_problems
 
 
 def recalibrate(
-    opened: Opened, labelled: Labelled, method: str | None, alpha: float | None
-) -> tuple[Model, About]:
+    opened: Opened, labelled: Labelled, method: str | None, alpha: float | None, accept_shift: bool
+) -> tuple[Model, About, list[str]]:
+    """The new model, and what its maker should know."""
     model, about, parent = opened
-    is_first = "parent" not in about.provenance
-    is_own_input = labelled.sha256 and labelled.sha256 == about.provenance.get("input_sha256")
-    if is_own_input or (is_first and labelled.repeats_references(model)):
+    if labelled.is_own_study(model, about.provenance):
         raise InputError(
             "these are the patients of the model's own study, and a model flatters those who "
             "trained it; recalibrate on others, or rerun the study"
         )
-    policy, patients = _policy(model, method, alpha), labelled.patients.take(labelled.counted)
+    policy = _policy(model, method, alpha)
+    shifts = shifts_of(about, labelled.answered_by(model), accept_shift)
+    # As references, they would widen the ranges, and vouch for their like from then on.
+    stray = labelled.counted & (labelled.holding_codes() if accept_shift else labelled.doubtful)
+    patients = labelled.patients.take(labelled.counted & ~stray)
+    if not len(patients.risk):
+        raise InputError(f"no patient is left, since each has {DOUBTFUL}; check the units")
     if (
         model.layout.outcome.weighs
         and not np.asarray(model.layout.outcome.evidence_weights(patients)).any()
@@ -42,13 +48,29 @@ def recalibrate(
         patients, everyone, policy.strata, policy.seed, policy.conformal.censoring
     )
     new = Model(model.layout, model.scorer, policy, under_rule(references, policy.rule, patients))
-    return new, replace(
+    left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
+    notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
+    if shifts:
+        notes.append(
+            f"These patients differ clearly from the earlier references: {shifts}. If a unit or "
+            "a coding has changed, correct it and recalibrate again."
+        )
+    notes += [*labelled.notes, *_shortages(new, patients)]
+    notes += [
+        f"{name} has fewer than {FEWEST_SHOWN} references, so nothing is ruled out for "
+        "its patients."
+        for name in scarce_strata(model, patients.cohort)
+    ]
+    origin = {"parent": parent, "recalibrated_on": labelled.sha256}
+    study_draws = {"study_draws": np.sort(model.references.tie_break)[:50].tolist()}
+    about = replace(
         about,
         intake=replace(about.intake, ranges=_widened(about.intake.ranges, patients)),
         caveats=[],  # they were about the study's references
-        provenance=about.provenance | {"parent": parent, "recalibrated_on": labelled.sha256},
+        provenance=study_draws | about.provenance | origin,
         summaries=summaries_of(patients.cohort, [*model.layout.inputs, *model.other_columns]),
     )
+    return new, about, notes
 
 
 def _policy(model: Model, method: str | None, alpha: float | None) -> Policy:
@@ -84,9 +106,8 @@ def _widened(
     return widened
 
 
-def shortages(model: Model, labelled: Labelled) -> list[str]:
+def _shortages(model: Model, patients: Assessed) -> list[str]:
     """Each group that has too few references, and how many more patients would do."""
-    patients = labelled.patients.take(labelled.counted)
     comparison, lines = model.compare(patients), []
     for _, *group, count in reference_counts(comparison, patients.cohort).itertuples(index=False):
         if count < comparison.needed:

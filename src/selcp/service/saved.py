@@ -12,7 +12,7 @@ from selcp.errors import InputError
 from selcp.files.atomic import atomically
 from selcp.fitting.folder import About, Opened, read_model, write_model
 from selcp.fitting.model import Model
-from selcp.service.scoring import score, shifts_of, with_gaps
+from selcp.service.scoring import score, with_gaps
 
 if TYPE_CHECKING:
     from selcp.evaluation.check import Check
@@ -95,18 +95,13 @@ class SavedModel:
     ) -> "SavedModel":
         """A new model, with this one's predictor and rule, and these patients as references."""
         from selcp.service.labelled import read_labelled
-        from selcp.service.recalibration import recalibrate, shortages
+        from selcp.service.recalibration import recalibrate
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
-        model, about = recalibrate(self._opened, labelled, method, alpha)
-        shifts_of(self.about, self.model.answer(labelled.patients, labelled.counted), accept_shift)
-        left_out = {"outcome pending": labelled.pending} | labelled.left_out
-        notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
+        model, about, notes = recalibrate(self._opened, labelled, method, alpha, accept_shift)
         with TemporaryDirectory() as scratch:
             model_id = write_model(model, about, Path(scratch, "model"))
-        return SavedModel(
-            model, about, model_id, [*notes, *labelled.notes, *shortages(model, labelled)]
-        )
+        return SavedModel(model, about, model_id, notes)
 
     def save(self, folder: str | Path) -> None:
         """Into a new folder. A model is never replaced."""

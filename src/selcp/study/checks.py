@@ -155,19 +155,20 @@ def _part_problems(study: Study) -> Iterator[str]:
         yield "conformal.delta has no guarantee with split.folds, which has no theorem; remove one"
 
 
-def _evidence_problems(study: Study) -> Iterator[str]:
-    if study.keeps_nobody_back and study.replicates.count < 2:
-        yield "split.test is 0, so the evidence comes from replicates; raise replicates.count"
-    if study.certain_risk and not all(0 < risk < study.certain_risk for risk in study.thresholds):
-        yield (
-            "thresholds are on the risk's scale, so should lie between 0 and "
-            f"{study.certain_risk:g}"
-        )
-    if study.percent_risk and study.thresholds and max(study.thresholds) < 1:
+def threshold_problems(thresholds: list[float], certain: float | None) -> Iterator[str]:
+    if certain and not all(0 < risk < certain for risk in thresholds):
+        yield f"thresholds are on the risk's scale, so should lie between 0 and {certain:g}"
+    if certain == 100 and thresholds and max(thresholds) < 1:
         yield (
             "thresholds are in percent, as the risk is, and these are all under 1%; "
             "write 10 for 10%"
         )
+
+
+def _evidence_problems(study: Study) -> Iterator[str]:
+    if study.keeps_nobody_back and study.replicates.count < 2:
+        yield "split.test is 0, so the evidence comes from replicates; raise replicates.count"
+    yield from threshold_problems(study.thresholds, study.certain_risk)
     if "model" in study.compare:
         yield "compare.model takes the name of the study's own model; give the rival another"
     for name, rival in study.contenders.items():

@@ -50,4 +50,4 @@ def rescue(output: Path, study: Path) -> None:
         for path in foreign:
             (target := aside / path.relative_to(study)).parent.mkdir(parents=True, exist_ok=True)
             path.rename(target)
-        print(f"Moved {len(foreign):,} files that were in the way to {aside}")
+        print(f"Moved what was in the way in {output} to {aside}")
