@@ -66,6 +66,7 @@ rule save_model:
         model=directory("results/{study}/model"),
     log:
         "results/{study}/logs/save_model.log",
+    priority: -1  # no other step waits for it
     conda:
         "../envs/selcp.yaml"
     threads: 1

@@ -7,6 +7,7 @@ rule replicate:
         counts="results/{study}/replicates/batches/{start}-{stop}.parquet",
     log:
         "results/{study}/logs/replicate-{start}-{stop}.log",
+    priority: -1  # batches fill the cores that the chain of single steps leaves idle
     conda:
         "../envs/selcp.yaml"
     threads: 1
@@ -48,6 +49,7 @@ rule sweep:
         counts="results/{study}/sweep/batches/{point}-{start}-{stop}.parquet",
     log:
         "results/{study}/logs/sweep-{point}-{start}-{stop}.log",
+    priority: -1
     conda:
         "../envs/selcp.yaml"
     threads: 1

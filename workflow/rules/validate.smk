@@ -125,6 +125,7 @@ rule compare:
         measured="results/{study}/compare/batches/{start}-{stop}.parquet",
     log:
         "results/{study}/logs/compare-{start}-{stop}.log",
+    priority: -1
     conda:
         "../envs/selcp.yaml"
     threads: 1

@@ -1,6 +1,7 @@
 """What every script needs: its settings, its inputs, and outputs that are whole or absent."""
 
 import errno
+import gc
 import json
 import sys
 import time
@@ -109,6 +110,7 @@ class Job:
 def running(script_globals: dict[str, Any]) -> Iterator[Job]:
     """Runs a script's body. A failure is left as one line, which the run prints last."""
     snakemake, started = script_globals["snakemake"], time.monotonic()
+    gc.freeze()  # searching the imports for garbage, again at exit, costs more than most steps
     log = Path(snakemake.log[0])
     deny_to_new_files(snakemake.params.step.denied)
     try:
