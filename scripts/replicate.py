@@ -1,5 +1,5 @@
 from selcp.cohort.cohort import Cohort
-from selcp.evaluation.replicates import replicate, share_tested
+from selcp.evaluation.replicates import group_sizes, replicate, share_tested
 from selcp.workflow.job import running
 
 with running(globals()) as job:
@@ -10,4 +10,5 @@ with running(globals()) as job:
         counts,
         outcome=cohort.outcome.settings(),
         share_tested=share_tested(job.study, cohort),
+        sizes=group_sizes(job.study, cohort),
     )

@@ -5,7 +5,6 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     counts, about = read_all(job.paths("batches")), job.metadata("batches")
-    job.tabulate(
-        "summary", pooled_table(counts, outcome_from(about["outcome"]), about["share_tested"])
-    )
+    outcome = outcome_from(about["outcome"])
+    job.tabulate("summary", pooled_table(counts, outcome, about["share_tested"], about["sizes"]))
     job.write("selected", counts[counts["group"] == "selected"])

@@ -8,12 +8,6 @@ with running(globals()) as job:
     for point, values in job.stamp["points"]:
         batches = [path for path in job.paths("batches") if path.name.startswith(point)]
         about = read_metadata(batches[0])
-        pooled.append(
-            (
-                values,
-                pooled_table(
-                    read_all(batches), outcome_from(about["outcome"]), about["share_tested"]
-                ),
-            )
-        )
+        outcome, share = outcome_from(about["outcome"]), about["share_tested"]
+        pooled.append((values, pooled_table(read_all(batches), outcome, share, about["sizes"])))
     job.tabulate("summary", sweep_table(pooled))

@@ -13,7 +13,7 @@ from selcp.evaluation.comparison import compare, comparison_table
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.description import baseline_table
 from selcp.evaluation.performance import Judged, threshold_table
-from selcp.evaluation.replicates import by_fifths, fit_replicate, replicate
+from selcp.evaluation.replicates import by_fifths, fit_replicate, group_sizes, replicate
 from selcp.fitting.training import fit
 
 FRAME, UNPENALISED = (
@@ -132,6 +132,31 @@ def test_more_replicates_do_not_shrink_an_interval_below_the_patients_error(tmp_
     men = (clinic()["sex"] == "male").sum()
     assert row["patients"] == pytest.approx(men, rel=0.05)
     assert row["ci_high"] - row["ci_low"] == pytest.approx(2 * 1.96 * (0.09 / men) ** 0.5, rel=0.2)
+
+
+def test_a_subgroup_has_its_true_size_however_few_the_replicates(tmp_path):
+    study, cohort, _ = study_on(clinic(), tmp_path, subgroups=["sex"])
+    counts, sizes = replicate(study, cohort, range(3)), group_sizes(study, cohort)
+    patients = pooled_table(counts, cohort.outcome, 0.2, sizes).groupby("group")["patients"].first()
+    men = (clinic()["sex"] == "male").sum()
+    assert patients["all/sex=male"] == pytest.approx(men)
+    assert patients[["selected/sex=male", "unselected/sex=male"]].sum() == pytest.approx(men)
+
+
+def test_a_rivals_interval_stays_within_what_the_measure_can_be(tmp_path):
+    frame = FRAME.assign(marker=FRAME["ill"] * 4 + np.random.default_rng(0).normal(size=900))[:100]
+    study, cohort, _ = study_on(
+        frame, tmp_path, compare={"given": {"kind": "column", "column": "p"}}
+    )
+    table = comparison_table(compare(study.contenders, cohort, range(3), True), 0.2)
+    shares = table[table["measure"].isin(["AUROC", "Brier score", "coverage"])]
+    assert shares["value_low"].min() >= 0 and shares["value_high"].max() == 1
+
+
+def test_with_no_test_set_a_top_k_is_of_a_batch_the_size_of_a_fifth(tmp_path):
+    rule = {"rule": "top_k", "k": 10}
+    study, cohort, _ = study_on(FRAME, tmp_path, selection=rule, split={"test": 0})
+    assert by_fifths(study, cohort)["selected"].sum() == 50
 
 
 def test_rivals_are_measured_on_the_same_patients(tmp_path):

@@ -18,7 +18,12 @@ def coverage_table(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     return table.join(outcome.shares(counts))
 
 
-def pooled_table(counts: pd.DataFrame, outcome: Outcome, share_tested: float) -> pd.DataFrame:
+def pooled_table(
+    counts: pd.DataFrame,
+    outcome: Outcome,
+    share_tested: float,
+    sizes: dict[str, float] | None = None,
+) -> pd.DataFrame:
     """Over replicates that each test that share of the patients who can be tested.
 
     Replicates reuse the cohort's `patients`, so however many there are, an interval is no narrower
@@ -43,8 +48,21 @@ def pooled_table(counts: pd.DataFrame, outcome: Outcome, share_tested: float) ->
         table["coverage_se"] ** 2 / (share * (1 - share)), (1 - share_tested) / tests
     )
     table["ci_low"], table["ci_high"] = wilson(share, 1 / (1 / patients + simulation))
-    table["patients"] = totals["n"] / table["replicates"] / share_tested
+    estimated = totals["n"] / table["replicates"] / share_tested
+    table["patients"] = _to_known_sizes(estimated, totals, sizes or {})
     return totals[[*KEYS, "n", "covered"]].join(table).join(outcome.shares(totals))
+
+
+def _to_known_sizes(estimated: pd.Series, keys: pd.DataFrame, sizes: dict[str, float]) -> pd.Series:
+    """Replicates test a subgroup more or less often by chance, but its size is known.
+
+    That size is not the number answered if a rule leaves some patients undecided.
+    """
+    factors = keys["group"].map(sizes).astype(float) / estimated.where(estimated > 0)
+    if not np.allclose(factors[keys["group"] == "all"], 1):
+        return estimated
+    within = factors.groupby([keys["by"], keys["level"]], observed=True).transform("first")
+    return estimated * within.fillna(1)
 
 
 def sweep_table(pooled: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.DataFrame:

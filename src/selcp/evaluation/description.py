@@ -76,20 +76,16 @@ def subgroup_table(
 ) -> pd.DataFrame:
     """`coverage` holds the rows of the study's answer. `n` is the patients behind each figure."""
     positions, parts = np.searchsorted(cohort.rows, judged.cohort.rows), []
-    is_resplit = "patients" in coverage and cohort.given_parts is None
     coverage = coverage.assign(
-        value=coverage["coverage"], n=coverage.get("patients", coverage["n"])
+        value=coverage["coverage"], n=coverage.get("patients", coverage["n"]).round()
     )
     for way in (subgroup(cohort, name) for name in names):
         for code, level in enumerate(way.levels):
             rows = coverage[(coverage["by"] == way.by) & (coverage["level"] == level)]
-            # Replicates test a subgroup more or less often by chance, but its size is known.
-            size, tested = len(np.unique(cohort.patients[way.codes == code])), rows["n"].max()
             rows = rows.assign(
-                n=(rows["n"] * (size / tested if is_resplit and tested else 1)).round(),
                 measure=rows["side"].map(
                     {"all": "coverage", "selected": "coverage of the selected"}
-                ),
+                )
             )
             covered = rows.dropna(subset="measure")[["measure", *ESTIMATE, "n"]]
             found = pd.concat([performance(judged.take(way.codes[positions] == code)), covered])

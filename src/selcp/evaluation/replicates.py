@@ -9,7 +9,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import REST, TEST, Cohort
 from selcp.cohort.splitting import Split, sample_test
-from selcp.evaluation.tallying import Marked, breakdowns
+from selcp.evaluation.tallying import Marked, breakdowns, subgroup
 from selcp.fitting.model import Assessed
 from selcp.fitting.training import Fitted, fit, pieced
 from selcp.stats.arrays import Array, Mask
@@ -36,6 +36,18 @@ def share_tested(study: "Study", cohort: Cohort) -> float:
         return 1.0
     split = sample_test(cohort, study.replicate_choice, study.seed)
     return float(split.test[split.counted].mean())
+
+
+def group_sizes(study: "Study", cohort: Cohort) -> dict[str, float]:
+    """The patients that replicates draw on, in all and by subgroup, at a random visit of each."""
+    if cohort.given_parts is not None:
+        return {}
+    shares = 1 / np.bincount(cohort.patients)[cohort.patients]
+    return {"all": float(shares.sum())} | {
+        f"all/{way.by}={level}": float(shares[way.codes == code].sum())
+        for way in (subgroup(cohort, name) for name in study.subgroups)
+        for code, level in enumerate(way.levels)
+    }
 
 
 def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
