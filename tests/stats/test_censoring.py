@@ -99,6 +99,23 @@ def test_a_feature_that_fixes_follow_up_is_left_out_with_what_derives_from_it():
     assert model.mean_weight == weights.mean() == pytest.approx(1, abs=0.01)
 
 
+@pytest.mark.parametrize("dropped", ["entry", None])
+def test_a_small_shortfall_is_mended_unless_the_feature_bears_on_the_event(dropped):
+    rng = np.random.default_rng(6)
+    x, entry = rng.normal(size=30_000), rng.uniform(0.6, 3, 30_000)
+    event = rng.exponential(2 * np.exp(-x))
+    lost = rng.exponential(1.8 * np.exp(1.2 * x))
+    if dropped:
+        lost = np.minimum(entry, rng.exponential(6, 30_000))
+    time, status = np.minimum(event, lost), (event < lost).astype(int)
+    columns = {"x": x, "entry": entry}
+    model, weights = fit_censoring(columns, time, status, 1.0)
+    assert model.dropped == dropped
+    assert dropped or 0.9 < model.mean_weight < 0.97
+    risk = np.average((status == 1) & (time <= 1), weights=weights)
+    assert risk == pytest.approx((event <= 1).mean(), abs=0.01 if dropped else 0.035)
+
+
 def test_two_such_features_are_refused():
     columns, year, time, status = entering_by_year()
     with pytest.raises(InputError, match=r"conformal\.censoring: worst_case"):

@@ -22,6 +22,8 @@ LEAST_FOLLOWED = 0.1
 LEAST_MEAN_WEIGHT = 0.9
 # A low mean weight counts only when it is this many standard errors short of 1.
 BEYOND_CHANCE = 3.0
+# Score statistics: what chance gives, and for each event, a hazard ratio of 1.15 for each SD.
+BY_CHANCE, SLIGHT_EFFECT = 6.0, 0.02
 # More would cost memory and change nothing. The baseline still uses everyone.
 MOST_FOR_COEFFICIENTS = 200_000
 LARGE_JUMPS = 32
@@ -76,16 +78,20 @@ def fit_censoring(
     # An event leaves just before a censoring at the same time.
     follow_up = _FollowUp(np.where(status == CENSORED, until, np.nextafter(until, -np.inf)), lost)
     model, weights = _fit(columns, list(columns), follow_up, horizon)
-    if not _falls_short(weights):
+    if not _falls_short(weights, 1.0):
         return model, weights
-    tried = ""
+    is_usable, tried = not _falls_short(weights, LEAST_MEAN_WEIGHT), ""
     if kept := [name for name in columns if name not in derived]:
         dropped = max(kept, key=lambda name: _evidence(columns, name, follow_up))
         kept.remove(dropped)
-        model, weights = _fit(columns, kept, follow_up, horizon)
-        if not _falls_short(weights):
-            return replace(model, dropped=dropped), weights
+        # Leaving out a feature that bears on the outcome does more harm than a small shortfall.
+        if not (is_usable and _bears_on_outcome(columns, dropped, time, status, horizon)):
+            refitted, new_weights = _fit(columns, kept, follow_up, horizon)
+            if not _falls_short(new_weights, 1.0 if is_usable else LEAST_MEAN_WEIGHT):
+                return replace(refitted, dropped=dropped), new_weights
         tried = f", even without `{dropped}`, which most predicts censoring"
+    if is_usable:
+        return model, weights
     raise InputError(
         f"some kinds of patient are hardly ever followed to the horizon, so weights cannot stand "
         f"in for them: the mean weight is {model.mean_weight:.2f} instead of 1{tried}. Choose an "
@@ -98,10 +104,10 @@ class _FollowUp(NamedTuple):
     lost: Mask
 
 
-def _falls_short(weights: Floats) -> bool:
+def _falls_short(weights: Floats, least: float) -> bool:
     # Weights that fall short have lost their largest values, and with them their spread.
     error = max(1.0, weights.std()) / np.sqrt(len(weights))
-    return bool(weights.mean() < min(LEAST_MEAN_WEIGHT, 1 - BEYOND_CHANCE * error))
+    return bool(weights.mean() < min(least, 1 - BEYOND_CHANCE * error))
 
 
 class _Design(NamedTuple):
@@ -133,6 +139,17 @@ def _evidence(columns: Columns, name: str, follow_up: _FollowUp) -> float:
     terms = matrix.shape[1]
     score, information = PartialLikelihood(matrix, *follow_up).derivatives(np.zeros(terms))
     return float(score @ solve(information, score) - terms)
+
+
+def _bears_on_outcome(
+    columns: Columns, name: str, time: Floats, status: Ints, horizon: float
+) -> bool:
+    causes = ((status == cause) & (time <= horizon) for cause in set(status.tolist()) - {CENSORED})
+    return any(
+        _evidence(columns, name, _FollowUp(time, ends)) > BY_CHANCE + SLIGHT_EFFECT * ends.sum()
+        for ends in causes
+        if ends.any()
+    )
 
 
 def _fit(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 BASE_MEMORY_MB, MOST_MEMORY_MB = 1000, 24_000
-# Memory for a byte of text, and for a cell, with about twice the room that a run was seen to need.
+# Memory for a byte of text, and for a cell, with three times the room that `clean` needed.
 PER_TEXT_BYTE, PER_CELL, PER_WORKBOOK_BYTE = 40, 100, 8
 SMALL_BYTES = 100_000
 BASE_MINUTES, MINUTES_PER_INPUT_MB = 10, 0.1
