@@ -45,6 +45,11 @@ def test_every_row_left_out_has_its_reason(tmp_path):
         (clinic(), {"data": {"event": "1", "outcome": "stay"}}, "past the limit of 50"),
         (clinic(), {"data": {"labels": {"ill": "ill"}}}, "'well', which data.labels does not"),
         (clinic(), {"data": {"id": None, "features": None}}, "'id' looks like an id"),
+        (
+            clinic().assign(phone=np.random.default_rng(0).integers(10**9, 10**10, 400)),
+            {"data": {"features": None}},
+            "'phone' looks like an id",
+        ),
         (clinic(), {"split": {"test": 400}}, "400 test patients.*only 400"),
         (clinic(), {"split": {"test": 398}}, "too few to fit on"),
         (clinic(), {"split": {"test": {"ill": 5}}}, "count for each of 'ill', 'well'"),

@@ -327,3 +327,40 @@ def test_what_a_clinic_added_to_a_scored_file_is_not_lost(tmp_path):
     for name in ("scored.csv", "scored.xlsx"):
         with pytest.raises(SystemExit, match="also holds 'called'"):
             run(tmp_path, "predict", site(30), name)
+
+
+@pytest.mark.parametrize("end", ["high", "low"])
+def test_a_doubtful_value_may_flag_a_patient_but_never_reassures(tmp_path, end):
+    model = model_in(tmp_path, selection={"rule": "threshold", "value": 0.5, "end": end})
+    rows = model.predict(site(3).assign(marker=[-99, 99, 4]))
+    assert rows["selected"].isna().tolist() == rows["side"].isna().tolist() == [True, False, False]
+    assert rows["selected"][1] == (end == "high")
+
+
+def test_a_value_well_below_the_range_is_named_and_a_negative_code_is_doubted(tmp_path):
+    frame = followed(1500).assign(packs=np.resize([0, 10, 40, 80], 1500))
+    frame["size"] = np.resize([2.4, 12, 30], 1500)
+    study, cohort, _ = study_on(frame, tmp_path, data={"features": ["size", "packs"]})
+    model = saved_model(study, cohort, tmp_path / "model")[0]
+    rows = model.predict(pd.DataFrame({"size": [2.3, 1.5, 9], "packs": [0, 0, -9]}))
+    assert rows["warning"][:2].tolist() == [
+        "",
+        "size is below the training range (2.4 to 30): check its unit",
+    ]
+    assert (rows["status"] == "ok").tolist() == [True, True, False]
+
+
+def test_a_check_that_can_score_few_of_the_rows_does_not_pass(tmp_path):
+    model_in(tmp_path)
+    frame = site()
+    frame.loc[100:, "sex"] = "F"
+    with pytest.raises(SystemExit, match="3"):
+        run(tmp_path, "check", frame, "checked")
+    assert "Most rows could not be scored" in (tmp_path / "checked/report.html").read_text()
+    run(tmp_path, "check", frame[:150], "checked")
+
+
+def test_the_worst_case_gives_only_the_bounds_of_a_probability(tmp_path):
+    rows = model_in(tmp_path, data=TIMED, conformal={"censoring": "worst_case"}).predict(site(50))
+    assert rows["probability"].isna().all()
+    assert (rows["probability_low"] < rows["probability_high"]).all()

@@ -53,6 +53,7 @@ def test_inherited_settings_that_a_change_rules_out_are_dropped(tmp_path):
         ("split: {tset: 5}", "split.tset is not a setting; did you mean 'test'?"),
         ("split: {test: {a: 3, b: 0}}", "split.test.b should be greater than or equal to 1"),
         ("risk: {column: x, direction: lower}\nselection: {end: low}", "remove selection.end"),
+        ("selection: {rule: sensitivity, target: 0.9, end: low}", "would call of low risk"),
         ("split: {test: 2.5}", "split.test should be a share below 1"),
         ("split: {test: -1}", "split.test should be greater than or equal to 0, not '-1'"),
         ("split: {test: 1.0}", "is validated on everyone anyway"),

@@ -47,6 +47,7 @@ def folder(tmp_path_factory):
     frame = (
         clinic().replace({"early": SCRIPT, "late": MATH}).rename(columns={"marker": "<b>{x}</b>"})
     )
+    frame["p"] = frame["p"].where(frame["sex"] != "male", 1 - frame["p"])  # wrong at that site
     frame.assign(id="=secret<i>" + frame["id"]).to_csv(folder / "cohort.csv", index=False)
     for name, blocks in STUDIES.items():
         others = ["number 1.yaml", "nobody.yaml"] * (name == "text")
@@ -181,3 +182,9 @@ def test_the_last_line_of_a_failed_run_is_the_cause_and_the_fix(tmp_path, blocks
     assert done.returncode == 1
     assert last_line(done).endswith(message)
     assert "Traceback" not in done.stdout
+
+
+def test_the_summary_names_a_promised_group_that_fell_short(folder):
+    summary = (folder / "results/nobody/summary.txt").read_text()
+    assert re.search(r"It fell short for unselected patients: \d", summary)
+    assert "fell short" not in (folder / "results/number 1/summary.txt").read_text()

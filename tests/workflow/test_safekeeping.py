@@ -47,6 +47,12 @@ def results():
         yield results
 
 
+def test_a_run_with_nothing_to_do_repeats_the_summary(results):
+    first, *rest = selcp("run", "study.yaml", cwd=results.parents[1]).stdout.splitlines()
+    assert first.startswith("Nothing to be done")
+    assert rest == (results / "summary.txt").read_text().rstrip().splitlines()
+
+
 def test_the_users_own_files_survive(results):
     assert len(pd.read_csv(results / "source/table.csv")) == 400
     kept = {path.name: path.read_text() for path in results.glob("kept/*/*/*")}
@@ -79,7 +85,9 @@ def test_an_input_where_an_output_goes_is_refused(results):
 def test_outputs_are_as_private_as_the_input(results):
     scored = results.parent / "scored.csv"
     selcp("predict", results / "model", results / "source/table.csv", "-o", scored, cwd=results)
+    selcp("run", "study.yaml", "--report", "all.html", cwd=results.parents[1])
     files = [
+        results.parents[1] / "all.html",
         *results.rglob("*.parquet"),
         *results.glob("tables/t*"),
         *results.glob("logs/*"),

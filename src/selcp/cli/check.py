@@ -4,7 +4,6 @@ import sys
 from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
-from selcp.evaluation.check import FAILS
 from selcp.evaluation.drift import in_words
 from selcp.service.checking import refuse_other_folder, write_check
 from selcp.service.saved import load
@@ -40,6 +39,8 @@ def main(arguments: Namespace) -> None:
     for why, count in ({"outcome pending": found.pending} | found.left_out).items():
         if count:
             print(f"Left out {count:,} rows: {why}.")
+    if found.is_mostly_unread:
+        print("Most rows could not be scored, so the verdict is of the rest alone. Mend the file.")
     if shifts := in_words(found.drift):
         print(f"Clear shifts from the calibration patients: {', '.join(shifts)}.")
     for row in (
@@ -48,5 +49,5 @@ def main(arguments: Namespace) -> None:
         when = f", by {row.date:%Y-%m-%d}" if row.date == row.date else ""
         print(f"Alarm: scores had risen in {row.stream} after {row.patients:,} patients{when}.")
     print(*found.notes, f"See {arguments.output / 'report.html'}", sep="\n")
-    if found.verdict == FAILS or found.drift["out_of_range"].any():
+    if found.needs_attention:
         sys.exit(FAILED)

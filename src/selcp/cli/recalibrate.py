@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
 from selcp.files.access import denied, deny_to_new_files
+from selcp.service.labelled import OVERLAP
 from selcp.service.saved import load, refuse_existing
 
 
@@ -28,5 +29,6 @@ def main(arguments: Namespace) -> None:
         f"{conformal.methods[0]} at alpha {conformal.alpha:g}, on "
         f"{len(new.model.references):,} new references.",
         *new.notes,
+        OVERLAP,
         sep="\n",
     )

@@ -76,6 +76,8 @@ def looks_like_id(table: Table, name: str) -> bool:
     values, stray = table.numbers(name)
     if stray.sum() > len(texts) / 2 or texts.str.fullmatch(r"0\d+").any():
         return True
+    if texts.str.fullmatch(r"\+?\d{9,}").mean() > 0.9:
+        return True  # a telephone or insurance number: no measurement has so many digits
     values = values[~np.isnan(values)]
     steps = np.diff(values)
     whole = len(values) > 1 and bool((values % 1 == 0).all())

@@ -130,17 +130,14 @@ class Intake:
         )
         if name in self.ranges:
             low, high = self.ranges[name]
-            margin = (high - low) / 2
+            margin, span = (high - low) / 2, f"the training range ({low:.6g} to {high:.6g})"
             # A change of unit can shrink a value many times and still stay within the margin.
-            far = (
-                (values > high + margin)
-                | (values < low - margin)
-                | ((low > high / 100 > 0) & (values < low / 2))
-            )
-            span = f"{low:.6g} to {high:.6g}"
-            arrivals.doubt(
-                far, f"{name} is far outside the training range ({span}): check its unit"
-            )
+            shrunk = (low > high / 100 > 0) & (values < 0.8 * low)
+            is_code = (low >= 0) & (values <= -1)
+            far = (values > high + margin) | (values < low - margin) | is_code
+            far |= shrunk & (values < low / 2)
+            arrivals.doubt(far, f"{name} is far outside {span}: check its unit")
+            arrivals.warn(shrunk & ~far, f"{name} is below {span}: check its unit")
         if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
             by_chance = self.under_one[name] ** len(np.unique(values[small]))
             (arrivals.doubt if by_chance < 0.01 else arrivals.warn)(

@@ -77,5 +77,6 @@ def outside_risk(table: Table, name: str, labelled: Labelled, usable: Mask) -> d
         "scale": scale,
         "lower": bool(lower),
         "cut": float(sign * cut),
+        "share": float((ordered >= cut).mean()),
         "classes": len(outcome.classes),
     }

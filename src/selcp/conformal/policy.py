@@ -79,6 +79,10 @@ class Policy:
         return self.conformal.smoothing or self.rule.basis != "fixed"
 
     @property
+    def riskiest_side(self) -> int:
+        return len(self.side_names) - 1 if self.rule.sign == self.risk_sign else 0
+
+    @property
     def side_names(self) -> tuple[str, ...]:
         """Tiers are named by risk, and so for the end that the user chose."""
         return (self.rule if self.risk_sign > 0 else replace(self.rule, end="high")).side_names

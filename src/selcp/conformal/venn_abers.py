@@ -30,18 +30,21 @@ def probabilities(comparison: Comparison, own: Floats) -> dict[str, Floats]:
     known, bounds = comparison.references, np.full((2, len(own)), np.nan)
     is_event = np.isin(known.outcomes, comparison.events)
     unknown, weights = known.outcomes < 0, known.extra.get("weight", np.ones(len(known)))
+    only_bounded = np.zeros(len(own), dtype=bool)
     if "probability" in known.extra:
         for members, peers in comparison.groups(by_side=True):
             given, new = known.extra["probability"][peers], own[members]
             bounds[:, members] = venn_abers(given, is_event[peers], new, weights[peers])
             if unknown[peers].any():  # the worst case: they count against each bound in turn
                 bounds[1, members] = venn_abers(given, (is_event | unknown)[peers], new)[1]
+                only_bounded[members] = True
     if comparison.label_weights is not None and 0 < is_event.sum() < len(is_event):
         weights = comparison.label_weights[known.outcomes]
         odds = weights[is_event].mean() / weights[~is_event].mean()
         bounds = odds * bounds / (odds * bounds + 1 - bounds)
     low, high = bounds
-    return {"probability": _merged(low, high), "probability_low": low, "probability_high": high}
+    merged = np.where(only_bounded, np.nan, _merged(low, high))
+    return {"probability": merged, "probability_low": low, "probability_high": high}
 
 
 def _merged(low: Floats, high: Floats) -> Floats:

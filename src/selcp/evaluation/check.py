@@ -22,7 +22,8 @@ HOLDS, FAILS, TOO_FEW = "holds", "fails", "too few patients to tell"
 @dataclass(frozen=True)
 class Check:
     """The result of a check. Of the file's `rows`, those `left_out` are counted by reason, and
-    the others are of `patients`. `certain_risk` is 1 or 100 if the risk is a probability.
+    the others are of `patients`. The `unread` are those left out for a value that is unusable.
+    `certain_risk` is 1 or 100 if the risk is a probability.
 
     `coverage` has a row and a `verdict` for each promise; `answers` is a study's coverage table
     for these patients. `monitor` is empty where there is no martingale, and `notes` say why.
@@ -35,6 +36,7 @@ class Check:
     rows: int
     pending: int
     left_out: dict[str, int]
+    unread: int
     patients: int
     notes: list[str]
     coverage: pd.DataFrame
@@ -49,6 +51,16 @@ class Check:
     def verdict(self) -> str:
         verdicts = set(self.coverage["verdict"])
         return FAILS if FAILS in verdicts else HOLDS if verdicts == {HOLDS} else TOO_FEW
+
+    @property
+    def is_mostly_unread(self) -> bool:
+        """As after a change of coding. The verdict is then of the few that were read."""
+        return 2 * self.unread > self.rows - self.pending
+
+    @property
+    def needs_attention(self) -> bool:
+        unit_changed = bool(self.drift["out_of_range"].any())
+        return self.verdict == FAILS or unit_changed or self.is_mostly_unread
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -17,14 +17,9 @@ from selcp.files.export import write_csv
 from selcp.files.parquet import read_metadata, write_parquet
 from selcp.fitting.folder import Opened
 from selcp.fitting.model import DOUBTFUL
-from selcp.service.labelled import Labelled
+from selcp.service.labelled import OVERLAP, Labelled
 from selcp.stats.arrays import Array
 from selcp.study.checks import threshold_problems
-
-OVERLAP = (
-    "Patients who trained or calibrated the model would flatter it. Its own file is refused; any "
-    "other overlap is yours to avoid."
-)
 
 
 def check(opened: Opened, labelled: Labelled, days: Array | None, thresholds: list[float]) -> Check:
@@ -87,6 +82,7 @@ def check(opened: Opened, labelled: Labelled, days: Array | None, thresholds: li
         len(labelled.table),
         labelled.pending,
         labelled.left_out | {why: count for why, count in unanswered.items() if count},
+        sum(labelled.left_out.values()),
         len(patients.risk),
         [
             *labelled.notes,

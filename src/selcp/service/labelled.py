@@ -24,6 +24,10 @@ from selcp.stats.draws import distinct, random_visit, uniform
 from selcp.study.forms import build
 
 Source: TypeAlias = pd.DataFrame | str | Path
+OVERLAP = (
+    "Patients who trained or calibrated the model would flatter it. Its own file is refused; any "
+    "other overlap is yours to avoid."
+)
 _PENDING = [
     "pending",
     "awaiting",

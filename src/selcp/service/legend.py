@@ -7,11 +7,12 @@ from selcp.service.saved import SavedModel
 _COLUMNS = {
     "row": "The row's place in the file that was scored.",
     "status": "ok, or why the row has no answer, or why nothing is ruled out.",
-    "warning": "A value that was imputed, or that is far from those of the study.",
+    "warning": "A value that was imputed, or that is outside the range of the study.",
     "method": "Whom the answer is calibrated on.",
     "score": "What makes an outcome look unlikely for a patient.",
     "risk": "The score by which patients are selected.",
-    "selected": "Whether the rule flags the patient. Not selected does not mean safe.",
+    "selected": "Whether the rule flags the patient. Not selected does not mean safe. "
+    "Empty where a doubtful value would have reassured.",
     "side": "The patient's side of the rule, or their tier.",
     "set": "The answer: the outcomes that cannot be ruled out. Several call for more evidence.",
     "prediction": "The one outcome to go by, if there is one; or the predicted number.",
@@ -22,7 +23,7 @@ _COLUMNS = {
     "size": "The number of outcomes in the set, or the width of the interval.",
     "references": "How many known patients the answer rests on.",
     "note": "Says so if those are too few.",
-    "probability": "The calibrated chance of the event.",
+    "probability": "The calibrated chance of the event. It is rough if the next two differ much.",
     "probability_low": "With probability_high, how much one more known patient could move it.",
     "probability_high": "See probability_low. The two are not a confidence interval.",
     "call": "rule_in, rule_out or review, with a controlled share of wrong calls in the batch.",
@@ -45,9 +46,12 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         "Recalibrated from": saved.parent_id,
         "Event": outcome.event_name,
         "Selected": policy.rule.describe(),
-        "Promise": f"With {method.phrase}, the {outcome.noun} holds the truth for "
+        "Aim"
+        if saved.about.caveats
+        else "Promise": f"With {method.phrase}, the {outcome.noun} holds the truth for "
         f"{100 * (1 - policy.conformal.alpha):.4g}% of patients {', and '.join(groups)}, if they "
         "are like the calibration patients. It is an average, not a promise to one patient.",
+        "Assumed": outcome.words("", saved.model.references.fitted).assumes,
         "Caveat": " ".join(saved.about.caveats),
     }
     meanings = _COLUMNS | {str(layout.id_column): "The patient."}

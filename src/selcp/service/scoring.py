@@ -35,6 +35,10 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     answers = answers.astype(
         {name: gapless[kind] for name, kind in kinds.items() if kind in gapless}
     )
+    # A doubtful value may raise a flag, but must not reassure.
+    reassured = answered.doubtful & (answered.sides.side != model.policy.riskiest_side)
+    if reassured.any():
+        answers.loc[reassured, ["selected", "side"]] = None
     frame = pd.DataFrame(
         everyone.identity() | {"status": constant("ok", len(table)), "warning": arrivals.warnings}
     )

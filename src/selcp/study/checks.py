@@ -134,6 +134,11 @@ def _part_problems(study: Study) -> Iterator[str]:
         yield "conformal.within_subgroups needs subgroups, such as subgroups: [sex]"
     if study.risk_sign < 0 and study.selection.end == "low":
         yield "risk.direction: lower already selects the low values; remove selection.end"
+    elif study.selection.reads_events and study.selection.end == "low":
+        yield (
+            f"selection.rule {study.selection.name} catches events, which end: low would call of "
+            "low risk; remove selection.end, or set risk.direction: lower if low means high risk"
+        )
     if study.replicates.count and not isinstance(study.split, blocks.DrawnParts):
         yield "replicates redraw the split, and this one is fixed; set replicates.count to 0"
     if study.needs_training and study.drawn_parts.train == 0:

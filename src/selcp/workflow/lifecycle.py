@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from selcp.errors import InputError
+from selcp.files.access import deny_to_new_files
 from selcp.study.load import load_designs
 from selcp.workflow.failures import Endings
 from selcp.workflow.job import DISK_FULL, FAILURES
@@ -23,6 +24,7 @@ _STATUSES = Endings()
 SUCCEEDED, FAILED = "succeeded", "failed"
 WATCHERS: list[logging.Handler] = [_STATUSES]
 ENDINGS: list[str] = []
+OPENED: list[Plan] = []
 
 
 def open_plan(workflow: Any) -> Plan:
@@ -36,10 +38,14 @@ def open_plan(workflow: Any) -> Plan:
         plan = Plan(designs, root / "scripts", workflow)
         if workflow.is_main_process and not workflow.output_settings.dryrun:
             _hold_folder()
+        if any(word.startswith(("--report", "--archive")) for word in sys.argv):
+            for study in plan.studies.values():  # Snakemake copies their outputs into one file
+                deny_to_new_files(study.denied)
     except InputError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error}; check the folder's free space and permissions")
+    OPENED.append(plan)
     return plan
 
 

@@ -70,4 +70,12 @@ def quietly() -> Iterator[None]:
             elif not (explained or lifecycle.ENDINGS):
                 with LOG.open(encoding="utf-8", errors="replace") as text:
                     text.seek(start)
-                    sys.stderr.writelines(text.readlines()[-MOST_LINES:])
+                    _end_with(text.readlines())
+
+
+def _end_with(lines: list[str]) -> None:
+    if idle := [line for line in lines if line.startswith("Nothing to be done")]:
+        print(idle[0], end="")
+        lifecycle.succeed(lifecycle.OPENED[-1])
+    else:
+        sys.stderr.writelines(lines[-MOST_LINES:])
