@@ -27,13 +27,18 @@ with running(globals()) as job:
     )
     of_coverage = chain(
         comparisons.draw_all(coverage, p_values, study.subgroups, words),
-        replicated.draw_all(coverage, outcome, *map(job.optional_frame, ("spread", "sweep"))),
+        replicated.of_spread(coverage, outcome, job.optional_frame("spread")),
     )
-    note = "Cross-fitted: no theorem" if study.drawn_parts.folds else ""
+    sweep, note = job.optional_frame("sweep"), "Cross-fitted: no theorem"
+    sweeps_folds = sweep is not None and "split.folds" in sweep
     style.save_all(
         folder := job.output("figures"),
         chain(
-            style.marked(of_coverage, note),
+            style.marked(of_coverage, note * bool(study.drawn_parts.folds)),
+            style.marked(
+                replicated.of_sweep(coverage, sweep),
+                note * bool(study.drawn_parts.folds or sweeps_folds),
+            ),
             maps(job, coverage),
             risk_model.of_curves(job.frame("risk_curves"), words),
             risk_model.over_time(job.frame("incidence"), words),

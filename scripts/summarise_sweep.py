@@ -5,9 +5,10 @@ from selcp.workflow.job import running
 
 with running(globals()) as job:
     pooled = []
-    for point, values in job.stamp["points"]:
+    for point, values, caveats in job.stamp["points"]:
         batches = [path for path in job.paths("batches") if path.name.startswith(point)]
         about = read_metadata(batches[0])
         outcome, share = outcome_from(about["outcome"]), about["share_tested"]
-        pooled.append((values, pooled_table(read_all(batches), outcome, share, about["sizes"])))
-    job.tabulate("summary", sweep_table(pooled))
+        table = pooled_table(read_all(batches), outcome, share, about["sizes"])
+        pooled.append((values, table.assign(caveat=" ".join(caveats)) if caveats else table))
+    job.write("summary", sweep_table(pooled))

@@ -76,6 +76,13 @@ FOLLOWED = (
 )
 
 
+@pytest.mark.parametrize("name", ["PFS", "os", "duration", "fu_months"])
+def test_a_follow_up_time_is_known_by_its_usual_names(tmp_path, capsys, name):
+    frame = FOLLOWED[["id", "age", "rtime", "status"]].rename(columns={"rtime": name})
+    study, _ = init(tmp_path, capsys, frame, "--outcome", "status", "--event", "relapse")
+    assert study.data.features == ["age"]
+
+
 def test_a_follow_up_time_is_left_out_until_it_is_declared(tmp_path, capsys):
     flags = ["--outcome", "status", "--event", "relapse"]
     study, text = init(tmp_path, capsys, FOLLOWED, *flags)

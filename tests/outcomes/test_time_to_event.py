@@ -73,6 +73,7 @@ def test_the_time_and_status_are_not_among_the_other_columns(tmp_path):
         (FRAME.assign(status=FRAME["status"].mask(FRAME["died"], "dead")), {}, r"data\.censored"),
         (FRAME, {"data": {"competing": {"died": ["yes"]}}}, "no row of 'died' has 'yes'"),
         (FRAME, {"data": {"features": ["age", "days"]}}, r"data\.time 'days' is also a feature"),
+        (FRAME, {"data": {"time": "Status"}}, r"data\.time.*a column of its own"),
         (FRAME, {"data": {"horizon": None}}, r"data\.horizon"),
         (FRAME, {"conformal": {"delta": 0.1}}, "censoring weighs them"),
         (FRAME, {"conformal": WORST | {"smoothing": True}}, "has no worst case"),

@@ -364,3 +364,25 @@ def test_the_worst_case_gives_only_the_bounds_of_a_probability(tmp_path):
     rows = model_in(tmp_path, data=TIMED, conformal={"censoring": "worst_case"}).predict(site(50))
     assert rows["probability"].isna().all()
     assert (rows["probability_low"] < rows["probability_high"]).all()
+
+
+@pytest.mark.parametrize("data", [{}, NUMERIC, TIMED], ids=["classes", "numeric", "time"])
+def test_a_batch_in_which_nobody_can_be_scored_gets_its_statuses(tmp_path, data):
+    model = model_in(tmp_path, data=data)
+    assert model.predict(site(2).assign(age=np.nan))["status"].tolist() == ["missing age"] * 2
+    assert model.predict(site(2)[:0]).empty
+
+
+@pytest.mark.parametrize("kind", ["timedelta64[ns]", object])
+def test_a_duration_is_in_days(tmp_path, kind):
+    model, frame = model_in(tmp_path, data=TIMED), site()
+    spans = frame.assign(days=pd.to_timedelta(frame["days"], "D").astype(kind))
+    pd.testing.assert_frame_equal(model.check(spans).coverage, model.check(frame).coverage)
+
+
+def test_a_recalibration_takes_its_privacy_from_its_parent_and_its_file(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr("selcp.files.access.denied", lambda source, _: seen.append(source) or 0)
+    site().to_csv(tmp_path / "new.csv")
+    model_in(tmp_path).recalibrate(tmp_path / "new.csv").save(tmp_path / "new")
+    assert [path.name for path in seen] == ["model", "new.csv"]

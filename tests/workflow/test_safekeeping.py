@@ -17,7 +17,7 @@ STUDY = {
     "subgroups": ["sex"],
     "conformal": {"within_subgroups": True},
     "replicates": {"count": 8},
-    "sweep": {"alpha": [0.2]},
+    "sweep": {"split.folds": [5]},
 }
 OLD = ROOT / "tests/fixtures/format-1/logistic"
 
@@ -35,6 +35,8 @@ def results():
             "model/notes.txt",
             "tables/baseline.csv",
             "tables/comparison.csv",
+            "tables/comparison.parquet",
+            "report.html",
         ):
             (results / name).parent.mkdir(exist_ok=True)
             (results / name).write_text("mine")
@@ -55,9 +57,29 @@ def test_a_run_with_nothing_to_do_repeats_the_summary(results):
 
 def test_the_users_own_files_survive(results):
     assert len(pd.read_csv(results / "source/table.csv")) == 400
-    kept = {path.name: path.read_text() for path in results.glob("kept/*/*/*")}
-    assert kept == {"mine.png": "mine", "notes.txt": "mine", "baseline.csv": "mine"}
-    assert (results / "tables/comparison.csv").read_text() == "mine"
+    kept = {path.name: path.read_text() for path in results.glob("kept/**/*.*")}
+    assert kept == dict.fromkeys(["mine.png", "notes.txt", "baseline.csv", "report.html"], "mine")
+    assert [path.read_text() for path in results.glob("tables/comparison.*")] == ["mine"] * 2
+
+
+def test_a_sweep_over_folds_says_that_they_have_no_theorem(results):
+    assert (
+        pd.read_parquet(results / "sweep/summary.parquet")["caveat"].str.contains("theorem").all()
+    )
+    for name in ("figures/sweep.svg", "report.html"):
+        assert "no theorem" in (results / name).read_text()
+
+
+def test_a_model_saved_from_python_is_as_private_as_its_sources(results):
+    folder, usual = results.parents[1], os.umask(0o022)
+    shutil.copytree(OLD, folder / "public")
+    for path in (folder / "public", *(folder / "public").rglob("*")):
+        path.chmod(0o755)
+    load(folder / "public").save(folder / "open")
+    load(results / "model").save(folder / "copy")
+    assert os.umask(usual) == 0o022
+    assert (folder / "open/model.json").stat().st_mode & 0o077 == 0o044
+    assert (folder / "copy/model.json").stat().st_mode & 0o077 == 0
 
 
 def test_every_model_is_kept_under_its_id(results):
@@ -88,7 +110,7 @@ def test_outputs_are_as_private_as_the_input(results):
     selcp("run", "study.yaml", "--report", "all.html", cwd=results.parents[1])
     files = [
         results.parents[1] / "all.html",
-        *results.rglob("*.parquet"),
+        *(path for path in results.rglob("*.parquet") if path.stem != "comparison"),
         *results.glob("tables/t*"),
         *results.glob("logs/*"),
         scored,
@@ -118,7 +140,8 @@ def test_who_may_read(results, folder_mode, mode, other_group, expected):
 
 def test_no_summary_names_a_category_of_four_patients(results):
     summaries = [*results.glob("replicates/**/*.parquet"), *results.glob("sweep/**/*.parquet")]
-    summaries += [p for p in results.glob("tables/*.parquet") if not p.stem.startswith("table")]
+    others = ("table", "comparison")  # those of patients, and the user's own file
+    summaries += [p for p in results.glob("tables/*.parquet") if not p.stem.startswith(others)]
     texts = [pd.read_parquet(path).to_csv() for path in summaries]
     page = (results / "report.html").read_text()
     texts += [b64decode(part.split('"')[0]).decode() for part in page.split("base64,")[1:]]

@@ -3,7 +3,6 @@
 from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
-from selcp.files.access import denied, deny_to_new_files
 from selcp.service.labelled import OVERLAP
 from selcp.service.saved import load, refuse_existing
 
@@ -12,8 +11,6 @@ def main(arguments: Namespace) -> None:
     guard_output(arguments)
     refuse_existing(arguments.output)
     old = load(arguments.model)
-    # The predictor can hold training patients.
-    deny_to_new_files(denied(arguments.model, arguments.output.parent))
     new = old.recalibrate(
         arguments.table,
         method=arguments.method,

@@ -138,7 +138,9 @@ class Cohort:
     @property
     def known_outcomes(self) -> Array | None:
         """None for new patients, whose outcomes are NaN."""
-        unknown = self.outcomes.dtype.kind == "f" and np.isnan(self.outcomes).any()
+        unknown = self.outcomes.dtype.kind == "f" and (
+            not len(self) or np.isnan(self.outcomes).any()
+        )
         return None if unknown else self.outcomes
 
     def strata(self, columns: list[str]) -> Ints:

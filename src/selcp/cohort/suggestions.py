@@ -18,6 +18,7 @@ _ENDPOINT = (
 )
 _TIME = re.compile(
     rf"(?i)^([a-z]{{0,4}}time|time[\W_]*\d|days|months|tt[a-z]{{1,2}}|fu|follow[\W_]*up|survival)$|"
+    r"^(os|[dpre]fs|dss|mfs|duration)$|"
     rf"^{_UNIT}[\W_]*(to|until|of[\W_]*follow)|^{_UNIT}[\W_]+{_ENDPOINT}$|"
     rf"^{_ENDPOINT}([\W_]*free)?([\W_]*survival)?[\W_]*{_UNIT}\W*$|随访|生存时间|生存期"
 )

@@ -78,4 +78,4 @@ def sweep_table(pooled: list[tuple[dict[str, object], pd.DataFrame]]) -> pd.Data
     for key in keys:
         numbers = pd.to_numeric(table[key], errors="coerce")
         table[key] = table[key] if numbers.isna().any() else numbers
-    return table[[*keys, *pooled[0][1].columns]]
+    return table[[*keys, *table.columns.drop(keys)]]

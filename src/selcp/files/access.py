@@ -2,6 +2,8 @@
 
 import os
 import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _GROUP, _OTHERS = stat.S_IRWXG, stat.S_IRWXO
@@ -28,6 +30,20 @@ def denied(source: Path, destination: Path) -> int:
 
 def deny_to_new_files(bits: int) -> None:
     os.umask(os.umask(0o077) | bits)
+
+
+@contextmanager
+def as_private_as(sources: Iterable[Path], destination: Path) -> Iterator[None]:
+    """For files made inside. A source that has gone is taken to have been private."""
+    usual = os.umask(0o077)
+    try:
+        bits = usual
+        for source in sources:
+            bits |= denied(source, destination) if source.exists() else _GROUP | _OTHERS
+        os.umask(bits)
+        yield
+    finally:
+        os.umask(usual)
 
 
 def deny(bits: int, path: Path) -> None:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,8 @@ def from_frame(frame: pd.DataFrame, options: Reading) -> Table:
 
 
 def cell_text(cell: Any) -> str:
+    if isinstance(cell, timedelta):
+        cell = cell / timedelta(days=1)
     if not isinstance(cell, float | Decimal):
         return str(cell).strip()
     if isinstance(cell, float):
@@ -142,6 +145,8 @@ def _series_text(column: pd.Series) -> pd.Series:
 def _arrow_text(column: Any) -> pd.Series:
     if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
         return pd.Series(map(str, column.to_pylist()), dtype="str")
+    if pa.types.is_duration(column.type):
+        column = pa.array(column.to_pandas() / pd.Timedelta(days=1))
     if pa.types.is_floating(column.type):
         whole = pc.and_(pc.equal(pc.floor(column), column), pc.less(pc.abs(column), 2.0**53))
         # Whole numbers may be ids, which must not turn into 1.2e+10.

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from selcp.errors import InputError
 from selcp.names import find, listing, suggestion
@@ -34,6 +34,14 @@ class TimeKeys(ClassKeys):
     @classmethod
     def _column_or_dates(cls, value: Any) -> Any:
         return Dates.model_validate(value) if isinstance(value, dict) else value
+
+    @field_validator("time")
+    @classmethod
+    def _not_the_status(cls, time: str | Dates, known: ValidationInfo) -> str | Dates:
+        names = [time] if isinstance(time, str) else [time.start, time.to]
+        if find(known.data.get("outcome", ""), names) or find(names[0], names[1:]):
+            raise ValueError("needs a column of its own, apart from the status and the other date")
+        return time
 
     @property
     def outcome_columns(self) -> list[tuple[str, str]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from selcp.errors import InputError
+from selcp.files.access import as_private_as
 from selcp.files.atomic import atomically
 from selcp.fitting.folder import About, Opened, read_model, write_model
 from selcp.fitting.model import Model
@@ -21,20 +22,21 @@ if TYPE_CHECKING:
 
 def load(folder: str | Path) -> "SavedModel":
     """Open a model folder, such as `results/NAME/model`, after checking that it is whole."""
-    return SavedModel(*read_model(Path(folder)))
+    return SavedModel(*read_model(Path(folder)), sources=[Path(folder).resolve()])
 
 
 @dataclass(frozen=True, repr=False)
 class SavedModel:
     """Wherever a file is read, the further options are sheet, delimiter, decimal and encoding.
 
-    `notes` are what a recalibration had to say.
+    `notes` are what a recalibration had to say. A saved copy is as private as its `sources`.
     """
 
     model: Model
     about: About
     model_id: str
     notes: list[str] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<selcp model {self.model_id}: {self.model.policy.conformal.methods[0]}>"
@@ -101,12 +103,13 @@ class SavedModel:
         model, about, notes = recalibrate(self._opened, labelled, method, alpha, accept_shift)
         with TemporaryDirectory() as scratch:
             model_id = write_model(model, about, Path(scratch, "model"))
-        return SavedModel(model, about, model_id, notes)
+        files = [] if isinstance(patients, pd.DataFrame) else [Path(patients).resolve()]
+        return SavedModel(model, about, model_id, notes, self.sources + files)
 
     def save(self, folder: str | Path) -> None:
         """Into a new folder. A model is never replaced."""
         refuse_existing(folder := Path(folder))
-        with atomically(folder) as partial:
+        with as_private_as(self.sources, folder.parent), atomically(folder) as partial:
             write_model(self.model, self.about, partial)
 
     @property

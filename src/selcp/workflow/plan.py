@@ -67,11 +67,11 @@ class StudyPlan:
         self._scripts, self._hash = scripts, cache(sha256_of)
         self.denied = denied(study.data.path, self.folder) if study.data.path else 0
         self.steps: dict[str, Step] = {}
-        self.points: list[tuple[str, dict[str, Any]]] = []
+        self.points: list[tuple[str, dict[str, Any], list[str]]] = []
         self.steps["clean"] = self._step("clean", study)
         for values, varied in design.sweep:
             point = _digest(json.dumps(as_json(settings_of(varied, "sweep"))))[:12]
-            self.points.append((point, values))
+            self.points.append((point, values, varied.caveats))
             self.steps[f"sweep/{point}"] = self._step("sweep", varied)
         self.steps |= {name: self._step(name, study) for name in SETTINGS if name != "sweep"}
 
@@ -126,7 +126,7 @@ class StudyPlan:
     @property
     def sweep_batches(self) -> list[Path]:
         spans = self._spans(max(1, self.study.replicates.count))
-        points = dict.fromkeys(point for point, _ in self.points)
+        points = dict.fromkeys(point for point, *_ in self.points)
         return [
             self.folder / "sweep/batches" / f"{p}-{span}.parquet" for p in points for span in spans
         ]

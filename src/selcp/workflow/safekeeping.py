@@ -28,10 +28,22 @@ def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
 
 
 def was_written(file: Path, study: Path) -> bool:
-    """A user's table can have the name of one of ours, but lacks what its job leaves beside it."""
+    """A user's file can have the name of one of ours, but lacks its job's log or metadata."""
     if file.parent == study / "source":
         return (study / "logs" / f"download-{file.suffix[1:]}.log").exists()
-    return file.suffix != ".csv" or file.with_suffix(".parquet").exists()
+    if file.suffix in (".html", ".txt"):
+        return (study / "logs/write_report.log").exists()
+    return file.suffix not in (".csv", ".parquet") or _is_ours(file.with_suffix(".parquet"))
+
+
+def _is_ours(parquet: Path) -> bool:
+    if not parquet.is_file():
+        return False
+    from selcp.files.parquet import read_metadata  # a first run never needs this slow import
+
+    with suppress(ValueError, OSError):  # it is no Parquet file
+        return bool(read_metadata(parquet))
+    return False
 
 
 def rescue(output: Path, study: Path) -> None:

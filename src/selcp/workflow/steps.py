@@ -43,7 +43,7 @@ SETTINGS = {
     "replicate": _REPLICATING,
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,
-    "summarise_sweep": ["replicates", "caveats"],
+    "summarise_sweep": ["replicates"],
     "compare": ["contenders", "has_few_replicates"],
     "summarise_comparison": ["replicates", "caveats"],
     "draw": [

@@ -13,13 +13,14 @@ from selcp.report.formats import percent
 MOST_PANELS = 12
 
 
-def draw_all(
-    coverage: Coverage, outcome: Outcome, spread: pd.DataFrame | None, sweep: pd.DataFrame | None
-) -> Drawings:
+def of_spread(coverage: Coverage, outcome: Outcome, spread: pd.DataFrame | None) -> Drawings:
     if spread is not None:
         hits, total, _ = outcome.hits(spread)
         if total.any():
             yield _spread(coverage, spread.assign(covered=hits, n=total)[total > 0])
+
+
+def of_sweep(coverage: Coverage, sweep: pd.DataFrame | None) -> Drawings:
     if sweep is not None:
         yield _sweep(coverage, sweep[sweep["group"] == "selected"])
 
