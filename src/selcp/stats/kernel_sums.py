@@ -21,6 +21,7 @@ GRID_STEP = 0.4  # with GRID_MARGIN, gives a relative error near 1e-13
 GRID_MARGIN = 4.0
 LOG_NEGLIGIBLE = np.log(1e-8)
 CHUNK_CELLS = 2**16  # temporaries stay in the processor's cache
+_RUN = GRID_STEP * (np.arange(8) - 3.5)
 
 
 def squared_distances(queries: Floats, points: Floats) -> Floats:
@@ -48,13 +49,19 @@ def _direct(queries: Floats, points: Floats) -> Floats:
     return sums
 
 
-def _half_kernels(points: Floats, nodes: list[Floats]) -> list[Floats]:
+def _half_kernels(points: Floats, centres: list[Floats]) -> list[Floats]:
+    """`exp(-(point - node)^2)` along each axis, with a row for each node.
+
+    The nodes lie in runs about `centres`. The kernel is a factor for the run times one for the
+    place in it, so few exponentials are taken: without AVX-512 they were most of the time.
+    """
     kernels = []
-    for axis, along in enumerate(nodes):
-        gap = points[:, axis, None] - along
-        np.negative(np.square(gap, out=gap), out=gap)
-        kernels.append(np.exp(gap, out=gap))
-    return kernels if len(kernels) == 2 else [*kernels, np.ones((len(points), 1))]
+    for along, middles in zip(points.T, centres, strict=True):
+        of_run = np.exp(-np.square(along - middles[:, None]))
+        kernel = of_run[:, None] * np.exp(2 * _RUN[:, None] * along)
+        kernel *= np.exp(-_RUN * (2 * middles[:, None] + _RUN))[:, :, None]
+        kernels.append(kernel.reshape(-1, len(along)))
+    return kernels if len(kernels) == 2 else [*kernels, np.ones((1, len(points)))]
 
 
 def _through_grid(queries: Floats, points: Floats, offset: Floats) -> Floats:
@@ -68,17 +75,20 @@ def _through_grid(queries: Floats, points: Floats, offset: Floats) -> Floats:
     weights = np.exp(tilt - tilt.max())
     first = (points.min(axis=0) + near.min(axis=0)) / 2 - GRID_MARGIN
     last = (points.max(axis=0) + near.max(axis=0)) / 2 + GRID_MARGIN
-    nodes = [np.arange(a, b + GRID_STEP, GRID_STEP) for a, b in zip(first, last, strict=True)]
-    width = 2 * len(nodes[0])
-    grid = np.zeros((len(nodes[0]), len(nodes[1]) if len(nodes) == 2 else 1))
+    stride = len(_RUN) * GRID_STEP
+    centres = [
+        np.arange(a, b + GRID_STEP, stride) - _RUN[0] for a, b in zip(first, last, strict=True)
+    ]
+    width, grid = 2 * len(_RUN) * len(centres[0]), np.zeros(())
     for chunk in _chunks(len(points), width):
-        across, down = _half_kernels(points[chunk], nodes)
-        grid += across.T @ (down * weights[chunk, None])
+        across, down = _half_kernels(points[chunk], centres)
+        down *= weights[chunk]
+        grid = grid + across @ down.T
     sums = np.empty(len(queries))
     for chunk in _chunks(len(queries), width):
-        across, down = _half_kernels(near[chunk], nodes)
-        sums[chunk] = np.einsum("ij,ij->i", across @ grid, down)
-    quadrature = len(nodes) * np.log(GRID_STEP / np.sqrt(np.pi / 2))
+        across, down = _half_kernels(near[chunk], centres)
+        sums[chunk] = np.einsum("ij,ij->j", grid.T @ across, down)
+    quadrature = len(centres) * np.log(GRID_STEP / np.sqrt(np.pi / 2))
     return np.asarray(np.log(sums) + quadrature + tilt.max() - (near + offset / 2) @ offset)
 
 
@@ -128,6 +138,26 @@ class _Box:
             )
         return sums
 
+    def log_sums_outside(self, queries: Floats, reach: Floats) -> Floats:
+        """For queries beyond the box, which need only the points within their `reach`.
+
+        Those that face the same side share a thin slice of the points, and so a smaller grid.
+        """
+        points = cast(Floats, self.points)
+        if len(points) <= FEW or len(points) * len(queries) <= CHUNK_CELLS:
+            return _direct(queries, points)
+        faces = np.hstack([self.low - queries, queries - self.high]).argmax(axis=1)
+        sums = np.full(len(queries), -np.inf)
+        for face in np.unique(faces):
+            members, (is_above, axis) = faces == face, divmod(face, len(self.low))
+            sign = 1 if is_above else -1
+            edge = (sign * queries[members, axis] - reach[members]).min()
+            if len(near := points[sign * points[:, axis] >= edge]):
+                sums[members] = _Box(near.min(axis=0), near.max(axis=0), near).log_sums(
+                    queries[members]
+                )
+        return sums
+
 
 class KernelSums:
     def __init__(self, points: Floats) -> None:
@@ -164,7 +194,9 @@ class KernelSums:
             for half in box.halves:
                 add_other_boxes(half, active)
             if not box.halves:
-                totals[active] = np.logaddexp(totals[active], box.log_sums(queries[active]))
+                reach = np.sqrt(2 * (slack - totals[active]))
+                found = box.log_sums_outside(queries[active], reach)
+                totals[active] = np.logaddexp(totals[active], found)
 
         everyone = np.arange(len(queries))
         sum_own_box(self._root, everyone)
