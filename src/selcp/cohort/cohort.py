@@ -120,7 +120,7 @@ class Cohort:
     def has_repeats(self) -> bool:
         """Whether a patient can have several rows. It is quicker to ask than `patients`."""
         return self.layout.copies_are_one_patient or (
-            self.ids is not None and len(set(self.ids)) < len(self)
+            self.ids is not None and pd.Index(self.ids, dtype=object, copy=False).has_duplicates
         )
 
     @cached_property

@@ -42,9 +42,10 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     frame = pd.DataFrame(
         everyone.identity() | {"status": constant("ok", len(table)), "warning": arrivals.warnings}
     )
-    frame.loc[~reasons.usable, "status"] = reasons.text[~reasons.usable]
-    in_doubt = arrivals.doubtful & reasons.usable
-    frame.loc[in_doubt, "status"] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
+    if not reasons.usable.all():
+        frame.loc[~reasons.usable, "status"] = reasons.text[~reasons.usable]
+    if (in_doubt := arrivals.doubtful & reasons.usable).any():
+        frame.loc[in_doubt, "status"] = "nothing is ruled out: " + arrivals.warnings[in_doubt]
     frame = pd.concat(
         [frame, answers if reasons.usable.all() else answers.reindex(frame.index)], axis=1
     )
