@@ -12,6 +12,9 @@ SWEEP_POINTS = 500
 FULL_CONFORMAL_ROWS = 10_000
 HIGH_DIMENSIONAL_KDE_ROWS = 50_000
 
+# Not a refusal: a summary shows no figure of fewer patients than this.
+FEWEST_SHOWN = 5
+
 
 def require_within(count: int, limit: int, what: str, fix: str) -> None:
     if count > limit:

@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
 from selcp.evaluation.drift import in_words
+from selcp.report.formats import level
 from selcp.service.checking import refuse_other_folder, write_check
 from selcp.service.saved import load
 
@@ -23,7 +24,7 @@ def main(arguments: Namespace) -> None:
         **reading_options(arguments),
     )
     write_check(found, arguments.output)
-    target = f"{100 * (1 - found.policy.conformal.alpha):.4g}%"
+    target = level(1 - found.policy.conformal.alpha)
     print(f"Model {found.model_id}, {found.patients:,} patients, target {target}: {found.verdict}")
     for row in found.coverage.itertuples():
         name = row.group + (", bound on the time" if row.promise == "bound" else "")

@@ -13,12 +13,12 @@ from selcp.cohort.ids import (
     looks_like_id,
     refuse_rounded_ids,
 )
-from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.grid import TOO_MANY_CELLS
 from selcp.files.measurements import refuse_missing_codes, refuse_stray
 from selcp.files.table import Measured, Table
+from selcp.limits import FEWEST_SHOWN
 from selcp.names import find, fold, listing, suggestion
 from selcp.outcomes.base import kind_of
 from selcp.outcomes.data import Data

@@ -3,9 +3,8 @@
 import numpy as np
 
 from selcp.cohort.cohort import Cohort
+from selcp.limits import FEWEST_SHOWN
 from selcp.stats.arrays import Ints, Mask
-
-FEWEST_SHOWN = 5
 
 
 def shown(codes: Ints, count: int, patients: Ints) -> Mask:

@@ -13,7 +13,7 @@ from selcp.evaluation.tallying import Marked, breakdowns
 from selcp.fitting.answered import Answered
 from selcp.outcomes.base import Outcome
 from selcp.stats.arrays import Mask
-from selcp.stats.intervals import wilson
+from selcp.stats.intervals import weighted_size, wilson
 from selcp.stats.verdict import verdict
 
 HOLDS, FAILS, TOO_FEW = "holds", "fails", "too few patients to tell"
@@ -131,12 +131,11 @@ def promise_table(answered: Answered) -> pd.DataFrame:
             .to_dict()
         )
         weights = comparison.reference_weights(promise.division, promise.references)
-        worth = weights.sum() ** 2 / (weights @ weights) if len(weights) else 0.0
         row |= {
             "group": promise.name,
             "promise": outcome.noun,
             "references": len(weights),
-            "worth": worth,
+            "worth": weighted_size(weights),
         }
         if answered.weights is not None and not answered.weights.any():
             row |= dict.fromkeys(["coverage", "ci_low", "ci_high"], np.nan)

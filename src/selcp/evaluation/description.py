@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.evaluation.performance import ESTIMATE, Judged, performance
 from selcp.evaluation.tallying import subgroup
+from selcp.limits import FEWEST_SHOWN
 from selcp.stats.arrays import Floats
 from selcp.stats.intervals import Z, wilson
 

@@ -10,6 +10,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.fitting.answered import Answered
 from selcp.names import find
 from selcp.stats.arrays import Array, Floats
+from selcp.stats.intervals import weighted_size
 from selcp.stats.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
 from selcp.stats.summary import Summary, summarise
 
@@ -115,7 +116,7 @@ def _rate(members: Array, weights: Floats) -> tuple[float, float]:
     """A share, and the number of patients that it is worth."""
     if not weights.any():
         return np.nan, np.nan
-    return float(weights @ members / weights.sum()), float(weights.sum() ** 2 / (weights @ weights))
+    return float(weights @ members / weights.sum()), weighted_size(weights)
 
 
 def _change(before: tuple[float, float], after: tuple[float, float], tests: int) -> list[Any]:

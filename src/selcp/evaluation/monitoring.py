@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.evaluation.check import promises
 from selcp.fitting.answered import Answered
+from selcp.limits import FEWEST_SHOWN
 from selcp.stats.arrays import Array
 from selcp.stats.draws import distinct, row_keys, uniform
 from selcp.stats.monitor import log_alarm_level, log_martingale

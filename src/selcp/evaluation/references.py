@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.cohort.privacy import FEWEST_SHOWN, shown
+from selcp.cohort.privacy import shown
 from selcp.conformal.comparison import Comparison
 from selcp.evaluation.tallying import subgroup
 from selcp.fitting.model import Model
+from selcp.limits import FEWEST_SHOWN
 from selcp.stats.draws import row_keys
 
 

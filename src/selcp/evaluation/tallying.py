@@ -44,7 +44,7 @@ def subgroup(cohort: Cohort, name: str) -> Breakdown:
     values, codes = np.unique(cohort[name], return_inverse=True)
     fix = "group its values in a new column"
     limits.require_within(len(values), limits.CATEGORIES, f"values of the subgroup {name!r}", fix)
-    named = cohort.layout.levels.get(cohort.name(name))
+    named = cohort.levels(name)
     levels = [
         "(missing)" if np.isnan(value) else named[int(value)] if named else f"{value:.15g}"
         for value in values

@@ -51,7 +51,7 @@ class Answered:
 
     @cached_property
     def further(self) -> dict[str, Array]:
-        found = self.cohort.outcome.further_columns(self.comparison, self.patients)
+        found = self.cohort.outcome.further_columns(self.comparison, self.patients) | self._tallied
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
     def columns(self, key: Key | None = None) -> dict[str, Any]:
@@ -79,11 +79,11 @@ class Answered:
 
     @cached_property
     def _tallied(self) -> dict[str, Array]:
-        weights = {} if self.weights is None else {"weight": self.weights}
-        return weights | self.cohort.outcome.tallied_columns(self.comparison, self.patients)
+        return self.cohort.outcome.tallied_columns(self.comparison, self.patients)
 
     def judged(self, key: Key) -> dict[str, Array]:
-        return self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes) | self._tallied
+        judged = self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes)
+        return judged | ({} if self.weights is None else {"weight": self.weights}) | self._tallied
 
     def labelled_frame(self, key: Key) -> pd.DataFrame:
         """With the true outcomes, their p-values, and how each answer fared."""

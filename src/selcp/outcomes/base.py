@@ -174,7 +174,7 @@ class Outcome:
     # Tallies
 
     def tallied_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
-        """Those of `further_columns` that `marks` reads."""
+        """As `further_columns`, but `marks` reads these too."""
         return {}
 
     def evidence_weights(self, patients: "Assessed") -> Floats | None:

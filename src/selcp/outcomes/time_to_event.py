@@ -25,7 +25,7 @@ from selcp.outcomes.words import Words, of_time
 from selcp.stats import survival
 from selcp.stats.arrays import Array, Floats, Ints, Mask
 from selcp.stats.censoring import check_horizon, fit_censoring
-from selcp.stats.censoring_model import CensoringModel
+from selcp.stats.censoring_model import LEAST_CHANCE, CensoringModel
 from selcp.stats.measures import FollowUp, censored
 from selcp.stats.scores import Scores
 from selcp.stats.survival import UNKNOWN
@@ -116,7 +116,7 @@ class TimeToEvent(Classes):
     def event_weights(self, y: Array) -> Floats:
         """Late events are lost to censoring more often, and tend to have lower risks."""
         followed = survival.censoring_survival(y["time"], y["status"], y["time"])
-        return np.asarray(self.is_event(y) / np.maximum(followed, 0.05))
+        return np.asarray(self.is_event(y) / np.maximum(followed, LEAST_CHANCE))
 
     def to_columns(self, y: Array) -> dict[str, Any]:
         return super().to_columns(y) | {
@@ -163,11 +163,6 @@ class TimeToEvent(Classes):
             CensoringModel(**fitted["censoring"]).at_horizon(_covariates(patients))
             if fitted
             else None
-        )
-
-    def further_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
-        return super().further_columns(comparison, patients) | self.tallied_columns(
-            comparison, patients
         )
 
     def tallied_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:

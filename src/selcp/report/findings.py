@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from selcp.cohort.cohort import PARTS, Layout
-from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
+from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.formats import counted

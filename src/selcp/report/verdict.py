@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.conformal.methods import Method
+from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage

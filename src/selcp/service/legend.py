@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from selcp.report.formats import level
 from selcp.service.saved import SavedModel
 
 _COLUMNS = {
@@ -49,7 +50,7 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         "Aim"
         if saved.about.caveats
         else "Promise": f"With {method.phrase}, the {outcome.noun} holds the truth for "
-        f"{100 * (1 - policy.conformal.alpha):.4g}% of patients {', and '.join(groups)}, if they "
+        f"{level(1 - policy.conformal.alpha)} of patients {', and '.join(groups)}, if they "
         "are like the calibration patients. It is an average, not a promise to one patient.",
         "Assumed": outcome.words("", saved.model.references.fitted).assumes,
         "Caveat": " ".join(saved.about.caveats),

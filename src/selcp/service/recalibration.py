@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from pydantic import ValidationError
 
-from selcp.cohort.privacy import FEWEST_SHOWN
 from selcp.conformal.planning import patients_to_yield
 from selcp.conformal.policy import Conformal, Policy
 from selcp.errors import InputError
@@ -13,6 +12,7 @@ from selcp.evaluation.drift import summaries_of
 from selcp.evaluation.references import reference_counts, scarce_strata
 from selcp.fitting.folder import About, Opened
 from selcp.fitting.model import DOUBTFUL, Assessed, Model, references_of, under_rule
+from selcp.limits import FEWEST_SHOWN
 from selcp.service.labelled import Labelled
 from selcp.service.scoring import shifts_of
 from selcp.settings import explain

@@ -33,3 +33,7 @@ def project(matrix: Floats, weights: Floats) -> Floats:
     for column, row in zip(matrix.T, weights, strict=True):
         total += row[:, None] * column
     return total.T
+
+
+def with_intercept(matrix: Floats) -> Floats:
+    return np.column_stack([np.ones(len(matrix)), matrix])

@@ -4,7 +4,7 @@ patients have several rows, a sandwich in which each patient counts once.
 
 import numpy as np
 
-from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.stats.arrays import Array, Floats, Ints, Mask, with_intercept
 from selcp.stats.cox import baseline_hazard, cox_information
 from selcp.stats.regression import multinomial_hessian
 
@@ -19,12 +19,8 @@ def _sandwich(bread: Array, contributions: Floats, patients: Ints) -> Floats:
     return np.asarray(sums.T @ sums * len(sums) / max(len(sums) - 1, 1))
 
 
-def _with_intercept(matrix: Floats) -> Floats:
-    return np.column_stack([np.ones(len(matrix)), matrix])
-
-
 def least_squares_covariance(matrix: Floats, y: Floats, weights: Floats, patients: Ints) -> Floats:
-    design = _with_intercept(matrix)
+    design = with_intercept(matrix)
     residuals, bread = y - design @ weights, np.linalg.pinv(design.T @ design, hermitian=True)
     if _repeats(patients):
         return _sandwich(bread, design * residuals[:, None], patients)
@@ -36,7 +32,7 @@ def logistic_covariance(
     matrix: Floats, labels: Ints, table: Floats, penalty: float, patients: Ints
 ) -> Floats:
     """Of `table`, by term and class twice over. Only contrasts of classes have a meaning."""
-    design, classes = _with_intercept(matrix), table.shape[1]
+    design, classes = with_intercept(matrix), table.shape[1]
     linear = design @ table
     chances = np.exp(linear - np.logaddexp.reduce(linear, axis=1, keepdims=True))
     ridge = np.append(1e-8, np.full(matrix.shape[1], 2 * penalty if classes == 2 else penalty))
@@ -60,7 +56,7 @@ def cox_covariance(
     linear -= linear.mean()
     ratios, (times, jumps) = np.exp(linear), baseline_hazard(linear, time, is_event)
     order = np.argsort(time)
-    weighted = _with_intercept(matrix)[order] * ratios[order, None]
+    weighted = with_intercept(matrix)[order] * ratios[order, None]
     at_risk = np.cumsum(weighted[::-1], axis=0)[::-1][np.searchsorted(time[order], times)]
     means = np.vstack([np.zeros(len(weights)), at_risk[:, 1:] / at_risk[:, :1]])
     steps, passed = np.append(0.0, jumps)[:, None], np.searchsorted(times, time, "right")

@@ -29,3 +29,8 @@ def effective_size(share: ArrayLike, variance: ArrayLike, otherwise: ArrayLike) 
     binomial = centre * (1 - centre)
     usable = (binomial > 1e-12) & (spread > 0)
     return np.where(usable, binomial / np.where(usable, spread, 1), otherwise)
+
+
+def weighted_size(weights: Floats) -> float:
+    """How many patients of equal weight these are worth (Kish)."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0.0

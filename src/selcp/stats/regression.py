@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from selcp.stats.arrays import Array, Floats, Mask
+from selcp.stats.arrays import Array, Floats, Mask, with_intercept
 from selcp.stats.newton import minimise
 from selcp.stats.scores import probability
 
@@ -33,7 +33,7 @@ def fit_logistic(matrix: Floats, labels: Array, class_count: int, penalty: float
 
 def _fit_binary(matrix: Floats, is_event: Mask, penalty: float) -> Floats:
     """scikit-learn's fit of the same model took half of a replicate's time."""
-    signed = np.column_stack([np.ones(len(matrix)), matrix]) * np.where(is_event, 1, -1)[:, None]
+    signed = with_intercept(matrix) * np.where(is_event, 1, -1)[:, None]
     ridge = np.append(1e-12, np.full(matrix.shape[1], penalty))
 
     def loss(weights: Floats) -> float:
@@ -52,7 +52,7 @@ def _fit_multinomial(matrix: Floats, members: Mask, penalty: float) -> Floats:
     shape = (1 + matrix.shape[1], members.shape[1])
     ridge = np.append(1e-8, np.full(matrix.shape[1], penalty))[:, None]
     is_large = shape[0] * shape[1] > MOST_FOR_HESSIAN
-    design = _operator(matrix) if is_large else np.column_stack([np.ones(len(matrix)), matrix])
+    design = _operator(matrix) if is_large else with_intercept(matrix)
 
     def log_chances(weights: Floats) -> Floats:
         linear = design @ weights
@@ -125,5 +125,5 @@ def _operator(matrix: Floats) -> Any:
 
 
 def fit_least_squares(matrix: Floats, outcomes: Floats) -> Floats:
-    design = np.column_stack([np.ones(len(matrix)), matrix])
+    design = with_intercept(matrix)
     return np.asarray(np.linalg.lstsq(design, outcomes[:, None])[0], dtype=np.float64)

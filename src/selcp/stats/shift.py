@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selcp.limits import FEWEST_SHOWN
 from selcp.stats.arrays import Array, Floats
-from selcp.stats.summary import FEWEST, HARDLY, Summary, UsualRange, counts_at, in_order, summarise
+from selcp.stats.summary import HARDLY, Summary, UsualRange, counts_at, in_order, summarise
 
 # The most often, over all columns together, that a batch like the known patients is flagged.
 FALSE_SHIFTS = 0.01
@@ -145,7 +146,7 @@ def _moved(summary: Summary, batch: Summary) -> _Moved:
 
 
 def _moved_share(summary: Summary, batch: Summary, ordered: Floats) -> _Moved:
-    if not (summary.cuts and batch.present >= FEWEST):
+    if not (summary.cuts and batch.present >= FEWEST_SHOWN):
         return np.nan, np.nan, np.nan, None
     shares = np.array([table.shares for table in _tables(summary, ordered)[:-1]])
     # Of two categories that moved equally, the later is named: "yes" rather than "no".

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selcp.limits import FEWEST_SHOWN
 from selcp.stats.arrays import Array, Floats
 
-FEWEST = 5
 CUT_SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 HARDLY = 0.05
 
@@ -52,7 +52,7 @@ def summarise(values: Array, is_category: bool = False) -> Summary:
     patients, missing = len(values), len(values) - len(ordered)
     if is_category:
         codes, counts = np.unique(ordered, return_counts=True)
-        common = counts >= FEWEST
+        common = counts >= FEWEST_SHOWN
         return Summary(True, patients, missing, codes[common].tolist(), [], counts[common].tolist())
     safe = blurred(ordered)
     if not len(safe):
@@ -93,9 +93,9 @@ def blurred(ordered: Floats) -> Floats:
     They are never averaged with a common value, which could be subtracted again.
     """
     counts = np.unique(ordered, return_counts=True)[1]
-    is_common = np.repeat(counts >= FEWEST, counts)
+    is_common = np.repeat(counts >= FEWEST_SHOWN, counts)
     common, rare = ordered[is_common], ordered[~is_common]
-    groups = len(rare) // FEWEST
+    groups = len(rare) // FEWEST_SHOWN
     if not groups:
         return common
     group = np.arange(len(rare)) * groups // len(rare)

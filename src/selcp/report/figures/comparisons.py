@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from selcp.cohort.privacy import FEWEST_SHOWN
+from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage, Key
 from selcp.report.figures import style

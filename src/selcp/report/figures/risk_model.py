@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from selcp.cohort.privacy import FEWEST_SHOWN
+from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.figures import style
 from selcp.report.figures.style import Drawing
