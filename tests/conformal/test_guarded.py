@@ -84,3 +84,21 @@ def test_only_a_single_label_is_a_prediction(method):
     columns = answer.columns(["well", "ill"])
     assert columns["prediction"].codes.tolist() == [1, -1]
     np.testing.assert_allclose(columns["confidence"], [20 / 21, np.nan])
+
+
+def test_a_flagged_patient_who_keeps_both_labels_has_no_prediction():
+    known = calibration([1] * 40, np.zeros(40), np.tile([0, 1], 20))
+    answer = sets(known, batch([1]), np.array([[-2.0, 2.0]]), "guarded", events=[1])
+    columns = answer.columns(["well", "ill"])
+    assert columns["set"].tolist() == [["well", "ill"]]
+    assert columns["size"].tolist() == [2]
+    assert columns["prediction"].codes.tolist() == [-1]
+    assert np.isnan(columns["confidence"]).all()
+
+
+@pytest.mark.parametrize("name", ["keep", "p", "size", "prediction"])
+def test_an_answer_cannot_be_edited(name):
+    known = calibration([1] * 40, np.zeros(40), np.tile([0, 1], 20))
+    answer = sets(known, batch([1]), np.array([[-2.0, 2.0]]), "guarded", events=[1])
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(answer, name)[0] = 0

@@ -23,8 +23,23 @@ def _across(combine: np.ufunc, table: Array) -> Array:
     return np.asarray(reduce(combine, table.T))
 
 
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class _Immutable:
+    """Columns are derived from an answer and cached, so a change must make a new answer."""
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray):
+                object.__setattr__(self, name, _read_only(value))
+
+
 @dataclass(frozen=True)
-class Sets:
+class Sets(_Immutable):
     """A row for each patient, a column for each class.
 
     With `only_when_sure`, a set of several labels names no prediction.
@@ -44,7 +59,7 @@ class Sets:
         found = np.where(self.size == 1, self.keep.argmax(axis=1), -1)
         rows = np.flatnonzero(~np.broadcast_to(self.only_when_sure, len(found)))
         found[rows] = np.lexsort((self.scores[rows], -self.p[rows]), axis=1)[:, 0]
-        return found
+        return _read_only(found)
 
     @property
     def credibility(self) -> Floats:
@@ -58,7 +73,7 @@ class Sets:
 
     @cached_property
     def size(self) -> Array:
-        return _across(np.add, self.keep.astype(np.int64))
+        return _read_only(_across(np.add, self.keep.astype(np.int64)))
 
     @property
     def fewest_references(self) -> Ints:
@@ -92,7 +107,7 @@ class Sets:
 
 
 @dataclass(frozen=True)
-class Intervals:
+class Intervals(_Immutable):
     """`prediction ± radius`. `p` is the p-value of the true outcome, where that is known."""
 
     sides: Sides

@@ -99,12 +99,17 @@ class Guarded(Method):
             only_when_sure=True,
         )
         sets, policy = _mended(union, comparison), comparison.policy
-        if comparison.events and policy.rule.sign == policy.risk_sign:
-            events = np.array(comparison.events)
-            cleared = np.flatnonzero(sets.sides.selected & sets.clears(comparison.events))
-            likeliest = comparison.scores["posterior"][cleared][:, events].argmin(axis=1)
-            sets.keep[cleared, events[likeliest]] = True
-        return sets
+        flags_high_risk = comparison.events and policy.rule.sign == policy.risk_sign
+        return _never_clearing_the_flagged(sets, comparison) if flags_high_risk else sets
+
+
+def _never_clearing_the_flagged(sets: Sets, comparison: Comparison) -> Sets:
+    """A flagged patient's set keeps their likeliest event."""
+    events, keep = np.array(comparison.events), sets.keep.copy()
+    cleared = np.flatnonzero(sets.sides.selected & sets.clears(comparison.events))
+    likeliest = comparison.scores["posterior"][cleared][:, events].argmin(axis=1)
+    keep[cleared, events[likeliest]] = True
+    return replace(sets, keep=keep)
 
 
 def _mended(sets: Sets, comparison: Comparison) -> Sets:

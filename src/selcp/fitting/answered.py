@@ -64,7 +64,8 @@ class Answered:
             "side": pd.Categorical.from_codes(self.sides.side, names),
         }
         for name, column in answer.columns(self.cohort.outcome.classes).items():
-            columns[name] = _decoded(column) if isinstance(column, Coded) else column
+            # A copy, since the answer is read-only and the caller's table is not.
+            columns[name] = _decoded(column) if isinstance(column, Coded) else column.copy()
         columns |= self.further
         return columns | ({} if self.calls is None else {"call": self.calls})
 
