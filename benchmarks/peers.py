@@ -9,7 +9,7 @@ from sklearn.neighbors import KernelDensity
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from selcp.cohort.splitting import Split
-from selcp.stats.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import Floats, Ints, Mask
 
 BANDWIDTH, ALPHA = 0.35, 0.1
 

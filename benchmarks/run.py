@@ -22,11 +22,11 @@ from selcp.cohort.cohort import Cohort
 from selcp.evaluation.replicates import replicate, replicate_seed
 from selcp.files.read import read_table
 from selcp.files.typed import from_frame
-from selcp.fitting.training import fit
-from selcp.stats.cox import fit_cox
-from selcp.study.checks import parse
+from selcp.model.training import fit
 from selcp.study.load import load_designs
+from selcp.study.refusals import parse
 from selcp.study.schema import Study
+from selcp.survival.cox import fit_cox
 
 ROOT = Path(__file__).parents[1]
 
@@ -107,7 +107,7 @@ def one_replicate(count: int = 100) -> Row:
 def full_conformal() -> Row:
     study, cohort = wisconsin(["full"])
     fitted = fit(study, cohort, study.seed)
-    bag, queries = fitted.model.bag, fitted.assessed.matrix[fitted.split.test]
+    bag, queries = fitted.model.bag, fitted.scored.matrix[fitted.split.test]
     ours, answered = timed(fitted.answer_test)
     peer, theirs = timed(lambda: peers.refitted_full(bag.points, bag.labels, queries), 1)
     error = max(np.abs(answered.answers["full", score].p - p).max() for score, p in theirs.items())
@@ -125,7 +125,7 @@ def many_categories(rows: int = 10_000) -> Row:
     ours, _ = timed(lambda: replicate(study, cohort, [0]))
     fitted = fit(study, cohort, study.seed)
     peer, risk = timed(lambda: peers.dense_newton(codes, ill, fitted.split.train), 1)
-    error = np.abs(risk - fitted.assessed.risk).max()
+    error = np.abs(risk - fitted.scored.risk).max()
     work = "A replicate with ten columns of 200 categories, against scikit-learn's dense Newton fit"
     return faster(work, ours, peer, 10, f"risks differ by {error:.0e}", error < 1e-3)
 

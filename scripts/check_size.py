@@ -1,5 +1,5 @@
-from selcp.cohort.checks import check_cohort
 from selcp.cohort.cohort import Cohort
+from selcp.cohort.feasibility import check_cohort
 from selcp.workflow.job import running
 
 with running(globals()) as job:

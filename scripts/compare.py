@@ -8,11 +8,11 @@ with running(globals()) as job:
     cohort = Cohort.read(job.path("clean"))
     if job.paths("given"):
         cohort = with_split_file(cohort, job.path("given"))
-    contenders = job.study.contenders
-    share = share_tested(contenders["model"], cohort)
+    compared_studies = job.study.compared_studies
+    share = share_tested(compared_studies["model"], cohort)
     resample = share == 1 or job.study.has_few_replicates
     job.write(
         "measured",
-        compare(contenders, cohort, job.replicates("comparisons"), resample),
+        compare(compared_studies, cohort, job.replicates("comparisons"), resample),
         share_tested=share,
     )

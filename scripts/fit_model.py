@@ -1,8 +1,8 @@
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
-from selcp.fitting.encoding import read_components
-from selcp.fitting.frames import scores_frame
-from selcp.fitting.training import fit_and_score
+from selcp.model.encoding import read_components
+from selcp.model.frames import scores_frame
+from selcp.model.training import fit_and_score
 from selcp.workflow.job import running
 from selcp.workflow.safekeeping import note_written
 

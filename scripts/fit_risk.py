@@ -4,8 +4,8 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
-from selcp.fitting.frames import read_scores
-from selcp.fitting.risk import fit_and_rate
+from selcp.model.frames import read_scores
+from selcp.model.risk import fit_and_rate
 from selcp.workflow.job import running
 
 with running(globals()) as job:

@@ -2,7 +2,7 @@ from dataclasses import asdict
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
-from selcp.fitting.encoding import components_frame, fit_model_inputs
+from selcp.model.encoding import components_frame, fit_model_inputs
 from selcp.workflow.job import running
 
 with running(globals()) as job:

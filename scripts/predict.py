@@ -17,4 +17,4 @@ with running(globals()) as job:
         rule=policy.rule.settings(),
         left_out=left_out,
     )
-    job.write("references", reference_counts(answered.comparison, fitted.assessed.cohort))
+    job.write("references", reference_counts(answered.ranking, fitted.scored.cohort))

@@ -1,7 +1,7 @@
 from selcp.cohort.intake import intake_of
-from selcp.evaluation.drift import summaries_of
 from selcp.files.manifest import keep_model
-from selcp.fitting.folder import About, write_model
+from selcp.model.folder import About, write_model
+from selcp.monitoring.drift import summaries_of
 from selcp.workflow.fitted import read_fitted
 from selcp.workflow.job import running
 
@@ -12,7 +12,7 @@ with running(globals()) as job:
         "parameters": job.parameters(),
     }
     study, fitted = job.study, read_fitted(job)
-    model, cohort, folder = fitted.model, fitted.assessed.cohort, job.output("model")
+    model, cohort, folder = fitted.model, fitted.scored.cohort, job.output("model")
     about = About(
         intake_of(cohort, fitted.split, study.data, study.roles),
         study.caveats,

@@ -6,7 +6,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.conformal.ranks import references_needed
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.patient_tables import patient_tables, tabled
-from selcp.evaluation.tallying import Marked, breakdowns
+from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.workflow.job import running
 
 with running(globals()) as job:
@@ -15,7 +15,7 @@ with running(globals()) as job:
         return job.frame("predictions", filters=[("method", "==", method), ("score", "==", score)])
 
     cohort, conformal = Cohort.read(job.path("clean")), job.study.conformal
-    marked = Marked.from_predictions(
+    marked = PatientTallies.from_predictions(
         (
             (key, answers(*key).query("counted"))
             for key in product(conformal.methods, conformal.scores)

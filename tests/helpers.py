@@ -9,16 +9,16 @@ import yaml
 from selcp import Threshold, load
 from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.cohort.intake import intake_of
-from selcp.conformal.comparison import Comparison, Division
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal, Policy
+from selcp.conformal.ranking import Ranking, Taxonomy
 from selcp.conformal.references import Batch, References, assign_sides
-from selcp.evaluation.drift import summaries_of
 from selcp.files.atomic import sha256_of
 from selcp.files.read import read_table
-from selcp.fitting.folder import About, write_model
-from selcp.fitting.training import fit
-from selcp.study.checks import parse
+from selcp.model.folder import About, write_model
+from selcp.model.training import fit
+from selcp.monitoring.drift import summaries_of
+from selcp.study.refusals import parse
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -118,18 +118,18 @@ def compare(
     weights = None if label_weights is None else list(label_weights)
     policy = Policy(conformal, rule, 0, label_weights=weights, risk_sign=1 if flags_risk else -1)
     sides = assign_sides(rule, references, patients, 0)
-    return Comparison(policy, references, patients, sides, scores, list(events))
+    return Ranking(policy, references, patients, sides, scores, list(events))
 
 
 def sets(references, patients, scores, method="selective", rule=None, alpha=0.1, **options):
-    comparison = compare(references, patients, {"posterior": scores}, rule, alpha=alpha, **options)
-    return METHODS[method].sets(comparison, "posterior")
+    ranking = compare(references, patients, {"posterior": scores}, rule, alpha=alpha, **options)
+    return METHODS[method].sets(ranking, "posterior")
 
 
 def intervals(references, patients, rule=None, alpha=0.1):
     predicted = {"residual": np.zeros(len(patients.risk))}
-    comparison = compare(references, patients, predicted, rule, alpha=alpha)
-    return comparison.intervals("residual", Division(by_side=True), None)
+    ranking = compare(references, patients, predicted, rule, alpha=alpha)
+    return ranking.intervals("residual", Taxonomy(by_side=True), None)
 
 
 def write_study(folder, content, name="study.yaml"):

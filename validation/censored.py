@@ -9,13 +9,13 @@ import numpy as np
 from checks import ALPHA, Check
 
 from selcp.cohort.cohort import Cohort, Layout
-from selcp.fitting.training import fit
+from selcp.model.training import fit
+from selcp.numerics.arrays import Floats
+from selcp.numerics.uncertainty import pooled_ratio
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.follow_up import follow_up
 from selcp.outcomes.time_to_event import TimeToEvent
-from selcp.stats.arrays import Floats
-from selcp.stats.uncertainty import pooled_ratio
-from selcp.study.checks import parse
+from selcp.study.refusals import parse
 
 PATIENTS, HORIZON = 1500, 1.0
 Censoring = Callable[[np.random.Generator, Floats, Floats], Floats]
@@ -68,7 +68,7 @@ def censored_checks(
             cohort = cohort.take((labels >= 0) | (mistake == "clears"))
         model, (new, time) = fit(study, cohort, seed).model, draw(name, 2 * seed + 1)
         new = replace(new, layout=model.layout, outcomes=np.full(PATIENTS, np.nan))
-        answered = model.answer(model.scorer.assess(new), np.ones(PATIENTS, dtype=bool))
+        answered = model.answer(model.scorer.score(new), np.ones(PATIENTS, dtype=bool))
         truth, selected = (time <= HORIZON).astype(int), answered.sides.selected
         sides = {"selected": selected, "unselected": ~selected}
         groups = {

@@ -11,11 +11,11 @@ from scipy.stats import binom, norm
 
 from selcp import SelectiveClassifier, SelectiveRegressor, Threshold
 from selcp.conformal.answers import Sets
-from selcp.fitting.answered import Answered
-from selcp.fitting.training import fit
-from selcp.stats.arrays import Mask
-from selcp.stats.uncertainty import pooled_ratio
-from selcp.study.checks import parse
+from selcp.model.answers import CohortAnswers
+from selcp.model.training import fit
+from selcp.numerics.arrays import Mask
+from selcp.numerics.uncertainty import pooled_ratio
+from selcp.study.refusals import parse
 from selcp.study.schema import Study
 
 ALPHA = 0.1
@@ -53,7 +53,7 @@ def study_for(scenario: str, numeric: bool, changes: dict[str, Any]) -> Study:
     return parse(settings | SCENARIOS[scenario].settings | changes)
 
 
-def simulate(scenario: str, study: Study, repeats: int) -> Iterator[Answered]:
+def simulate(scenario: str, study: Study, repeats: int) -> Iterator[CohortAnswers]:
     for seed in range(repeats):
         cohort = SCENARIOS[scenario].draw(
             np.random.default_rng([seed, 2026]), not study.outcome.has_classes
@@ -61,15 +61,15 @@ def simulate(scenario: str, study: Study, repeats: int) -> Iterator[Answered]:
         yield fit(study, cohort, seed).answer_test()
 
 
-def _promised_groups(method: str, answered: Answered, strata: list[str]) -> dict[str, Mask]:
-    """Spelt out here, so that a mistake in a method's own `divisions` can't excuse it."""
+def _promised_groups(method: str, answered: CohortAnswers, strata: list[str]) -> dict[str, Mask]:
+    """Spelt out here, so that a mistake in a method's own `taxonomies` can't excuse it."""
     if method == "guarded":
         return _promised_groups("selective", answered, strata) | _promised_groups(
             "class_conditional", answered, strata
         )
     cohort, groups = answered.cohort, {"all": answered.counted}
     if method.startswith("selective"):
-        names = answered.comparison.policy.side_names
+        names = answered.ranking.policy.side_names
         groups = {
             name: answered.counted & (answered.sides.side == i) for i, name in enumerate(names)
         }

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import expit
 
 from selcp.cohort.cohort import Cohort, Layout
+from selcp.numerics.arrays import Array, Floats
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.numeric import Numeric
-from selcp.stats.arrays import Array, Floats
 
 PATIENTS = 400
 Draw = Callable[[np.random.Generator, bool], Cohort]

@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import expit, logit
 from scipy.stats import binom
 
-from selcp.stats.arrays import Floats
-from selcp.stats.censoring import fit_censoring
-from selcp.stats.measures import FollowUp, binary, censored, numeric
+from selcp.metrics import FollowUp, binary, censored, numeric
+from selcp.numerics.arrays import Floats
+from selcp.survival.censoring import fit_censoring
 
 PATIENTS = 400
 POPULATION = 500_000

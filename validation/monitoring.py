@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import ndtri
 
+from selcp.conformal.coverage_test import verdict
+from selcp.conformal.martingale import first_alarm, log_martingale
 from selcp.conformal.pvalues import p_values
-from selcp.stats.arrays import Floats
-from selcp.stats.monitor import first_alarm, log_martingale
-from selcp.stats.shift import FALSE_SHIFTS, compare
-from selcp.stats.summary import summarise
-from selcp.stats.verdict import verdict
+from selcp.monitoring.shift import FALSE_SHIFTS, compare
+from selcp.numerics.arrays import Floats
+from selcp.numerics.summary import summarise
 
 ALPHA = 0.1
 STREAMS = 4

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from checks import Check
 from cohorts import growing_noise
+from selcp.evaluation.ranking import compare, comparison_table
 
-from selcp.evaluation.comparison import compare, comparison_table
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.replicates import replicate
-from selcp.study.checks import parse
+from selcp.study.refusals import parse
 
 REPLICATES, TESTED = 30, 0.2
 STUDY = {
@@ -48,9 +48,11 @@ def coverage_interval_checks(cohorts: int, patients_matter: bool = True) -> list
 
 
 def comparison_interval_checks(cohorts: int) -> list[Check]:
-    contenders, tables = parse(STUDY).contenders, []
+    compared_studies, tables = parse(STUDY).compared_studies, []
     for seed in range(cohorts):
         cohort = growing_noise(np.random.default_rng([seed, 15]), False)
-        table = comparison_table(compare(contenders, cohort, range(REPLICATES), False), TESTED)
+        table = comparison_table(
+            compare(compared_studies, cohort, range(REPLICATES), False), TESTED
+        )
         tables.append(table.query("model == 'curved'").set_index("measure"))
     return _checks("intervals of a paired difference", tables, "difference")

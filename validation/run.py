@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from selcp.conformal.rules import Sides, TopK
-from selcp.stats.arrays import Array
+from selcp.numerics.arrays import Array
 
 REPEATS = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
 RULES = [

@@ -7,10 +7,10 @@ from .conformal.rules import Threshold as Threshold
 from .conformal.rules import Tiers as Tiers
 from .conformal.rules import TopK as TopK
 from .conformal.rules import TopShare as TopShare
+from .density.kde import GaussianKDE as GaussianKDE
 from .errors import InputError as InputError
 from .estimators.classifier import SelectiveClassifier as SelectiveClassifier
 from .estimators.kde_classifier import KDEClassifier as KDEClassifier
 from .estimators.regressor import SelectiveRegressor as SelectiveRegressor
 from .estimators.survival import SelectiveSurvival as SelectiveSurvival
 from .service.saved import load as load
-from .stats.kde import GaussianKDE as GaussianKDE

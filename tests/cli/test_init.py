@@ -111,7 +111,7 @@ def test_an_outside_risk_is_validated_on_everyone(tmp_path, capsys, score, kind,
     study, _ = init(
         tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill", "--risk", "given"
     )
-    assert (study.model.kind, study.certain_risk, study.risk_sign, study.judged_on) == (
+    assert (study.model.kind, study.certain_risk, study.risk_sign, study.validated_on) == (
         kind,
         certain,
         sign,

@@ -5,7 +5,7 @@ from helpers import NUMERIC, clinic, run_once, study_on
 
 from selcp import InputError
 from selcp.cohort.cohort import TEST
-from selcp.fitting.training import fit
+from selcp.model.training import fit
 
 
 def edited(**cells):

@@ -10,9 +10,9 @@ from helpers import NUMERIC, clinic, saved_model, settings, study_on
 from selcp import InputError
 from selcp.cohort.profiling import judge_column
 from selcp.files.typed import from_frame
-from selcp.fitting.training import fit
+from selcp.model.training import fit
 from selcp.outcomes.classes import Classes
-from selcp.study.checks import parse
+from selcp.study.refusals import parse
 
 NO_ID = {"id": None}
 ONE_PATIENT = NO_ID | {"duplicates": "one_patient"}

@@ -4,8 +4,8 @@ import pytest
 from helpers import clinic, saved_model, study_on
 
 import selcp
-from selcp.cohort.checks import check_cohort
-from selcp.fitting.training import fit
+from selcp.cohort.feasibility import check_cohort
+from selcp.model.training import fit
 
 CONDITIONS = [{"from": 0.6}, {"column": "grade", "from": 4}, {"column": "brca", "is": ["Carrier"]}]
 FRAME = clinic(600).assign(
@@ -29,7 +29,7 @@ def test_references_are_those_of_swapping_and_the_undecided_are_nobodys(tmp_path
         FRAME, tmp_path, selection={"rule": rule, "conditions": CONDITIONS}
     )
     fitted = fit(study, cohort, 0)
-    side = by_definition(rule, fitted.assessed.risk, FRAME)
+    side = by_definition(rule, fitted.scored.risk, FRAME)
     known, new = side[fitted.split.calibration], side[fitted.split.test]
     answered = fitted.answer_test()
     assert excluded.empty and new.isna().any()

@@ -6,7 +6,7 @@ from helpers import batch, calibration, sets
 from scipy.stats import binom
 
 from selcp import Threshold, Tiers, TopK, TopShare
-from selcp.stats.draws import uniform
+from selcp.numerics.draws import uniform
 
 OPTIONS = {
     "plain": {},

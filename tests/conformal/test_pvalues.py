@@ -9,7 +9,7 @@ from scipy.stats import binom, kstest
 import selcp
 from selcp.conformal import pvalues
 from selcp.conformal.ranks import cutoff_rank, references_needed
-from selcp.stats.draws import distinct, random_visit, row_keys, uniform
+from selcp.numerics.draws import distinct, random_visit, row_keys, uniform
 
 
 @pytest.mark.parametrize("digits", [0, 8])

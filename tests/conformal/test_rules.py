@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from selcp import Sensitivity, Threshold, Tiers, TopK, TopShare
 from selcp.conformal import rules
 from selcp.conformal.references import assign_sides
-from selcp.stats.draws import distinct, uniform
+from selcp.numerics.draws import distinct, uniform
 
 RULES = [
     Threshold(2),
@@ -31,9 +31,9 @@ def side_by_definition(rule, known, new, patient):
         return sum(patient[0] >= rule.sign * cut for cut in rule.cuts)
     if isinstance(rule, TopK):
         return int(sum(other > patient for other in new) < rule.k)
-    rivals = {"calibration": known, "test": new, "pooled": known + new}[rule.of]
-    k = math.ceil(Fraction(str(rule.share)) * len(rivals))
-    return int(sum(other > patient for other in rivals) < k)
+    other_classes = {"calibration": known, "test": new, "pooled": known + new}[rule.of]
+    k = math.ceil(Fraction(str(rule.share)) * len(other_classes))
+    return int(sum(other > patient for other in other_classes) < k)
 
 
 def risks(most):

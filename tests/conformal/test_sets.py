@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from selcp import Threshold, TopK, TopShare, make_calls
-from selcp.stats.scores import class_scores, log_of
+from selcp.conformal.scores import class_scores
+from selcp.numerics.logits import log_of
 
 SPLIT_METHODS = ["selective", "split", "class_conditional", "selective_class"]
 

@@ -3,8 +3,9 @@ import pytest
 from helpers import batch, calibration, compare
 from sklearn.isotonic import IsotonicRegression
 
+from selcp.conformal.scores import class_scores
 from selcp.conformal.venn_abers import probabilities, venn_abers
-from selcp.stats.scores import class_scores, log_of
+from selcp.numerics.logits import log_of
 
 
 def refitted(known, is_event, score, weights):
@@ -41,8 +42,8 @@ def test_a_patients_probability_comes_from_their_own_side(weights):
     risk, own = rng.random(80).round(2), np.array([0.3, 0.7])
     known = calibration(risk, labels=(rng.random(80) < risk) * 1)
     scores = class_scores(log_of(np.column_stack([1 - own, own])))
-    comparison = compare(known, batch([0.9, 0.1]), scores, events=[1], label_weights=weights)
-    found = probabilities(comparison, own)
+    ranking = compare(known, batch([0.9, 0.1]), scores, events=[1], label_weights=weights)
+    found = probabilities(ranking, own)
     for j, side in enumerate([risk >= 0.5, risk < 0.5]):
         bounds = np.array(refitted(risk[side], known.outcomes[side], own[j], np.ones(side.sum())))
         low, high = bounds if weights is None else 3 * bounds / (3 * bounds + 1 - bounds)

@@ -19,7 +19,7 @@ from selcp import (
     Sensitivity,
     TopK,
 )
-from selcp.fitting.training import fit
+from selcp.model.training import fit
 
 TRAIN, KNOWN, NEW = (clinic(count, seed) for seed, count in enumerate([300, 2000, 4000]))
 NUMBERS = ["age", "marker"]
@@ -80,7 +80,7 @@ def test_the_event_is_not_guessed_and_a_refit_drops_the_calibration():
 def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):
     study, cohort, _ = study_on(clinic(), tmp_path, model={"kind": "kde"}, risk={"source": "model"})
     fitted = fit(study, cohort, 0)
-    X, y, split = fitted.assessed.matrix, cohort.outcomes, fitted.split
+    X, y, split = fitted.scored.matrix, cohort.outcomes, fitted.split
     model = SelectiveClassifier(KDEClassifier(), event=0).fit(X[split.train], y[split.train])
     p = model.conformalize(X[split.calibration], y[split.calibration]).predict_p(X[split.test])
     expected = fitted.answer_test().answers["guarded", "posterior"].p
@@ -90,7 +90,7 @@ def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):
 def test_the_logistic_risk_survives_perfect_separation(tmp_path):
     frame = clinic().assign(outcome=lambda frame: np.where(frame["age"] > 60, "ill", "well"))
     study, cohort, _ = study_on(frame, tmp_path, risk={})
-    np.testing.assert_array_equal(fit(study, cohort, 0).assessed.risk >= 0.5, cohort.is_event)
+    np.testing.assert_array_equal(fit(study, cohort, 0).scored.risk >= 0.5, cohort.is_event)
 
 
 def test_a_rule_is_not_learnt_on_risks_that_a_forest_knows_by_heart(tmp_path):
@@ -125,7 +125,7 @@ def test_class_weights_go_by_the_users_labels(tmp_path):
     study, cohort, _ = study_on(
         frame, tmp_path, data={"event": "1"}, model=model, risk={"source": "model"}
     )
-    assert fit(study, cohort, 0).assessed.risk.mean() > cohort.is_event.mean() + 0.2
+    assert fit(study, cohort, 0).scored.risk.mean() > cohort.is_event.mean() + 0.2
 
 
 def test_a_changed_rule_takes_effect_and_subgroups_match_across_types():

@@ -12,9 +12,9 @@ from selcp.evaluation.coefficients import coefficients
 from selcp.evaluation.comparison import compare, comparison_table
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.description import baseline_table
-from selcp.evaluation.performance import Judged, threshold_table
-from selcp.evaluation.replicates import by_fifths, fit_replicate, group_sizes, replicate
-from selcp.fitting.training import fit
+from selcp.evaluation.performance import ValidationSet, threshold_table
+from selcp.evaluation.replicates import fit_replicate, group_sizes, held_out_predictions, replicate
+from selcp.model.training import fit
 
 FRAME, UNPENALISED = (
     clinic(900).eval("ill = (outcome == 'ill') * 1"),
@@ -25,7 +25,7 @@ FRAME, UNPENALISED = (
 def table_and_rows(folder, frame=FRAME, **blocks):
     study, cohort, _ = study_on(frame, folder, **blocks)
     fitted = fit(study, cohort, 0)
-    table = coefficients(study, fitted.assessed, fitted.split.train).set_index("term")
+    table = coefficients(study, fitted.scored, fitted.split.train).set_index("term")
     return table, frame[fitted.split.train], fitted
 
 
@@ -63,7 +63,7 @@ def test_splines_and_interactions_are_patsys_on_the_columns_own_scales(tmp_path)
     knots = np.quantile(rows["age"], [0.05, 0.35, 0.65, 0.95]).tolist()
     spline = f"cr(age, knots={knots[1:3]}, lower_bound={knots[0]}, upper_bound={knots[3]})"
     peer = smf.ols(f"stay ~ marker * sex + {spline} - 1", rows).fit()
-    np.testing.assert_allclose(fitted.assessed.risk, peer.predict(FRAME), 1e-7)
+    np.testing.assert_allclose(fitted.scored.risk, peer.predict(FRAME), 1e-7)
     found = table.loc["marker × sex=male", ["ci_low", "ci_high"]].astype(float)
     np.testing.assert_allclose(found, peer.conf_int().loc["marker:sex[T.male]"], atol=1e-3)
     low, high = rows["age"].quantile([0.25, 0.75])
@@ -106,7 +106,7 @@ def test_thresholds_are_on_the_risks_own_scale(tmp_path, sign, certain):
     frame = FRAME.assign(p=unit * FRAME["p"])
     risk = {"column": "p", "direction": "higher" if sign > 0 else "lower"}
     study, cohort, _ = study_on(frame, tmp_path, risk=risk)
-    judged = Judged.of(fit(study, cohort, 0).assessed, sign, certain)
+    judged = ValidationSet.of(fit(study, cohort, 0).scored, sign, certain)
     rule = Threshold(0.5 * unit, end="high" if sign > 0 else "low")
     table = threshold_table(judged, rule, FRAME["p"].to_numpy() >= 0.5, [0.2005 * unit]).set_index(
         ["threshold", "measure"]
@@ -148,7 +148,7 @@ def test_a_rivals_interval_stays_within_what_the_measure_can_be(tmp_path):
     study, cohort, _ = study_on(
         frame, tmp_path, compare={"given": {"kind": "column", "column": "p"}}
     )
-    table = comparison_table(compare(study.contenders, cohort, range(3), True), 0.2)
+    table = comparison_table(compare(study.compared_studies, cohort, range(3), True), 0.2)
     shares = table[table["measure"].isin(["AUROC", "Brier score", "coverage"])]
     assert shares["value_low"].min() >= 0 and shares["value_high"].max() == 1
 
@@ -156,16 +156,16 @@ def test_a_rivals_interval_stays_within_what_the_measure_can_be(tmp_path):
 def test_with_no_test_set_a_top_k_is_of_a_batch_the_size_of_a_fifth(tmp_path):
     rule = {"rule": "top_k", "k": 10}
     study, cohort, _ = study_on(FRAME, tmp_path, selection=rule, split={"test": 0})
-    assert by_fifths(study, cohort)["selected"].sum() == 50
+    assert held_out_predictions(study, cohort)["selected"].sum() == 50
 
 
 def test_rivals_are_measured_on_the_same_patients(tmp_path):
-    rivals = {"same": {"kind": "logistic"}, "given": {"kind": "column", "column": "p"}}
-    study, cohort, _ = study_on(FRAME, tmp_path, compare=rivals)
+    comparators = {"same": {"kind": "logistic"}, "given": {"kind": "column", "column": "p"}}
+    study, cohort, _ = study_on(FRAME, tmp_path, compare=comparators)
     assert "p" not in cohort.layout.inputs
-    table = comparison_table(compare(study.contenders, cohort, range(3), True), 0.2).set_index(
-        ["model", "measure"]
-    )
+    table = comparison_table(
+        compare(study.compared_studies, cohort, range(3), True), 0.2
+    ).set_index(["model", "measure"])
     tests = [FRAME[fit_replicate(study, cohort, number).split.test] for number in range(3)]
     given = table.loc["given", "AUROC"]
     assert given["value"] == pytest.approx(
@@ -178,9 +178,9 @@ def test_rivals_are_measured_on_the_same_patients(tmp_path):
     assert not table.loc["same", ["difference", "ci_low", "ci_high"]].any(axis=None)
     with pytest.raises(InputError, match="a prediction for every patient"):
         cohort = study_on(
-            FRAME.assign(p=FRAME["p"].mask(FRAME.index == 5)), tmp_path, compare=rivals
+            FRAME.assign(p=FRAME["p"].mask(FRAME.index == 5)), tmp_path, compare=comparators
         )[1]
-        compare(study.contenders, cohort, [0], False)
+        compare(study.compared_studies, cohort, [0], False)
 
 
 def test_with_no_test_set_nobody_is_judged_by_a_fit_that_saw_them(tmp_path):
@@ -189,8 +189,8 @@ def test_with_no_test_set_nobody_is_judged_by_a_fit_that_saw_them(tmp_path):
     study, cohort, _ = study_on(frame, tmp_path, model=nearest, split={"test": 0, "folds": 5})
     fitted = fit(study, cohort, 0)
     assert fitted.split.train.all() and len(fitted.model.references) == 900
-    assert roc_auc_score(cohort.is_event, fitted.model.scorer.assess(cohort).risk) > 0.95
-    for risk in (fitted.model.references.risk, by_fifths(study, cohort)["risk"]):
+    assert roc_auc_score(cohort.is_event, fitted.model.scorer.score(cohort).risk) > 0.95
+    for risk in (fitted.model.references.risk, held_out_predictions(study, cohort)["risk"]):
         assert roc_auc_score(cohort.is_event, risk) == pytest.approx(0.5, abs=0.06)
 
 
@@ -200,9 +200,9 @@ def test_patients_whom_the_rule_cannot_decide_are_on_neither_side(tmp_path):
     blocks = {"data": {"features": None}, "model": {"kind": "column", "column": "p"}}
     study, cohort, _ = study_on(frame, tmp_path, selection=rule, **blocks)
     undecided = frame.eval("gene == '' and p < 0.5")
-    assert by_fifths(study, cohort)["selected"].isna().tolist() == undecided.tolist()
+    assert held_out_predictions(study, cohort)["selected"].isna().tolist() == undecided.tolist()
     fitted = fit_replicate(study, cohort, 0)
-    judged, selected = Judged.of(fitted.assessed, 1, 1), fitted.model.selects(fitted.assessed)
+    judged, selected = ValidationSet.of(fitted.scored, 1, 1), fitted.model.selects(fitted.scored)
     table = threshold_table(judged, fitted.model.policy.rule, selected, []).set_index("measure")
     cleared = frame.query("gene == 'no' and p < 0.5")["outcome"]
     assert table.loc["NPV", ["value", "n"]].tolist() == pytest.approx(

@@ -8,7 +8,7 @@ import xlsxwriter
 from helpers import cleaned, clinic, settings
 
 from selcp import InputError, limits
-from selcp.study.checks import parse
+from selcp.study.refusals import parse
 
 FRAME = clinic(60)[["id", "age", "marker", "sex", "outcome"]]
 TEXT = FRAME.to_csv(index=False)

@@ -7,7 +7,7 @@ from helpers import cleaned, clinic, saved_model, settings, study_on
 
 from selcp import InputError
 from selcp.cohort.cohort import TEST
-from selcp.study.checks import parse
+from selcp.study.refusals import parse
 
 
 def with_marker(folder, cells, **data):

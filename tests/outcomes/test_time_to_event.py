@@ -9,8 +9,8 @@ from helpers import TIMED, followed, run_once, saved_model, study_on
 import selcp
 from selcp.evaluation.coefficients import coefficients
 from selcp.evaluation.coverage import coverage_table
-from selcp.evaluation.tallying import Marked, breakdowns
-from selcp.fitting.training import fit
+from selcp.evaluation.tallying import PatientTallies, breakdowns
+from selcp.model.training import fit
 
 FRAME, WORST = followed(), {"censoring": "worst_case"}
 OUTSIDE = {"model": {"kind": "column", "column": "p"}}
@@ -103,7 +103,7 @@ def test_with_no_censoring_the_answers_are_those_of_two_classes(tmp_path, censor
 def test_weighted_p_values_follow_their_definition(tmp_path):
     study, cohort = timed(tmp_path)
     answered = run_once(study, cohort)
-    known, own = answered.comparison.references, answered.comparison.batch.weights
+    known, own = answered.ranking.references, answered.ranking.batch.weights
     weights, values = known.extra["weight"], known.values["posterior"]
     assert own.min() > 1 and (weights[known.outcomes < 0] == 0).all()
     for j, y in product(range(40), (0, 1)):
@@ -117,7 +117,7 @@ def test_weighted_p_values_follow_their_definition(tmp_path):
 def test_the_worst_case_is_the_largest_p_value_of_any_labelling(tmp_path, method):
     blocks = OUTSIDE | {"conformal": WORST | {"methods": [method]}, "split": {"test": 15}}
     fitted = fit(*timed(tmp_path, FRAME[:55], **blocks), 0)
-    answered, known = fitted.answer_test(), fitted.assessed.take(fitted.split.calibration)
+    answered, known = fitted.answer_test(), fitted.scored.take(fitted.split.calibration)
     labels, scores = known.cohort.labels.copy(), known.scores["posterior"]
     unknown, largest = np.flatnonzero(labels < 0), np.zeros((15, 2))
     assert 3 <= len(unknown) <= 12
@@ -140,7 +140,7 @@ def test_coverage_is_weighted_and_its_range_holds_every_labelling(tmp_path):
         tmp_path, split={"test": 45}, conformal={"methods": ["split"], "alpha": 0.3}
     )
     answered = run_once(study, cohort)
-    counts = Marked.from_answers(answered, cohort).counts(breakdowns(cohort, []))
+    counts = PatientTallies.from_answers(answered, cohort).counts(breakdowns(cohort, []))
     table = coverage_table(counts, cohort.outcome).set_index("group")
     rows = answered.labelled_frame(("split", "posterior"))
     assert rows["covered"].isna().tolist() == rows["label"].isna().tolist()
@@ -166,7 +166,7 @@ def test_hazard_ratios_are_those_of_statsmodels(tmp_path, visits):
     X = pd.get_dummies(rows[["age", "marker", "sex"]], drop_first=True, dtype=float)
     peer = sm.PHReg(rows["days"], X, rows["status"] == "relapse", ties="efron")
     peer = peer.fit(groups=rows["id"].to_numpy() if visits > 1 else None)
-    found = coefficients(study, fitted.assessed, fitted.split.train)
+    found = coefficients(study, fitted.scored, fitted.split.train)
     np.testing.assert_allclose(found["ratio"], np.exp(peer.params), 1e-6)
     np.testing.assert_allclose(
         np.log(found["ci_high"] / found["ratio"]) / 1.96, peer.bse, 0.03 if visits > 1 else 1e-4

@@ -13,12 +13,12 @@ from helpers import ROOT, clinic
 from report.reading import assert_shows, body_text, part, table_of, text_of
 
 from selcp import load
-from selcp.conformal.comparison import Division
 from selcp.conformal.methods import METHODS, Method
 from selcp.conformal.policy import Conformal
+from selcp.conformal.ranking import Taxonomy
 from selcp.files.parquet import read_metadata
 from selcp.outcomes.base import Outcome, outcome_from
-from selcp.report.check import render_check
+from selcp.report.check_page import render_check
 from selcp.report.coverage import Coverage
 from selcp.report.figures.risk_model import over_time
 from selcp.report.formats import number, percent
@@ -100,7 +100,7 @@ def test_the_checklist_covers_every_item_and_links_to_sections_that_exist(result
 
 def test_a_new_method_and_outcome_get_a_verdict_from_what_they_declare(results, monkeypatch):
     class New(Method):
-        divisions = (Division(by_class=True),)
+        taxonomies = (Taxonomy(by_class=True),)
 
     monkeypatch.setitem(METHODS, "new", New())
     table = pd.read_parquet(results / "classes/tables/coverage.parquet").replace("guarded", "new")

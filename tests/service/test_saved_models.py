@@ -10,7 +10,7 @@ from helpers import NUMERIC, clinic, saved_model, study_on
 import selcp
 from selcp.cli.main import main
 from selcp.files.export import header_of
-from selcp.fitting.training import fit
+from selcp.model.training import fit
 
 FOREST = {"kind": "sklearn", "estimator": "RandomForestClassifier", "params": {"n_estimators": "5"}}
 STAGES = {"outcome": "stage", "event": ["middle", "late"]}

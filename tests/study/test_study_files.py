@@ -3,12 +3,12 @@ from helpers import NUMERIC, ROOT, settings, write_study
 
 from selcp import InputError, Threshold, TopK
 from selcp.conformal.policy import Calls, Conformal
-from selcp.models.base import MODELS
+from selcp.learners.base import MODELS
 from selcp.outcomes.base import OUTCOMES
 from selcp.settings import Block
 from selcp.study import blocks
-from selcp.study.checks import parse
 from selcp.study.load import load_designs
+from selcp.study.refusals import parse
 from selcp.study.schema import Study
 
 

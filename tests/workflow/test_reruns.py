@@ -100,7 +100,7 @@ def test_every_block_is_tried():
     [
         ("files/fetch.py", {"download"}),
         ("files/read.py", {"clean", "compare", "sample_test", "save_model"}),
-        ("fitting/folder.py", {"save_model"}),
+        ("model/folder.py", {"save_model"}),
         ("evaluation/references.py", {"predict"}),
         ("report/figures/regions.py", {"draw"}),
         ("report/templates/report.css", {"write_report"}),
@@ -119,6 +119,6 @@ def test_a_config_value_that_names_a_yaml_file_is_passed_on(tmp_path):
     assert "results/other/report.html" in done.stdout
 
 
-@pytest.mark.parametrize("file", ["conformal/full.py", "models/kde.py", "outcomes/classes.py"])
+@pytest.mark.parametrize("file", ["conformal/full.py", "learners/kde.py", "outcomes/classes.py"])
 def test_code_that_registers_itself_counts_too(file):
     assert ROOT / "src/selcp" / file in files_used(ROOT / "scripts/predict.py")

@@ -1,12 +1,12 @@
-rule hold_out_fifths:
+rule hold_out:
     """With no test set, give each patient a risk from a fit that held them out."""
     input:
-        settings=plan.stamp("hold_out_fifths"),
+        settings=plan.stamp("hold_out"),
         clean="results/{study}/clean.parquet",
     output:
-        fifths="results/{study}/fifths.parquet",
+        held_out="results/{study}/fifths.parquet",
     log:
-        "results/{study}/logs/hold_out_fifths.log",
+        "results/{study}/logs/hold_out.log",
     conda:
         "../envs/selcp.yaml"
     threads: 1
@@ -14,9 +14,9 @@ rule hold_out_fifths:
         mem_mb=memory,
         runtime=minutes,
     params:
-        step=plan.step("hold_out_fifths"),
+        step=plan.step("hold_out"),
     script:
-        "../../scripts/hold_out_fifths.py"
+        "../../scripts/hold_out.py"
 
 
 rule assess_risk:
@@ -30,7 +30,7 @@ rule assess_risk:
         scores="results/{study}/scores.parquet",
         predictor="results/{study}/predictor",
         excluded="results/{study}/excluded.parquet",
-        fifths=plan.optional("fifths.parquet"),
+        held_out=plan.optional("fifths.parquet"),
     output:
         risk_model="results/{study}/tables/risk_model.parquet",
         risk_model_csv="results/{study}/tables/risk_model.csv",
@@ -65,7 +65,7 @@ rule try_thresholds:
         scores="results/{study}/scores.parquet",
         predictor="results/{study}/predictor",
         calibration="results/{study}/calibration.parquet",
-        fifths=plan.optional("fifths.parquet"),
+        held_out=plan.optional("fifths.parquet"),
     output:
         thresholds="results/{study}/tables/thresholds.parquet",
         thresholds_csv="results/{study}/tables/thresholds.csv",
@@ -95,7 +95,7 @@ rule tabulate_subgroups:
         risk="results/{study}/risk.parquet",
         scores="results/{study}/scores.parquet",
         predictor="results/{study}/predictor",
-        fifths=plan.optional("fifths.parquet"),
+        held_out=plan.optional("fifths.parquet"),
         coverage="results/{study}/tables/coverage.parquet",
         pooled=plan.optional("replicates/summary.parquet"),
     output:
@@ -116,7 +116,7 @@ rule tabulate_subgroups:
 
 
 rule compare:
-    """Fit the study's model and its rivals on one batch of splits."""
+    """Fit the study's model and its comparators on one batch of splits."""
     input:
         settings=plan.stamp("compare"),
         clean="results/{study}/clean.parquet",
@@ -139,7 +139,7 @@ rule compare:
 
 
 rule summarise_comparison:
-    """Pool the rivals' paired differences."""
+    """Pool the comparators' paired differences."""
     input:
         settings=plan.stamp("summarise_comparison"),
         batches=plan.files(lambda planned: planned.comparison_batches),

@@ -4,9 +4,9 @@ import sys
 from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
-from selcp.evaluation.drift import in_words
+from selcp.monitoring.drift import in_words
 from selcp.report.formats import level
-from selcp.service.checking import refuse_other_folder, write_check
+from selcp.service.check_folder import refuse_other_folder, write_check
 from selcp.service.saved import load
 
 FAILED = 3

@@ -26,12 +26,12 @@ from selcp.files.options import Reading
 from selcp.files.read import read_table
 from selcp.files.table import Table
 from selcp.names import folder_name
-from selcp.outcomes.base import Labelled, kind_of
+from selcp.numerics.arrays import Array, Mask
+from selcp.outcomes.base import OutcomeColumn, kind_of
 from selcp.outcomes.data import Data
 from selcp.settings import explain
-from selcp.stats.arrays import Array, Mask
-from selcp.stats.censoring import ShortFollowUp
 from selcp.study.forms import build
+from selcp.survival.censoring import ShortFollowUp
 
 MOST_CLASS_VALUES = 20
 MOST_ROWS_DROPPED = 0.05
@@ -49,14 +49,14 @@ def main(arguments: Namespace) -> None:
     reading = reading_options(arguments)
     table = read_table(arguments.table, [arguments.outcome], Reading(**reading))
     keys = _outcome_keys(table, arguments)
-    usable, rivals = Reasons(table).usable, _possible_competitors(table, keys)
+    usable, comparators = Reasons(table).usable, _possible_competitors(table, keys)
     try:
         labelled = kind_of(keys).read(table, _data(arguments, keys), usable)
     except ShortFollowUp as error:
-        if not rivals:
+        if not comparators:
             raise
         # Deaths that are taken for censoring make follow-up look shorter than it is.
-        keys["competing"], rivals = rivals, {}
+        keys["competing"], comparators = comparators, {}
         labelled = kind_of(keys).read(table, _data(arguments, keys), usable)
         print(f"Check data.competing: it is a guess. Without it, {error}", file=sys.stderr)
     data = _data(arguments, keys)
@@ -98,7 +98,7 @@ def main(arguments: Namespace) -> None:
         prevalence=curve["risk"][-1] if curve else outcome.is_event(y).mean(),
         risk=risk,
         verdicts=verdicts,
-        rivals=rivals,
+        comparators=comparators,
         categorical=[name for name, verdict in used.items() if verdict.categorical],
         incomplete=incomplete,
         imputes=imputes,
@@ -148,7 +148,7 @@ def _data(arguments: Namespace, keys: dict[str, Any]) -> Data:
 
 
 def _verdicts(
-    table: Table, names: list[str], labelled: Labelled, patient: str | None, usable: Mask
+    table: Table, names: list[str], labelled: OutcomeColumn, patient: str | None, usable: Mask
 ) -> dict[str, Verdict]:
     patients = table.ids(patient) if patient else np.arange(len(table))
     outcome, later = labelled.outcome, {}

@@ -20,9 +20,9 @@ from selcp.files.measurements import refuse_missing_codes, refuse_stray
 from selcp.files.table import Measured, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.names import find, fold, listing, suggestion
+from selcp.numerics.arrays import Floats, Mask
 from selcp.outcomes.base import kind_of
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Floats, Mask
 from selcp.study.blocks import ColumnSplit, HoldoutSplit, Roles
 
 
@@ -54,7 +54,7 @@ def clean(
     values, measured = {}, {}
     levels: dict[str, list[str]] = {}
     measurable = _one_name_each(
-        table, [*features, *roles.predictors, *roles.numbers, *roles.conditions, *roles.rivals]
+        table, [*features, *roles.predictors, *roles.numbers, *roles.conditions, *roles.comparators]
     )
     names = _one_name_each(table, [*measurable, *roles.subgroups])
     for name in names:
@@ -136,7 +136,7 @@ def _features(
         data.id,
         split.column if split else None,
         *roles.numbers,
-        *roles.rivals,
+        *roles.comparators,
     ]
     taken = {table.column(name) for name in others if name}
     features = [

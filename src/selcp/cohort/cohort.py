@@ -10,9 +10,9 @@ import pandas as pd
 
 from selcp.files.parquet import codes_of, read_metadata, read_parquet
 from selcp.names import find
+from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
+from selcp.numerics.draws import row_keys
 from selcp.outcomes.base import AnyOutcome, Outcome, outcome_from
-from selcp.stats.arrays import Array, Floats, Ints, Keys, Mask
-from selcp.stats.draws import row_keys
 
 PARTS = ["train", "calibration", "test", "rest", "folds"]
 TRAIN, CALIBRATION, TEST, REST, FOLDS = range(5)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from selcp.stats.arrays import Array, Floats
-from selcp.stats.draws import row_keys
+from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.draws import row_keys
 
 MOST_COPIES = 0.1
 TIMES_CHANCE = 5

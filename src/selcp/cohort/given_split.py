@@ -13,8 +13,8 @@ from selcp.files.options import Reading
 from selcp.files.read import read_table
 from selcp.files.table import Table
 from selcp.names import find, fold, suggestion
+from selcp.numerics.arrays import Array, Ints, Mask
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Array, Ints, Mask
 from selcp.study.blocks import ColumnSplit, HoldoutSplit
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from selcp.errors import InputError
 from selcp.files.table import Table
-from selcp.stats.arrays import Array, Floats, Ints
+from selcp.numerics.arrays import Array, Floats, Ints
 
 FEWEST_IN_CATEGORY = 5
 _NUMBERED = r"[\W_]*(id|no|nr|num|number|code)"

@@ -15,8 +15,8 @@ from selcp.files.read import read_table
 from selcp.files.table import Habits, Table
 from selcp.files.typed import from_frame
 from selcp.names import find
+from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Array, Floats, Mask
 from selcp.study.blocks import Roles
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from selcp.cohort.cohort import Cohort
 from selcp.limits import FEWEST_SHOWN
-from selcp.stats.arrays import Ints, Mask
+from selcp.numerics.arrays import Ints, Mask
 
 
 def shown(codes: Ints, count: int, patients: Ints) -> Mask:

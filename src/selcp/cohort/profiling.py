@@ -10,8 +10,8 @@ from selcp.cohort.cohort import OWN_COLUMNS
 from selcp.cohort.ids import TRAIT, looks_like_id, names_patients, singles_out_patients
 from selcp.files.measurements import missing_codes
 from selcp.files.table import Table, UnreadableColumn
-from selcp.outcomes.base import Labelled
-from selcp.stats.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.outcomes.base import OutcomeColumn
 
 _DATE = r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}($|[ T])|\d{1,2}[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}$"
 
@@ -32,7 +32,7 @@ class Verdict:
 
 
 def judge_column(
-    table: Table, name: str, outcomes: Labelled, patients: Array, usable: Mask
+    table: Table, name: str, outcomes: OutcomeColumn, patients: Array, usable: Mask
 ) -> Verdict:
     """`patients` holds the ids, or row numbers if there are none."""
     try:
@@ -41,7 +41,9 @@ def judge_column(
         return Verdict(False, f"cannot be used: {error}")
 
 
-def _judge(table: Table, name: str, outcomes: Labelled, patients: Array, usable: Mask) -> Verdict:
+def _judge(
+    table: Table, name: str, outcomes: OutcomeColumn, patients: Array, usable: Mask
+) -> Verdict:
     if name in OWN_COLUMNS or looks_like_id(table, name):
         return Verdict(False, "looks like an id")
     if table.cells[name][usable].str.match(_DATE).mean() > 0.5:

@@ -4,7 +4,7 @@ import numpy as np
 
 from selcp.files.marks import EXCEL_ERRORS
 from selcp.files.table import Table
-from selcp.stats.arrays import Array, Mask
+from selcp.numerics.arrays import Array, Mask
 
 
 class Reasons:

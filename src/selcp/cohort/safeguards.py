@@ -17,9 +17,9 @@ from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.table import Table
 from selcp.names import find
+from selcp.numerics.arrays import Array, Mask
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.data import Data
-from selcp.stats.arrays import Array, Mask
 from selcp.study.blocks import Roles
 
 MOST_OF_CLASS_LOST = 0.1

@@ -12,9 +12,9 @@ from selcp.conformal.ranks import share_of
 from selcp.errors import InputError
 from selcp.files.parquet import codes_of, read_parquet
 from selcp.names import listing, one_for_each
-from selcp.stats.arrays import Floats, Ints, Mask
-from selcp.stats.draws import random_visit
-from selcp.stats.sampling import sample_by_label, stratified_sample
+from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.draws import random_visit
+from selcp.numerics.sampling import sample_by_label, stratified_sample
 from selcp.study import blocks
 
 HELD_OUT_FOLDS = 5

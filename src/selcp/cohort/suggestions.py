@@ -8,8 +8,8 @@ import numpy as np
 from selcp.errors import InputError
 from selcp.files.measurements import refuse_stray
 from selcp.files.table import Table, UnreadableColumn
-from selcp.outcomes.base import Labelled
-from selcp.stats.arrays import Mask
+from selcp.numerics.arrays import Mask
+from selcp.outcomes.base import OutcomeColumn
 
 _UNIT = r"(time|days?|weeks?|months?|mos?|years?|yrs?)"
 _ENDPOINT = (
@@ -45,7 +45,7 @@ def is_other_outcome(table: Table, name: str) -> bool:
     return bool(_STATUS.search(name)) and 2 <= table.cells[name].nunique() <= 4
 
 
-def outside_risk(table: Table, name: str, labelled: Labelled, usable: Mask) -> dict[str, Any]:
+def outside_risk(table: Table, name: str, labelled: OutcomeColumn, usable: Mask) -> dict[str, Any]:
     """What an existing score is, and a threshold that fits it."""
     measured, outcome = table.measure(name := table.column(name)), labelled.outcome
     refuse_stray(table, name, measured.stray & usable)

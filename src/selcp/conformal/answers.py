@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selcp.conformal.rules import Sides
-from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 
 class Coded(NamedTuple):
@@ -68,8 +68,8 @@ class Sets(_Immutable):
     @property
     def confidence(self) -> Floats:
         best = self.prediction
-        rivals = np.where(np.arange(self.p.shape[1]) == best[:, None], 0.0, self.p)
-        return np.where(best < 0, np.nan, 1 - _across(np.maximum, rivals))
+        other_classes = np.where(np.arange(self.p.shape[1]) == best[:, None], 0.0, self.p)
+        return np.where(best < 0, np.nan, 1 - _across(np.maximum, other_classes))
 
     @cached_property
     def size(self) -> Array:

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from selcp.conformal.pvalues import p_values
 from selcp.errors import InputError
-from selcp.stats.arrays import Array, Floats, Mask, without_nan
+from selcp.numerics.arrays import Array, Floats, Mask, without_nan
 
 
 def make_calls(

@@ -9,8 +9,8 @@ from pydantic.dataclasses import dataclass
 from selcp.conformal.rules import Columns, Rule, Sides
 from selcp.errors import InputError
 from selcp.names import find, listing, suggestion
+from selcp.numerics.arrays import Array, Floats
 from selcp.settings import Block, Names
-from selcp.stats.arrays import Array, Floats
 
 
 class Condition(Block):

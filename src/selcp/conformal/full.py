@@ -8,15 +8,15 @@ import numpy as np
 
 from selcp import limits
 from selcp.conformal.answers import Sets
-from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
 from selcp.conformal.pvalues import p_from_counts
+from selcp.conformal.ranking import Ranking
 from selcp.conformal.ranks import references_needed
 from selcp.conformal.rules import Sides
-from selcp.stats.arrays import Floats, settle
-from selcp.stats.kde import ClassDensities, GaussianKDE, log_kernel_peak
-from selcp.stats.kernel_sums import CHUNK_CELLS, squared_distances
-from selcp.stats.scores import log_of
+from selcp.density.kde import ClassDensities, GaussianKDE, log_kernel_peak
+from selcp.density.kernel_sums import CHUNK_CELLS, squared_distances
+from selcp.numerics.arrays import Floats, settle
+from selcp.numerics.logits import log_of
 
 if TYPE_CHECKING:
     from selcp.conformal.policy import Conformal
@@ -39,17 +39,17 @@ class Full(Method):
     def check_size(self, rows: int) -> None:
         limits.check_full_conformal_size(rows)
 
-    def sets_by_score(self, comparison: Comparison) -> dict[str, Sets]:
-        assert comparison.bag and comparison.matrix is not None
-        settings = comparison.policy.conformal
+    def sets_by_score(self, ranking: Ranking) -> dict[str, Sets]:
+        assert ranking.bag and ranking.matrix is not None
+        settings = ranking.policy.conformal
         return full_sets(
-            comparison.bag,
-            comparison.matrix,
+            ranking.bag,
+            ranking.matrix,
             settings.scores,
-            comparison.sides,
+            ranking.sides,
             settings.alpha,
-            comparison.label_weights,
-            comparison.draws,
+            ranking.label_weights,
+            ranking.draws,
         )
 
 
@@ -106,8 +106,8 @@ def _rescore(
         if count and bag.scaling == "sqrt_n":  # one more member narrows the whole class
             narrower = GaussianKDE(width).fit(bag.points[members])
             before = narrower.score_samples(everyone) + log_counts[label]
-        rivals = np.delete(mass, label, axis=1)
-        rival_mass = reduce(np.logaddexp, rivals.T)
+        other_classes = np.delete(mass, label, axis=1)
+        other_mass = reduce(np.logaddexp, other_classes.T)
         bystanders = np.where(
             np.arange(bag.class_count) == bag.labels[:, None], -np.inf, mass[:size]
         )
@@ -124,8 +124,8 @@ def _rescore(
                 chunk,
                 {
                     "posterior": (
-                        np.where(members, rival_mass[:size] - gained, gained - own_mass),
-                        rival_mass[size:][chunk] - patient,
+                        np.where(members, other_mass[:size] - gained, gained - own_mass),
+                        other_mass[size:][chunk] - patient,
                     ),
                     "density": (
                         np.where(

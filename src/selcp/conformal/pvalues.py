@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from selcp.errors import InputError
-from selcp.stats.arrays import Array, Floats, without_nan
+from selcp.numerics.arrays import Array, Floats, without_nan
 
 
 def p_values(

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from selcp.conformal.rules import Rule, Sides
-from selcp.stats.arrays import Array, Floats, Ints, Keys, Mask
-from selcp.stats.draws import distinct, uniform
+from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
+from selcp.numerics.draws import distinct, uniform
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from pydantic.alias_generators import to_snake
 from pydantic.dataclasses import dataclass
 
 from selcp.conformal.ranks import share_of
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.settings import form_named, reject_unknown_keys, require_keys
-from selcp.stats.arrays import Array, Floats, Ints, Mask
 
 RULES: dict[str, type["Rule"]] = {}
 Basis = Literal["fixed", "train", "calibration", "batch"]

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selcp.conformal.comparison import Comparison
-from selcp.stats.arrays import Array, Floats, Mask
+from selcp.conformal.ranking import Ranking
+from selcp.numerics.arrays import Array, Floats, Mask
 
 Point = tuple[float, float]
 
@@ -25,21 +25,21 @@ def venn_abers(
     )
 
 
-def probabilities(comparison: Comparison, own: Floats) -> dict[str, Floats]:
+def probabilities(ranking: Ranking, own: Floats) -> dict[str, Floats]:
     """The chance of the event, from the model's `own` and the references on the patient's side."""
-    known, bounds = comparison.references, np.full((2, len(own)), np.nan)
-    is_event = np.isin(known.outcomes, comparison.events)
+    known, bounds = ranking.references, np.full((2, len(own)), np.nan)
+    is_event = np.isin(known.outcomes, ranking.events)
     unknown, weights = known.outcomes < 0, known.extra.get("weight", np.ones(len(known)))
     only_bounded = np.zeros(len(own), dtype=bool)
     if "probability" in known.extra:
-        for members, peers in comparison.groups(by_side=True):
+        for members, peers in ranking.groups(by_side=True):
             given, new = known.extra["probability"][peers], own[members]
             bounds[:, members] = venn_abers(given, is_event[peers], new, weights[peers])
             if unknown[peers].any():  # the worst case: they count against each bound in turn
                 bounds[1, members] = venn_abers(given, (is_event | unknown)[peers], new)[1]
                 only_bounded[members] = True
-    if comparison.label_weights is not None and 0 < is_event.sum() < len(is_event):
-        weights = comparison.label_weights[known.outcomes]
+    if ranking.label_weights is not None and 0 < is_event.sum() < len(is_event):
+        weights = ranking.label_weights[known.outcomes]
         odds = weights[is_event].mean() / weights[~is_event].mean()
         bounds = odds * bounds / (odds * bounds + 1 - bounds)
     low, high = bounds

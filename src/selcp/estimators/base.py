@@ -17,17 +17,18 @@ from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.rules import Rule, rule_from
 from selcp.errors import InputError
 from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
-from selcp.fitting.answered import Answered
-from selcp.fitting.encoding import NO_INPUTS
-from selcp.fitting.model import Model, Scorer, references_of, under_rule
-from selcp.fitting.risk import RiskModel
-from selcp.fitting.training import held_out_scores, pieced
+from selcp.model.answers import CohortAnswers
+from selcp.model.encoding import NO_INPUTS
+from selcp.model.model import Model, references_of, under_rule
+from selcp.model.risk import RiskModel
+from selcp.model.scorer import Scorer
+from selcp.model.training import held_out_scores, pieced
 from selcp.names import listing
+from selcp.numerics.arrays import Array
+from selcp.numerics.draws import one_row_each, random_visit
 from selcp.outcomes.base import Outcome
 from selcp.settings import explain
-from selcp.stats.arrays import Array
-from selcp.stats.draws import one_row_each, random_visit
-from selcp.study.checks import answering_problems
+from selcp.study.refusals import answering_problems
 
 
 class _Basis(NamedTuple):
@@ -75,7 +76,7 @@ class SelectiveEstimator(BaseEstimator):
                 )
                 risks = rows.outcome.own_risk(pieced(folds))
             else:
-                risks = self._scorer(rows).assess(rows).risk
+                risks = self._scorer(rows).score(rows).risk
             learnt = self._rule.learn(risks, rows.outcome.event_weights(rows.outcomes))
             self._learnt = self._basis(rows), learnt
         return self
@@ -97,7 +98,7 @@ class SelectiveEstimator(BaseEstimator):
             self._conformal(), self._learnt_rule(rows), seed, ["subgroup"] * (subgroup is not None)
         )
         scorer = self._scorer(rows)
-        patients = scorer.assess(rows).take(random_visit(rows.patients, rows.keys, seed))
+        patients = scorer.score(rows).take(random_visit(rows.patients, rows.keys, seed))
         is_probability = ((patients.risk >= 0) & (patients.risk <= 1)).all()
         if self.rule is None and rows.outcome.classes and not is_probability:
             raise InputError(
@@ -150,7 +151,7 @@ class SelectiveEstimator(BaseEstimator):
 
     def _answer(
         self, X: Any, risk: ArrayLike | None, subgroup: ArrayLike | None, ids: ArrayLike | None
-    ) -> Answered:
+    ) -> CohortAnswers:
         if not hasattr(self, "model_"):
             raise NotFittedError("call conformalize first, on patients whom fit has not seen")
         model, rows = self._current_model(), self._rows(X, None, risk, subgroup, ids)
@@ -162,10 +163,10 @@ class SelectiveEstimator(BaseEstimator):
         if self._basis(rows) != self._calibrated:
             raise NotFittedError("the rule or the outcome has changed; call conformalize again")
         counted = one_row_each(rows.patients, rows.keys, model.policy.seed)
-        return model.answer(model.scorer.assess(rows), counted)
+        return model.answer(model.scorer.score(rows), counted)
 
     @staticmethod
-    def _spread(answered: Answered, values: Array, otherwise: Any) -> Array:
+    def _spread(answered: CohortAnswers, values: Array, otherwise: Any) -> Array:
         """Over all rows, since a rule can leave some without an answer."""
         spread = np.full((len(answered.rows), *values.shape[1:]), otherwise, dtype=values.dtype)
         spread[answered.rows] = values

@@ -14,9 +14,9 @@ from selcp.conformal.rules import Rule
 from selcp.errors import InputError
 from selcp.estimators.sets import SetEstimator
 from selcp.names import listing
+from selcp.numerics.arrays import Array
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.classes import Classes
-from selcp.stats.arrays import Array
 
 
 class SelectiveClassifier(ClassifierMixin, SetEstimator):

@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from selcp.conformal.scores import Scores, density_scores
+from selcp.density.kde import ClassDensities, Scaling, choose_bandwidth
 from selcp.errors import InputError
-from selcp.stats.arrays import Floats
-from selcp.stats.kde import ClassDensities, Scaling, choose_bandwidth
-from selcp.stats.scores import Scores, probability
+from selcp.numerics.arrays import Floats
+from selcp.numerics.logits import probability
 
 
 class KDEClassifier(ClassifierMixin, BaseEstimator):
@@ -35,7 +36,9 @@ class KDEClassifier(ClassifierMixin, BaseEstimator):
 
     def conformity_scores(self, X: Any) -> Scores:
         check_is_fitted(self)
-        return self.densities_.scores(validate_data(self, X, dtype=np.float64, reset=False))
+        return density_scores(
+            self.densities_, validate_data(self, X, dtype=np.float64, reset=False)
+        )
 
     def predict_proba(self, X: Any) -> Floats:
         return probability(-self.conformity_scores(X)["posterior"])

@@ -10,9 +10,9 @@ from sklearn.linear_model import LinearRegression
 from selcp.conformal.answers import Intervals
 from selcp.conformal.rules import Rule
 from selcp.estimators.base import SelectiveEstimator
+from selcp.numerics.arrays import Array, Floats, without_nan
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.numeric import Numeric
-from selcp.stats.arrays import Array, Floats, without_nan
 
 
 class SelectiveRegressor(RegressorMixin, SelectiveEstimator):

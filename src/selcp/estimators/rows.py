@@ -12,14 +12,14 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 
 from selcp.cohort.cohort import Cohort, Layout
+from selcp.conformal.scores import Scores
 from selcp.errors import InputError
-from selcp.models.base import ModelKind, Predictor
-from selcp.models.sklearn import estimator_scores
+from selcp.learners.base import ModelKind, Predictor
+from selcp.learners.sklearn import estimator_scores
 from selcp.names import find, tidy
+from selcp.numerics.arrays import Array, Floats, Keys, Mask, without_nan
+from selcp.numerics.draws import row_keys
 from selcp.outcomes.base import Outcome
-from selcp.stats.arrays import Array, Floats, Keys, Mask, without_nan
-from selcp.stats.draws import row_keys
-from selcp.stats.scores import Scores
 
 
 @dataclass(frozen=True)

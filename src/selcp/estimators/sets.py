@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from selcp.conformal.answers import Sets
 from selcp.estimators.base import SelectiveEstimator
-from selcp.stats.arrays import Floats, Mask
+from selcp.numerics.arrays import Floats, Mask
 
 
 class SetEstimator(SelectiveEstimator):

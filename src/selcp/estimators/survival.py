@@ -10,16 +10,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import validate_data
 
 from selcp.conformal.rules import Rule
+from selcp.conformal.scores import Scores
 from selcp.errors import InputError
 from selcp.estimators.rows import Rows
 from selcp.estimators.sets import SetEstimator
-from selcp.models.cox import Cox
+from selcp.learners.cox import Cox
+from selcp.numerics.arrays import Array, Floats, without_nan
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.follow_up import follow_up
 from selcp.outcomes.time_to_event import TimeToEvent
-from selcp.stats.arrays import Array, Floats, without_nan
-from selcp.stats.hazards import fit_hazards
-from selcp.stats.scores import Scores
+from selcp.survival.hazards import fit_hazards
 
 
 def _as_follow_up(y: Any) -> Array:

@@ -8,13 +8,13 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import hidden_terms
-from selcp.fitting.encoding import Encoder, fit_encoder
-from selcp.fitting.model import Assessed
-from selcp.models.base import Formula
-from selcp.models.logistic import LogisticModel
+from selcp.learners.base import Formula
+from selcp.learners.logistic import LogisticModel
+from selcp.model.encoding import Encoder, fit_encoder
+from selcp.model.scorer import ScoredCohort
+from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.intervals import Z
 from selcp.outcomes.classes import Classes
-from selcp.stats.arrays import Floats, Mask
-from selcp.stats.intervals import Z
 from selcp.study import blocks
 
 if TYPE_CHECKING:
@@ -24,12 +24,12 @@ _TEXT = ["term", "outcome", "measure", "against", "note", "interval"]
 _COLUMNS = ["term", "coefficient", "ratio", "ci_low", "ci_high", *_TEXT[1:]]
 
 
-def coefficients(study: "Study", assessed: Assessed, train: Mask) -> pd.DataFrame:
+def coefficients(study: "Study", scored: ScoredCohort, train: Mask) -> pd.DataFrame:
     """Of the separate risk if there is one, or else of a linear model; otherwise empty.
 
     The interval is of the ratio, or where the model has none, of the coefficient.
     """
-    scorer, known = assessed.scorer, assessed.cohort.take(train)
+    scorer, known = scored.scorer, scored.cohort.take(train)
     how = "Wald, from the information of the training rows, with any ridge penalty"
     if len(np.unique(known.patients)) < len(known):
         how = "Wald, from a sandwich estimate in which each training patient counts once"
@@ -47,11 +47,11 @@ def coefficients(study: "Study", assessed: Assessed, train: Mask) -> pd.DataFram
         )
     else:
         encoder = scorer.encoder
-        formulas = study.model.formulas(scorer.predictor, assessed.matrix[train], known)
+        formulas = study.model.formulas(scorer.predictor, scored.matrix[train], known)
     parts = [_rows(formula, encoder, known).assign(interval=how) for formula in formulas]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     table = table.reindex(columns=_COLUMNS).astype(dict.fromkeys(_TEXT, "str"))
-    hidden = hidden_terms(assessed.cohort)
+    hidden = hidden_terms(scored.cohort)
     return table[
         np.array([hidden.isdisjoint(term.split(" × ")) for term in table["term"]], dtype=bool)
     ]

@@ -1,4 +1,4 @@
-"""Rival models on the same splits, and how far each differs from the study's own."""
+"""Comparator models on the same splits, and how far each differs from the study's own."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -9,10 +9,10 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.errors import InputError
-from selcp.evaluation.performance import Judged
+from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.replicates import fit_replicate
-from selcp.stats.arrays import Floats, Ints
-from selcp.stats.intervals import Z
+from selcp.numerics.arrays import Floats, Ints
+from selcp.numerics.intervals import Z
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -33,12 +33,12 @@ _UP_TO_ONE = ["scaled Brier score", "R²"]
 
 
 def compare(
-    contenders: Mapping[str, "Study"], cohort: Cohort, numbers: Iterable[int], resample: bool
+    compared_studies: Mapping[str, "Study"], cohort: Cohort, numbers: Iterable[int], resample: bool
 ) -> pd.DataFrame:
     """Each model's measures in each replicate and, if asked, in resamples of the first."""
     rows = []
     for number in numbers:
-        for name, study in contenders.items():
+        for name, study in compared_studies.items():
             measure, count = _measurer(study, _as_read_by(study, name, cohort), number)
             rng = np.random.default_rng([study.seed, RESAMPLES])  # the same draws for each model
             for draw in range(1 + RESAMPLES * (resample and not number)):
@@ -69,7 +69,7 @@ def _measurer(
     answered = fitted.answer_test()
     patients = answered.patients.take(answered.counted)
     # Each model is judged by its own output, whatever selects the patients.
-    judged = Judged.of(
+    judged = ValidationSet.of(
         replace(patients, risk=outcome.own_risk(patients.scores)), 1, study.model.certain and 1.0
     )
     marks = {

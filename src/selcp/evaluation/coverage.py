@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from selcp.evaluation.tallying import KEYS
+from selcp.numerics.intervals import wilson
+from selcp.numerics.uncertainty import exact_interval, pooled_ratio
 from selcp.outcomes.base import Outcome
-from selcp.stats.intervals import wilson
-from selcp.stats.uncertainty import exact_interval, pooled_ratio
 
 
 def coverage_table(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:

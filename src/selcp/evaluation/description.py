@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.evaluation.performance import ESTIMATE, Judged, performance
+from selcp.evaluation.performance import ESTIMATE, ValidationSet, performance
 from selcp.evaluation.tallying import subgroup
 from selcp.limits import FEWEST_SHOWN
-from selcp.stats.arrays import Floats
-from selcp.stats.intervals import Z, wilson
+from selcp.numerics.arrays import Floats
+from selcp.numerics.intervals import Z, wilson
 
 _NUMBERS = ["count", "share", "mean", "sd", "median", "q1", "q3", "ci_low", "ci_high"]
 
@@ -72,10 +72,10 @@ def _spread(values: Floats) -> dict[str, Any]:
 
 
 def subgroup_table(
-    cohort: Cohort, judged: Judged, coverage: pd.DataFrame, names: list[str]
+    cohort: Cohort, validation: ValidationSet, coverage: pd.DataFrame, names: list[str]
 ) -> pd.DataFrame:
     """`coverage` holds the rows of the study's answer. `n` is the patients behind each figure."""
-    positions, parts = np.searchsorted(cohort.rows, judged.cohort.rows), []
+    positions, parts = np.searchsorted(cohort.rows, validation.cohort.rows), []
     coverage = coverage.assign(
         value=coverage["coverage"], n=coverage.get("patients", coverage["n"]).round()
     )
@@ -88,7 +88,7 @@ def subgroup_table(
                 )
             )
             covered = rows.dropna(subset="measure")[["measure", *ESTIMATE, "n"]]
-            found = pd.concat([performance(judged.take(way.codes[positions] == code)), covered])
+            found = pd.concat([performance(validation.take(way.codes[positions] == code)), covered])
             parts.append(found.assign(by=way.by, level=level))
     columns = ["by", "level", "n", "events", "measure", *ESTIMATE]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=columns)

@@ -9,16 +9,16 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.rules import Rule, Threshold
-from selcp.fitting.model import Assessed
-from selcp.stats.arrays import Array, Floats, Mask
-from selcp.stats.measures import Estimate
+from selcp.metrics import Estimate
+from selcp.model.scorer import ScoredCohort
+from selcp.numerics.arrays import Array, Floats, Mask
 
 ESTIMATE = ["value", "ci_low", "ci_high"]
 _CURVE_THRESHOLDS = np.arange(1, 100) / 100
 
 
 @dataclass(frozen=True)
-class Judged:
+class ValidationSet:
     """One row of each patient whom the risk was not fitted to.
 
     `prediction` is the risk times `unit`: higher means riskier, and a probability ends at 1.
@@ -31,7 +31,7 @@ class Judged:
     is_probability: bool
 
     @classmethod
-    def of(cls, patients: Assessed, sign: int, certain: float | None) -> "Judged":
+    def of(cls, patients: ScoredCohort, sign: int, certain: float | None) -> "ValidationSet":
         """`certain` is the risk of a certain event, if the risk is a probability."""
         outcome = patients.cohort.outcome
         sign, certain = (sign, certain) if outcome.classes else (1, None)
@@ -44,7 +44,7 @@ class Judged:
             bool(certain),
         )
 
-    def take(self, rows: Mask) -> "Judged":
+    def take(self, rows: Mask) -> "ValidationSet":
         return replace(
             self,
             cohort=self.cohort.take(rows),
@@ -61,18 +61,24 @@ class Judged:
         return table.assign(n=len(self.cohort), events=events).astype({"events": "Int64"})
 
 
-def performance(judged: Judged) -> pd.DataFrame:
+def performance(validation: ValidationSet) -> pd.DataFrame:
     """A score that is not a probability can only be judged by its order."""
-    measures = judged.cohort.outcome.measures
-    return judged.table(measures.measures(judged.prediction, judged.truth, judged.is_probability))
+    measures = validation.cohort.outcome.measures
+    return validation.table(
+        measures.measures(validation.prediction, validation.truth, validation.is_probability)
+    )
 
 
-def curves(judged: Judged) -> pd.DataFrame:
-    measures, prediction, truth = judged.cohort.outcome.measures, judged.prediction, judged.truth
+def curves(validation: ValidationSet) -> pd.DataFrame:
+    measures, prediction, truth = (
+        validation.cohort.outcome.measures,
+        validation.prediction,
+        validation.truth,
+    )
     found: dict[str, Iterable[Array]] = {"roc": measures.roc_curve(prediction, truth)}
-    if judged.is_probability or not judged.cohort.outcome.classes:
+    if validation.is_probability or not validation.cohort.outcome.classes:
         found["calibration"] = measures.calibration_curve(prediction, truth)
-    if judged.is_probability:
+    if validation.is_probability:
         for name, risk in {
             "net benefit": prediction,
             "act on all": np.ones(len(prediction)),
@@ -87,19 +93,26 @@ def curves(judged: Judged) -> pd.DataFrame:
 
 
 def threshold_table(
-    judged: Judged, rule: Rule, selected: Array, listed: list[float]
+    validation: ValidationSet, rule: Rule, selected: Array, listed: list[float]
 ) -> pd.DataFrame:
     """For the rule's own selection, marked `own`, and for each listed threshold.
 
     The flagged are always the riskier, so the rest if the rule picks patients at low risk.
     `selected` is NaN for a patient whom the rule can't decide.
     """
-    measures, truth = judged.cohort.outcome.measures, judged.truth
+    measures, truth = validation.cohort.outcome.measures, validation.truth
     own = rule.value if isinstance(rule, Threshold) else np.nan
-    acts_on_risk = judged.is_probability and rule.end == "high" and 0 < own / judged.unit < 1
-    rules_out = bool(judged.cohort.outcome.classes) and rule.sign * judged.unit < 0
-    decided, flagged = judged.take(~np.isnan(selected)), selected[~np.isnan(selected)] != rules_out
-    found = measures.of_flagged(flagged, decided.truth, own / judged.unit if acts_on_risk else None)
+    acts_on_risk = (
+        validation.is_probability and rule.end == "high" and 0 < own / validation.unit < 1
+    )
+    rules_out = bool(validation.cohort.outcome.classes) and rule.sign * validation.unit < 0
+    decided, flagged = (
+        validation.take(~np.isnan(selected)),
+        selected[~np.isnan(selected)] != rules_out,
+    )
+    found = measures.of_flagged(
+        flagged, decided.truth, own / validation.unit if acts_on_risk else None
+    )
     tables = [
         decided.table(found).assign(
             threshold=own, own=True, flags="the rest" if rules_out else "the selected"
@@ -108,13 +121,16 @@ def threshold_table(
     others = [
         value
         for value in dict.fromkeys([*getattr(rule, "cuts", ()), *listed])
-        if value != own or rule.sign * judged.unit < 0
+        if value != own or rule.sign * validation.unit < 0
     ]
     estimates = measures.at_thresholds(
-        judged.prediction, truth, [value / judged.unit for value in others], judged.is_probability
+        validation.prediction,
+        truth,
+        [value / validation.unit for value in others],
+        validation.is_probability,
     )
     tables += [
-        judged.table(found).assign(threshold=value, own=False, flags="the riskier")
+        validation.table(found).assign(threshold=value, own=False, flags="the riskier")
         for value, found in zip(others, estimates, strict=True)
     ]
     table = pd.concat(tables, ignore_index=True)

@@ -7,26 +7,26 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
-from selcp.conformal.comparison import Comparison
+from selcp.conformal.ranking import Ranking
 from selcp.evaluation.tallying import subgroup
-from selcp.fitting.model import Model
 from selcp.limits import FEWEST_SHOWN
-from selcp.stats.draws import row_keys
+from selcp.model.model import Model
+from selcp.numerics.draws import row_keys
 
 
-def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
+def reference_counts(ranking: Ranking, cohort: Cohort) -> pd.DataFrame:
     """`side`, `subgroup` and `label` are empty where the method does not divide by them."""
-    policy, known = comparison.policy, comparison.references
+    policy, known = ranking.policy, ranking.references
     everyone = {"": known.usable}
-    sides = dict(reversed(list(zip(policy.side_names, comparison.sides.references, strict=True))))
-    if policy.rule.basis == "batch" and not len(comparison.batch.risk):
+    sides = dict(reversed(list(zip(policy.side_names, ranking.sides.references, strict=True))))
+    if policy.rule.basis == "batch" and not len(ranking.batch.risk):
         sides = everyone  # only a batch makes the sides
     labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
     strata = named_strata(cohort, policy.strata)
     rows: list[tuple[str, str, str, str, int]] = []
     for method in policy.conformal.chosen:
-        if method.rescores and comparison.bag:
-            rows.append((method.name, "", "", "", len(comparison.bag.points)))
+        if method.rescores and ranking.bag:
+            rows.append((method.name, "", "", "", len(ranking.bag.points)))
             continue
         rows += [
             (
@@ -34,14 +34,14 @@ def reference_counts(comparison: Comparison, cohort: Cohort) -> pd.DataFrame:
                 side,
                 name,
                 label,
-                comparison.reference_count(
-                    division, known.usable & near & alike & (known.strata == stratum)
+                ranking.reference_count(
+                    taxonomy, known.usable & near & alike & (known.strata == stratum)
                 ),
             )
-            for division in method.divisions
-            for side, near in (sides if division.by_side else everyone).items()
+            for taxonomy in method.taxonomies
+            for side, near in (sides if taxonomy.by_side else everyone).items()
             for stratum, name in strata.items()
-            for label, alike in (labels if division.by_class else everyone).items()
+            for label, alike in (labels if taxonomy.by_class else everyone).items()
         ]
     return pd.DataFrame(rows, columns=["method", "side", "subgroup", "label", "references"])
 

@@ -9,10 +9,10 @@ import pandas as pd
 
 from selcp.cohort.cohort import REST, TEST, Cohort
 from selcp.cohort.splitting import Split, sample_test
-from selcp.evaluation.tallying import Marked, breakdowns, subgroup
-from selcp.fitting.model import Assessed
-from selcp.fitting.training import Fitted, fit, pieced
-from selcp.stats.arrays import Array, Mask
+from selcp.evaluation.tallying import PatientTallies, breakdowns, subgroup
+from selcp.model.scorer import ScoredCohort
+from selcp.model.training import FittedSplit, fit, pieced
+from selcp.numerics.arrays import Array, Mask
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -25,7 +25,7 @@ def replicate_seed(seed: int, replicate: int) -> int:
     return (seed + replicate * 2_654_435_761) % 2**32
 
 
-def fit_replicate(study: "Study", cohort: Cohort, number: int) -> Fitted:
+def fit_replicate(study: "Study", cohort: Cohort, number: int) -> FittedSplit:
     seed = replicate_seed(study.seed, number)
     return fit(study, cohort, seed, sample_test(cohort, study.replicate_choice, seed))
 
@@ -54,7 +54,9 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
     """Counts for each replicate, method, score and group."""
     ways, tallies = breakdowns(cohort, study.subgroups), {}
     for number in numbers:
-        marked = Marked.from_answers(fit_replicate(study, cohort, number).answer_test(), cohort)
+        marked = PatientTallies.from_answers(
+            fit_replicate(study, cohort, number).answer_test(), cohort
+        )
         tallies[number] = marked.tally(ways)
     frame = marked.counts(ways, list(tallies.values()))
     frame.insert(0, "replicate", np.repeat(list(tallies), len(frame) // len(tallies)))
@@ -62,7 +64,7 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
     return frame
 
 
-def by_fifths(study: "Study", cohort: Cohort) -> pd.DataFrame:
+def held_out_predictions(study: "Study", cohort: Cohort) -> pd.DataFrame:
     """Each patient's risk, prediction and selection, from a fit that held their fifth out."""
     everyone = sample_test(cohort, study.test_choice, study.seed)
     counted, rng = np.flatnonzero(everyone.counted), np.random.default_rng([study.seed, FIFTHS])
@@ -75,7 +77,7 @@ def by_fifths(study: "Study", cohort: Cohort) -> pd.DataFrame:
     for number in range(FIFTHS):
         rows = fifth[cohort.patients] == number
         fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
-        tested = fitted.assessed.take(rows & everyone.counted)
+        tested = fitted.scored.take(rows & everyone.counted)
         found = {
             "risk": tested.risk,
             "prediction": cohort.outcome.prediction(tested),
@@ -87,9 +89,9 @@ def by_fifths(study: "Study", cohort: Cohort) -> pd.DataFrame:
     )
 
 
-def as_held_out(patients: Assessed, fifths: pd.DataFrame) -> Assessed:
+def as_held_out(patients: ScoredCohort, held_out: pd.DataFrame) -> ScoredCohort:
     return replace(
         patients,
-        risk=fifths["risk"].to_numpy(),
-        scores={"residual": fifths["prediction"].to_numpy()},
+        risk=held_out["risk"].to_numpy(),
+        scores={"residual": held_out["prediction"].to_numpy()},
     )

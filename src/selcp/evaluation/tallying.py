@@ -12,8 +12,8 @@ from selcp import limits
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
 from selcp.files.parquet import codes_of
-from selcp.fitting.answered import Answered, Key
-from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.model.answers import CohortAnswers, Key
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 RISK_BANDS = 5
 KEYS = ["method", "score", "group", "side", "by", "level"]
@@ -55,7 +55,7 @@ def subgroup(cohort: Cohort, name: str) -> Breakdown:
 
 
 @dataclass(frozen=True)
-class Marked:
+class PatientTallies:
     """One split's counted test patients, at `positions` of the cohort, and how each fared.
 
     Each of `marks` runs over the patients once for each of `keys`.
@@ -70,20 +70,20 @@ class Marked:
     calls: dict[str, tuple[int, int]]
 
     @classmethod
-    def from_answers(cls, answered: Answered, cohort: Cohort) -> "Marked":
-        counted, comparison = answered.counted, answered.comparison
+    def from_answers(cls, answered: CohortAnswers, cohort: Cohort) -> "PatientTallies":
+        counted, ranking = answered.counted, answered.ranking
         positions = np.searchsorted(cohort.rows, answered.cohort.rows[counted])
         judged = _stacked([answered.judged(key) for key in answered.answers], counted)
         return cls(
             positions,
-            comparison.batch.risk[counted],
+            ranking.batch.risk[counted],
             answered.sides.side[counted],
-            comparison.policy.side_names,
+            ranking.policy.side_names,
             list(answered.answers),
             cohort.outcome.marks(
                 judged,
                 np.tile(cohort.outcomes[positions], len(answered.answers)),
-                comparison.needed,
+                ranking.needed,
             ),
             {}
             if answered.calls is None
@@ -97,7 +97,7 @@ class Marked:
         cohort: Cohort,
         sides: list[str],
         needed: int,
-    ) -> "Marked":
+    ) -> "PatientTallies":
         """From the counted rows of predictions.parquet, for one method and score at a time."""
         judged: dict[Key, dict[str, Array]] = {}
         for key, part in parts:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selcp.stats.arrays import Array
+from selcp.numerics.arrays import Array
 
 
 def chunks_of(texts: pd.Series) -> list[pa.Array]:

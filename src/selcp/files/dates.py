@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
-from selcp.stats.arrays import Array
+from selcp.numerics.arrays import Array
 
 _FORMATS = [
     *(order.replace(" ", mark) for mark in "/.-" for order in ("%d %m %Y", "%m %d %Y", "%Y %m %d")),

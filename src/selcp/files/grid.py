@@ -14,7 +14,7 @@ from selcp.files.header import Row, header_and_rest, named_columns
 from selcp.files.options import Reading
 from selcp.files.table import Table
 from selcp.names import fold
-from selcp.stats.arrays import Ints
+from selcp.numerics.arrays import Ints
 
 HEADER_SEARCH_ROWS = 100
 TOO_MANY_CELLS = "has more cells than the header"

@@ -6,7 +6,7 @@ from selcp.errors import InputError
 from selcp.files.table import Table
 from selcp.files.units import split_units
 from selcp.names import find
-from selcp.stats.arrays import Floats, Mask
+from selcp.numerics.arrays import Floats, Mask
 
 _NINES = [10**digits - 1 for digits in range(2, 8)]
 _USUAL_CODES = [

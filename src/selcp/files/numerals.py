@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from selcp.files.cell_bytes import chunks_of, may_go_beyond_ascii, may_hold
 from selcp.files.marks import MISSING_MARKS
-from selcp.stats.arrays import Floats, Mask
+from selcp.numerics.arrays import Floats, Mask
 
 LARGEST_NUMBER = 1e100  # its square must not overflow
 EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"

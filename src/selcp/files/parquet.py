@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from selcp.stats.arrays import Ints
+from selcp.numerics.arrays import Ints
 
 _KEY = b"selcp"
 

@@ -14,7 +14,7 @@ from selcp.files.numerals import Numerals, with_ascii_digits
 from selcp.files.options import Reading
 from selcp.files.units import split_units, usual_unit
 from selcp.names import find, fold, listing, suggestion, tidy
-from selcp.stats.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 NO_DELIMITER = "\x1f"
 """The delimiter of a text file with one column."""

@@ -9,19 +9,19 @@ import numpy as np
 from pydantic import PlainSerializer, PlainValidator
 
 from selcp.conformal.answers import Answer
-from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
 from selcp.conformal.policy import Conformal
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.scores import Scores
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.data import Data
+from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words
-from selcp.stats.arrays import Array, Floats, Ints, Mask
-from selcp.stats.scores import Scores
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from selcp.files.table import Table
-    from selcp.fitting.model import Assessed
 
 OUTCOMES: dict[str, type["Outcome"]] = {}
 Columns = Mapping[str, Any]
@@ -35,7 +35,7 @@ class Gap(NamedTuple):
     called: str
 
 
-class Labelled(NamedTuple):
+class OutcomeColumn(NamedTuple):
     outcome: "Outcome"
     values: Array
     gaps: list[Gap]
@@ -89,7 +89,7 @@ class Outcome:
     # Labels
 
     @classmethod
-    def read(cls, table: "Table", data: Any, usable: Mask) -> Labelled:
+    def read(cls, table: "Table", data: Any, usable: Mask) -> OutcomeColumn:
         """Only `usable` rows are held against the file: footers may say anything."""
         raise NotImplementedError
 
@@ -151,33 +151,31 @@ class Outcome:
         raise NotImplementedError
 
     def reference_extras(
-        self, known: "Assessed", chosen: Mask, censoring: str | None
+        self, known: ScoredPatients, chosen: Mask, censoring: str | None
     ) -> tuple[dict[str, Floats], dict[str, Any]]:
         """`References.extra` for the `chosen` of the known patients, and `References.fitted`."""
         return {}, {}
 
-    def own_weights(self, fitted: dict[str, Any], patients: "Assessed") -> Floats | None:
+    def own_weights(self, fitted: dict[str, Any], patients: ScoredPatients) -> Floats | None:
         return None
 
     # The answer
 
-    def answer(
-        self, method: Method, comparison: Comparison, y: Array | None
-    ) -> Mapping[str, Answer]:
+    def answer(self, method: Method, ranking: Ranking, y: Array | None) -> Mapping[str, Answer]:
         """By score. `y` is given where it is known, and only to be given a p-value."""
         raise NotImplementedError
 
-    def further_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
+    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         """What each patient is told besides, whatever the method."""
         return {}
 
     # Tallies
 
-    def tallied_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
+    def tallied_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         """As `further_columns`, but `marks` reads these too."""
         return {}
 
-    def evidence_weights(self, patients: "Assessed") -> Floats | None:
+    def evidence_weights(self, patients: ScoredPatients) -> Floats | None:
         """How much each labelled patient counts when these patients are measured."""
         return None
 
@@ -222,11 +220,11 @@ class Outcome:
 
     # Performance
 
-    def prediction(self, patients: "Assessed") -> Floats:
+    def prediction(self, patients: ScoredPatients) -> Floats:
         """What `measures` judges."""
         return patients.risk
 
-    def truth(self, patients: "Assessed") -> Any:
+    def truth(self, patients: ScoredPatients) -> Any:
         """What `measures` judges it against."""
         return patients.cohort.outcomes
 

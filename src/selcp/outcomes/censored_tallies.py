@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from selcp.numerics.arrays import Array, Floats
 from selcp.outcomes.base import Columns
-from selcp.stats.arrays import Array, Floats
-from selcp.stats.survival import UNKNOWN
+from selcp.survival.curves import UNKNOWN
 
 if TYPE_CHECKING:
     import pandas as pd

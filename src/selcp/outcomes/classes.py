@@ -9,24 +9,25 @@ from pydantic import Field, model_validator
 
 from selcp import limits
 from selcp.conformal.answers import Sets
-from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.scores import Scores, class_scores, event_probability
 from selcp.conformal.venn_abers import probabilities
 from selcp.errors import InputError
+from selcp.metrics import binary
 from selcp.names import find, listing, suggestion
-from selcp.outcomes.base import Gap, Labelled, Outcome
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.logits import log_of
+from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
 from selcp.outcomes.data import Data
+from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words, of_classes
 from selcp.settings import Names
-from selcp.stats.arrays import Array, Floats, Ints, Mask
-from selcp.stats.measures import binary
-from selcp.stats.scores import Scores, class_scores, event_probability, log_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from selcp.files.table import Table
-    from selcp.fitting.model import Assessed
 
 
 class ClassKeys(Data):
@@ -62,7 +63,7 @@ class Classes(Outcome):
         return of_classes(name, self.classes, self.event_name)
 
     @classmethod
-    def read(cls, table: "Table", data: ClassKeys, usable: Mask) -> Labelled:
+    def read(cls, table: "Table", data: ClassKeys, usable: Mask) -> OutcomeColumn:
         codes, name_of, levels = named_values(table, data, usable)
         order = list(data.labels.values()) if data.labels else list(name_of.values())
         classes = [name for name in dict.fromkeys(order) if name in name_of.values()]
@@ -81,7 +82,7 @@ class Classes(Outcome):
         recode = np.full(len(levels) + 1, -1)
         recode[list(name_of)] = [classes.index(name) for name in name_of.values()]
         gap = Gap(codes < 0, data.outcome, "outcome")
-        return Labelled(cls(classes, events), recode[codes], [gap])
+        return OutcomeColumn(cls(classes, events), recode[codes], [gap])
 
     def read_again(self, table: "Table", data: ClassKeys, usable: Mask) -> tuple[Array, list[Gap]]:
         codes, name_of, levels = named_values(table, data, usable)
@@ -122,18 +123,18 @@ class Classes(Outcome):
         return {name: values[np.arange(len(y)), y] for name, values in scores.items()}
 
     def reference_extras(
-        self, known: "Assessed", chosen: Mask, censoring: str | None
+        self, known: ScoredPatients, chosen: Mask, censoring: str | None
     ) -> tuple[dict[str, Floats], dict[str, Any]]:
         own = {"posterior": known.scores["posterior"][chosen]}
         return {"probability": self.own_risk(own)} if self.events else {}, {}
 
-    def answer(self, method: Method, comparison: Comparison, y: Array | None) -> dict[str, Sets]:
-        return method.sets_by_score(comparison)
+    def answer(self, method: Method, ranking: Ranking, y: Array | None) -> dict[str, Sets]:
+        return method.sets_by_score(ranking)
 
-    def further_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
-        return probabilities(comparison, self.own_risk(comparison.scores))
+    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
+        return probabilities(ranking, self.own_risk(ranking.scores))
 
-    def truth(self, patients: "Assessed") -> Any:
+    def truth(self, patients: ScoredPatients) -> Any:
         return patients.cohort.is_event
 
 

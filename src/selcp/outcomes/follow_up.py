@@ -7,11 +7,11 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from selcp.errors import InputError
 from selcp.names import find, listing, suggestion
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap
 from selcp.outcomes.classes import ClassKeys, meant, named_values
 from selcp.settings import Block, Names, Positive
-from selcp.stats.arrays import Array, Floats, Ints, Mask
-from selcp.stats.survival import CENSORED, COMPETING, EVENT
+from selcp.survival.curves import CENSORED, COMPETING, EVENT
 
 if TYPE_CHECKING:
     from selcp.files.table import Table

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from selcp.conformal.answers import Intervals
-from selcp.conformal.comparison import Comparison
 from selcp.conformal.methods import Method
 from selcp.conformal.policy import Conformal
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.scores import Scores
 from selcp.errors import InputError
+from selcp.metrics import numeric
 from selcp.names import listing
-from selcp.outcomes.base import Gap, Labelled, Outcome
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
 from selcp.outcomes.data import Data
+from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words, of_number
-from selcp.stats.arrays import Array, Floats, Ints, Mask
-from selcp.stats.measures import numeric
-from selcp.stats.scores import Scores
 
 if TYPE_CHECKING:
     from selcp.files.table import Table
-    from selcp.fitting.model import Assessed
 
 STRATA = 5
 
@@ -52,7 +52,7 @@ class Numeric(Outcome):
         return of_number(name)
 
     @classmethod
-    def read(cls, table: "Table", data: Data, usable: Mask) -> Labelled:
+    def read(cls, table: "Table", data: Data, usable: Mask) -> OutcomeColumn:
         values = table.numbers(data.outcome)[0]
         if len(np.unique(values[usable & ~np.isnan(values)])) <= 2:
             levels = listing(table.categories(data.outcome)[1])
@@ -61,7 +61,7 @@ class Numeric(Outcome):
                 "whose risk selects patients"
             )
         outcome = cls([], [])
-        return Labelled(outcome, *outcome.read_again(table, data, usable))
+        return OutcomeColumn(outcome, *outcome.read_again(table, data, usable))
 
     def read_again(self, table: "Table", data: Data, usable: Mask) -> tuple[Array, list[Gap]]:
         from selcp.files.measurements import refuse_missing_codes, refuse_stray
@@ -93,10 +93,8 @@ class Numeric(Outcome):
     def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
         return {"residual": np.abs(y - scores["residual"])}
 
-    def answer(
-        self, method: Method, comparison: Comparison, y: Array | None
-    ) -> dict[str, Intervals]:
-        return {"residual": comparison.intervals("residual", method.divisions[0], y)}
+    def answer(self, method: Method, ranking: Ranking, y: Array | None) -> dict[str, Intervals]:
+        return {"residual": ranking.intervals("residual", method.taxonomies[0], y)}
 
-    def prediction(self, patients: "Assessed") -> Floats:
+    def prediction(self, patients: ScoredPatients) -> Floats:
         return patients.scores["residual"]

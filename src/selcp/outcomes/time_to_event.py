@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from selcp.conformal.answers import Answer
-from selcp.conformal.comparison import Comparison
 from selcp.conformal.policy import Conformal
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.scores import Scores
+from selcp.conformal.time_bound import lower_bound, time_scores
 from selcp.errors import InputError
+from selcp.metrics import FollowUp, censored
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes import censored_tallies
-from selcp.outcomes.base import Columns, Gap, Labelled
+from selcp.outcomes.base import Columns, Gap, OutcomeColumn
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import (
@@ -21,21 +25,17 @@ from selcp.outcomes.follow_up import (
     read_follow_up,
     refuse_new_endings,
 )
+from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words, of_time
-from selcp.stats import survival
-from selcp.stats.arrays import Array, Floats, Ints, Mask
-from selcp.stats.censoring import check_horizon, fit_censoring
-from selcp.stats.censoring_model import LEAST_CHANCE, CensoringModel
-from selcp.stats.measures import FollowUp, censored
-from selcp.stats.scores import Scores
-from selcp.stats.survival import UNKNOWN
-from selcp.stats.time_bound import lower_bound, time_scores
+from selcp.survival import curves as survival
+from selcp.survival.censoring import check_horizon, fit_censoring
+from selcp.survival.censoring_model import LEAST_CHANCE, CensoringModel
+from selcp.survival.curves import UNKNOWN
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from selcp.files.table import Table
-    from selcp.fitting.model import Assessed
 
 ENDINGS = ["censored", "event", "competing event"]
 _RISK = "(the risk)"
@@ -71,11 +71,11 @@ class TimeToEvent(Classes):
         }
 
     @classmethod
-    def read(cls, table: "Table", data: Any, usable: Mask) -> Labelled:
+    def read(cls, table: "Table", data: Any, usable: Mask) -> OutcomeColumn:
         y, gaps = read_follow_up(table, data, usable, in_study=True)
         whole = y[usable & ~np.any([gap.rows for gap in gaps], axis=0)]
         endings = ending_values(table, data, usable)
-        return Labelled(replace(cls.of(whole, data.horizon), endings=endings), y, gaps)
+        return OutcomeColumn(replace(cls.of(whole, data.horizon), endings=endings), y, gaps)
 
     @classmethod
     def of(cls, y: Array, horizon: float) -> "TimeToEvent":
@@ -139,7 +139,7 @@ class TimeToEvent(Classes):
         }
 
     def reference_extras(
-        self, known: "Assessed", chosen: Mask, censoring: str | None
+        self, known: ScoredPatients, chosen: Mask, censoring: str | None
     ) -> tuple[dict[str, Floats], dict[str, Any]]:
         extra, fitted = super().reference_extras(known, chosen, censoring)
         y, worst_case = known.cohort.outcomes[chosen], censoring == "worst_case"
@@ -151,27 +151,27 @@ class TimeToEvent(Classes):
         else:
             model, weights = self._fit_censoring(known)
             extra["weight"], fitted = weights[chosen], {"censoring": asdict(model)}
-        if (baseline := known.scorer.predictor.baseline) is not None:
+        if (baseline := known.baseline_hazard) is not None:
             hazard = known.scores["log_hazard"][chosen]
             extra["time_score"] = time_scores(
                 hazard, baseline, y["time"], y["status"], self.horizon, worst_case=worst_case
             )
         return extra, fitted
 
-    def own_weights(self, fitted: dict[str, Any], patients: "Assessed") -> Floats | None:
+    def own_weights(self, fitted: dict[str, Any], patients: ScoredPatients) -> Floats | None:
         return (
             CensoringModel(**fitted["censoring"]).at_horizon(_covariates(patients))
             if fitted
             else None
         )
 
-    def tallied_columns(self, comparison: Comparison, patients: "Assessed") -> dict[str, Array]:
+    def tallied_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         """The bound on the time, which is its own promise and is never adjusted to the set."""
-        known, lower = comparison.references, np.full(len(patients.risk), np.nan)
-        if (baseline := patients.scorer.predictor.baseline) is None:
+        known, lower = ranking.references, np.full(len(patients.risk), np.nan)
+        if (baseline := patients.baseline_hazard) is None:
             return {"lower": lower}
         covariates = _covariates(patients) if known.fitted else {}
-        for members, peers in comparison.groups(by_side=True):
+        for members, peers in ranking.groups(by_side=True):
             own = {name: column[members] for name, column in covariates.items()}
             lower[members] = lower_bound(
                 known.extra["time_score"][peers],
@@ -180,11 +180,11 @@ class TimeToEvent(Classes):
                 baseline,
                 CensoringModel(**known.fitted["censoring"]).on_grid(own) if known.fitted else None,
                 self.horizon,
-                comparison.level(int(peers.sum())),
+                ranking.level(int(peers.sum())),
             )
         return {"lower": lower}
 
-    def evidence_weights(self, patients: "Assessed") -> Floats:
+    def evidence_weights(self, patients: ScoredPatients) -> Floats:
         """From the cohort that is measured. Another cohort's model of censoring would mislead."""
         y = patients.cohort.outcomes
         try:
@@ -196,8 +196,8 @@ class TimeToEvent(Classes):
         except InputError:
             return fit_censoring({}, y["time"], y["status"], self.horizon)[1]
 
-    def _fit_censoring(self, patients: "Assessed") -> tuple[CensoringModel, Floats]:
-        y, derived = patients.cohort.outcomes, [] if patients.scorer.risk.column else [_RISK]
+    def _fit_censoring(self, patients: ScoredPatients) -> tuple[CensoringModel, Floats]:
+        y, derived = patients.cohort.outcomes, [] if patients.risk_column else [_RISK]
         return fit_censoring(_covariates(patients), y["time"], y["status"], self.horizon, derived)
 
     def judge(self, answer: Answer, y: Array) -> dict[str, Array]:
@@ -214,7 +214,7 @@ class TimeToEvent(Classes):
     def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
         return censored_tallies.shares(super().shares(counts), counts, self.classes)
 
-    def truth(self, patients: "Assessed") -> FollowUp:
+    def truth(self, patients: ScoredPatients) -> FollowUp:
         y, weights = patients.cohort.outcomes, self.evidence_weights(patients)
         return FollowUp(y["time"], y["status"], self.horizon, weights if weights.any() else None)
 
@@ -230,11 +230,6 @@ class TimeToEvent(Classes):
         }
 
 
-def _covariates(patients: "Assessed") -> dict[str, Floats]:
-    cohort, columns = patients.cohort, {_RISK: patients.risk}
-    for name in cohort.layout.inputs:
-        if levels := cohort.layout.levels.get(name):
-            columns[name] = cohort[name][:, None] == np.arange(1, len(levels))
-        elif name != patients.scorer.risk.column:
-            columns[name] = cohort[name]
-    return columns
+def _covariates(patients: ScoredPatients) -> dict[str, Floats]:
+    inputs = patients.inputs
+    return {_RISK: patients.risk} | {n: inputs[n] for n in inputs if n != patients.risk_column}

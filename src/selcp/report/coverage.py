@@ -40,7 +40,7 @@ class Coverage:
     def ordinary(self) -> Key | None:
         """The method that compares a patient with everyone, unless it is the answer itself."""
         for key in self.keys_like_answer[1:]:
-            if not self.method(key).rescores and self.method(key).divisions == Method.divisions:
+            if not self.method(key).rescores and self.method(key).taxonomies == Method.taxonomies:
                 return key
         return None
 

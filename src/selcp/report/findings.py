@@ -108,8 +108,8 @@ class Findings:
         return {
             "test": f"this split’s {counted(tested, 'test patient')}",
             "everyone": f"{everyone}, since the risk was fitted to none of them",
-            "fifths": f"{everyone}, each scored by a fit that held their fifth out",
-        }[self.study.judged_on]
+            "held_out": f"{everyone}, each scored by a fit that held their fifth out",
+        }[self.study.validated_on]
 
     # Tables
 

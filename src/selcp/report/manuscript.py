@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from selcp.models.base import ModelKind
+from selcp.learners.base import ModelKind
 from selcp.report.findings import Findings
 from selcp.report.formats import counted, level, series
 from selcp.study import blocks
@@ -30,7 +30,7 @@ def coverage_intervals(found: Findings) -> str:
     return " ".join(filter(None, sentences))
 
 
-def rival_intervals(found: Findings) -> str:
+def comparator_intervals(found: Findings) -> str:
     if found.study.has_few_replicates or not found.redraws_test:
         return "Intervals of the paired differences come from resampling one split’s test patients."
     return (
@@ -95,12 +95,12 @@ def _models(found: Findings) -> Iterator[str]:
         yield f"The features were {series(found.layout.features)}."
     yield f"Patients were scored by {_risk(found)}, and we selected {found.who}."
     if study.compare:
-        rivals = "; and with ".join(
-            f"“{name}”, {rival.describe('the same features')}"
-            for name, rival in study.compare.items()
+        comparators = "; and with ".join(
+            f"“{name}”, {comparator.describe('the same features')}"
+            for name, comparator in study.compare.items()
         )
-        yield f"On the same splits, the predictor was compared with {rivals}."
-        yield rival_intervals(found)
+        yield f"On the same splits, the predictor was compared with {comparators}."
+        yield comparator_intervals(found)
 
 
 def _predictor(found: Findings, model: ModelKind, pca: blocks.Pca | None) -> str:

@@ -21,7 +21,7 @@ def render(found: Findings, figures: Path) -> str:
         images={path.stem: image(path.read_bytes()) for path in figures.glob("*.svg")},
         methods=manuscript.paragraphs(found),
         coverage_intervals=manuscript.coverage_intervals(found),
-        rival_intervals=manuscript.rival_intervals(found),
+        comparator_intervals=manuscript.comparator_intervals(found),
         checklist=checklist(found),
         compared=compared(found.study.conformal),
         calls=CALLS,

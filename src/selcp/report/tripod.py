@@ -27,7 +27,7 @@ def checklist(found: Findings) -> list[Item]:
         Item("5", "Source and dates of the data"),
         Item("6", "Setting, eligibility and treatments"),
         Item("7", "Preparing the data", "manuscript", "Whatever was done before selcp read them"),
-        Item("8", "The outcome", "manuscript", "How it was assessed, by whom, and blinding"),
+        Item("8", "The outcome", "manuscript", "How it was scored, by whom, and blinding"),
         Item("9", "The predictors", "manuscript", "Why these, how and when measured, and blinding"),
         Item("10", "Size of the study", "cohort", "Why it is enough"),
         Item("11", "Missing data", "manuscript", ""),

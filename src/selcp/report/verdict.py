@@ -35,7 +35,7 @@ def promised_to(method: Method, sides: list[str], strata: list[str]) -> str:
         (False, True): "for each true outcome",
         (True, True): "for each true outcome on each side of the rule",
     }
-    parts = ", ".join(phrases[part.by_side, part.by_class] for part in method.divisions)
+    parts = ", ".join(phrases[part.by_side, part.by_class] for part in method.taxonomies)
     return series(parts.split(", ")) + f", within each subgroup of {series(strata)}" * bool(strata)
 
 
@@ -90,7 +90,7 @@ class Verdict:
             return False
         return by in ("", "label", *self.strata) and any(
             (part.by_side or side == "all") and (part.by_class or by != "label")
-            for part in self.method.divisions
+            for part in self.method.taxonomies
         )
 
     @cached_property

@@ -40,7 +40,7 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
     groups = [
         " and ".join(["on each side of the rule"] * by_side + ["in each class"] * by_class)
         or "over all patients"
-        for by_side, by_class in method.divisions
+        for by_side, by_class in method.taxonomies
     ]
     about = {
         "Model": saved.model_id,

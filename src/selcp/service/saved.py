@@ -11,13 +11,13 @@ import pandas as pd
 from selcp.errors import InputError
 from selcp.files.access import as_private_as
 from selcp.files.atomic import atomically
-from selcp.fitting.folder import About, Opened, read_model, write_model
-from selcp.fitting.model import Model
+from selcp.model.folder import About, Opened, read_model, write_model
+from selcp.model.model import Model
 from selcp.service.scoring import score, with_gaps
 
 if TYPE_CHECKING:
-    from selcp.evaluation.check import Check
-    from selcp.service.labelled import Source
+    from selcp.monitoring.guarantees import Check
+    from selcp.monitoring.labelled import Source
 
 
 def load(folder: str | Path) -> "SavedModel":
@@ -78,8 +78,8 @@ class SavedModel:
         **options: str | None,
     ) -> "Check":
         """Whether the promise holds in a DataFrame or file of labelled patients."""
-        from selcp.service.checking import check
-        from selcp.service.labelled import read_labelled
+        from selcp.monitoring.check import check
+        from selcp.monitoring.labelled import read_labelled
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
         days = labelled.days(date, date_format) if date else None
@@ -96,8 +96,8 @@ class SavedModel:
         **options: str | None,
     ) -> "SavedModel":
         """A new model, with this one's predictor and rule, and these patients as references."""
-        from selcp.service.labelled import read_labelled
-        from selcp.service.recalibration import recalibrate
+        from selcp.monitoring.labelled import read_labelled
+        from selcp.monitoring.recalibration import recalibrate
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
         model, about, notes = recalibrate(self._opened, labelled, method, alpha, accept_shift)

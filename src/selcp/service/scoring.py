@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selcp.errors import InputError
-from selcp.evaluation.drift import drift_table, in_words
 from selcp.files.table import Table
-from selcp.fitting.answered import Answered, constant
-from selcp.fitting.folder import About, Opened
-from selcp.stats.draws import one_row_each
+from selcp.model.answers import constant
+from selcp.model.folder import Opened
+from selcp.monitoring.drift import shifts_of
+from selcp.numerics.draws import one_row_each
 
 _NO_PROBABILITY = "no probability: this model was saved without what it needs"
 
@@ -23,8 +22,8 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     counted = np.ones(len(cohort), dtype=bool)
     if cohort.has_repeats:
         counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
-    answered = model.answer(model.scorer.assess(cohort), counted, arrivals.doubtful[reasons.usable])
-    shift = shifts_of(about, answered, accept_shift)
+    answered = model.answer(model.scorer.score(cohort), counted, arrivals.doubtful[reasons.usable])
+    shift = shifts_of(about.summaries, answered, accept_shift)
     for reason, rows in answered.left_out.items():
         reasons.add(np.isin(everyone.rows, cohort.rows[rows]), reason)
     answers = answered.frame(named=False).set_axis(np.flatnonzero(reasons.usable))
@@ -52,18 +51,6 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     return frame.assign(
         batch_shift=constant(shift, len(table)), model_id=constant(model_id, len(table))
     )
-
-
-def shifts_of(about: About, answered: Answered, accept_shift: bool) -> str:
-    """The clear shifts in words. One that looks like a change of unit stops the batch."""
-    drift = drift_table(about.summaries, answered)
-    if drift["out_of_range"].any() and not accept_shift:
-        raise InputError(
-            f"nearly all of this batch lies where the calibration patients hardly did: "
-            f"{', '.join(in_words(drift[drift['out_of_range']]))}. Has the unit changed? Correct "
-            "the column, or pass --accept-shift (in Python, accept_shift=True) if it is right"
-        )
-    return ", ".join(in_words(drift))
 
 
 def with_gaps(answers: pd.DataFrame, table: Table) -> pd.DataFrame:

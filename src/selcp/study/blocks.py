@@ -128,7 +128,7 @@ class Roles(Block):
     """Columns that a study reads besides its listed features.
 
     `probabilities` are an outside model's, and `certain` is the top of each declared scale.
-    `conditions` are for the rule, and `rivals` for the models of `compare`.
+    `conditions` are for the rule, and `comparators` for the models of `compare`.
     """
 
     predictors: list[str]
@@ -137,7 +137,7 @@ class Roles(Block):
     certain: dict[str, float]
     subgroups: list[str]
     conditions: list[str]
-    rivals: list[str]
+    comparators: list[str]
     uses_features: bool
 
 

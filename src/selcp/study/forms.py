@@ -3,7 +3,7 @@
 from typing import Any
 
 from selcp.conformal.rules import RULES
-from selcp.models.base import MODELS
+from selcp.learners.base import MODELS
 from selcp.names import fold
 from selcp.outcomes.base import OUTCOMES, kind_of
 from selcp.settings import form_named, reject_unknown_keys, require_keys

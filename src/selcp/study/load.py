@@ -7,8 +7,8 @@ from typing import Any
 
 from selcp.errors import InputError
 from selcp.names import folder_name
-from selcp.study.checks import parse
 from selcp.study.overriding import override
+from selcp.study.refusals import parse
 from selcp.study.schema import Settings, Study
 from selcp.study.sweep import sweep_points
 from selcp.study.text import read_settings

@@ -4,8 +4,8 @@ from typing import Any
 
 from selcp.errors import InputError
 from selcp.study import blocks
-from selcp.study.checks import method_refusal, score_refusal, validate
 from selcp.study.forms import form_of
+from selcp.study.refusals import method_refusal, score_refusal, validate
 from selcp.study.schema import Settings
 
 # Keys that exclude each other, so that giving one drops an inherited other.
@@ -26,8 +26,8 @@ def _merged(block: str, old: Any, given: Any) -> Any:
         return None if given == "null" else given  # --config leaves null as text
     if form_of(block, given) not in (None, form_of(block, old)):
         return given
-    rivals = _RIVALS.get(block, [])
-    dropped = {key for keys in rivals if keys & set(given) for key in keys}
+    comparators = _RIVALS.get(block, [])
+    dropped = {key for keys in comparators if keys & set(given) for key in keys}
     return {key: value for key, value in old.items() if key not in dropped} | given
 
 

@@ -9,7 +9,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from selcp.conformal.policy import Calls, Conformal
 from selcp.conformal.rules import AnyRule, Rule, Threshold
 from selcp.files.options import Source
-from selcp.models.base import Design, ModelKind
+from selcp.learners.base import Design, ModelKind
 from selcp.names import find
 from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
@@ -152,9 +152,13 @@ class Study(Block):
         weighs = self.outcome.weighs and bool(self.data.features)
         uses_features = not outside or fits_features or weighs
         listed = (self.data.features or []) if uses_features else []
-        rivals = [name for rival in self.compare.values() for name in rival.outside_columns]
-        if not uses_features and not all(rival.outside_columns for rival in self.compare.values()):
-            rivals += self.data.features or []
+        comparators = [
+            name for comparator in self.compare.values() for name in comparator.outside_columns
+        ]
+        if not uses_features and not all(
+            comparator.outside_columns for comparator in self.compare.values()
+        ):
+            comparators += self.data.features or []
         certain = dict.fromkeys(outside, self.model.certain or 1.0) if outside else {}
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
@@ -165,7 +169,7 @@ class Study(Block):
             certain=certain if self.outcome.has_classes else {},
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
             conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
-            rivals=sorted(set(rivals)),
+            comparators=sorted(set(comparators)),
             uses_features=uses_features,
         )
 
@@ -205,15 +209,15 @@ class Study(Block):
         return blocks.RandomSplit() if self.keeps_nobody_back else self.test_choice
 
     @property
-    def judged_on(self) -> Literal["test", "everyone", "fifths"]:
-        """Whom the performance tables are of. With `fifths`, each is held out in turn."""
+    def validated_on(self) -> Literal["test", "everyone", "held_out"]:
+        """Whom the performance tables are of. With `held_out`, each is held out in turn."""
         outside = isinstance(self.risk, blocks.ColumnRisk | blocks.PublishedRisk)
         fitted = (
             self.fits_model if self.risk_from_model or not self.outcome.has_classes else not outside
         )
         if not fitted and isinstance(self.split, blocks.RandomSplit):
             return "everyone"
-        return "fifths" if self.keeps_nobody_back else "test"
+        return "held_out" if self.keeps_nobody_back else "test"
 
     @property
     def has_few_replicates(self) -> bool:
@@ -237,8 +241,8 @@ class Study(Block):
         return self.conformal.censoring
 
     @property
-    def contenders(self) -> dict[str, "Study"]:
-        """This study and each rival of `compare`, with the one method and score that answer."""
+    def compared_studies(self) -> dict[str, "Study"]:
+        """This study and each of `compare`, with the one method and score that answer."""
         found = {}
         for name, model in ({"model": self.model} | self.compare).items():
             methods = [m for m in self.conformal.chosen if model.has_densities or not m.rescores]

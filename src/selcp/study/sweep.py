@@ -7,8 +7,8 @@ from typing import Any
 from selcp import limits
 from selcp.errors import InputError
 from selcp.study import blocks
-from selcp.study.checks import parse
 from selcp.study.overriding import override
+from selcp.study.refusals import parse
 from selcp.study.schema import Settings, Study
 
 _SHORT_KEYS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1]
 # What registers itself with a base class is used wherever that is.
 _REGISTRIES = {
-    "models/base.py": "*.py",
+    "learners/base.py": "*.py",
     "outcomes/base.py": "*.py",
     "conformal/methods.py": "full.py",
     "conformal/rules.py": "conditions.py",

@@ -49,7 +49,7 @@ _OPTIONAL: dict[str, Callable[[Study], Any]] = {
     "replicates/summary.parquet": lambda study: study.replicates.count,
     "replicates/selected.parquet": lambda study: study.replicates.count,
     "sweep/summary.parquet": lambda study: study.sweep,
-    "fifths.parquet": lambda study: study.judged_on == "fifths",
+    "fifths.parquet": lambda study: study.validated_on == "held_out",
     "tables/subgroups.parquet": lambda study: study.subgroups,
     "tables/subgroups.csv": lambda study: study.subgroups,
     "tables/comparison.parquet": lambda study: study.compare,

@@ -20,7 +20,7 @@ _FITTING = [
     *("risk", "holds_out_risk", "censoring"),
 ]
 _REPLICATING = [*_FITTING, "replicate_choice", "subgroups"]
-_JUDGING = ["risk_sign", "certain_risk", "judged_on"]
+_JUDGING = ["risk_sign", "certain_risk", "validated_on"]
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
@@ -36,7 +36,7 @@ SETTINGS = {
     "predict": [*_ANSWERING, "caveats"],
     "save_model": [*_ANSWERING, "caveats", "data", "roles", "certain_risk"],
     "tabulate": ["conformal", "calls", "subgroups", "caveats"],
-    "hold_out_fifths": [*_FITTING, "test_choice"],
+    "hold_out": [*_FITTING, "test_choice"],
     "assess_risk": [*_JUDGING, "risk", "model"],
     "try_thresholds": [*_JUDGING, *_ANSWERING, "thresholds"],
     "tabulate_subgroups": [*_JUDGING, "conformal", "subgroups", "caveats"],
@@ -44,7 +44,7 @@ SETTINGS = {
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,
     "summarise_sweep": ["replicates"],
-    "compare": ["contenders", "has_few_replicates"],
+    "compare": ["compared_studies", "has_few_replicates"],
     "summarise_comparison": ["replicates", "caveats"],
     "draw": [
         *_ANSWERING,
@@ -70,12 +70,15 @@ SETTINGS = {
 
 def settings_of(study: Study, step: str) -> dict[str, Any]:
     settings = {key: getattr(study, key) for key in SETTINGS[step]}
-    if "contenders" in settings:
-        settings["contenders"] = {
+    if "compared_studies" in settings:
+        settings["compared_studies"] = {
             name: SimpleNamespace(
-                **{key: getattr(rival, key) for key in [*_FITTING, "replicate_choice", "features"]}
+                **{
+                    key: getattr(comparator, key)
+                    for key in [*_FITTING, "replicate_choice", "features"]
+                }
             )
-            for name, rival in study.contenders.items()
+            for name, comparator in study.compared_studies.items()
         }
     return settings
 

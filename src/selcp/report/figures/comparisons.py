@@ -49,7 +49,7 @@ def _headline(coverage: Coverage) -> Drawing:
     keys += [
         key
         for key in coverage.keys_like_answer[1:]
-        if any(part.by_side and part.by_class for part in methods[key].divisions)
+        if any(part.by_side and part.by_class for part in methods[key].taxonomies)
     ]
     figure, (axes,) = style.canvas("Coverage among the selected patients", 1.35 + 0.3 * len(keys))
     for place, key in enumerate(keys):

@@ -12,11 +12,12 @@ from matplotlib.patches import Patch
 from selcp.cohort.privacy import hidden_terms
 from selcp.conformal.methods import METHODS
 from selcp.conformal.references import Batch
+from selcp.conformal.scores import density_scores
 from selcp.evaluation.patient_tables import compared
-from selcp.fitting.training import Fitted
+from selcp.model.training import FittedSplit
+from selcp.numerics.arrays import Floats, Mask
 from selcp.report.coverage import Coverage, Key
 from selcp.report.figures import style
-from selcp.stats.arrays import Floats, Mask
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -35,26 +36,26 @@ _COLOURS = [
 _SEVERAL = "#A9A3B5"
 
 
-def draw_all(study: "Study", fitted: Fitted, coverage: Coverage) -> style.Drawings:
+def draw_all(study: "Study", fitted: FittedSplit, coverage: Coverage) -> style.Drawings:
     """Only for a KDE in a plane; within subgroups there is no one map."""
-    model, cohort, matrix = fitted.model, fitted.assessed.cohort, fitted.assessed.matrix
+    model, cohort, matrix = fitted.model, fitted.scored.cohort, fitted.scored.matrix
     densities = model.scorer.predictor.class_densities
     shows_few = not hidden_terms(cohort).isdisjoint(model.scorer.encoder.names)
     too_many = len(cohort.outcome.classes) > len(_COLOURS)
     if not densities or matrix.shape[1] != 2 or shows_few or study.strata or too_many:
         return
     tested = fitted.split.test & fitted.split.counted
-    comparison = model.compare(fitted.assessed.take(tested))
-    shown = np.flatnonzero(tested)[comparison.sides.selected][: MOST_POINTS * study.report.patients]
+    ranking = model.compare(fitted.scored.take(tested))
+    shown = np.flatnonzero(tested)[ranking.sides.selected][: MOST_POINTS * study.report.patients]
     axes = _axes(matrix, shown)
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
     # Every pixel is selected, and has the references of a selected test patient.
     nobody = np.zeros(len(grid), dtype=np.int64)
     pixels = replace(
-        comparison,
+        ranking,
         batch=Batch(np.zeros(len(grid)), nobody.astype(np.uint64), nobody),
-        sides=replace(comparison.sides, side=nobody + len(comparison.sides.references) - 1),
-        scores=densities.scores(grid),
+        sides=replace(ranking.sides, side=nobody + len(ranking.sides.references) - 1),
+        scores=density_scores(densities, grid),
         matrix=grid,
     )
     for name, key in zip(("figure5", "figure4"), compared(study.conformal), strict=False):
@@ -82,7 +83,7 @@ def _tint(colour: str) -> Floats:
 
 
 def _draw(
-    fitted: Fitted,
+    fitted: FittedSplit,
     coverage: Coverage,
     key: Key,
     grid: list[Floats],
@@ -90,7 +91,7 @@ def _draw(
     shown: Any,
     has_caveat: bool,
 ) -> Figure:
-    cohort, encoder = fitted.assessed.cohort, fitted.model.scorer.encoder
+    cohort, encoder = fitted.scored.cohort, fitted.model.scorer.encoder
     classes, outcomes = cohort.outcome.classes, cohort.outcomes
     figure = Figure(figsize=(style.WIDTH, 4.5), layout="constrained")
     figure.suptitle(coverage.name(key), x=0.01, ha="left")
@@ -115,7 +116,7 @@ def _draw(
         for colour, name in zip(palette, names, strict=True)
     ]
     for label, marker in zip(range(len(classes)) if len(shown) else [], cycle("o^sDv")):
-        x, y = fitted.assessed.matrix[shown[outcomes[shown] == label]].T
+        x, y = fitted.scored.matrix[shown[outcomes[shown] == label]].T
         dots = axes.scatter(
             x, y, 26, _COLOURS[label], marker=marker, ec=style.INK, lw=0.5, zorder=3 - label / 10
         )

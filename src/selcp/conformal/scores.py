@@ -1,0 +1,47 @@
+"""Nonconformity scores, kept as logarithms: densities underflow and `1 - P` rounds to ties."""
+
+from functools import reduce
+
+import numpy as np
+
+from selcp.density.kde import ClassDensities
+from selcp.numerics.arrays import Floats, settle, without_nan
+from selcp.numerics.logits import log_of, probability
+
+Scores = dict[str, Floats]
+"""By score name: a column for each class, or for `residual` the prediction."""
+
+
+def log_odds_against(log_weights: Floats) -> Floats:
+    """`log((1 - P) / P)` for each class, from unnormalised log probabilities in columns."""
+    columns = list(log_weights.T)
+    against = [
+        reduce(np.logaddexp, columns[:label] + columns[label + 1 :])
+        for label in range(len(columns))
+    ]
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.column_stack(against) - log_weights)
+
+
+def class_scores(log_weights: Floats, log_density: Floats | None = None) -> Scores:
+    """`posterior` orders patients as `1 - P(y|x)` does, and `density` as `1 / f_y(x)`."""
+    scores = {"posterior": log_odds_against(log_weights)}
+    if log_density is not None:
+        scores["density"] = -log_density
+    return {name: settle(without_nan(values, "scores")) for name, values in scores.items()}
+
+
+def event_probability(posterior: Floats, events: list[int]) -> Floats:
+    # A digit coarser than the scores, so a probability of 0.3 still meets a threshold of 0.3.
+    return np.asarray(np.round(probability(-posterior[:, events]).sum(axis=1), 8))
+
+
+def natural_scale(name: str, values: Floats) -> Floats:
+    """`1 - P` or `1 / f`. Ranks don't depend on the scale, but interpolation does."""
+    return probability(values) if name == "posterior" else np.exp(np.minimum(values, 700.0))
+
+
+def density_scores(densities: ClassDensities, queries: Floats) -> Scores:
+    """The classes' densities give a posterior too, by Bayes' rule."""
+    log_density = densities.log_density(queries)
+    return class_scores(log_density + log_of(densities.counts.astype(float)), log_density)

@@ -1,0 +1,66 @@
+"""A conformal lower bound on the time to the event."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from selcp.numerics.arrays import Floats, Ints
+from selcp.survival.cox import hazard_ratio
+from selcp.survival.curves import STEPS, UNKNOWN, labels_at, time_grid
+
+PATIENTS_AT_ONCE = 2**12
+
+
+def time_scores(
+    log_hazard: Floats,
+    baseline: Floats,
+    time: Floats,
+    status: Ints,
+    horizon: float,
+    *,
+    worst_case: bool = False,
+) -> Floats:
+    """Z: the cumulative hazard at an event by the horizon, and infinity for everyone else.
+
+    The hazard is read at the end of the event's grid step. `lower_bound` reads a new patient's
+    in the same way, so the grid costs no validity, and Z does not give the exact time away.
+    In the worst case, a censoring before the horizon counts as an event.
+    """
+    labels = labels_at(time, status, horizon)
+    counted = (labels == 1) | (worst_case & (labels == UNKNOWN))
+    step_end = np.clip(np.searchsorted(time_grid(horizon), time, "left"), 1, STEPS)
+    return np.where(counted, baseline[step_end] * hazard_ratio(log_hazard), np.inf)
+
+
+def lower_bound(
+    reference_z: Floats,
+    reference_weights: Floats | None,
+    log_hazard: Floats,
+    baseline: Floats,
+    own_weights_on_grid: Callable[[slice], Floats] | None,
+    horizon: float,
+    alpha: float,
+) -> Floats:
+    """For each patient, a time before which the event comes with a chance of at most `alpha`.
+
+    It is the start of the first grid step whose p-value exceeds `alpha`, or else the horizon.
+    `own_weights_on_grid` gives W at the 101 grid points for a slice of the patients. For the
+    worst case, pass None for both kinds of weight.
+    """
+    weights = np.ones(len(reference_z)) if reference_weights is None else reference_weights
+    order = np.lexsort((weights, reference_z))
+    ordered, weight_up_to = reference_z[order], np.append(0.0, np.cumsum(weights[order]))
+    ratios = hazard_ratio(log_hazard)
+    first = np.zeros(len(ratios), dtype=np.int64)
+    for start in range(0, len(ratios), PATIENTS_AT_ONCE):
+        rows = slice(start, start + PATIENTS_AT_ONCE)
+        on_grid = None if own_weights_on_grid is None else own_weights_on_grid(rows)
+        each = np.arange(len(ratios[rows]))
+        # The p-value grows from step to step, so count the steps that it rules out by bisection.
+        for bit in reversed(range(STEPS.bit_length())):
+            end = np.minimum(first[rows] + 2**bit, STEPS)
+            own = 1.0 if on_grid is None else on_grid[each, end]
+            below = weight_up_to[np.searchsorted(ordered, baseline[end] * ratios[rows], "right")]
+            ruled_out = (own + below) / (own + weight_up_to[-1]) <= alpha
+            first[rows] = np.where(ruled_out, end, first[rows])
+    return time_grid(horizon)[first]

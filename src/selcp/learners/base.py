@@ -1,0 +1,146 @@
+"""What every kind of model provides. A subclass with a `kind` registers itself."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+
+from pydantic import Field
+
+from selcp.conformal.scores import Scores
+from selcp.numerics.arrays import Floats, Mask
+from selcp.outcomes.base import Outcome
+from selcp.outcomes.patients import Patients
+from selcp.settings import Block, Keyword, Names
+
+if TYPE_CHECKING:
+    from selcp.density.kde import ClassDensities
+
+MODELS: dict[str, type["ModelKind"]] = {}
+_PREDICTORS: dict[str, type["Predictor"]] = {}
+_MAIN_FILE = "predictor.json"
+
+
+class Formula(NamedTuple):
+    """A linear predictor of `outcome`, whose weights are the logarithms of a kind of `ratio`."""
+
+    outcome: str
+    ratio: str | None
+    weights: Floats
+    covariance: Floats
+    has_intercept: bool = True
+
+
+class Design(Block):
+    """The terms that are made of the features, beyond each on its own."""
+
+    splines: Names = Field(default_factory=list)
+    interactions: list[Annotated[Names, Field(min_length=2, max_length=2)]] = Field(
+        default_factory=list
+    )
+
+
+class ModelKind(Block):
+    """The `model` block of a study file. The default of `kind` names it.
+
+    `predicts` are the kinds of outcome that it serves, or None for all. A `flexible` model knows
+    its training rows by heart, so a rule can't be learnt on their risks.
+    """
+
+    kind: Annotated[str, Keyword]
+    predicts: ClassVar[tuple[str, ...] | None] = None
+    flexible: ClassVar[bool] = False
+    has_densities: ClassVar[bool] = False
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        if "kind" in vars(cls).get("__annotations__", {}):
+            MODELS[cls.model_fields["kind"].default] = cls
+
+    @property
+    def outside_columns(self) -> list[str]:
+        """The columns that hold an existing model's output. Such a model is not fitted."""
+        return []
+
+    @property
+    def certain(self) -> float | None:
+        """What its output is for a certain event; None if that is only a score."""
+        return 1.0
+
+    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> "Predictor":
+        """On the training rows, of which `once` marks one for each patient."""
+        raise NotImplementedError
+
+    @property
+    def design(self) -> Design:
+        return Design()
+
+    def formulas(self, predictor: Any, matrix: Floats, cohort: Patients) -> list[Formula]:
+        """Of its `predictor`, if that is linear, with their uncertainty on the training rows."""
+        return []
+
+    def describe(self, inputs: str) -> str:
+        """Completes "The predictor was ..."."""
+        return f"the model {self.kind} on {inputs}"
+
+    def check(self, outcome: type[Outcome]) -> None:
+        """Refuse settings that can't work, before any job starts."""
+
+    def check_size(self, rows: int, dimensions: int) -> None:
+        """Refuse a cohort that would take too long."""
+
+
+class Shaped(Design, ModelKind):
+    """A linear model, which can take splines and interactions."""
+
+    @property
+    def design(self) -> Design:
+        return Design(splines=self.splines, interactions=self.interactions)
+
+    @property
+    def shapes(self) -> str:
+        """Ends the sentence of `describe`."""
+        pairs = ", ".join(" with ".join(pair) for pair in self.interactions)
+        parts = [f"restricted cubic splines of {', '.join(self.splines)}"] * bool(self.splines)
+        parts += [f"the interactions of {pairs}"] * bool(pairs)
+        return f", with {' and '.join(parts)}" if parts else ""
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A fitted model. One whose fields are plain numbers saves itself."""
+
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            _PREDICTORS[cls.kind] = cls
+
+    def scores(self, matrix: Floats, cohort: Patients) -> Scores:
+        raise NotImplementedError
+
+    @property
+    def class_densities(self) -> "ClassDensities | None":
+        return None
+
+    @property
+    def baseline(self) -> Floats | None:
+        """The cumulative hazard on `time_grid`, for a predictor that scores a `log_hazard`."""
+        return None
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir()
+        content = {"kind": self.kind} | self._write(folder)
+        (folder / _MAIN_FILE).write_text(json.dumps(content), encoding="utf-8")
+
+    def _write(self, folder: Path) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
+        return cls(**content)
+
+
+def load_predictor(folder: Path) -> Predictor:
+    content = json.loads((folder / _MAIN_FILE).read_text(encoding="utf-8"))
+    return _PREDICTORS[content.pop("kind")]._read(folder, content)

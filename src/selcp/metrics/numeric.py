@@ -1,0 +1,120 @@
+"""Measures of a predicted number against the observed one.
+
+`is_probability`, the ROC curve and the thresholds mean nothing here. They are accepted, and give
+nothing, so that a caller can treat every kind of outcome alike.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from selcp.metrics.estimate import (
+    NO_CURVE,
+    UNMEASURED,
+    Curve,
+    Estimate,
+    Limits,
+    Measured,
+    log_limits,
+    plain_limits,
+    skill,
+    variance,
+    with_intervals,
+    without_intervals,
+)
+from selcp.metrics.smoothing import basis, curve_points
+from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.intervals import Z
+
+
+def measures(
+    predicted: Floats, observed: Floats, is_probability: bool = False
+) -> dict[str, Estimate]:
+    return with_intervals(_measured(predicted, observed))
+
+
+def values(predicted: Floats, observed: Floats, is_probability: bool = False) -> dict[str, float]:
+    return without_intervals(_measured(predicted, observed))
+
+
+def calibration_curve(predicted: Floats, observed: Floats) -> Curve:
+    """The mean outcome at each prediction, from a restricted cubic spline."""
+    x = curve_points(predicted)
+    if not len(x):
+        return NO_CURVE
+    columns = basis(predicted, len(predicted))
+    coefficients, influences = _least_squares(columns(predicted), observed)
+    design = columns(x)
+    margin = Z * np.sqrt([variance(row @ influences) for row in design])
+    y = design @ coefficients
+    return Curve(x, y, y - margin, y + margin)
+
+
+def roc_curve(predicted: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    return np.empty(0), np.empty(0)
+
+
+def of_flagged(
+    flagged: Mask, observed: Floats, threshold: float | None = None
+) -> dict[str, Estimate]:
+    return {}
+
+
+def at_thresholds(
+    predicted: Floats, observed: Floats, thresholds: Iterable[float], is_probability: bool = False
+) -> list[dict[str, Estimate]]:
+    return [{} for _ in thresholds]
+
+
+def net_benefit(predicted: Floats, observed: Floats, thresholds: Floats) -> Floats:
+    return np.full(len(thresholds), np.nan)
+
+
+def _measured(predicted: Floats, observed: Floats) -> dict[str, Measured]:
+    errors = np.abs(observed - predicted)
+    return {
+        "root mean squared error": _power_mean(errors, 2),
+        "mean absolute error": _power_mean(errors, 1),
+        "R²": _r_squared(errors, observed),
+        "calibration slope": _slope(predicted, observed),
+    }
+
+
+def _power_mean(errors: Floats, power: int) -> Measured:
+    if not len(errors):
+        return UNMEASURED
+    losses = errors**power
+    mean = float(losses.mean())
+
+    def limits() -> Limits:
+        low, high = log_limits(mean, (losses - mean) / len(losses))
+        return low ** (1 / power), high ** (1 / power)
+
+    return Measured(mean ** (1 / power), limits)
+
+
+def _r_squared(errors: Floats, observed: Floats) -> Measured:
+    if not (len(observed) and np.ptp(observed)):
+        return UNMEASURED
+    null = (observed - observed.mean()) ** 2
+    ratio = float(errors @ errors / null.sum())
+    return skill(ratio, lambda: (errors**2 - ratio * null) / null.sum())
+
+
+def _slope(predicted: Floats, observed: Floats) -> Measured:
+    if not (len(predicted) and (span := np.ptp(predicted))):
+        return UNMEASURED
+    coefficients, influences = _least_squares(basis(predicted)(predicted), observed)
+    value = coefficients[1] / span
+    if len(predicted) < 3:
+        return Measured(value)
+    return Measured(value, lambda: plain_limits(value, influences[1] / span))
+
+
+def _least_squares(design: Floats, observed: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and a row of influences for each (HC2, as the noise may be uneven)."""
+    directions = np.linalg.pinv(design.T @ design, hermitian=True) @ design.T
+    coefficients = directions @ observed
+    leverage = (directions * design.T).sum(axis=0)
+    residuals = (observed - design @ coefficients) / np.sqrt(np.maximum(1 - leverage, 0.01))
+    return coefficients, directions * residuals

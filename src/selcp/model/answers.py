@@ -1,0 +1,107 @@
+"""A model's answers for a batch, as arrays and as the tables that users read."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cohort import Cohort
+from selcp.conformal.answers import Answer, Coded
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.rules import Sides
+from selcp.model.scorer import ScoredCohort
+from selcp.numerics.arrays import Array, Floats, Mask
+
+Key = tuple[str, str]
+"""A method and a score."""
+
+
+@dataclass(frozen=True)
+class CohortAnswers:
+    """`patients` are the `rows` that got an answer, and the later fields follow them.
+
+    `left_out` has the other rows, by reason. `weights` are those of patients who are measured.
+    """
+
+    patients: ScoredCohort
+    rows: Mask
+    left_out: dict[str, Mask]
+    counted: Mask
+    doubtful: Mask
+    ranking: Ranking
+    answers: dict[Key, Answer]
+    calls: Array | None
+    weights: Floats | None = None
+
+    @property
+    def cohort(self) -> Cohort:
+        return self.patients.cohort
+
+    @property
+    def sides(self) -> Sides:
+        return self.ranking.sides
+
+    @property
+    def own(self) -> Answer:
+        return self.answers[self.ranking.policy.conformal.answer]
+
+    @cached_property
+    def further(self) -> dict[str, Array]:
+        found = self.cohort.outcome.further_columns(self.ranking, self.patients) | self._tallied
+        return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
+
+    def columns(self, key: Key | None = None) -> dict[str, Any]:
+        """Of the model's own answer, or of another method and score."""
+        answer = self.answers[key] if key else self.own
+        names = self.ranking.policy.side_names
+        columns = {
+            "risk": self.ranking.batch.risk,
+            "selected": self.sides.selected,
+            "side": pd.Categorical.from_codes(self.sides.side, names),
+        }
+        for name, column in answer.columns(self.cohort.outcome.classes).items():
+            # A copy, since the answer is read-only and the caller's table is not.
+            columns[name] = _decoded(column) if isinstance(column, Coded) else column.copy()
+        columns |= self.further
+        return columns | ({} if self.calls is None else {"call": self.calls})
+
+    def frame(self, key: Key | None = None, *, named: bool = True) -> pd.DataFrame:
+        method, score = key or self.ranking.policy.conformal.answer
+        columns = self.cohort.identity() if named else {}
+        columns |= {
+            "method": constant(method, len(self.cohort)),
+            "score": constant(score, len(self.cohort)),
+        } | self.columns(key)
+        return pd.DataFrame(columns, copy=False)
+
+    @cached_property
+    def _tallied(self) -> dict[str, Array]:
+        return self.cohort.outcome.tallied_columns(self.ranking, self.patients)
+
+    def judged(self, key: Key) -> dict[str, Array]:
+        judged = self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes)
+        return judged | ({} if self.weights is None else {"weight": self.weights}) | self._tallied
+
+    def labelled_frame(self, key: Key) -> pd.DataFrame:
+        """With the true outcomes, their p-values, and how each answer fared."""
+        outcome, y, frame = self.cohort.outcome, self.cohort.outcomes, self.frame(key)
+        for name, column in reversed(outcome.to_columns(y).items()):
+            frame.insert(frame.columns.get_loc("side") + 1, name, column)
+        judged, label_p = self.judged(key), self.answers[key].p_of(outcome.labels(y))
+        judged["covered"] = pd.arrays.BooleanArray(
+            judged["covered"], frame["label"].isna().to_numpy()
+        )
+        frame = frame.assign(covered=judged["covered"], label_p=label_p, counted=self.counted)
+        return frame.assign(**judged)
+
+
+def _decoded(column: Coded) -> Any:
+    """Arrow keeps class names that are text, far faster than a Python object for each row."""
+    kind = "str" if all(isinstance(text, str) for text in column.texts) else object
+    return pd.array(column.texts, kind).take(column.codes, allow_fill=True)
+
+
+def constant(text: str, count: int) -> Any:
+    return _decoded(Coded([text], np.zeros(count, dtype=np.int64)))

@@ -1,0 +1,199 @@
+"""Columns to a numeric matrix: impute, expand, standardise, and optionally PCA."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+
+from selcp import limits
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split, training_rows
+from selcp.errors import InputError
+from selcp.files.parquet import read_metadata, read_parquet
+from selcp.learners.base import Design
+from selcp.names import find, suggestion
+from selcp.numerics.arrays import Array, Floats, Mask, project
+from selcp.numerics.splines import knots_for, spline_terms
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Plain numbers, so that it is saved as JSON. A category's first level is its baseline.
+
+    `mixing` makes the terms of splines and interactions uncorrelated with those before them. Raw,
+    they are nearly copies of those, and a ridge penalty would flatten them.
+    """
+
+    columns: list[str]
+    fill: list[float]
+    terms: list[str]
+    centre: list[float]
+    scale: list[float]
+    loadings: list[list[float]] | None = None
+    indicated: list[str] = field(default_factory=list)
+    knots: dict[str, list[float]] = field(default_factory=dict)
+    interactions: list[list[str]] = field(default_factory=list)
+    mixing: list[list[float]] | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [f"pc{i + 1}" for i in range(len(self.loadings[0]))] if self.loadings else self.terms
+
+    def transform(self, cohort: Cohort) -> Floats:
+        matrix = self.raw(cohort)
+        matrix -= self.centre
+        matrix /= self.scale
+        if self.mixing:
+            matrix[:, -len(self.mixing[0]) :] = project(matrix, np.array(self.mixing))
+        return project(matrix, np.array(self.loadings)) if self.loadings else matrix
+
+    def to_own_scale(self, weights: Floats) -> Floats:
+        """From weights of the transformed columns, in rows, to those of the raw terms."""
+        if self.loadings:
+            weights = np.array(self.loadings) @ weights
+        if self.mixing:
+            plain = len(self.terms) - len(self.mixing[0])
+            mixed = np.array(self.mixing) @ weights[plain:]
+            mixed[:plain] += weights[:plain]
+            weights = mixed
+        return np.asarray(weights / np.array(self.scale)[:, None])
+
+    def raw(self, cohort: Cohort) -> Floats:
+        blocks = list(self._blocks(cohort))
+        rows = np.concatenate([np.empty((0, len(cohort))), *(terms for _, terms in blocks)])
+        return rows.T
+
+    def named(self, cohort: Cohort) -> Self:
+        """With its `terms`, on their own scale."""
+        empty = np.zeros(0)
+        nobody = Cohort(cohort.layout, cohort.rows[:0], dict.fromkeys(self.columns, empty), empty)
+        terms = [name for names, _ in self._blocks(nobody) for name in names]
+        return replace(self, terms=terms, centre=[0.0] * len(terms), scale=[1.0] * len(terms))
+
+    def _blocks(self, cohort: Cohort) -> Iterator[tuple[list[str], Array]]:
+        """The names of some terms, and a row of values for each."""
+        plain: dict[str, tuple[list[str], Array]] = {}
+        for name, typical in zip(self.columns, self.fill, strict=True):
+            values = cohort.values[name][None]
+            if name in cohort.gapped:
+                values = np.where(np.isnan(values), typical, values)
+            plain[name] = [name], values
+            if levels := cohort.layout.levels.get(name):
+                codes = np.arange(1, len(levels))[:, None]
+                plain[name] = [f"{name}={level}" for level in levels[1:]], values == codes
+        yield from plain.values()
+        for name in self.indicated:
+            yield [f"{name} missing"], np.isnan(cohort.values[name])[None]
+        for name, knots in self.knots.items():
+            bends = spline_terms(plain[name][1][0], knots).T
+            yield [name + "'" * (bend + 1) for bend in range(len(bends))], bends
+        for (names, terms), (other_names, others) in (
+            (plain[a], plain[b]) for a, b in self.interactions
+        ):
+            for name, term in zip(names, terms, strict=True):
+                yield [f"{name} × {other}" for other in other_names], term * others
+
+
+NO_INPUTS = Encoder([], [], [], [], [])
+
+
+def typical_value(cohort: Cohort, name: str, rows: Mask) -> float:
+    """The median, or the most common category."""
+    known = cohort[name][rows]
+    known = np.sort(known[~np.isnan(known)] if cohort.name(name) in cohort.gapped else known)
+    if not len(known):
+        return 0.0
+    if cohort.name(name) in cohort.layout.levels:
+        return float(np.bincount(known.astype(int)).argmax())
+    return float(known[len(known) // 2] + known[(len(known) - 1) // 2]) / 2
+
+
+def fit_encoder(
+    cohort: Cohort, columns: list[str], rows: Mask, design: Design | None = None
+) -> Encoder:
+    columns, design = [cohort.name(name) for name in columns], design or Design()
+    known = cohort.take(rows)
+    gaps = [
+        name for name in columns if cohort.layout.indicates_missing and np.isnan(known[name]).any()
+    ]
+    fill = [typical_value(cohort, name, rows) for name in columns]
+    plain = Encoder(columns, fill, [], [], [], indicated=gaps).named(cohort)
+    encoder = plain if design == Design() else _shaped(plain, known, design).named(cohort)
+    if not encoder.terms:
+        raise InputError("there is no feature to fit on; add some to the table or to data.features")
+    cells, fix = len(encoder.terms) * len(cohort), "use fewer features, or group the categories"
+    limits.require_within(cells, limits.CELLS, "cells in the model matrix", fix)
+    raw = np.ascontiguousarray(encoder.raw(known))
+    # A term can be constant in these rows by chance, and then has no effect.
+    scale = np.where(np.ptp(raw, axis=0) > 0, raw.std(axis=0, ddof=1), 1.0)
+    encoder = replace(encoder, centre=raw.mean(axis=0).tolist(), scale=scale.tolist())
+    if len(encoder.terms) == len(plain.terms):
+        return encoder
+    return replace(encoder, mixing=_mixing(encoder.transform(known), len(plain.terms)).tolist())
+
+
+def _shaped(plain: Encoder, known: Cohort, design: Design) -> Encoder:
+    def feature(key: str, name: str) -> str:
+        if not (found := find(name, plain.columns)):
+            raise InputError(
+                f"model.{key}: {name!r} is not a feature; {suggestion(name, plain.columns)}"
+            )
+        if key == "splines" and known.levels(found):
+            raise InputError(f"model.splines: {name!r} holds categories, not numbers; take it out")
+        return found
+
+    curved = [feature("splines", name) for name in design.splines]
+    return replace(
+        plain,
+        knots={name: knots for name in curved if (knots := knots_for(known[name]))},
+        interactions=[
+            [feature("interactions", name) for name in pair] for pair in design.interactions
+        ],
+    )
+
+
+def _mixing(standardised: Floats, plain: int) -> Floats:
+    """Each later term less its fit on the plain ones and those before it, at unit variance."""
+    gram = standardised.T @ standardised / (len(standardised) - 1)
+    mixing = np.eye(len(gram))[:, plain:]
+    mixing[:plain] = -np.linalg.lstsq(gram[:plain, :plain], gram[:plain, plain:], 1e-10)[0]
+    for position in range(mixing.shape[1]):
+        earlier, column = mixing[:, :position], mixing[:, position]
+        column -= earlier @ (earlier.T @ (gram @ column))
+        variance = column @ gram @ column
+        column *= variance**-0.5 if variance > 1e-9 else 0.0  # it adds nothing to the others
+    return mixing
+
+
+def fit_model_inputs(study: "Study", cohort: Cohort, split: Split) -> Encoder:
+    """The encoder of the predictor. An outside model has no inputs."""
+    if not study.fits_model:
+        return NO_INPUTS
+    pca = study.pca
+    rows = np.ones(len(cohort), dtype=bool) if pca and pca.fit_on == "all" else training_rows(split)
+    encoder = fit_encoder(cohort, cohort.layout.features, rows, study.design)
+    if not pca:
+        return encoder
+    if pca.components > len(encoder.terms):
+        raise InputError(f"pca.components is more than the {len(encoder.terms)} features; lower it")
+    standardised = encoder.transform(cohort)[rows]
+    axes = np.linalg.eigh(standardised.T @ standardised)[1][:, ::-1][:, : pca.components]
+    # An axis has no sign of its own: fix it, so that the first feature loads negatively.
+    return replace(encoder, loadings=(axes * np.where(axes[0] > 0, -1, 1)).tolist())
+
+
+def components_frame(encoder: Encoder, cohort: Cohort) -> pd.DataFrame:
+    frame = pd.DataFrame(encoder.transform(cohort), columns=encoder.names, copy=False)
+    frame.insert(0, "row", cohort.rows)
+    return frame
+
+
+def read_components(path: Path) -> tuple[Encoder, Floats]:
+    matrix = read_parquet(path).drop(columns="row").to_numpy(np.float64)
+    return Encoder(**read_metadata(path)["encoder"]), matrix

@@ -1,0 +1,45 @@
+"""Model folders of earlier releases, brought to today's format as they are opened."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.conformal.scores import event_probability
+
+_UNMENDED = (
+    "This model gives selective_class as release 0.1.0 did, and its single answers are often "
+    "wrong; use `selcp recalibrate --method guarded`."
+)
+
+
+def from_format_1(
+    old: dict[str, Any], references: pd.DataFrame
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    layout = dict(old["intake"]["layout"])
+    classes, events = layout.pop("classes"), layout.pop("events")
+    layout["outcome"] = {
+        "kind": "classes" if classes else "numeric",
+        "classes": classes,
+        "events": events,
+    }
+    column = old["risk"]["column"]
+    mend = old["conformal"]["methods"] != ["selective_class"]
+    policy = ("conformal", "rule", "strata", "seed", "label_weights", "calls", "risk_sign")
+    content = {key: old[key] for key in ("encoder", "risk", "probe_inputs", "probe_scores")}
+    content["policy"] = {key: old[key] for key in policy} | {"mend": mend}
+    content["about"] = {
+        "intake": old["intake"] | {"layout": layout},
+        "caveats": old["caveats"] + ([] if mend else [_UNMENDED]),
+        "provenance": old["provenance"],
+        "certain_risk": 1.0
+        if classes and column in (None, *old["intake"]["probabilities"][:1])
+        else None,
+    }
+    # The references' probabilities were not stored, but they often follow from what was.
+    if len(classes) == 2 and old["conformal"]["scores"] == ["posterior"]:
+        against = np.where(references["label"] == classes[events[0]], 1, -1) * references["value"]
+        references["probability"] = event_probability(against.to_numpy()[:, None], [0])
+    elif classes and not (old["risk"]["encoder"] or old["risk"]["column"]):
+        references["probability"] = references["risk"]
+    return content, references

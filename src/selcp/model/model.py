@@ -1,0 +1,150 @@
+"""The one Model, which answers test patients, replicates, new patients and the estimators."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from selcp.cohort.cohort import Layout
+from selcp.conformal.calls import calls_for
+from selcp.conformal.policy import Policy
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.references import Batch, References, assign_sides
+from selcp.conformal.rules import Rule
+from selcp.density.kde import ClassDensities
+from selcp.model.answers import CohortAnswers
+from selcp.model.scorer import ScoredCohort, Scorer
+from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.draws import distinct, uniform
+
+EVERYONE = slice(None)
+DOUBTFUL = "a value far from the training range, or most features missing"
+
+
+def references_of(
+    known: ScoredCohort, chosen: Mask, strata: list[str], seed: int, censoring: str | None
+) -> References:
+    """`known` has one row of each training and calibration patient. The `chosen` calibrate."""
+    patients, outcome = known.take(chosen), known.cohort.outcome
+    cohort = patients.cohort
+    return References(
+        patients.risk,
+        uniform(distinct(cohort.keys), seed, "calibration"),
+        cohort.strata(strata),
+        cohort.labels,
+        outcome.true_scores(patients.scores, cohort.outcomes),
+        *outcome.reference_extras(known, chosen, censoring),
+    )
+
+
+def under_rule(
+    references: References, rule: Rule, patients: ScoredCohort, chosen: Mask | slice = EVERYONE
+) -> References:
+    """Patients whom the rule can't decide get no answer, so they are nobody's references."""
+    if (priority := rule.priority(patients.risk, patients.cohort)) is None:
+        return references
+    priority = priority[chosen]
+    return replace(references, extra=references.extra | {"priority": priority}).take(
+        ~np.isnan(priority)
+    )
+
+
+@dataclass(frozen=True)
+class Model:
+    """The rule of its `policy` is already learnt. `bag` is for a method that rescores."""
+
+    layout: Layout
+    scorer: Scorer
+    policy: Policy
+    references: References
+    bag: ClassDensities | None = None
+
+    @property
+    def other_columns(self) -> list[str]:
+        """What a patient needs besides the inputs."""
+        return [*self.policy.strata, *self.policy.rule.columns]
+
+    def compare(self, patients: ScoredCohort) -> Ranking:
+        cohort, policy = patients.cohort, self.policy
+        outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
+        weights = outcome.own_weights(self.references.fitted, patients)
+        keys = cohort.keys if policy.draws else np.zeros(len(cohort), dtype=np.uint64)
+        batch = Batch(patients.risk, keys, cohort.strata(policy.strata), priority, weights)
+        sides = assign_sides(policy.rule, self.references, batch, policy.seed)
+        return Ranking(
+            policy,
+            self.references,
+            batch,
+            sides,
+            patients.scores,
+            outcome.events,
+            patients.matrix,
+            self.bag,
+        )
+
+    def answer(
+        self, patients: ScoredCohort, counted: Mask, doubtful: Mask | None = None
+    ) -> CohortAnswers:
+        """`counted` marks one row of each patient. Nothing is ruled out for the `doubtful`."""
+        rule, left_out = self.policy.rule, {}
+        if rule.basis == "batch":  # a patient's other rows must not move the boundary
+            left_out["repeated patient: this rule ranks one row for each, so keep one"] = ~counted
+            if doubtful is not None and not doubtful.all():  # nor a slip take anybody's place
+                left_out[f"not ranked, for {DOUBTFUL}"] = doubtful
+        if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
+            for name in rule.columns:
+                gaps = np.isnan(priority) & np.isnan(patients.cohort[name])
+                left_out[f"missing {name}, which would decide the selection"] = gaps
+        rows = ~np.any([np.zeros(len(counted), dtype=bool), *left_out.values()], axis=0)
+        doubtful = np.zeros(rows.sum(), dtype=bool) if doubtful is None else doubtful[rows]
+        patients, counted = patients.take(rows), counted[rows]
+        ranking, known = self.compare(patients), patients.cohort.known_outcomes
+        answers = {
+            (method.name, score): answer.opened(doubtful) if doubtful.any() else answer
+            for method in self.policy.conformal.chosen
+            for score, answer in self.layout.outcome.answer(method, ranking, known).items()
+        }
+        calls = self._calls(patients.risk, counted, doubtful)
+        return CohortAnswers(patients, rows, left_out, counted, doubtful, ranking, answers, calls)
+
+    def selects(self, patients: ScoredCohort, batch_size: int = 0) -> Floats:
+        """1 for the selected, 0 for the rest, and NaN where a missing value would decide.
+
+        A rule that ranks a batch gets the patients in batches of about that size.
+        """
+        count, rule = len(patients.risk), self.policy.rule
+        batches = max(1, round(count / (batch_size or count))) if rule.basis == "batch" else 1
+        batch = np.random.default_rng(self.policy.seed).permutation(count) % min(batches, 1000)
+        if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
+            batch[np.isnan(priority)] = -1
+        selected = np.full(count, np.nan)
+        for number in np.unique(batch[batch >= 0]):
+            selected[batch == number] = self.compare(patients.take(batch == number)).sides.selected
+        return selected
+
+    def only_its_answer(self) -> Self:
+        """With its first method and score alone."""
+        conformal = self.policy.conformal.only(*self.policy.conformal.answer)
+        values = {score: self.references.values[score] for score in conformal.scores}
+        return replace(
+            self,
+            policy=replace(self.policy, conformal=conformal),
+            references=replace(self.references, values=values),
+            bag=self.bag if conformal.chosen[0].rescores else None,
+        )
+
+    def _calls(self, risk: Floats, counted: Mask, doubtful: Mask) -> Array | None:
+        if not (rates := self.policy.calls):
+            return None
+        sign, called = self.policy.risk_sign, counted & ~doubtful
+        calls = np.where(counted, "review", "repeated_patient").astype(object)
+        is_event = np.isin(self.references.outcomes, self.layout.outcome.events)
+        calls[called] = calls_for(
+            sign * self.references.risk,
+            is_event,
+            ~is_event & (self.references.outcomes >= 0),
+            sign * risk[called],
+            rates.rule_in,
+            rates.rule_out,
+        )
+        return calls

@@ -1,0 +1,104 @@
+"""The risk by which patients are selected: a logistic formula, a column, or the model's own."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split, held_out_folds, training_rows
+from selcp.conformal.scores import Scores
+from selcp.errors import InputError
+from selcp.files.parquet import read_metadata, read_parquet
+from selcp.model.encoding import Encoder, fit_encoder, typical_value
+from selcp.numerics.arrays import Floats, project, settle
+from selcp.numerics.logits import probability
+from selcp.numerics.regression import fit_logistic
+from selcp.study import blocks
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+
+@dataclass(frozen=True)
+class RiskModel:
+    """With `encoder`, a formula on the columns' own scale; else `column`; else the predictor's."""
+
+    encoder: Encoder | None = None
+    intercept: float = 0.0
+    coefficients: list[float] = field(default_factory=list)
+    column: str | None = None
+
+    def risk(self, cohort: Cohort, scores: Scores) -> Floats:
+        if self.encoder:
+            linear = project(self.encoder.transform(cohort), np.array(self.coefficients)[:, None])
+            # Settled, so that a formula that adds up to exactly 0 gives exactly 0.5.
+            return probability(settle(self.intercept + linear[:, 0]))
+        return cohort[self.column] if self.column else cohort.outcome.own_risk(scores)
+
+
+def fit_and_rate(
+    study: "Study", cohort: Cohort, split: Split, scores: Scores
+) -> tuple[RiskModel, Floats]:
+    """The model, and every row's risk. Rows that must be held out get theirs from other folds."""
+    model = _fit_risk(cohort, split, study.risk)
+    risk = model.risk(cohort, scores)
+    if model.encoder and (split.folds is not None or study.holds_out_risk):
+        for rows in held_out_folds(cohort, split):
+            risk[rows] = _fit_risk(cohort, split.without(rows), study.risk).risk(
+                cohort.take(rows), {}
+            )
+    return model, risk
+
+
+def _fit_risk(cohort: Cohort, split: Split, settings: blocks.Risk) -> RiskModel:
+    if isinstance(settings, blocks.ModelRisk):
+        return RiskModel()
+    if isinstance(settings, blocks.ColumnRisk):
+        _check_direction(cohort, settings)
+        return RiskModel(column=cohort.name(settings.column))
+    if isinstance(settings, blocks.PublishedRisk):
+        return _published(cohort, split, settings)
+    train = training_rows(split)
+    encoder = fit_encoder(cohort, settings.predictors or cohort.layout.features, train)
+    table = fit_logistic(
+        encoder.transform(cohort)[train], cohort.is_event[train], 2, settings.penalty
+    )
+    log_odds = table[:, 1] - table[:, 0]
+    slopes = log_odds[1:] / encoder.scale
+    intercept = float(log_odds[0] - (slopes * encoder.centre).sum())
+    return RiskModel(encoder.named(cohort), intercept, slopes.tolist())
+
+
+def _published(cohort: Cohort, split: Split, settings: blocks.PublishedRisk) -> RiskModel:
+    columns = [cohort.name(name) for name in settings.coefficients]
+    for name in columns:
+        if name in cohort.layout.levels:
+            raise InputError(f"risk.coefficients: {name!r} holds categories; code them as 0 and 1")
+        if np.isnan(cohort[name]).any():
+            training_rows(split)
+    fill = [typical_value(cohort, name, split.train) for name in columns]
+    return RiskModel(
+        Encoder(columns, fill, [], [], []).named(cohort),
+        settings.intercept,
+        list(settings.coefficients.values()),
+    )
+
+
+def _check_direction(cohort: Cohort, settings: blocks.ColumnRisk) -> None:
+    """An unstated direction is `higher`, unless the cohort plainly says otherwise."""
+    score = cohort[settings.column]
+    if settings.direction or not cohort.outcome.classes or not np.ptp(score):
+        return
+    if np.corrcoef(score, cohort.is_event)[0, 1] * np.sqrt(len(score)) < -4:
+        raise InputError(
+            f"events have lower values of {settings.column!r}; set risk.direction to lower if a "
+            "low score means high risk, or else to higher, and check data.event"
+        )
+
+
+def read_risk(path: Path) -> tuple[RiskModel, Floats]:
+    model = TypeAdapter(RiskModel).validate_python(read_metadata(path)["model"])
+    return model, read_parquet(path)["risk"].to_numpy()

@@ -1,0 +1,63 @@
+"""The fitted part of a model, and the scores and risks that it gives a cohort."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from selcp.cohort.cohort import Cohort
+from selcp.conformal.scores import Scores
+from selcp.learners.base import Predictor
+from selcp.model.encoding import Encoder
+from selcp.model.risk import RiskModel
+from selcp.numerics.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """The part of a model that is fitted on training rows."""
+
+    encoder: Encoder
+    predictor: Predictor
+    risk: RiskModel
+
+    def score(self, cohort: Cohort) -> "ScoredCohort":
+        matrix = self.encoder.transform(cohort)
+        scores = self.predictor.scores(matrix, cohort)
+        return ScoredCohort(self, cohort, matrix, scores, self.risk.risk(cohort, scores))
+
+
+@dataclass(frozen=True)
+class ScoredCohort:
+    """The rows of a cohort, and what a scorer makes of each."""
+
+    scorer: Scorer
+    cohort: Cohort
+    matrix: Floats
+    scores: Scores
+    risk: Floats
+
+    @property
+    def risk_column(self) -> str | None:
+        return self.scorer.risk.column
+
+    @property
+    def baseline_hazard(self) -> Floats | None:
+        return self.scorer.predictor.baseline
+
+    @property
+    def inputs(self) -> dict[str, Floats]:
+        cohort, levels = self.cohort, self.cohort.layout.levels
+        return {
+            name: cohort[name][:, None] == np.arange(1, len(levels[name]))
+            if levels.get(name)
+            else cohort[name]
+            for name in cohort.layout.inputs
+        }
+
+    def take(self, rows: Mask) -> "ScoredCohort":
+        if rows.all():
+            return self
+        scores = {name: values[rows] for name, values in self.scores.items()}
+        return ScoredCohort(
+            self.scorer, self.cohort.take(rows), self.matrix[rows], scores, self.risk[rows]
+        )

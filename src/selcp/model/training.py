@@ -1,0 +1,141 @@
+"""The steps from a split cohort to a Model. Scripts run them one by one, and `fit` in a row."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import (
+    Split,
+    divide_rest,
+    held_out_folds,
+    label_weights,
+    sample_test,
+    training_rows,
+)
+from selcp.conformal.policy import Policy
+from selcp.conformal.references import References
+from selcp.conformal.scores import Scores
+from selcp.learners.base import ModelKind, Predictor
+from selcp.model.answers import CohortAnswers
+from selcp.model.encoding import fit_model_inputs
+from selcp.model.model import Model, references_of, under_rule
+from selcp.model.risk import fit_and_rate
+from selcp.model.scorer import ScoredCohort, Scorer
+from selcp.numerics.arrays import Floats, Mask
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+
+@dataclass(frozen=True)
+class FittedSplit:
+    """One split of a study, with the model and what it makes of every row."""
+
+    model: Model
+    split: Split
+    scored: ScoredCohort
+
+    def answer_test(self) -> CohortAnswers:
+        test, counted, cohort = self.split.test, self.split.counted, self.scored.cohort
+        answered = self.model.answer(self.scored.take(test), counted[test])
+        if not cohort.outcome.weighs:
+            return answered
+        # Test patients who were drawn at random are censored as the whole cohort is.
+        alike = counted if cohort.given_parts is None else counted & test
+        weights = np.zeros(len(cohort))
+        weights[alike] = cohort.outcome.evidence_weights(self.scored.take(alike))
+        return replace(answered, weights=weights[test][answered.rows])
+
+
+def fit(study: "Study", cohort: Cohort, seed: int, sampled: Split | None = None) -> FittedSplit:
+    """`sampled` has the test patients, if they are not the study's own choice."""
+    sampled = sampled or sample_test(cohort, study.test_choice, seed)
+    split = divide_rest(cohort, sampled, study.drawn_parts, seed)
+    encoder = fit_model_inputs(study, cohort, split)
+    matrix = encoder.transform(cohort)
+    predictor, scores = fit_and_score(study, matrix, cohort, split, seed)
+    risk_model, risk = fit_and_rate(study, cohort, split, scores)
+    scored = ScoredCohort(Scorer(encoder, predictor, risk_model), cohort, matrix, scores, risk)
+    return assemble(study, split, scored, calibrate(study, split, scored, seed), seed)
+
+
+def fit_and_score(
+    study: "Study", matrix: Floats, cohort: Cohort, split: Split, seed: int
+) -> tuple[Predictor, Scores]:
+    """Training rows are left NaN, scored by the fit, or scored by fits that held them out."""
+    predictor = fit_predictor(study.model, matrix, cohort, split, seed)
+    if study.training_scores == "fitted" and split.folds is None:
+        return predictor, predictor.scores(matrix, cohort)
+    others = ~split.train
+    pieces = [(others, predictor.scores(matrix[others], cohort.take(others)))]
+    if split.folds is not None:  # these scores are references, so preprocessing is held out too
+        pieces += held_out_scores(
+            study.model,
+            lambda rest: fit_model_inputs(study, cohort, rest).transform(cohort),
+            cohort,
+            split,
+            seed,
+        )
+    elif study.training_scores == "held_out":
+        pieces += held_out_scores(study.model, lambda _: matrix, cohort, split, seed)
+    return predictor, pieced(pieces)
+
+
+def fit_predictor(
+    kind: ModelKind, matrix: Floats, cohort: Cohort, split: Split, seed: int
+) -> Predictor:
+    train = split.train
+    return kind.fit(matrix[train], cohort.take(train), split.counted[train], seed)
+
+
+def held_out_scores(
+    kind: ModelKind, inputs: Callable[[Split], Floats], cohort: Cohort, split: Split, seed: int
+) -> Iterator[tuple[Mask, Scores]]:
+    """Each fold of the training patients, with its scores from a fit on the others."""
+    for rows in held_out_folds(cohort, split):
+        training_rows(rest := split.without(rows))
+        matrix = inputs(rest)
+        yield (
+            rows,
+            fit_predictor(kind, matrix, cohort, rest, seed).scores(matrix[rows], cohort.take(rows)),
+        )
+
+
+def pieced(pieces: Iterable[tuple[Mask, Scores]]) -> Scores:
+    scores: Scores = {}
+    for rows, piece in pieces:
+        for name, values in piece.items():
+            if name not in scores:
+                scores[name] = np.full((len(rows), *values.shape[1:]), np.nan)
+            scores[name][rows] = values
+    return scores
+
+
+def calibrate(study: "Study", split: Split, scored: ScoredCohort, seed: int) -> References:
+    known = split.counted & ~split.test if scored.cohort.outcome.weighs else split.calibration
+    return references_of(
+        scored.take(known), split.calibration[known], study.strata, seed, study.censoring
+    )
+
+
+def assemble(
+    study: "Study", split: Split, scored: ScoredCohort, references: References, seed: int
+) -> FittedSplit:
+    """Learn the rule on the training rows, and gather what the study's methods need."""
+    cohort, rule, bag = scored.cohort, study.rule, None
+    if rule.basis == "train":
+        train = training_rows(split)
+        rule = rule.learn(scored.risk[train], cohort.outcome.event_weights(cohort.outcomes[train]))
+    references = under_rule(references, rule, scored, split.calibration)
+    densities = scored.scorer.predictor.class_densities
+    if densities and any(method.rescores for method in study.conformal.chosen):
+        known = ~split.test & split.counted
+        bag = replace(densities, points=scored.matrix[known], labels=cohort.outcomes[known])
+    weights = label_weights(cohort, split).tolist() if study.test_counts else None
+    policy = Policy(
+        study.conformal, rule, seed, study.strata, weights, study.calls, study.risk_sign
+    )
+    return FittedSplit(Model(cohort.layout, scored.scorer, policy, references, bag), split, scored)

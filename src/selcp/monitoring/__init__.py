@@ -1,0 +1,1 @@
+"""A model in service: drift, the check on later patients, and recalibration."""

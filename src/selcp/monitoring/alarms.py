@@ -1,0 +1,63 @@
+"""When scores began to rise: a conformal test martingale for each promise."""
+
+import numpy as np
+import pandas as pd
+
+from selcp.conformal.martingale import log_alarm_level, log_martingale
+from selcp.limits import FEWEST_SHOWN
+from selcp.model.answers import CohortAnswers
+from selcp.monitoring.guarantees import promises
+from selcp.numerics.arrays import Array
+from selcp.numerics.draws import distinct, row_keys, uniform
+
+MOST_POINTS = 200
+COLUMNS = ["stream", "patients", "date", "log10_evidence", "log10_alarm_level", "alarm"]
+
+
+def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
+    """Each stream after every few patients, so that no single patient's score can be read off.
+
+    `alarm` stays true once the evidence has reached the alarm level, between those points too.
+    """
+    ranking, cohort = answered.ranking, answered.cohort
+    policy, rows = ranking.policy, answered.counted
+    if cohort.outcome.weighs or policy.label_weights:
+        return pd.DataFrame(columns=COLUMNS)
+    # From the patient, so that earlier patients keep their place and draw as the file grows.
+    keys = cohort.keys if cohort.ids is None else row_keys([cohort.ids], len(cohort))
+    dates = np.full(len(cohort), np.datetime64("NaT"), "datetime64[D]") if days is None else days
+    order = np.argsort(dates, kind="stable")
+    if days is not None:  # a patient enters at their first visit, which later ones don't change
+        order = order[np.lexsort((cohort.keys[order], dates[order]))]
+        order = order[~np.isnat(dates[order])]
+        order = order[np.sort(np.unique(cohort.patients[order], return_index=True)[1])]
+    else:
+        order = order[rows[order]]
+    keys = distinct(keys[order])
+    in_turn = np.lexsort((uniform(keys, policy.seed, "order"), dates[order]))
+    order, draws = order[in_turn], uniform(keys, policy.seed, "monitor")[in_turn]
+    score = policy.conformal.scores[0]
+    scores = cohort.outcome.true_scores(ranking.scores, cohort.outcomes)[score]
+    streams, parts = promises(answered, by_side=policy.rule.basis == "fixed"), []
+    for stream in streams:
+        own = stream.members[order]
+        if (count := own.sum()) < FEWEST_SHOWN:
+            continue
+        known = ranking.references.values[score][stream.references]
+        evidence, level = (
+            log_martingale(known, scores[order[own]], draws[own]),
+            log_alarm_level(len(streams)),
+        )
+        step = max(FEWEST_SHOWN, -(-count // MOST_POINTS))
+        shown = np.append(np.arange(step, count - FEWEST_SHOWN + 1, step), count) - 1
+        alarm = np.maximum.accumulate(evidence) >= level
+        values = [
+            stream.name,
+            shown + 1,
+            dates[order[own]][shown],
+            evidence[shown] / np.log(10),
+            level / np.log(10),
+            alarm[shown],
+        ]
+        parts.append(pd.DataFrame(dict(zip(COLUMNS, values, strict=True))))
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)

@@ -1,0 +1,155 @@
+"""How a batch differs from the calibration patients, judged from summaries that expose nobody."""
+
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cohort import Cohort
+from selcp.errors import InputError
+from selcp.model.answers import CohortAnswers
+from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
+from selcp.names import find
+from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.intervals import kish_size
+from selcp.numerics.summary import Summary, summarise
+
+MOST_COMPARED = 20_000
+COLUMNS = [
+    *("kind", "name", "level", "measure", "known", "new", "standardised_difference"),
+    *("known_missing", "new_missing", "p_value", "shifted", "out_of_range"),
+]
+
+
+def summaries_of(patients: Cohort, names: list[str]) -> dict[str, Summary]:
+    return {
+        patients.name(name): summarise(patients[name], bool(patients.levels(name)))
+        for name in names
+    } | {name: summarise(values) for name, values in _details(patients).items()}
+
+
+def _details(patients: Cohort) -> dict[str, Floats]:
+    """What the outcome has besides a label, such as a time."""
+    if patients.known_outcomes is None or not patients.outcome.classes:
+        return {}
+    details = patients.outcome.details(patients.outcomes)
+    return {f"({name})": values for name, values in details.items()}
+
+
+def _thinned(values: Floats) -> Floats:
+    """More would take time, and show nothing more."""
+    if len(values) <= MOST_COMPARED:
+        return values
+    return values[np.random.default_rng(0).choice(len(values), MOST_COMPARED, replace=False)]
+
+
+def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) -> list[Any]:
+    level = (
+        levels[int(shift.code)]
+        if levels and shift.code is not None and 0 <= shift.code < len(levels)
+        else ""
+    )
+    return [
+        *(kind, name, level, "share" if levels else "median", shift.known, shift.batch),
+        *(shift.standardised_difference, shift.known_missing, shift.batch_missing, shift.p_value),
+        *(shift.is_clear, shift.is_out_of_range and kind != "risk" and not levels),
+    ]
+
+
+def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.DataFrame:
+    """Of each column, of the risk, and of the outcome where that is known.
+
+    A category is shown by the level that moved most. `shifted` is rare by chance over all rows.
+    """
+    cohort, counted, known = answered.cohort, answered.counted, answered.ranking.references
+    tests = len(summaries) + 1 + max(len(cohort.outcome.classes), 1)
+    rows = [
+        _row(
+            "feature",
+            name,
+            compare(summary, _thinned(cohort[name][counted]), tests),
+            cohort.levels(name),
+        )
+        for name, summary in summaries.items()
+        if find(name, cohort.values)
+    ]
+    rows += [
+        _row("outcome", name[1:-1], compare(summaries[name], _thinned(values[counted]), tests))
+        for name, values in _details(cohort).items()
+        if name in summaries
+    ]
+    risk = _thinned(answered.patients.risk[counted])
+    rows.append(_row("risk", "risk", compare(summarise(_thinned(known.risk)), risk, tests)))
+    if cohort.known_outcomes is None or not counted.any():
+        return pd.DataFrame(rows, columns=COLUMNS)
+    if not cohort.outcome.classes:
+        rows.append(
+            _row(
+                "outcome",
+                "outcome",
+                compare(summarise(known.outcomes), cohort.outcomes[counted], tests),
+            )
+        )
+    weights = np.ones(len(cohort)) if answered.weights is None else answered.weights
+    # Under the worst case, references have no weights, and their rates are not known.
+    known_weights = known.extra.get("weight", np.ones(len(known)) * (known.outcomes >= 0).all())
+    for label, name in enumerate(cohort.outcome.classes):
+        before, after = (
+            _rate(known.outcomes == label, known_weights),
+            _rate(cohort.labels[counted] == label, weights[counted]),
+        )
+        rows.append(
+            [
+                "outcome",
+                "outcome",
+                name,
+                "share",
+                before[0],
+                after[0],
+                *_change(before, after, tests),
+            ]
+        )
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _rate(members: Array, weights: Floats) -> tuple[float, float]:
+    """A share, and the number of patients that it is worth."""
+    if not weights.any():
+        return np.nan, np.nan
+    return float(weights @ members / weights.sum()), kish_size(weights)
+
+
+def _change(before: tuple[float, float], after: tuple[float, float], tests: int) -> list[Any]:
+    """By Cohen's h, whose variance does not depend on the share."""
+    effect = 2 * float(np.arcsin(min(after[0], 1) ** 0.5) - np.arcsin(min(before[0], 1) ** 0.5))
+    p_value = 2 * NormalDist().cdf(-abs(effect) / (1 / before[1] + 1 / after[1]) ** 0.5)
+    is_clear = p_value <= FALSE_SHIFTS / tests and abs(effect) >= LEAST_EFFECT
+    return [effect, np.nan, np.nan, p_value, is_clear, False]
+
+
+def in_words(drift: pd.DataFrame) -> list[str]:
+    """Each clear shift, with both figures."""
+    lines = []
+    for row in drift[drift["shifted"] | drift["out_of_range"]].itertuples():
+        form = "{:.0%}" if row.measure == "share" else "{:.4g}"
+        name = f"{row.name}={row.level}" if row.level else row.name
+        figures = [f"{row.measure} {form.format(row.new)}, against {form.format(row.known)}"] * (
+            row.new == row.new
+        )
+        if abs(row.new_missing - row.known_missing) > 0.05:
+            figures.append(f"{row.new_missing:.0%} missing, against {row.known_missing:.0%}")
+        lines.append(f"{name} ({'; '.join(figures)})")
+    return lines
+
+
+def shifts_of(summaries: dict[str, Summary], answered: CohortAnswers, accept_shift: bool) -> str:
+    """The clear shifts in words. One that looks like a change of unit stops the batch."""
+    drift = drift_table(summaries, answered)
+    if drift["out_of_range"].any() and not accept_shift:
+        raise InputError(
+            f"nearly all of this batch lies where the calibration patients hardly did: "
+            f"{', '.join(in_words(drift[drift['out_of_range']]))}. Has the unit changed? Correct "
+            "the column, or pass --accept-shift (in Python, accept_shift=True) if it is right"
+        )
+    return ", ".join(in_words(drift))

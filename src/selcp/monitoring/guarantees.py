@@ -1,0 +1,171 @@
+"""Whether a model's promises hold among labelled patients whom it has not seen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from selcp.conformal.coverage_test import verdict
+from selcp.conformal.policy import Policy
+from selcp.conformal.ranking import Taxonomy
+from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.references import named_strata
+from selcp.evaluation.tallying import PatientTallies, breakdowns
+from selcp.model.answers import CohortAnswers
+from selcp.numerics.arrays import Mask
+from selcp.numerics.intervals import kish_size, wilson
+from selcp.outcomes.base import Outcome
+
+HOLDS, FAILS, TOO_FEW = "holds", "fails", "too few patients to tell"
+
+
+@dataclass(frozen=True)
+class Check:
+    """The result of a check. Of the file's `rows`, those `left_out` are counted by reason, and
+    the others are of `patients`. The `unread` are those left out for a value that is unusable.
+    `certain_risk` is 1 or 100 if the risk is a probability.
+
+    `coverage` has a row and a `verdict` for each promise; `answers` is a study's coverage table
+    for these patients. `monitor` is empty where there is no martingale, and `notes` say why.
+    """
+
+    model_id: str
+    outcome: Outcome
+    policy: Policy
+    certain_risk: float | None
+    rows: int
+    pending: int
+    left_out: dict[str, int]
+    unread: int
+    patients: int
+    notes: list[str]
+    coverage: pd.DataFrame
+    answers: pd.DataFrame
+    risk_model: pd.DataFrame
+    risk_curves: pd.DataFrame
+    thresholds: pd.DataFrame
+    drift: pd.DataFrame
+    monitor: pd.DataFrame
+
+    @property
+    def verdict(self) -> str:
+        verdicts = set(self.coverage["verdict"])
+        return FAILS if FAILS in verdicts else HOLDS if verdicts == {HOLDS} else TOO_FEW
+
+    @property
+    def is_mostly_unread(self) -> bool:
+        """As after a change of coding. The verdict is then of the few that were read."""
+        return 2 * self.unread > self.rows - self.pending
+
+    @property
+    def needs_attention(self) -> bool:
+        unit_changed = bool(self.drift["out_of_range"].any())
+        return self.verdict == FAILS or unit_changed or self.is_mostly_unread
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)
+        }
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A group for which the method promises coverage: its patients, and their references."""
+
+    name: str
+    side: str
+    level: str
+    taxonomy: Taxonomy
+    stratum: Mask
+    members: Mask
+    references: Mask
+
+
+def promises(answered: CohortAnswers, by_side: bool = True) -> list[Promise]:
+    """Without `by_side`, one group of everyone stands in for the sides."""
+    ranking, cohort, found = answered.ranking, answered.cohort, {}
+    known, policy = ranking.references, ranking.policy
+    everyone = (np.ones(len(cohort), dtype=bool), known.usable)
+    sides = {
+        name: (answered.sides.side == side, references)
+        for side, (name, references) in reversed(
+            list(enumerate(zip(policy.side_names, answered.sides.references, strict=True)))
+        )
+    }
+    labels = {
+        name: (cohort.labels == y, known.outcomes == y)
+        for y, name in enumerate(cohort.outcome.classes)
+    }
+    for key, subgroup in named_strata(cohort, policy.strata).items():
+        stratum, peers = ranking.batch.strata == key, known.usable & (known.strata == key)
+        for taxonomy in policy.conformal.chosen[0].taxonomies:
+            for side, near in (
+                sides if taxonomy.by_side and by_side else {"all": everyone}
+            ).items():
+                for level, alike in (labels if taxonomy.by_class else {"": everyone}).items():
+                    name = "/".join(filter(None, [side, level, subgroup]))
+                    members, references = stratum & near[0] & alike[0], peers & near[1] & alike[1]
+                    found[name] = Promise(name, side, level, taxonomy, stratum, members, references)
+    return list(found.values())
+
+
+def counts_of(answered: CohortAnswers, rows: Mask | None = None) -> pd.DataFrame:
+    """The tally of the counted patients, or of those among `rows`."""
+    chosen = answered if rows is None else replace(answered, counted=answered.counted & rows)
+    return PatientTallies.from_answers(chosen, answered.cohort).counts(
+        breakdowns(answered.cohort, [])
+    )
+
+
+def promise_table(answered: CohortAnswers) -> pd.DataFrame:
+    outcome, ranking = answered.cohort.outcome, answered.ranking
+    tables: dict[bytes, pd.DataFrame] = {}
+    rows = []
+    for promise in promises(answered):
+        if (key := promise.stratum.tobytes()) not in tables:
+            counts = counts_of(answered, promise.stratum)
+            tables[key] = coverage_table(counts, outcome).assign(patients=outcome.hits(counts)[2])
+        table = tables[key]
+        row = (
+            table[(table["side"] == promise.side) & (table["level"] == promise.level)]
+            .iloc[0]
+            .to_dict()
+        )
+        weights = ranking.reference_weights(promise.taxonomy, promise.references)
+        row |= {
+            "group": promise.name,
+            "promise": outcome.noun,
+            "references": len(weights),
+            "worth": kish_size(weights),
+        }
+        if answered.weights is not None and not answered.weights.any():
+            row |= dict.fromkeys(["coverage", "ci_low", "ci_high"], np.nan)
+        rows.append(row)
+        if promise.taxonomy == Taxonomy(by_side=True) and not np.isnan(
+            row.get("bound_coverage", np.nan)
+        ):
+            low, high = map(float, wilson(row["bound_coverage"], row["patients"]))
+            bound = {
+                "promise": "bound",
+                "coverage": row["bound_coverage"],
+                "ci_low": low,
+                "ci_high": high,
+            }
+            rows.append(
+                row | bound | dict.fromkeys(["covered", "coverage_worst", "coverage_best"], np.nan)
+            )
+    alpha, columns = (
+        ranking.policy.conformal.alpha,
+        ["group", "promise", "n", "covered", "coverage", "ci_low", "ci_high"],
+    )
+    for row in rows:
+        row["verdict"], row["p_value"] = verdict(
+            row["coverage"], row["patients"], row["worth"], alpha, len(rows)
+        )
+    columns += ["coverage_worst", "coverage_best"] * outcome.weighs + [
+        "references",
+        "verdict",
+        "p_value",
+    ]
+    return pd.DataFrame(rows, columns=columns).astype({"covered": "Int64"})

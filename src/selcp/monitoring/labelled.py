@@ -1,0 +1,185 @@
+"""Labelled patients for a saved model, read as its study read its cohort."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.copies import suspect_copies
+from selcp.cohort.intake import Intake
+from selcp.errors import InputError
+from selcp.files.atomic import sha256_of
+from selcp.files.measurements import missing_codes
+from selcp.files.table import Table
+from selcp.model.answers import CohortAnswers
+from selcp.model.folder import About
+from selcp.model.model import Model
+from selcp.model.scorer import ScoredCohort
+from selcp.names import find
+from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.draws import distinct, random_visit, uniform
+from selcp.outcomes.data import Data
+from selcp.study.forms import build
+
+Source: TypeAlias = pd.DataFrame | str | Path
+OVERLAP = (
+    "Patients who trained or calibrated the model would flatter it. Its own file is refused; any "
+    "other overlap is yours to avoid."
+)
+_PENDING = [
+    "pending",
+    "awaiting",
+    "awaited",
+    "in progress",
+    "not yet known",
+    "tbd",
+    "unknown",
+    "待定",
+]
+_PENDING_REASON = "outcome pending"
+
+
+@dataclass(frozen=True)
+class LabelledPatients:
+    """The usable rows of a table, of which `counted` marks one for each patient."""
+
+    table: Table
+    sha256: str | None
+    patients: ScoredCohort
+    counted: Mask
+    doubtful: Mask
+    pending: int
+    left_out: dict[str, int]
+    notes: list[str]
+
+    def days(self, column: str, date_format: str | None) -> Array:
+        return np.asarray(self.table.dates(column, date_format)[self.patients.cohort.rows - 1])
+
+    def answered_by(self, model: Model) -> CohortAnswers:
+        """With the weights that measuring these patients needs."""
+        answered, outcome = (
+            model.answer(self.patients, self.counted, self.doubtful),
+            model.layout.outcome,
+        )
+        if not (outcome.weighs and answered.counted.any()):
+            return answered
+        weights = np.zeros(len(answered.counted))
+        weights[answered.counted] = outcome.evidence_weights(
+            answered.patients.take(answered.counted)
+        )
+        return replace(answered, weights=weights)
+
+    def holds_draws(self, tie_breaks: Floats, seed: int) -> bool:
+        """A reference's tie-break is drawn from their id and inputs, so it finds them again."""
+        cohort = self.patients.cohort
+        if cohort.ids is None and not _mostly_differ(cohort.keys[self.counted]):
+            return False
+        draws = uniform(distinct(cohort.keys), seed, "calibration")
+        return bool(np.isin(tie_breaks, draws).mean() > 0.9)
+
+    def repeats_references(self, model: Model) -> bool:
+        """Their risks find them too, under other ids or none."""
+        known, risks = (
+            risk.astype(np.float32) for risk in (model.references.risk, self.patients.risk)
+        )
+        same_risks = _mostly_differ(risks[self.counted]) and np.isin(known, risks).mean() > 0.9
+        return bool(same_risks) or self.holds_draws(model.references.tie_break, model.policy.seed)
+
+    def is_own_study(self, model: Model, provenance: dict[str, Any]) -> bool:
+        if self.sha256 and self.sha256 == provenance.get("input_sha256"):
+            return True
+        if "parent" in provenance:
+            return self.holds_draws(np.array(provenance["study_draws"]), model.policy.seed)
+        return self.repeats_references(model)
+
+    def holding_codes(self) -> Mask:
+        """The rows with a number such as 999, which a study would have stopped at."""
+        cohort = self.patients.cohort
+        coded = [
+            np.isin(values, np.array(missing_codes(self.table, name, values), dtype=float))
+            for name, values in cohort.values.items()
+        ]
+        return np.asarray(self.doubtful & np.any(coded, axis=0))
+
+
+def _mostly_differ(values: Array) -> bool:
+    """Coarse values match by chance."""
+    return len(np.unique(values)) >= 0.9 * len(values)
+
+
+def read_labelled(
+    model: Model, about: About, source: Source, outcome: str | None, options: dict[str, str | None]
+) -> LabelledPatients:
+    data = _outcome_keys(about, outcome)
+    intake = _with_pending(about.intake, data)
+    if isinstance(source, pd.DataFrame):
+        table, sha256 = intake.table_of(source), None
+    else:
+        table, sha256 = intake.read(Path(source), options), sha256_of(Path(source))
+    arrivals = intake.admit(table, model.other_columns)
+    reasons, kind, notes = arrivals.reasons, model.layout.outcome, []
+    y, gaps = kind.read_again(
+        table, data, np.isin(np.arange(len(table)), list(table.faults), invert=True)
+    )
+    for gap in gaps:
+        is_outcome = gap.column == data.outcome
+        reasons.add(gap.rows, _PENDING_REASON if is_outcome else f"missing {gap.called}")
+    if not reasons.usable.any():
+        why, count = [*Counter(reasons.text).most_common(1), ("no rows", 0)][0]
+        raise InputError(f"no row has both an outcome and usable inputs ({count:,} for: {why})")
+    cohort = replace(arrivals.cohort, outcomes=y).take(reasons.usable)
+    columns = [
+        *(cohort[name] for name in cohort.layout.inputs),
+        *kind.details(cohort.outcomes).values(),
+    ]
+    if cohort.ids is None and data.duplicates != "keep":
+        copies = suspect_copies(columns, cohort.labels, bool(kind.classes))
+        if copies or data.duplicates:
+            cohort = replace(cohort, layout=replace(cohort.layout, copies_are_one_patient=True))
+            notes.append("Rows that are copies of each other count as one patient.")
+    # A reason can quote a cell, which a summary must not.
+    left_out = Counter(reason.split(": ")[0] for reason in reasons.text[~reasons.usable])
+    return LabelledPatients(
+        table,
+        sha256,
+        model.scorer.score(cohort),
+        random_visit(cohort.patients, cohort.keys, model.policy.seed),
+        arrivals.doubtful[reasons.usable],
+        left_out.pop(_PENDING_REASON, 0),
+        dict(left_out),
+        notes,
+    )
+
+
+def _outcome_keys(about: About, column: str | None) -> Data:
+    outcome, stored = (
+        about.intake.layout.outcome,
+        about.provenance.get("parameters", {}).get("data"),
+    )
+    if not (stored or column):
+        raise InputError(
+            "this model does not record which column holds the outcome; name it with --outcome"
+        )
+    keys = stored or {
+        "path": "",
+        "event": [outcome.classes[event] for event in outcome.events] or None,
+    }
+    data: Data = build("data", keys | ({"outcome": column} if column else {}))
+    return data
+
+
+def _with_pending(intake: Intake, data: Data) -> Intake:
+    values = [
+        *intake.layout.outcome.classes,
+        *data.expected_words,
+        *(getattr(data, "censored", None) or []),
+    ]
+    key = find(data.outcome, intake.missing_values) or data.outcome
+    words = [
+        *intake.missing_values.get(key, []),
+        *(word for word in _PENDING if not find(word, values)),
+    ]
+    return replace(intake, missing_values=intake.missing_values | {key: words})

@@ -1,0 +1,131 @@
+"""Keeping a model's predictor and rule, and replacing its references with a new site's."""
+
+from dataclasses import replace
+
+import numpy as np
+from pydantic import ValidationError
+
+from selcp.conformal.planning import patients_to_yield
+from selcp.conformal.policy import Conformal, Policy
+from selcp.errors import InputError
+from selcp.evaluation.references import reference_counts, scarce_strata
+from selcp.limits import FEWEST_SHOWN
+from selcp.model.folder import About, Opened
+from selcp.model.model import DOUBTFUL, Model, references_of, under_rule
+from selcp.model.scorer import ScoredCohort
+from selcp.monitoring.drift import shifts_of, summaries_of
+from selcp.monitoring.labelled import LabelledPatients
+from selcp.settings import explain
+from selcp.study.refusals import answering_problems
+
+
+def recalibrate(
+    opened: Opened,
+    labelled: LabelledPatients,
+    method: str | None,
+    alpha: float | None,
+    accept_shift: bool,
+) -> tuple[Model, About, list[str]]:
+    """The new model, and what its maker should know."""
+    model, about, parent = opened
+    if labelled.is_own_study(model, about.provenance):
+        raise InputError(
+            "these are the patients of the model's own study, and a model flatters those who "
+            "trained it; recalibrate on others, or rerun the study"
+        )
+    policy = _policy(model, method, alpha)
+    shifts = shifts_of(about.summaries, labelled.answered_by(model), accept_shift)
+    # As references, they would widen the ranges, and vouch for their like from then on.
+    stray = labelled.counted & (labelled.holding_codes() if accept_shift else labelled.doubtful)
+    patients = labelled.patients.take(labelled.counted & ~stray)
+    if not len(patients.risk):
+        raise InputError(f"no patient is left, since each has {DOUBTFUL}; check the units")
+    if (
+        model.layout.outcome.weighs
+        and not np.asarray(model.layout.outcome.evidence_weights(patients)).any()
+    ):
+        raise InputError(
+            "too few of these patients are followed to the model's horizon; wait for more follow-up"
+        )
+    everyone = np.ones(len(patients.risk), dtype=bool)
+    references = references_of(
+        patients, everyone, policy.strata, policy.seed, policy.conformal.censoring
+    )
+    new = Model(model.layout, model.scorer, policy, under_rule(references, policy.rule, patients))
+    left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
+    notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
+    if shifts:
+        notes.append(
+            f"These patients differ clearly from the earlier references: {shifts}. If a unit or "
+            "a coding has changed, correct it and recalibrate again."
+        )
+    notes += [*labelled.notes, *_shortages(new, patients)]
+    notes += [
+        f"{name} has fewer than {FEWEST_SHOWN} references, so nothing is ruled out for "
+        "its patients."
+        for name in scarce_strata(model, patients.cohort)
+    ]
+    origin = {"parent": parent, "recalibrated_on": labelled.sha256}
+    study_draws = {"study_draws": np.sort(model.references.tie_break)[:50].tolist()}
+    about = replace(
+        about,
+        intake=replace(about.intake, ranges=_widened(about.intake.ranges, patients)),
+        caveats=[],  # they were about the study's references
+        provenance=study_draws | about.provenance | origin,
+        summaries=summaries_of(patients.cohort, [*model.layout.inputs, *model.other_columns]),
+    )
+    return new, about, notes
+
+
+def _policy(model: Model, method: str | None, alpha: float | None) -> Policy:
+    """The new references are the site's own mix of labels, so they need no label weights."""
+    changes = {"quantile": "exact"} | ({"methods": [method]} if method else {})
+    try:
+        conformal = Conformal.model_validate(
+            dict(model.policy.conformal) | changes | ({} if alpha is None else {"alpha": alpha})
+        )
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    if conformal.chosen[0].rescores:
+        raise InputError(
+            f"the method {conformal.methods[0]} has no references to replace; add --method guarded"
+        )
+    for problem in answering_problems(
+        type(model.layout.outcome), conformal, model.policy.rule, True, None
+    ):
+        raise InputError(problem)
+    return replace(model.policy, conformal=conformal, label_weights=None, mend=True)
+
+
+def _widened(
+    ranges: dict[str, tuple[float, float]], patients: ScoredCohort
+) -> dict[str, tuple[float, float]]:
+    """The references now vouch for the site's values, though not for a few stray ones."""
+    widened = dict(ranges)
+    for name in ranges.keys() & patients.cohort.values.keys():
+        values = np.sort(patients.cohort[name][~np.isnan(patients.cohort[name])])
+        if len(values) >= 2 * FEWEST_SHOWN:
+            low, high = values[FEWEST_SHOWN - 1], values[-FEWEST_SHOWN]
+            widened[name] = min(ranges[name][0], float(low)), max(ranges[name][1], float(high))
+    return widened
+
+
+def _shortages(model: Model, patients: ScoredCohort) -> list[str]:
+    """Each group that has too few references, and how many more patients would do."""
+    ranking, lines = model.compare(patients), []
+    for _, *group, count in reference_counts(ranking, patients.cohort).itertuples(index=False):
+        if count < ranking.needed:
+            more = (
+                f"none of these {len(patients.risk):,} patients is in it, so find "
+                f"{ranking.needed} who are"
+            )
+            if count:
+                enough = patients_to_yield(
+                    ranking.needed - count, min(count / len(patients.risk), 0.999), 0.9
+                )
+                more = f"about {enough:,} more patients like these would do, 9 times in 10"
+            name = ", ".join(filter(None, group)) or "everyone"
+            lines.append(
+                f"{name} has {count} of the {ranking.needed} references that it needs; {more}."
+            )
+    return lines

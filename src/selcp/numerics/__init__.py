@@ -1,0 +1,1 @@
+"""Plain numerics on arrays: Newton's method, regression, splines, intervals, seeded draws."""

@@ -1,0 +1,51 @@
+"""What outcomes and learners may know of patients. A cohort, scored or not, provides it."""
+
+from typing import Any, Protocol
+
+from selcp.conformal.scores import Scores
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
+
+
+class Patients(Protocol):
+    """`patients` numbers the patient of each row, and `outcomes` are as `outcome` holds them."""
+
+    @property
+    def outcome(self) -> Any: ...
+
+    @property
+    def outcomes(self) -> Array: ...
+
+    @property
+    def is_event(self) -> Mask: ...
+
+    @property
+    def patients(self) -> Ints: ...
+
+    def __getitem__(self, name: str) -> Floats: ...
+
+    def name(self, name: str) -> str: ...
+
+
+class ScoredPatients(Protocol):
+    """Patients with what a model makes of each."""
+
+    @property
+    def cohort(self) -> Patients: ...
+
+    @property
+    def scores(self) -> Scores: ...
+
+    @property
+    def risk(self) -> Floats: ...
+
+    @property
+    def risk_column(self) -> str | None:
+        """The column that holds the risk, unless the risk is computed."""
+
+    @property
+    def baseline_hazard(self) -> Floats | None:
+        """The model's cumulative hazard on `time_grid`, if it has one."""
+
+    @property
+    def inputs(self) -> dict[str, Floats]:
+        """The columns that the model reads. A category has an indicator for each later level."""

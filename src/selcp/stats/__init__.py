@@ -1,1 +1,0 @@
-"""Statistics on arrays: regression, densities, draws and intervals."""

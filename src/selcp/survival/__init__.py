@@ -1,0 +1,1 @@
+"""Censored follow-up: Kaplan-Meier, Cox regression and censoring weights."""

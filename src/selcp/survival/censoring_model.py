@@ -1,0 +1,121 @@
+"""The saved model of censoring, which weighs a patient by `W(t, x) = 1 / max(G(t|x), 0.05)`."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from selcp.numerics.arrays import Floats, Ints, settle
+from selcp.survival.curves import STEPS, UNKNOWN, labels_at, time_grid
+
+# Each feature is one numeric column, or a matrix of the indicators of one category.
+Columns = Mapping[str, Floats]
+
+LEAST_CHANCE = 0.05
+# In standard deviations: a stray value must not set a squared term.
+FARTHEST = 4.0
+LOG_RATIO_LIMIT = 30.0
+PATIENTS_AT_ONCE = 2**12
+
+
+def each_column(columns: Columns, features: Sequence[str]) -> Iterator[Floats]:
+    for name in features:
+        yield from np.atleast_2d(np.asarray(columns[name], dtype=np.float64).T)
+
+
+def standardised(column: Floats, centre: float, scale: float) -> Floats:
+    """A missing value counts as the mean."""
+    return np.where(np.isnan(column), 0.0, np.clip((column - centre) / scale, -FARTHEST, FARTHEST))
+
+
+@dataclass(frozen=True)
+class CensoringModel:
+    """A Cox model of being censored, known only on the steps of `time_grid(horizon)`.
+
+    The censorings of a step are kept as `jump_counts` equal jumps of `jump_sizes`, with the sum
+    and the sum of squares of the real ones. So one large tied jump stays one jump, and
+    `G = prod(1 - jump * ratio)` is kept, where `exp(-sum)` would be far off.
+
+    `columns` must hold at least one column, if only to count the patients.
+    """
+
+    horizon: float
+    features: list[str]
+    # One entry for each column of the features.
+    centres: list[float]
+    scales: list[float]
+    linear: list[float]
+    squared: list[float]
+    offset: float = 0.0
+    # One entry for each step.
+    jump_sizes: list[float] = field(default_factory=lambda: [0.0] * STEPS)
+    jump_counts: list[float] = field(default_factory=lambda: [0.0] * STEPS)
+    # Over the patients of the fit, with 0 for the unknown. It should be near 1.
+    mean_weight: float = 1.0
+    # The feature that was left out because it fixed the length of follow-up.
+    dropped: str | None = None
+
+    def with_jumps(self, times: Floats, jumps: Floats) -> "CensoringModel":
+        step = np.searchsorted(time_grid(self.horizon)[1:], times, "right")
+        sums, squares = (np.bincount(step, jumps**power, STEPS) for power in (1, 2))
+        sizes = squares / np.where(sums > 0, sums, 1)
+        counts = sums / np.where(sums > 0, sizes, 1)
+        return replace(self, jump_sizes=sizes.tolist(), jump_counts=counts.tolist())
+
+    def at_horizon(self, columns: Columns) -> Floats:
+        """W(horizon, x): a new patient's own weight."""
+        ratios = self.ratios(columns)
+        return self._at(ratios, np.full(len(ratios), self.horizon))
+
+    def at_times(self, columns: Columns, time: Floats) -> Floats:
+        """W(min(time, horizon), x), interpolated between grid points."""
+        return self._at(self.ratios(columns), np.minimum(time, self.horizon))
+
+    def weights(self, columns: Columns, time: Floats, status: Ints) -> Floats:
+        """`at_times`, with 0 for an unknown label. For a new cohort, fit a new model instead."""
+        known = labels_at(time, status, self.horizon) != UNKNOWN
+        return np.where(known, self.at_times(columns, time), 0.0)
+
+    def on_grid(self, columns: Columns) -> Callable[[slice], Floats]:
+        """A function from a slice of these patients to their W at each of the 101 grid points."""
+        ratios = self.ratios(columns)
+        return lambda rows: _inverse(self._log_chances(ratios[rows])[1])
+
+    def ratios(self, columns: Columns) -> Floats:
+        """Each patient's hazard of censoring, relative to the baseline."""
+        total: Floats = np.full(len(next(iter(columns.values()))), -self.offset)
+        terms = zip(self.centres, self.scales, self.linear, self.squared, strict=True)
+        for column, (centre, scale, linear, squared) in zip(
+            each_column(columns, self.features), terms, strict=True
+        ):
+            value = standardised(column, centre, scale)
+            total += value * (linear + squared * value)
+        return np.exp(np.clip(total, -LOG_RATIO_LIMIT, LOG_RATIO_LIMIT))
+
+    def _log_chances(self, ratios: Floats) -> tuple[Floats, Floats]:
+        """Of passing one jump of each step, and of reaching each grid point."""
+        one_jump = np.log(np.maximum(1 - ratios[:, None] * self.jump_sizes, LEAST_CHANCE / 2))
+        reaching = np.zeros((len(ratios), STEPS + 1))
+        np.cumsum(one_jump * self.jump_counts, axis=1, out=reaching[:, 1:])
+        return one_jump, reaching
+
+    def _at(self, ratios: Floats, time: Floats) -> Floats:
+        grid = time_grid(self.horizon)
+        point = np.maximum(np.searchsorted(grid, time, "right") - 1, 0)
+        step = np.minimum(point, STEPS - 1)
+        # A step's only jump is most likely at the patient's own, tied, time: it is not yet passed.
+        others = np.maximum(np.array(self.jump_counts)[step] - 1, 0)
+        passed = others * (time - grid[point]) / grid[1]
+        log_chance = np.empty(len(ratios))
+        for start in range(0, len(ratios), PATIENTS_AT_ONCE):
+            rows = slice(start, start + PATIENTS_AT_ONCE)
+            one_jump, reaching = self._log_chances(ratios[rows])
+            each = np.arange(len(reaching))
+            log_chance[rows] = (
+                reaching[each, point[rows]] + passed[rows] * one_jump[each, step[rows]]
+            )
+        return _inverse(log_chance)
+
+
+def _inverse(log_chance: Floats) -> Floats:
+    return settle(np.exp(-np.maximum(log_chance, np.log(LEAST_CHANCE))))

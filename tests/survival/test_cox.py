@@ -1,0 +1,94 @@
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+from simulated_follow_up import HORIZON, followed
+from statsmodels.duration.hazard_regression import PHReg
+
+from selcp.survival import cox
+from selcp.survival.cox import baseline_hazard, cox_information, fit_cox
+from selcp.survival.curves import cumulative_incidence, time_grid
+from selcp.survival.hazards import CauseHazards, fit_hazards
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+@pytest.mark.parametrize("censoring", ["none", "by risk", "tied"])
+def test_the_fit_and_its_covariance_match_statsmodels(censoring, monkeypatch):
+    monkeypatch.setattr(cox, "CELLS_AT_ONCE", 128)
+    x, time, status, _ = followed(np.random.default_rng(0), 300, censoring)
+    oracle = PHReg(time, x, status, ties="efron").fit()
+    found = fit_cox(x, time, status == 1, 0.0)
+    np.testing.assert_allclose(found, oracle.params, rtol=1e-6)
+    covariance = np.linalg.inv(cox_information(x, time, status == 1, found, 0.0))
+    np.testing.assert_allclose(covariance, oracle.cov_params(), rtol=1e-5)
+
+
+def test_the_penalty_is_half_the_squared_length():
+    x, time, status, _ = followed(np.random.default_rng(1), 200, "tied")
+    oracle, found = PHReg(time, x, status, ties="efron"), fit_cox(x, time, status == 1, 25.0)
+    np.testing.assert_allclose(oracle.score(found), 25 * found, rtol=1e-6)
+    information = cox_information(x, time, status == 1, found, 25.0)
+    np.testing.assert_allclose(information, 25 * np.eye(2) - oracle.hessian(found))
+
+
+def test_units_and_constant_columns_do_not_change_the_fit():
+    x, time, status, _ = followed(np.random.default_rng(2), 200)
+    odd = np.column_stack([1e6 * x[:, 0], 1990 + 1e-3 * x[:, 1], np.full(200, 0.1), np.zeros(200)])
+    found = fit_cox(odd, time, status == 1, 0.0) * [1e6, 1e-3, 1, 1]
+    np.testing.assert_allclose(found, [*fit_cox(x, time, status == 1, 0.0), 0, 0], rtol=1e-6)
+
+
+def test_the_baseline_is_breslows_or_efrons():
+    x, time, status, _ = followed(np.random.default_rng(3), 100, "tied")
+    ratio, is_event = np.exp(x[:, 0]), status == 1
+    times, breslow = baseline_hazard(x[:, 0], time, is_event)
+    efron = baseline_hazard(x[:, 0], time, is_event, efron=True)[1]
+    np.testing.assert_array_equal(times, np.unique(time[is_event]))
+    for moment, plain, adjusted in zip(times, breslow, efron, strict=True):
+        at_risk, tied = ratio[time >= moment].sum(), ratio[is_event & (time == moment)]
+        assert plain == pytest.approx(len(tied) / at_risk)
+        assert adjusted == pytest.approx(
+            sum(1 / (at_risk - gone * tied.mean()) for gone in range(len(tied)))
+        )
+
+
+@pytest.mark.parametrize("competing", [False, True])
+def test_the_risk_is_the_true_cumulative_incidence(competing):
+    x, time, status, _ = followed(np.random.default_rng(4), 40_000, competing=competing)
+    model = fit_hazards(x, time, status, HORIZON, 1.0)
+    event, other = np.exp(x @ [0.8, -0.4]) / 10, competing * np.exp(0.5 * x[:, 1]) / 12
+    truth = event / (event + other) * -np.expm1(-(event + other) * HORIZON)
+    assert np.abs(model.risk(x) - truth).mean() < 0.005
+    hazard = model.baseline[50] * np.exp(model.log_hazard(x))
+    assert np.median(hazard / (event * time_grid(HORIZON)[50])) == pytest.approx(1, abs=0.03)
+
+
+@pytest.mark.parametrize(("censoring", "competing"), [("tied", False), ("light", True)])
+def test_without_features_the_risk_is_the_observed_one(censoring, competing):
+    x, time, status, _ = followed(np.random.default_rng(5), 3000, censoring, competing)
+    risk = fit_hazards(x[:, :0], time, status, HORIZON, 1.0).risk(x[:1, :0])
+    assert risk == pytest.approx(cumulative_incidence(time, status, [HORIZON]).risk, abs=0.001)
+
+
+@pytest.mark.parametrize("competing", [False, True])
+def test_a_saved_model_gives_a_patient_the_same_bits_alone(competing):
+    x, time, status, _ = followed(np.random.default_rng(6), 60, competing=competing)
+    model = fit_hazards(x, time, status, HORIZON, 1.0)
+    loaded = CauseHazards(**json.loads(json.dumps(asdict(model), allow_nan=False)))
+    assert [loaded.risk(row[None])[0] for row in x] == model.risk(x).tolist()
+    assert [loaded.log_hazard(row[None])[0] for row in x] == model.log_hazard(x).tolist()
+
+
+@pytest.mark.parametrize("penalty", [0.0, 1.0])
+@pytest.mark.parametrize(
+    "status", [[], [1], [0], [2], [0] * 30, [1] * 30, [2] * 30, [1, 2] * 15, [1] + [0] * 29]
+)
+def test_separated_or_empty_cohorts_give_finite_risks(status, penalty):
+    time = np.arange(len(status), dtype=float)
+    x = np.column_stack([-time, -time, time * 0])
+    model = fit_hazards(x, time, np.array(status, dtype=int), HORIZON, penalty)
+    risk = model.risk(np.array([[0, 0, 0], [1e9, 0, 0], [-1e9, 0, 0]]))
+    assert ((risk >= 0) & (risk <= 1)).all()
+    assert risk.any() == (1 in status)
