@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from selcp.errors import InputError
-from selcp.names import find, listing, suggestion
+from selcp.names import find, fold, listing, suggestion
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap
 from selcp.outcomes.classes import ClassKeys, meant, named_values
@@ -27,6 +27,7 @@ class Dates(Block):
 class TimeKeys(ClassKeys):
     time: str | Dates
     horizon: Positive
+    time_unit: str | None = None
     censored: Names | None = None
     competing: dict[str, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
 
@@ -42,6 +43,18 @@ class TimeKeys(ClassKeys):
         if find(known.data.get("outcome", ""), names) or find(names[0], names[1:]):
             raise ValueError("needs a column of its own, apart from the status and the other date")
         return time
+
+    @model_validator(mode="before")
+    @classmethod
+    def _days_between_dates(cls, given: Any) -> Any:
+        if isinstance(given, dict) and isinstance(given.get("time"), dict | Dates):
+            if fold(str(given.get("time_unit") or "days")) not in ("day", "days"):
+                raise ValueError(
+                    "counts the time between dates in days; remove time_unit, and give the "
+                    "horizon in days"
+                )
+            return given | {"time_unit": "days"}
+        return given
 
     @property
     def outcome_columns(self) -> list[tuple[str, str]]:
