@@ -11,6 +11,6 @@ from selcp.workflow.job import running
 with running(globals()) as job:
     cohort, split = Cohort.read(job.path("clean")), Split.read(job.path("split"))
     scores = read_scores(job.path("scores")) if job.paths("scores") else {}
-    model, risk = fit_and_rate(job.study, cohort, split, scores)
+    model, risk = fit_and_rate(job.study, cohort, split, scores, job.study.seed)
     risks = pd.DataFrame({"row": cohort.rows, "risk": risk})
     job.write("risk", risks, model=asdict(model))

@@ -14,6 +14,7 @@ from selcp.files.parquet import codes_of, read_parquet
 from selcp.names import listing, one_for_each
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.draws import random_visit
+from selcp.numerics.folds import deal_folds
 from selcp.numerics.sampling import sample_by_label, stratified_sample
 from selcp.study import blocks
 
@@ -92,9 +93,9 @@ def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: 
             raise InputError(
                 f"{len(rest)} patients are too few for {sizes.folds} folds; lower split.folds"
             )
-        folds = np.zeros(len(parts), dtype=np.int64)
-        parts[rest], folds[rest] = FOLDS, 1 + np.arange(len(rest)) % sizes.folds
-        return Split(parts[cohort.patients], sampled.counted, folds[cohort.patients])
+        parts[rest] = FOLDS
+        folds = patient_folds(cohort, sampled.counted & (sampled.parts == REST), sizes.folds, seed)
+        return Split(parts[cohort.patients], sampled.counted, 1 + folds)
     training = int((sizes.train or 0) * len(rest) + 1e-9)
     if sizes.calibration:
         training = len(rest) - sizes.calibration
@@ -107,13 +108,21 @@ def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: 
     return Split(parts[cohort.patients], sampled.counted)
 
 
-def held_out_folds(cohort: Cohort, split: Split) -> list[Mask]:
+def patient_folds(cohort: Cohort, dealt: Mask, count: int, seed: int) -> Ints:
+    """Each row's fold from 0, stratified by outcome, or -1 if its patient has no `dealt` row."""
+    folds = np.full(cohort.patients.max() + 1, -1)
+    strata = cohort.outcome.strata(cohort.outcomes[dealt])
+    folds[cohort.patients[dealt]] = deal_folds(strata, count, seed, cohort.keys[dealt])
+    return folds[cohort.patients]
+
+
+def held_out_folds(cohort: Cohort, split: Split, seed: int) -> list[Mask]:
     """The split's own folds, or else five of its training patients."""
-    if split.folds is not None:
-        return [split.folds == fold for fold in range(1, split.folds.max() + 1)]
-    patients = np.unique(cohort.patients[split.train])
-    fold = np.searchsorted(patients, cohort.patients) % HELD_OUT_FOLDS
-    return [split.train & (fold == number) for number in range(min(HELD_OUT_FOLDS, len(patients)))]
+    if split.folds is None:
+        folds = patient_folds(cohort, split.train & split.counted, HELD_OUT_FOLDS, seed)
+    else:
+        folds = split.folds - 1
+    return [folds == fold for fold in range(folds.max() + 1)]
 
 
 def training_rows(split: Split) -> Mask:

@@ -64,15 +64,17 @@ class SelectiveEstimator(BaseEstimator):
         self.estimator_ = self._template if self.prefit else clone(self._template).fit(X, y)
         if self._rule.basis == "train":
             rows = self._rows(X, y, risk, None, ids)
-            flatters = self.estimator is not None or self._rule.reads_events
-            if risk is None and flatters and not self.prefit:  # a fit flatters its own rows
-                everyone = Split(np.full(len(rows), TRAIN), np.ones(len(rows), dtype=bool))
+            is_optimistic = self.estimator is not None or self._rule.reads_events
+            if risk is None and is_optimistic and not self.prefit:
+                seed = self._seed()
+                counted = random_visit(rows.patients, rows.keys, seed)
+                everyone = Split(np.full(len(rows), TRAIN), counted)
                 folds = held_out_scores(
                     CallersModel(kind="", estimator=self._template),
                     lambda _: NO_INPUTS.transform(rows),
                     rows,
                     everyone,
-                    0,
+                    seed,
                 )
                 risks = rows.outcome.own_risk(pieced(folds))
             else:

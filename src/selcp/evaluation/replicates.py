@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import REST, TEST, Cohort
-from selcp.cohort.splitting import Split, sample_test
+from selcp.cohort.splitting import HELD_OUT_FOLDS, Split, patient_folds, sample_test
 from selcp.evaluation.tallying import PatientTallies, breakdowns, subgroup
 from selcp.model.scorer import ScoredCohort
 from selcp.model.training import FittedSplit, fit, pieced
@@ -16,8 +16,6 @@ from selcp.numerics.arrays import Array, Mask
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
-
-FIFTHS = 5
 
 
 def replicate_seed(seed: int, replicate: int) -> int:
@@ -65,17 +63,12 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
 
 
 def held_out_predictions(study: "Study", cohort: Cohort) -> pd.DataFrame:
-    """Each patient's risk, prediction and selection, from a fit that held their fifth out."""
+    """Each patient's risk, prediction and selection, from a fit that held their fold out."""
     everyone = sample_test(cohort, study.test_choice, study.seed)
-    counted, rng = np.flatnonzero(everyone.counted), np.random.default_rng([study.seed, FIFTHS])
-    order = counted[
-        np.lexsort((rng.random(len(counted)), cohort.outcome.strata(cohort.outcomes[counted])))
-    ]
-    fifth = np.empty(len(counted), dtype=np.int64)
-    fifth[cohort.patients[order]] = np.arange(len(order)) % FIFTHS
+    folds = patient_folds(cohort, everyone.counted, HELD_OUT_FOLDS, study.seed)
     pieces: list[tuple[Mask, dict[str, Array]]] = []
-    for number in range(FIFTHS):
-        rows = fifth[cohort.patients] == number
+    for fold in range(HELD_OUT_FOLDS):
+        rows = folds == fold
         fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
         tested = fitted.scored.take(rows & everyone.counted)
         found = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from selcp.errors import InputError
 from selcp.files.atomic import atomically, files_in, sha256_of
 
-FORMAT = 2
+FORMAT = 3
 NAME = "manifest.json"
 RESTORE = "copy the whole folder again, or rerun the study"
 

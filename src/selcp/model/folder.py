@@ -22,7 +22,7 @@ from selcp.learners.base import load_predictor
 from selcp.learners.kde import Kde
 from selcp.model.encoding import Encoder
 from selcp.model.frames import references_frame, references_from
-from selcp.model.migration import from_format_1
+from selcp.model.migration import migrated
 from selcp.model.model import Model
 from selcp.model.risk import RiskModel
 from selcp.model.scorer import Scorer
@@ -91,8 +91,7 @@ def read_model(folder: Path) -> Opened:
     try:
         content = json.loads((folder / "model.json").read_bytes())
         references = read_parquet(folder / "calibration.parquet")
-        if manifest.format == 1:
-            content, references = from_format_1(content, references)
+        content, references = migrated(manifest.format, content, references)
         stored = TypeAdapter(_Stored).validate_python(content)
         layout, rescores = stored.about.intake.layout, stored.policy.conformal.chosen[0].rescores
         model = Model(

@@ -13,9 +13,17 @@ _UNMENDED = (
 )
 
 
-def from_format_1(
-    old: dict[str, Any], references: pd.DataFrame
-) -> tuple[dict[str, Any], pd.DataFrame]:
+Folder = tuple[dict[str, Any], pd.DataFrame]
+"""The content of model.json, and the table in calibration.parquet."""
+
+
+def migrated(version: int, content: dict[str, Any], references: pd.DataFrame) -> Folder:
+    for step in (_from_format_1, _from_format_2)[version - 1 :]:
+        content, references = step(content, references)
+    return content, references
+
+
+def _from_format_1(old: dict[str, Any], references: pd.DataFrame) -> Folder:
     layout = dict(old["intake"]["layout"])
     classes, events = layout.pop("classes"), layout.pop("events")
     layout["outcome"] = {
@@ -42,4 +50,9 @@ def from_format_1(
         references["probability"] = event_probability(against.to_numpy()[:, None], [0])
     elif classes and not (old["risk"]["encoder"] or old["risk"]["column"]):
         references["probability"] = references["risk"]
+    return content, references
+
+
+def _from_format_2(content: dict[str, Any], references: pd.DataFrame) -> Folder:
+    """What format 3 adds has a default."""
     return content, references

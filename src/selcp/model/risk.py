@@ -40,13 +40,13 @@ class RiskModel:
 
 
 def fit_and_rate(
-    study: "Study", cohort: Cohort, split: Split, scores: Scores
+    study: "Study", cohort: Cohort, split: Split, scores: Scores, seed: int
 ) -> tuple[RiskModel, Floats]:
     """The model, and every row's risk. Rows that must be held out get theirs from other folds."""
     model = _fit_risk(cohort, split, study.risk)
     risk = model.risk(cohort, scores)
     if model.encoder and (split.folds is not None or study.holds_out_risk):
-        for rows in held_out_folds(cohort, split):
+        for rows in held_out_folds(cohort, split, seed):
             risk[rows] = _fit_risk(cohort, split.without(rows), study.risk).risk(
                 cohort.take(rows), {}
             )

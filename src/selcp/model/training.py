@@ -57,7 +57,7 @@ def fit(study: "Study", cohort: Cohort, seed: int, sampled: Split | None = None)
     encoder = fit_model_inputs(study, cohort, split)
     matrix = encoder.transform(cohort)
     predictor, scores = fit_and_score(study, matrix, cohort, split, seed)
-    risk_model, risk = fit_and_rate(study, cohort, split, scores)
+    risk_model, risk = fit_and_rate(study, cohort, split, scores, seed)
     scored = ScoredCohort(Scorer(encoder, predictor, risk_model), cohort, matrix, scores, risk)
     return assemble(study, split, scored, calibrate(study, split, scored, seed), seed)
 
@@ -95,7 +95,7 @@ def held_out_scores(
     kind: ModelKind, inputs: Callable[[Split], Floats], cohort: Cohort, split: Split, seed: int
 ) -> Iterator[tuple[Mask, Scores]]:
     """Each fold of the training patients, with its scores from a fit on the others."""
-    for rows in held_out_folds(cohort, split):
+    for rows in held_out_folds(cohort, split, seed):
         training_rows(rest := split.without(rows))
         matrix = inputs(rest)
         yield (

@@ -30,7 +30,7 @@ SETTINGS = {
     "sample_test": ["seed", "test_choice"],
     "split": ["seed", "drawn_parts"],
     "pca": _ENCODING,
-    "fit_risk": ["risk", "holds_out_risk"],
+    "fit_risk": ["seed", "risk", "holds_out_risk"],
     "fit_model": ["seed", "model", "training_scores", *_ENCODING],
     "calibrate": ["seed", "strata", "censoring"],
     "predict": [*_ANSWERING, "caveats"],
