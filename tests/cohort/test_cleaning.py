@@ -1,11 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, clinic, run_once, study_on
+from helpers import NUMERIC, cleaned, clinic, run_once, saved_model, settings, study_on
 
 from selcp import InputError
-from selcp.cohort.cohort import TEST
+from selcp.cohort.cohort import TEST, Cohort
+from selcp.files.parquet import write_parquet
 from selcp.model.training import fit
+from selcp.study.refusals import parse
 
 
 def edited(**cells):
@@ -24,6 +26,7 @@ def test_every_row_left_out_has_its_reason(tmp_path):
     reasons = ["age", "marker", "outcome", "id", "sex"]
     assert excluded.to_dict("list") == {
         "row": [2, 3, 4, 5, 6],
+        "line": [3, 4, 5, 6, 7],
         "reason": [f"missing {r}" for r in reasons],
     }
     assert sorted([*cohort.rows, *excluded["row"]]) == list(range(1, 401))
@@ -120,6 +123,25 @@ def test_test_counts_by_label_bring_their_weights(tmp_path):
     ill = cohort.is_event.sum()
     expected = [0.2 / ((ill - 10) / 350), 0.8 / ((400 - ill - 40) / 350)]
     assert fit(study, cohort, 0).model.policy.label_weights == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_patients_line_is_where_the_file_shows_them(tmp_path, suffix):
+    frame = edited(age=(1, None)).rename(columns={"grade": "line"})
+    path = tmp_path / f"file.{suffix}"
+    if suffix == "csv":
+        path.write_text("Ward 3\n\n\n" + frame.to_csv(index=False))
+    else:
+        frame.to_excel(path, startrow=3, startcol=2, index=False)
+    study = parse(settings(path, {"features": ["age", "line"]}))
+    cohort, excluded = cleaned(study)
+    assert excluded[["row", "line"]].to_numpy().tolist() == [[2, 6]]
+    write_parquet(cohort.to_frame(), tmp_path / "clean", {"layout": cohort.layout.settings()})
+    stored = Cohort.read(tmp_path / "clean")
+    assert stored["line"].tolist() == frame["line"].drop(1).tolist()
+    model, tested, _ = saved_model(study, stored, tmp_path / "model")
+    for answers in (tested, model.predict_file(path)):
+        assert answers["line"].tolist() == (answers["id"].astype(int) + 5).tolist()
 
 
 DAYS = pd.date_range("2023-01-01", periods=400)

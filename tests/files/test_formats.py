@@ -17,7 +17,7 @@ HEADER, *ROWS = TEXT.splitlines()
 
 def read(path, **data):
     cohort, excluded = cleaned(parse(settings(path, data)))
-    return cohort.to_frame(), excluded
+    return cohort.to_frame().drop(columns="file_line"), excluded
 
 
 def read_bytes(folder, content, **data):

@@ -66,11 +66,11 @@ def test_a_saved_model_reproduces_the_test_predictions(tmp_path, name):
     found = model.predict(new).query("status == 'ok'")
     expected = expected[np.isin(expected["row"] - 1, found.index)]
     assert len(found) > 50
-    for column in expected.columns.drop("row"):
+    for column in expected.columns.drop(["row", "line"]):
         assert found[column].map(str).tolist() == expected[column].map(str).tolist(), column
     if study.rule.basis != "batch":
         alone = pd.concat(model.predict(new.loc[[i]]) for i in found.index[:10])
-        shown = expected.columns.difference(["row", "call"])
+        shown = expected.columns.difference(["row", "line", "call"])
         pd.testing.assert_frame_equal(alone[shown].map(str), found[shown][:10].map(str))
     assert model.predict(new.assign(age="?", p="?", grade="?"))["risk"].isna().all()
     assert model.predict(new[:0]).empty
@@ -198,6 +198,7 @@ def test_without_an_id_an_empty_row_keeps_its_place(folder, tmp_path):
     (tmp_path / "new.csv").write_text("age,marker,sex\n,,\n80,5,male\n,,\n\n40,1,male\n,,\n")
     found = selcp.load(folder).predict_file(tmp_path / "new.csv")
     assert found["status"].tolist() == ["row is empty", "ok"] * 2
+    assert found["line"].tolist() == [2, 3, 4, 6]
     assert (found["row"].tolist(), found["selected"].dropna().tolist()) == (
         [1, 2, 3, 4],
         [True, False],

@@ -38,7 +38,7 @@ def wanted_columns(data: Data, roles: Roles) -> list[str]:
 def clean(
     table: Table, data: Data, roles: Roles, split: HoldoutSplit | ColumnSplit | None
 ) -> tuple[Cohort, pd.DataFrame]:
-    """The cohort, and the `row` and `reason` of each row left out."""
+    """The cohort, and the `row`, `line` and `reason` of each row left out."""
     _check_shape(table, data)
     reasons = Reasons(table)
     outcome, outcomes, gaps = kind_of(dict(data)).read(table, data, reasons.usable)
@@ -85,7 +85,7 @@ def clean(
         indicates_missing=data.missing == "indicate",
     )
     rows = np.arange(1, len(table) + 1)
-    cohort = Cohort(layout, rows, values, outcomes, ids)
+    cohort = Cohort(layout, rows, values, outcomes, ids, lines=table.lines)
     if split:
         patients = cohort.patients if layout.copies_are_one_patient else ids
         cohort = replace(
@@ -98,6 +98,7 @@ def clean(
     cohort = cohort.take(reasons.usable)
     excluded = {
         "row": rows[~reasons.usable],
+        "line": table.lines[~reasons.usable],
         "reason": pd.array(reasons.text[~reasons.usable], "str"),
     }
     safeguards.check_probabilities(cohort, table, roles)

@@ -16,8 +16,10 @@ from selcp.outcomes.base import AnyOutcome, Outcome, outcome_from
 
 PARTS = ["train", "calibration", "test", "rest", "folds"]
 TRAIN, CALIBRATION, TEST, REST, FOLDS = range(5)
-OWN_COLUMNS = ("row", "label", "given_part")
+# A feature may well be called `line`, as of therapy, so clean.parquet has another name for ours.
+OWN_COLUMNS = ("row", "file_line", "label", "given_part")
 _ANSWER_COLUMNS = (
+    "line",
     *("method", "score", "risk", "selected", "side", "set", "prediction", "lower", "upper"),
     *("confidence", "credibility", "references", "note", "call", "counted", "status", "warning"),
     *("covered", "cleared", "label_p", "size", "probability", "weight", "model_id", "batch_shift"),
@@ -63,7 +65,10 @@ class Layout:
 
 @dataclass(frozen=True)
 class Cohort:
-    """Categories are held as codes into `layout.levels`, and missing values as NaN."""
+    """Categories are held as codes into `layout.levels`, and missing values as NaN.
+
+    `rows` count the table's patients from 1, and `lines` are where the user's file shows them.
+    """
 
     layout: Layout
     rows: Ints
@@ -71,6 +76,7 @@ class Cohort:
     outcomes: Array
     ids: Array | None = None
     given_parts: Ints | None = None
+    lines: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -158,19 +164,20 @@ class Cohort:
             outcomes=self.outcomes[positions],
             ids=None if self.ids is None else self.ids[positions],
             given_parts=None if self.given_parts is None else self.given_parts[positions],
+            lines=None if self.lines is None else self.lines[positions],
         )
         vars(taken)["gapped"] = self.gapped
         if "keys" in vars(self):  # they are slow to make, and each replicate takes rows again
             vars(taken)["keys"] = self.keys[positions]
         return taken
 
-    def identity(self) -> dict[str, Array]:
-        """The `row` and id columns of an output."""
-        named = {} if self.ids is None else {str(self.layout.id_column): self.ids}
-        return {"row": self.rows} | named
+    def identity(self, line: str = "line") -> dict[str, Array]:
+        """The `row`, `line` and id columns of an output."""
+        columns = {"row": self.rows, line: self.lines, str(self.layout.id_column): self.ids}
+        return {name: column for name, column in columns.items() if column is not None}
 
     def to_frame(self) -> pd.DataFrame:
-        columns = self.identity() | self.values
+        columns = self.identity(line="file_line") | self.values
         for name, levels in self.layout.levels.items():
             codes = np.nan_to_num(self.values[name], nan=-1).astype(int)
             columns[name] = pd.Categorical.from_codes(codes, levels)
@@ -199,4 +206,5 @@ class Cohort:
             layout.outcome.from_columns(frame),
             frame[layout.id_column].to_numpy(dtype=object) if layout.id else None,
             column("given_part", PARTS) if "given_part" in frame else None,
+            frame["file_line"].to_numpy() if "file_line" in frame else None,
         )

@@ -90,7 +90,9 @@ class Intake:
         layout, count = self.layout, len(table)
         ids = table.ids(layout.id) if layout.id and find(layout.id, table.cells) else None
         values: dict[str, Floats] = {}
-        cohort = Cohort(layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids)
+        cohort = Cohort(
+            layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids, lines=table.lines
+        )
         arrivals = Arrivals(
             cohort, Reasons(table), np.full(count, "", dtype=object), np.zeros(count, dtype=bool)
         )

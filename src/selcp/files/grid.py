@@ -50,7 +50,7 @@ class Grid:
         if not top:
             raise InputError("the file is empty; export it again")
         header, rest = header_and_rest(top, wanted, options)
-        self.header = [""] * has_row_names + header
+        self.header = ["", *header] if has_row_names else header
         self.width = max(position for position, name in enumerate(self.header) if name) + 1
         limits.check_table_size(0, self.width)
         self._wanted, self._options = wanted, options
@@ -69,7 +69,8 @@ class Grid:
             for line, cells in block:
                 position = self._count + len(kept)
                 if _is_blank((line, cells)):
-                    self._gaps += [position] * (len(cells) >= width or width == 1)
+                    if len(cells) >= width or width == 1:
+                        self._gaps.append(line)
                     continue
                 if len(cells) < width:
                     self._faults[position] = f"has {len(cells)} of the {width} cells"
@@ -93,12 +94,13 @@ class Grid:
         if not self._count:
             raise InputError("the file has a header but no rows; export it again")
         columns = [pd.Series(pa.chunked_array(chunks), dtype="str") for chunks in self._chunks]
+        lines = np.concatenate(self._lines)
         return Table(
             named_columns(self.header[: self.width], columns),
-            np.concatenate(self._lines),
+            lines,
             self._options,
             self._faults | _summary_rows(columns[0]),
-            [gap for gap in self._gaps if gap < self._count],
+            [gap for gap in self._gaps if gap < lines[-1]],
             wanted=self._wanted,
         )
 

@@ -50,10 +50,10 @@ class Measured:
 
 @dataclass
 class Table:
-    """`faults` says, by position, why a row is not a patient; `lines` are for messages.
+    """`faults` says, by position, why a row is not a patient; `lines` are as the file shows them.
 
-    `gaps` are the positions before which a row of empty cells was skipped. `typed_numbers` are
-    the columns that were numbers before they became text. `habits` are set for new patients.
+    `gaps` are the lines of the rows of empty cells that were skipped. `typed_numbers` are the
+    columns that were numbers before they became text. `habits` are set for new patients.
     """
 
     cells: Mapping[str, pd.Series]

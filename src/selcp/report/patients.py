@@ -63,7 +63,7 @@ def patient_table(
 
 def _columns(coverage: Coverage, words: Words, id_column: str | None) -> list[_Column]:
     """All that a table could have, in order."""
-    headings = _PLANE | words.headings
+    headings = _PLANE | {"line": "Line in your file"} | words.headings
 
     def plain(*names: str) -> list[_Column]:
         return [_Column(name, name, headings.get(name, name.capitalize())) for name in names]
@@ -79,7 +79,7 @@ def _columns(coverage: Coverage, words: Words, id_column: str | None) -> list[_C
     columns += of(first, _ANSWER) + plain(*_ABOUT) + of(first, _DETAILS)
     for key in others:  # three methods in full would fit no page
         columns += of(key, _ANSWER + _DETAILS if len(others) == 1 else _ANSWER)
-    return columns + plain(*_PLANE) + (plain("row") if id_column else [])
+    return columns + plain(*_PLANE, "line") + (plain("row") if id_column else [])
 
 
 def _cell(value: Any, holds: str) -> Cell:

@@ -6,7 +6,8 @@ from selcp.report.formats import level
 from selcp.service.saved import SavedModel
 
 _COLUMNS = {
-    "row": "The row's place in the file that was scored.",
+    "row": "The patient's place among the rows that were scored, from 1.",
+    "line": "Where the patient is in that file: the sheet's row number, or the line of text.",
     "status": "ok, or why the row has no answer, or why nothing is ruled out.",
     "warning": "A value that was imputed, or that is outside the range of the study.",
     "method": "Whom the answer is calibrated on.",

@@ -58,8 +58,7 @@ def with_gaps(answers: pd.DataFrame, table: Table) -> pd.DataFrame:
     if not table.gaps:
         return answers
     shared = answers[["batch_shift", "model_id"]].iloc[0].to_dict()
-    places = np.arange(len(answers))
-    answers = answers.set_axis(places + np.searchsorted(table.gaps, places, side="right"))
-    answers = answers.reindex(range(len(answers) + len(table.gaps)))
+    lines = np.union1d(table.lines, table.gaps)
+    answers = answers.set_axis(table.lines).reindex(lines).reset_index(drop=True)
     answers = answers.fillna({"status": "row is empty", "warning": ""} | shared)
-    return answers.assign(row=answers.index + 1)
+    return answers.assign(row=answers.index + 1, line=lines)
