@@ -23,6 +23,7 @@ include: "workflow/rules/fit.smk"
 include: "workflow/rules/conformal.smk"
 include: "workflow/rules/replicates.smk"
 include: "workflow/rules/validate.smk"
+include: "workflow/rules/tables.smk"
 include: "workflow/rules/present.smk"
 
 

@@ -18,7 +18,7 @@ def maps(job: Job, coverage: Coverage) -> style.Drawings:
 with running(globals()) as job:
     study, outcome = job.study, Layout.read(job.path("clean")).outcome
     words = outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
-    coverage = Coverage(study.conformal, job.frame("coverage"), job.optional_frame("pooled"))
+    coverage = Coverage(study.conformal, job.table("coverage"), job.optional_frame("pooled"))
     selected = [("selected", "==", True), ("counted", "==", True)]
     p_values = job.frame(
         "predictions",
@@ -40,8 +40,8 @@ with running(globals()) as job:
                 note * bool(study.drawn_parts.folds or sweeps_folds),
             ),
             maps(job, coverage),
-            risk_model.of_curves(job.frame("risk_curves"), words),
-            risk_model.over_time(job.frame("incidence"), words),
+            risk_model.of_curves(job.table("risk_curves"), words),
+            risk_model.over_time(job.table("incidence"), words),
         ),
     )
     note_written(folder)

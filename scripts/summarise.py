@@ -6,5 +6,6 @@ from selcp.workflow.job import running
 with running(globals()) as job:
     counts, about = read_all(job.paths("batches")), job.metadata("batches")
     outcome = outcome_from(about["outcome"])
-    job.tabulate("summary", pooled_table(counts, outcome, about["share_tested"], about["sizes"]))
+    pooled = pooled_table(counts, outcome, about["share_tested"], about["sizes"])
+    job.write("summary", job.with_caveats(pooled))
     job.write("selected", counts[counts["group"] == "selected"])

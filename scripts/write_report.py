@@ -7,16 +7,14 @@ from selcp.report.page import render, summary
 from selcp.report.patients import FURTHER_COLUMNS, patient_table
 from selcp.workflow.job import running
 
-TABLES = [
-    *("excluded", "split", "references", "baseline", "risk_model", "thresholds", "coefficients"),
-    *("incidence", "subgroups", "comparison"),
-]
-
 with running(globals()) as job:
     study, layout = job.study, Layout.read(job.path("clean"))
     words = layout.outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
-    coverage = Coverage(study.conformal, job.frame("coverage"), job.optional_frame("pooled"))
-    tables = {name: job.frame(name) for name in TABLES if job.paths(name)}
+    coverage = Coverage(study.conformal, job.table("coverage"), job.optional_frame("pooled"))
+    tables = {name: job.frame(name) for name in ("excluded", "split", "references")}
+    tables |= {
+        table.name: job.table(table.name) for table in job.tables if not table.has_patient_rows
+    }
     tables["split"]["label"] = job.frame("clean", columns=["label"])["label"]
     patient_tables = {}
     if study.report.patients and coverage.has_split:
@@ -28,7 +26,7 @@ with running(globals()) as job:
             filters=[("method", "==", method), ("score", "==", score)],
         ).set_index("row")
         patient_tables = {
-            name: patient_table(job.frame(name), own, coverage, words, layout.id_column)
+            name: patient_table(job.table(name), own, coverage, words, layout.id_column)
             for name in ("table1", "table2")
         }
     findings = Findings(

@@ -1,39 +1,7 @@
-rule tabulate:
-    """Count coverage, and make the paper's Tables 1 and 2."""
-    input:
-        settings=plan.stamp("tabulate"),
-        clean="results/{study}/clean.parquet",
-        components="results/{study}/components.parquet",
-        predictions="results/{study}/predictions.parquet",
-    output:
-        coverage="results/{study}/tables/coverage.parquet",
-        table1="results/{study}/tables/table1.parquet",
-        table2="results/{study}/tables/table2.parquet",
-        coverage_csv=report(
-            "results/{study}/tables/coverage.csv",
-            caption="../report/coverage.rst",
-            category="{study}",
-            subcategory="Tables",
-        ),
-        table1_csv="results/{study}/tables/table1.csv",
-        table2_csv="results/{study}/tables/table2.csv",
-    log:
-        "results/{study}/logs/tabulate.log",
-    conda:
-        "../envs/selcp.yaml"
-    threads: 1
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        step=plan.step("tabulate"),
-    script:
-        "../../scripts/tabulate.py"
-
-
 rule draw:
     """Draw the figures, as PNG and SVG."""
     input:
+        unpack(plan.tables),
         settings=plan.stamp("draw"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",
@@ -43,9 +11,6 @@ rule draw:
         calibration="results/{study}/calibration.parquet",
         predictor="results/{study}/predictor",
         predictions="results/{study}/predictions.parquet",
-        coverage="results/{study}/tables/coverage.parquet",
-        risk_curves="results/{study}/tables/risk_curves.parquet",
-        incidence="results/{study}/tables/incidence.parquet",
         pooled=plan.optional("replicates/summary.parquet"),
         sweep=plan.optional("sweep/summary.parquet"),
         spread=plan.optional("replicates/selected.parquet"),
@@ -74,21 +39,12 @@ rule draw:
 rule write_report:
     """Write the report, and the summary that ends the run."""
     input:
+        unpack(plan.tables),
         settings=plan.stamp("write_report"),
         clean="results/{study}/clean.parquet",
         excluded="results/{study}/excluded.parquet",
         split="results/{study}/split.parquet",
         predictions="results/{study}/predictions.parquet",
-        coverage="results/{study}/tables/coverage.parquet",
-        table1="results/{study}/tables/table1.parquet",
-        table2="results/{study}/tables/table2.parquet",
-        risk_model="results/{study}/tables/risk_model.parquet",
-        coefficients="results/{study}/tables/coefficients.parquet",
-        baseline="results/{study}/tables/baseline.parquet",
-        thresholds="results/{study}/tables/thresholds.parquet",
-        incidence="results/{study}/tables/incidence.parquet",
-        subgroups=plan.optional("tables/subgroups.parquet"),
-        comparison=plan.optional("tables/comparison.parquet"),
         calibration="results/{study}/calibration.parquet",
         pooled=plan.optional("replicates/summary.parquet"),
         references="results/{study}/tables/references.parquet",

@@ -23,8 +23,9 @@ def versions() -> dict[str, str]:
     return {name: version(name) for name in _LIBRARIES}
 
 
-def files_used(script: Path) -> list[Path]:
-    found, queue = {script}, [script]
+def files_used(script: Path, *modules: Path) -> list[Path]:
+    """`modules` are those that the script is given, and does not import."""
+    found, queue = {script, *modules}, [script, *modules]
     while queue:
         for file in _direct_uses(queue.pop()) - found:
             found.add(file)
@@ -32,8 +33,8 @@ def files_used(script: Path) -> list[Path]:
     return [script, *sorted(found - {script})]
 
 
-def code_digest(script: Path) -> str:
-    return hashlib.sha256(b"\0".join(map(_content, files_used(script)))).hexdigest()
+def code_digest(script: Path, *modules: Path) -> str:
+    return hashlib.sha256(b"\0".join(map(_content, files_used(script, *modules)))).hexdigest()
 
 
 @cache

@@ -20,9 +20,12 @@ from selcp.files.atomic import atomically
 if TYPE_CHECKING:
     import pandas as pd
 
+    from selcp.evaluation.tables.base import Table
     from selcp.study.schema import Study
 
 FAILURES = Path("results/.failures")
+TABLE_PREFIX = "table_"
+"""Of an input that is a table, whose name may be that of another input."""
 DISK_FULL = "the disk is full; free some space, then run the same command again"
 
 
@@ -30,12 +33,14 @@ DISK_FULL = "the disk is full; free some space, then run the same command again"
 class Step:
     """`stamp` is the text of the job's settings file: all that its result depends on.
 
-    `denied` are the permissions that its outputs must lack.
+    `denied` are the permissions that its outputs must lack, and `tables` those that it computes
+    or shows.
     """
 
     settings: dict[str, Any]
     stamp: str
     denied: int
+    tables: list["Table"]
 
     def __repr__(self) -> str:
         return json.dumps(json.loads(self.stamp)["parameters"], ensure_ascii=False)
@@ -46,7 +51,7 @@ class Job:
         step: Step = snakemake.params.step
         self.study = cast("Study", SimpleNamespace(**step.settings))
         self.stamp: dict[str, Any] = json.loads(step.stamp)
-        self.wildcards = snakemake.wildcards
+        self.tables, self.wildcards = step.tables, snakemake.wildcards
         self._snakemake, self._commits = snakemake, commits
 
     def paths(self, name: str) -> list[Path]:
@@ -63,6 +68,12 @@ class Job:
 
     def optional_frame(self, name: str) -> "pd.DataFrame | None":
         return self.frame(name) if self.paths(name) else None
+
+    def has_table(self, name: str) -> bool:
+        return bool(self.paths(TABLE_PREFIX + name))
+
+    def table(self, name: str) -> "pd.DataFrame":
+        return self.frame(TABLE_PREFIX + name)
 
     def metadata(self, name: str) -> dict[str, Any]:
         from selcp.files.parquet import read_metadata
@@ -87,15 +98,9 @@ class Job:
         about = {"parameters": self.parameters(), "versions": self.stamp["versions"]}
         write_parquet(frame, self.output(name), about | metadata)
 
-    def tabulate(self, name: str, table: "pd.DataFrame") -> None:
-        """A table for people: with the study's caveats, and as CSV too if the rule asks."""
-        from selcp.files.export import write_csv
-
-        if caveats := getattr(self.study, "caveats", None):
-            table = table.assign(caveat=" ".join(caveats))
-        self.write(name, table)
-        if self._snakemake.output.get(f"{name}_csv"):
-            write_csv(table, self.output(f"{name}_csv"))
+    def with_caveats(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        caveats = self.study.caveats
+        return table.assign(caveat=" ".join(caveats)) if caveats else table
 
     def replicates(self, what: str) -> Iterable[int]:
         """The numbers of this job's batch, with a progress bar if it is slow."""

@@ -9,25 +9,26 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, cached_property
+from inspect import getfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from selcp.evaluation.tables.base import Table
+from selcp.evaluation.tables.registry import all_tables, tables_of
 from selcp.files.access import denied, deny
 from selcp.files.atomic import PARTIAL_PREFIX, atomically, remove, sha256_of
 from selcp.study.load import Design
 from selcp.study.schema import Study
 from selcp.workflow.code import code_digest, versions
-from selcp.workflow.job import FAILURES, Step
+from selcp.workflow.job import FAILURES, TABLE_PREFIX, Step
 from selcp.workflow.safekeeping import refuse_overwriting, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
+from selcp.workflow.table_steps import HELD_OUT, TableStep, table_files, table_path, table_steps
 
 RESULTS = Path("results")
-_TABLES = [
-    *("coverage", "table1", "table2", "risk_model", "risk_curves", "coefficients", "baseline"),
-    *("thresholds", "incidence"),
-]
 _STEPS = [
     "clean",
     "excluded",
@@ -41,19 +42,14 @@ _STEPS = [
 ]
 _ALWAYS = [
     *(f"{name}.parquet" for name in [*_STEPS, "tables/references"]),
-    *(f"tables/{name}.{suffix}" for name in _TABLES for suffix in ("parquet", "csv")),
     *(".settings/size.ok", "predictor", "model", "figures", "report.html", "summary.txt"),
 ]
 # Each with the studies that have it.
-_OPTIONAL: dict[str, Callable[[Study], Any]] = {
-    "replicates/summary.parquet": lambda study: study.replicates.count,
-    "replicates/selected.parquet": lambda study: study.replicates.count,
-    "sweep/summary.parquet": lambda study: study.sweep,
-    "fifths.parquet": lambda study: study.validated_on == "held_out",
-    "tables/subgroups.parquet": lambda study: study.subgroups,
-    "tables/subgroups.csv": lambda study: study.subgroups,
-    "tables/comparison.parquet": lambda study: study.compare,
-    "tables/comparison.csv": lambda study: study.compare,
+_OPTIONAL: dict[str, Callable[["StudyPlan"], Any]] = {
+    "replicates/summary.parquet": lambda plan: plan.study.replicates.count,
+    "replicates/selected.parquet": lambda plan: plan.study.replicates.count,
+    "sweep/summary.parquet": lambda plan: plan.study.sweep,
+    HELD_OUT: lambda plan: any(step.inputs.get("held_out") for step in plan.table_steps.values()),
 }
 _BATCH = re.compile(
     r"((replicates|compare)/batches/|sweep/batches/[0-9a-f]{12}-)\d{6}-\d{6}\.parquet"
@@ -62,10 +58,14 @@ _BATCH = re.compile(
 
 class StudyPlan:
     def __init__(self, design: Design, scripts: Path) -> None:
-        self.study = study = design.study
+        study = design.study
+        self.study: Study = study
         self.folder = RESULTS / study.name
         self._scripts, self._hash = scripts, cache(sha256_of)
         self.denied = denied(study.data.path, self.folder) if study.data.path else 0
+        self.tables = tables_of(study)
+        batches = [path.relative_to(self.folder) for path in self.comparison_batches]
+        self.table_steps: dict[str, TableStep] = table_steps(study, batches)
         self.steps: dict[str, Step] = {}
         self.points: list[tuple[str, dict[str, Any], list[str]]] = []
         self.steps["clean"] = self._step("clean", study)
@@ -74,14 +74,12 @@ class StudyPlan:
             self.points.append((point, values, varied.caveats))
             self.steps[f"sweep/{point}"] = self._step("sweep", varied)
         self.steps |= {name: self._step(name, study) for name in SETTINGS if name != "sweep"}
+        self.steps |= {name: self._table_step(step) for name, step in self.table_steps.items()}
 
     def _step(self, name: str, study: Study) -> Step:
         settings = settings_of(study, name)
-        stamp: dict[str, Any] = {
-            "parameters": as_json(settings),
-            "code": code_digest(self._scripts / f"{'replicate' if name == 'sweep' else name}.py"),
-            "versions": versions(),
-        }
+        shown = self.tables if name == "write_report" else []
+        stamp = self._stamp("replicate" if name == "sweep" else name, settings, shown)
         file = {"download": study.data.path, "clean": study.data.path}.get(name)
         if file := (
             getattr(study.split, "file", None) if name in ("sample_test", "compare") else file
@@ -95,7 +93,20 @@ class StudyPlan:
             stamp["cohort"] = _digest(self.steps["clean"].stamp)
         if name == "summarise_sweep":
             stamp["points"] = self.points
-        return Step(settings, json.dumps(stamp, indent=1, default=str), self.denied)
+        return Step(settings, _as_text(stamp), self.denied, shown)
+
+    def _table_step(self, step: TableStep) -> Step:
+        settings = {key: getattr(self.study, key) for key in step.settings}
+        stamp = self._stamp("tabulate", settings, step.tables) | {"inputs": step.inputs}
+        return Step(settings, _as_text(stamp), self.denied, step.tables)
+
+    def _stamp(self, script: str, settings: dict[str, Any], tables: list[Table]) -> dict[str, Any]:
+        declarations = [Path(getfile(type(table))) for table in tables]
+        return {
+            "parameters": as_json(settings),
+            "code": code_digest(self._scripts / f"{script}.py", *declarations),
+            "versions": versions(),
+        }
 
     def stamp_path(self, step: str) -> Path:
         return self.folder / ".settings" / f"{step}.json"
@@ -142,12 +153,16 @@ class StudyPlan:
 
     def optional(self, name: str) -> list[Path]:
         """The file, if this study has it."""
-        return [self.folder / name] if _OPTIONAL[name](self.study) else []
+        return [self.folder / name] if _OPTIONAL[name](self) else []
 
     @property
     def targets(self) -> list[Path]:
         return [
             *(self.folder / name for name in _ALWAYS),
+            *(
+                self.folder / path
+                for path in table_files(table.name for table in self.tables).values()
+            ),
             *(path for name in _OPTIONAL for path in self.optional(name)),
             *self.replicate_batches,
             *self.sweep_batches,
@@ -158,12 +173,13 @@ class StudyPlan:
         """Remove what a killed run left, and results that this study no longer makes."""
         planned = set(self.targets)
         leftovers = list(self.folder.rglob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*"))
-        optional = [
-            path for name in _OPTIONAL if was_written(path := self.folder / name, self.folder)
+        unplanned = [
+            path
+            for path in self._possible
+            if path not in planned and was_written(path, self.folder)
         ]
-        for path in [*leftovers, *optional]:
-            if path not in planned:
-                remove(path)
+        for path in [*leftovers, *unplanned]:
+            remove(path)
         for path in self.folder.glob("*/batches/*-*.parquet"):
             is_batch = _BATCH.fullmatch(path.relative_to(self.folder).as_posix())
             if is_batch and path not in planned and not self._is_worth_keeping(path):
@@ -182,7 +198,13 @@ class StudyPlan:
     def outputs(self) -> list[Path]:
         """All that a run may write or remove."""
         fetched = [] if self.table == self.study.data.path else [self.table]
-        return [*self.targets, *fetched, *(self.folder / name for name in _OPTIONAL)]
+        return [*self.targets, *fetched, *self._possible]
+
+    @property
+    def _possible(self) -> list[Path]:
+        """The results that only some studies have, and the tables."""
+        paths = [*map(Path, _OPTIONAL), *table_files(all_tables()).values()]
+        return [self.folder / path for path in paths]
 
     def _is_worth_keeping(self, batch: Path) -> bool:
         """A current batch past the count: lowering the count for a quick look loses no work."""
@@ -193,6 +215,16 @@ class StudyPlan:
             and int(start) >= max(len(point), self.study.replicates.count)
             and batch.stat().st_mtime > self.stamp_path(step).stat().st_mtime
         )
+
+
+@dataclass(frozen=True)
+class TableRule:
+    """A rule's outputs are fixed, so a step has a rule for each set of tables that studies have."""
+
+    name: str
+    step: str
+    studies_pattern: str
+    outputs: dict[str, str]
 
 
 class Plan:
@@ -213,6 +245,40 @@ class Plan:
     @property
     def targets(self) -> list[str]:
         return [str(path) for study in self.studies.values() for path in study.targets]
+
+    @property
+    def table_rules(self) -> list[TableRule]:
+        steps: dict[str, dict[tuple[str, ...], list[str]]] = {}
+        for study, plan in self.studies.items():
+            for name, step in plan.table_steps.items():
+                tables = tuple(table.name for table in step.tables)
+                steps.setdefault(name, {}).setdefault(tables, []).append(study)
+        return [
+            TableRule(
+                step if number == 1 else f"{step}_{number}",
+                step,
+                "|".join(map(re.escape, studies)),
+                {key: str(RESULTS / "{study}" / path) for key, path in table_files(tables).items()},
+            )
+            for step, variants in steps.items()
+            for number, (tables, studies) in enumerate(variants.items(), 1)
+        ]
+
+    def table_inputs(self, step: str) -> Callable[[Any], dict[str, list[str]]]:
+        def for_job(wildcards: Any) -> dict[str, list[str]]:
+            study = self.studies[wildcards.study]
+            inputs = study.table_steps[step].inputs
+            return {name: [str(study.folder / path) for path in inputs[name]] for name in inputs}
+
+        return for_job
+
+    def tables(self, wildcards: Any) -> dict[str, str]:
+        """An input function for all of a study's tables."""
+        study = self.studies[wildcards.study]
+        return {
+            TABLE_PREFIX + table.name: str(study.folder / table_path(table.name))
+            for table in study.tables
+        }
 
     def files(self, choose: Callable[[StudyPlan], Any]) -> Callable[[Any], list[str]]:
         """An input function for the path, paths or None that `choose` picks for a job's study."""
@@ -266,6 +332,10 @@ class Plan:
         remove(FAILURES)
         for study in self.studies.values():
             study.tidy()
+
+
+def _as_text(stamp: dict[str, Any]) -> str:
+    return json.dumps(stamp, indent=1, default=str)
 
 
 def _digest(text: str) -> str:

@@ -1,7 +1,8 @@
 """Which settings each step reads.
 
 A script sees only the settings listed for it, so it cannot depend on one whose change would not
-rerun it. Names are attributes of `Study`, derived ones included.
+rerun it. Names are attributes of `Study`, derived ones included. A step that computes tables reads
+what those declare.
 """
 
 from types import SimpleNamespace
@@ -10,17 +11,18 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule
 from selcp.study.schema import Study
 
-_ANSWERING = ["seed", "rule", "conformal", "strata", "test_counts", "calls", "risk_sign"]
+ANSWERING = ["seed", "rule", "conformal", "strata", "test_counts", "calls", "risk_sign"]
 _ENCODING = ["pca", "fits_model", "design"]
 _FITTING = [
-    *(*_ANSWERING, *_ENCODING, "drawn_parts", "model", "training_scores"),
+    *(*ANSWERING, *_ENCODING, "drawn_parts", "model", "training_scores"),
     *("risk", "holds_out_risk", "censoring"),
 ]
 _REPLICATING = [*_FITTING, "replicate_choice", "subgroups"]
-_JUDGING = ["risk_sign", "certain_risk", "validated_on"]
+JUDGING = ["risk_sign", "certain_risk", "validated_on"]
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
@@ -33,21 +35,16 @@ SETTINGS = {
     "fit_risk": ["seed", "risk", "holds_out_risk"],
     "fit_model": ["seed", "model", "training_scores", *_ENCODING],
     "calibrate": ["seed", "strata", "censoring"],
-    "predict": [*_ANSWERING, "caveats"],
-    "save_model": [*_ANSWERING, "caveats", "data", "roles", "certain_risk"],
-    "tabulate": ["conformal", "calls", "subgroups", "caveats"],
+    "predict": [*ANSWERING, "caveats"],
+    "save_model": [*ANSWERING, "caveats", "data", "roles", "certain_risk"],
     "hold_out": [*_FITTING, "test_choice"],
-    "assess_risk": [*_JUDGING, "risk", "model"],
-    "try_thresholds": [*_JUDGING, *_ANSWERING, "thresholds"],
-    "tabulate_subgroups": [*_JUDGING, "conformal", "subgroups", "caveats"],
     "replicate": _REPLICATING,
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,
     "summarise_sweep": ["replicates"],
     "compare": ["compared_studies", "has_few_replicates"],
-    "summarise_comparison": ["replicates", "caveats"],
     "draw": [
-        *_ANSWERING,
+        *ANSWERING,
         "caveats",
         "subgroups",
         "report",
@@ -63,13 +60,19 @@ SETTINGS = {
         "column_split",
         "keeps_nobody_back",
         "has_few_replicates",
-        *_JUDGING,
+        *JUDGING,
     ],
 }
 
 
 def settings_of(study: Study, step: str) -> dict[str, Any]:
     settings = {key: getattr(study, key) for key in SETTINGS[step]}
+    if step == "hold_out":  # it makes no sets, so their settings must not rerun it
+        score = study.outcome.score_names(False)[0]
+        conformal = Conformal(
+            methods=["selective"], scores=[score], censoring=study.conformal.censoring
+        )
+        settings |= {"conformal": conformal, "calls": None, "test_counts": None}
     if "compared_studies" in settings:
         settings["compared_studies"] = {
             name: SimpleNamespace(

@@ -1,0 +1,107 @@
+"""What a job gives its tables: each part of a fitted study, read back when first asked for."""
+
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split
+from selcp.evaluation.performance import ValidationSet
+from selcp.evaluation.replicates import as_held_out
+from selcp.files.parquet import read_all
+from selcp.model.scorer import ScoredCohort
+from selcp.model.training import FittedSplit
+from selcp.numerics.arrays import Floats
+from selcp.workflow.fitted import read_fitted, read_scored
+from selcp.workflow.job import Job
+
+
+class GivenFiles:
+    """`evaluation.tables.base.Given` says what each part is."""
+
+    def __init__(self, job: Job) -> None:
+        self._job, self.study = job, job.study
+        self.computed: dict[str, pd.DataFrame] = {}
+
+    @cached_property
+    def cohort(self) -> Cohort:
+        return Cohort.read(self._job.path("clean"))
+
+    @property
+    def excluded(self) -> pd.DataFrame:
+        return self._job.frame("excluded")
+
+    @property
+    def components(self) -> pd.DataFrame:
+        return self._job.frame("components")
+
+    @cached_property
+    def split(self) -> Split:
+        return Split.read(self._job.path("split"))
+
+    @cached_property
+    def scored(self) -> ScoredCohort:
+        return read_scored(self._job, self.cohort)
+
+    @cached_property
+    def fitted(self) -> FittedSplit:
+        return read_fitted(self._job, self.scored)
+
+    @cached_property
+    def held_out(self) -> pd.DataFrame | None:
+        return self._job.optional_frame("held_out")
+
+    @cached_property
+    def validation(self) -> ValidationSet:
+        return self._validation_set(self._validated)
+
+    @cached_property
+    def held_out_validation(self) -> ValidationSet:
+        if self.held_out is None:
+            return self.validation
+        return self._validation_set(self._everyone_held_out)
+
+    @cached_property
+    def selected(self) -> Floats:
+        if self.study.validated_on == "held_out":
+            selected: Floats = self._job.frame("held_out")["selected"].astype(float).to_numpy()
+            return selected
+        batch_size = self.split.test[self.split.counted].sum()
+        return self.fitted.model.selects(self._validated, batch_size)
+
+    def predictions(self, method: str, score: str) -> pd.DataFrame:
+        own = [("method", "==", method), ("score", "==", score)]
+        return self._job.frame("predictions", filters=own)
+
+    @cached_property
+    def replicated(self) -> pd.DataFrame | None:
+        return self._job.optional_frame("replicated")
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        return read_all(self._job.paths("comparisons"))
+
+    def metadata(self, source: str) -> dict[str, Any]:
+        return self._job.metadata(source)
+
+    def has_table(self, name: str) -> bool:
+        return name in self.computed or self._job.has_table(name)
+
+    def table(self, name: str) -> pd.DataFrame:
+        return self.computed[name] if name in self.computed else self._job.table(name)
+
+    @cached_property
+    def _validated(self) -> ScoredCohort:
+        if self.study.validated_on == "held_out":
+            return self._everyone_held_out
+        if self.study.validated_on == "everyone":
+            return self.scored.take(self.split.counted)
+        return self.scored.take(self.split.counted & self.split.test)
+
+    @property
+    def _everyone_held_out(self) -> ScoredCohort:
+        return as_held_out(self.scored.take(self.split.counted), self.held_out)
+
+    def _validation_set(self, patients: ScoredCohort) -> ValidationSet:
+        return ValidationSet.of(patients, self.study.risk_sign, self.study.certain_risk)

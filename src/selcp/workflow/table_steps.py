@@ -1,0 +1,78 @@
+"""The steps that compute a study's tables: what each reads, from what its tables declare."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from selcp.evaluation.tables.base import Source, Table
+from selcp.evaluation.tables.registry import tables_of
+from selcp.study.blocks import RandomSplit
+from selcp.study.schema import Study
+from selcp.workflow.job import TABLE_PREFIX
+from selcp.workflow.steps import ANSWERING, JUDGING
+
+HELD_OUT = "fifths.parquet"
+_SCORED = ["clean", "split", "components", "risk", "scores", "predictor"]
+# The inputs, and the settings, from which `GivenFiles` makes each source.
+_SOURCES: dict[Source, tuple[list[str], list[str]]] = {
+    "cohort": (["clean"], []),
+    "excluded": (["excluded"], []),
+    "components": (["components"], []),
+    "scored": (_SCORED, []),
+    "validation": (_SCORED, JUDGING),
+    "held_out": ([*_SCORED, "held_out"], JUDGING),
+    "fitted": ([*_SCORED, "calibration"], ANSWERING),
+    "selected": ([*_SCORED, "calibration"], [*JUDGING, *ANSWERING]),
+    "predictions": (["predictions"], []),
+    "replicated": (["replicated"], []),
+    "comparisons": (["comparisons"], []),
+}
+
+
+@dataclass(frozen=True)
+class TableStep:
+    """`inputs` are under the study's folder."""
+
+    tables: list[Table]
+    inputs: dict[str, list[Path]]
+    settings: list[str]
+
+
+def table_path(name: str, suffix: str = "parquet") -> Path:
+    return Path("tables", f"{name}.{suffix}")
+
+
+def table_files(names: Iterable[str]) -> dict[str, Path]:
+    """By the names that a job has for them."""
+    return {
+        f"{name}_{suffix}": table_path(name, suffix)
+        for name in names
+        for suffix in ("parquet", "csv")
+    }
+
+
+def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, TableStep]:
+    tables = tables_of(study)
+    can_hold_out = isinstance(study.split, RandomSplit) and study.validated_on != "everyone"
+    files = {
+        "predictor": [Path("predictor")],
+        "held_out": [Path(HELD_OUT)] if can_hold_out else [],
+        "replicated": [Path("replicates/summary.parquet")] if study.replicates.count else [],
+        "comparisons": comparison_batches,
+    }
+    steps = {}
+    for step in dict.fromkeys(table.step for table in tables):
+        own = [table for table in tables if table.step == step]
+        sources = [_SOURCES[source] for table in own for source in table.reads]
+        names = [name for inputs, _ in sources for name in inputs]
+        settings = [key for _, keys in sources for key in keys]
+        if "validated_on" in settings and study.validated_on == "held_out":
+            names.append("held_out")
+        inputs = {name: files.get(name, [Path(f"{name}.parquet")]) for name in names} | {
+            TABLE_PREFIX + other.name: [table_path(other.name)]
+            for other in tables
+            if other.step != step and any(other.name in table.after for table in own)
+        }
+        settings += [key for table in own for key in table.settings]
+        steps[step] = TableStep(own, inputs, list(dict.fromkeys(settings)))
+    return steps
