@@ -38,6 +38,7 @@ validate: .venv/.dev
 	$(BIN)/python validation/run.py
 	$(BIN)/python validation/intervals.py 1000
 	$(BIN)/python validation/monitoring.py
+	$(BIN)/python validation/overlap.py
 
 evidence: .venv/.installed
 	$(BIN)/python evidence/prepare.py evidence/data evidence/prepared

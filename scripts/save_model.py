@@ -1,7 +1,9 @@
 from selcp.cohort.intake import intake_of
+from selcp.cohort.sketch import Sketch, fingerprints
 from selcp.files.manifest import keep_model
 from selcp.model.folder import About, write_model
 from selcp.monitoring.drift import summaries_of
+from selcp.monitoring.overlap import STUDY
 from selcp.workflow.fitted import read_fitted
 from selcp.workflow.job import running
 
@@ -21,6 +23,7 @@ with running(globals()) as job:
             cohort.take(fitted.split.calibration), [*cohort.layout.inputs, *model.other_columns]
         ),
         study.certain_risk,
+        {STUDY: Sketch.of(fingerprints(cohort.take(~fitted.split.test)))},
     )
     write_model(model, about, folder)
     keep_model(folder, folder.with_name("models"))

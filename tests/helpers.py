@@ -9,6 +9,7 @@ import yaml
 from selcp import Threshold, load
 from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.cohort.intake import intake_of
+from selcp.cohort.sketch import Sketch, fingerprints
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.ranking import Ranking, Taxonomy
@@ -76,7 +77,9 @@ def saved_model(study, cohort, folder):
         "input_sha256": sha256_of(study.data.path),
     }
     intake = intake_of(cohort, fitted.split, study.data, study.roles)
-    write_model(fitted.model, About(intake, [], provenance, summaries, study.certain_risk), folder)
+    sketches = {"study": Sketch.of(fingerprints(cohort.take(~fitted.split.test)))}
+    about = About(intake, [], provenance, summaries, study.certain_risk, sketches)
+    write_model(fitted.model, about, folder)
     return load(folder), fitted.answer_test().frame(), fitted
 
 

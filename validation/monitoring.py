@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from selcp.conformal.coverage_test import verdict
-from selcp.conformal.martingale import first_alarm, log_martingale
 from selcp.conformal.pvalues import p_values
+from selcp.monitoring.alarms import Stream, watch
 from selcp.monitoring.shift import FALSE_SHIFTS, compare
 from selcp.numerics.arrays import Floats
 from selcp.numerics.summary import summarise
@@ -42,21 +42,32 @@ def _risen(coverage: float) -> float:
 def monitor_figures(repeats: int) -> Iterator[Figure]:
     rng = np.random.default_rng(0)
 
-    def alarm(references: int, rise: float, before: int = 0, digits: int = 9) -> int | None:
-        scores = rng.normal(size=STREAM_LENGTH) + rise * (np.arange(STREAM_LENGTH) >= before)
+    def stream(references: int, rise: float, before: int = 0, digits: int = 9) -> Stream:
+        scores = rng.normal(size=STREAM_LENGTH)
+        scores[before:] += rise
         known, draws = rng.normal(size=references), rng.random(STREAM_LENGTH)
-        return first_alarm(
-            log_martingale(known.round(digits), scores.round(digits), draws), STREAMS
-        )
+        return Stream("", known.round(digits), scores.round(digits), draws, undated)
 
+    def patients_at_alarm(streams: list[Stream]) -> float:
+        """As a check reports it, which is to the next tenth patient. NaN if there is none."""
+        table = watch(streams)
+        return float(table["patients"][table["alarm"]].min())
+
+    undated = np.full(STREAM_LENGTH, np.datetime64("NaT"), "datetime64[D]")
+    idle = [Stream("", *[np.empty(0)] * 4)] * (STREAMS - 1)
     for name, digits in {"continuous": 9, "tied": 0}.items():
-        runs = [[alarm(200, 0, 0, digits) for _ in range(STREAMS)] for _ in range(repeats)]
-        rate = np.mean([run != [None] * STREAMS for run in runs])
-        yield f"monitor, {name} scores: false alarms", float(rate), 0, 0.05
+        alarms = [
+            patients_at_alarm([stream(200, 0, 0, digits) for _ in range(STREAMS)])
+            for _ in range(repeats)
+        ]
+        yield f"monitor, {name} scores: false alarms", float(np.isfinite(alarms).mean()), 0, 0.05
     for references, before in [(200, 0), (50, 0), (20, 0), (200, 500)]:
         for coverage in (0.7, 0.8):
-            alarms = [alarm(references, _risen(coverage), before) for _ in range(repeats)]
-            delays = [at + 1 - before for at in alarms if at is not None and at >= before]
+            rise = _risen(coverage)
+            alarms = [
+                patients_at_alarm([stream(references, rise, before), *idle]) for _ in range(repeats)
+            ]
+            delays = [at - before for at in alarms if at > before]
             title = f"monitor, {references} references, {coverage:.0%} from patient {before + 1}"
             yield f"{title}: caught", len(delays) / repeats, 0, 1
             if delays:
@@ -88,14 +99,14 @@ def verdict_figures(repeats: int) -> Iterator[Figure]:
                 ]
             )
             title = f"verdict, {references} references, {patients} patients, {groups} groups"
-            title += ", half unknown" * weighted
+            title += ", half unknown" if weighted else ""
             yield f"{title}: a sound model fails", (words == "fails").any(axis=1).mean(), 0, 0.05
             yield f"{title}: a sound group holds", (words == "holds").mean(), 0, 1
     for patients, coverage, groups in [(200, 0.75, 1), (200, 0.75, 4), (200, 0.8, 4), (30, 0.8, 4)]:
         shares = rng.binomial(patients, coverage, repeats) / patients
         words = np.array([verdict(share, patients, 200, ALPHA, groups).word for share in shares])
         title = f"verdict, 200 references, {patients} patients at {coverage:.0%}, {groups} groups"
-        yield f"{title}: fails", (words == "fails").mean(), 0.9 * (coverage == 0.75), 1
+        yield f"{title}: fails", (words == "fails").mean(), 0.9 if coverage == 0.75 else 0, 1
         yield f"{title}: holds", (words == "holds").mean(), 0, 0.05
 
 
@@ -127,17 +138,19 @@ def shift_figures(repeats: int) -> Iterator[Figure]:
             yield f"{title}: stopped", float(np.mean(stops)), 0, 1
 
 
-def main(repeats: int) -> int:
-    broken = 0
-    for figures in (monitor_figures, verdict_figures, shift_figures):
+def report(simulations: list[Callable[[int], Iterator[Figure]]], repeats: int) -> int:
+    """Print each figure, and give the exit status."""
+    broken = False
+    for figures in simulations:
         for name, value, least, most in figures(repeats):
             promised = min(max(value, least), most)
             # Beyond three Monte Carlo errors of the promise.
             is_broken = (value - promised) ** 2 > 9 * abs(promised * (1 - promised)) / repeats
-            broken += is_broken
-            print(f"{value:8.4f}  {name}{'  BROKEN' * bool(is_broken)}", flush=True)
-    return int(broken > 0)
+            broken |= is_broken
+            print(f"{value:8.4f}  {name}{'  BROKEN' if is_broken else ''}", flush=True)
+    return int(broken)
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000))
+    count = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
+    sys.exit(report([monitor_figures, verdict_figures, shift_figures], count))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from selcp.conformal.martingale import first_alarm, log_martingale, running_p_values
+from selcp.conformal.martingale import log_alarm_level, log_martingale, running_p_values
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -31,18 +31,14 @@ def test_alarms_are_rare_until_scores_rise():
 
     def alarms(rise):
         scores = rng.normal(rise, 1, 400)
-        return first_alarm(log_martingale(rng.normal(size=200), scores, rng.random(400)), 1)
+        evidence = log_martingale(rng.normal(size=200), scores, rng.random(400))
+        return evidence.max() >= log_alarm_level(1)
 
-    assert np.mean([alarms(0) is not None for _ in range(400)]) <= 0.05
-    assert np.mean([alarms(0.76) is not None for _ in range(100)]) >= 0.95
-
-
-def test_the_alarm_level_grows_with_the_streams():
-    log_m = np.log([1, 21, 79, 81, 2])
-    assert [first_alarm(log_m, streams) for streams in (1, 4, 5)] == [1, 3, None]
+    assert np.mean([alarms(0) for _ in range(400)]) <= 0.05
+    assert np.mean([alarms(0.76) for _ in range(100)]) >= 0.95
 
 
 def test_overwhelming_evidence_does_not_overflow_and_none_is_empty():
     rising = np.arange(50_000.0)
     assert 1e5 < log_martingale(np.zeros(5), rising, np.zeros(50_000))[-1] < np.inf
-    assert first_alarm(log_martingale(rising, rising[:0], rising[:0]), 1) is None
+    assert not len(log_martingale(rising, rising[:0], rising[:0]))

@@ -3,6 +3,7 @@ import openpyxl
 import pandas as pd
 import pytest
 from helpers import NUMERIC, ROOT, TIMED, clinic, followed, saved_model, study_on
+from scipy.stats import betabinom
 
 import selcp
 from selcp.cli.main import main
@@ -69,6 +70,29 @@ def test_each_promised_group_is_counted_as_a_user_would(tmp_path):
     assert model.check(frame[10:22]).verdict == "too few patients to tell"
 
 
+def test_a_group_fails_at_5_percent_divided_among_the_groups(tmp_path):
+    model, spared, failed = model_in(tmp_path), 0, 0
+    for flipped in np.linspace(0.02, 0.16, 8):
+        frame = site(flipped=flipped)
+        found = model.check(frame).coverage
+        assert len(found) == 4
+        ranks = found["references"] + 1
+        p = betabinom.cdf(found["covered"].astype(int), found["n"], 0.9 * ranks, 0.1 * ranks)
+        assert (found["verdict"] == "fails").tolist() == (p <= 0.05 / 4).tolist()
+        spared, failed = spared + sum((p > 0.05 / 4) & (p <= 0.05)), failed + sum(p <= 0.05 / 4)
+    assert spared and failed
+
+
+def test_the_monitor_alarms_at_5_percent_divided_among_its_streams(tmp_path):
+    found = model_in(tmp_path).check(site(900, flipped=0.35), date="seen").monitor
+    assert found["stream"].nunique() == 4
+    np.testing.assert_allclose(10 ** found["log10_alarm_level"], 4 / 0.05)
+    highest = 10 ** found.groupby("stream")["log10_evidence"].cummax()
+    assert set(found["alarm"][highest >= 80]) == {True}
+    assert not found["alarm"][highest < 10].any()
+    assert not found["alarm"][(highest >= 20) & (highest < 80)].all()
+
+
 def test_the_command_writes_its_folder_and_exits_with_3_when_a_promise_fails(tmp_path, capsys):
     model_in(tmp_path)
     run(tmp_path, "check", site(), "check")
@@ -82,17 +106,6 @@ def test_the_command_writes_its_folder_and_exits_with_3_when_a_promise_fails(tmp
     (tmp_path / "mine/report.html").write_text("mine")
     with pytest.raises(SystemExit, match="not a check's"):
         run(tmp_path, "check", site(), "mine")
-
-
-def test_the_models_own_patients_are_refused_in_any_form(tmp_path):
-    model = model_in(tmp_path)
-    for own in (tmp_path / "cohort.csv", followed(1500)[::-1]):
-        with pytest.raises(selcp.InputError, match="would flatter it"):
-            model.check(own)
-        with pytest.raises(selcp.InputError, match="own study"):
-            model.recalibrate(own)
-    with pytest.raises(selcp.InputError, match="would flatter it"):
-        model.recalibrate(site()).check(site())
 
 
 def test_the_monitor_finds_when_things_changed_and_keeps_its_past(tmp_path):
@@ -210,7 +223,7 @@ def test_the_workbook_is_fit_to_read_and_explains_itself(tmp_path):
     assert all(legend[name] for name in header)
     assert legend["Model"] == model.model_id
     with pytest.raises(SystemExit, match="40,000 characters"):
-        run(tmp_path, "predict", site(1).assign(id="x" * 40_000), "out.xlsx")
+        run(tmp_path, "predict", site(1).assign(id="x" * 40_000), "out.xlsx", "--overwrite")
     assert openpyxl.load_workbook(tmp_path / "out.xlsx").active.max_row == 31
 
 
@@ -262,19 +275,6 @@ def test_patients_with_absurd_values_do_not_prop_up_a_verdict(tmp_path):
     assert "holds" not in set(pd.read_csv(tmp_path / "check/tables/coverage.csv")["verdict"])
 
 
-def test_the_own_cohort_is_known_without_its_ids_and_after_a_recalibration(tmp_path):
-    model, own = model_in(tmp_path), followed(1500)
-    child = model.recalibrate(site())
-    for use, frame in [
-        (model.check, own.drop(columns="id")),
-        (model.recalibrate, own.astype({"id": int})),
-        (child.check, own),
-        (child.recalibrate(site(seed=8)).recalibrate, own),
-    ]:
-        with pytest.raises(selcp.InputError, match="flatter"):
-            use(frame)
-
-
 def test_a_subgroup_that_a_site_lacks_is_named(tmp_path):
     model = model_in(tmp_path, subgroups=["sex"], conformal={"within_subgroups": True})
     women = site(900).query("sex == 'female'")
@@ -312,21 +312,6 @@ def test_a_slip_takes_nobodys_place_in_the_top_k(tmp_path):
     answers = model.predict(frame)
     assert answers["status"][:10].str.startswith("not ranked").all()
     assert answers["selected"][10:].tolist() == model.predict(frame[10:])["selected"].tolist()
-
-
-def test_what_a_clinic_added_to_a_scored_file_is_not_lost(tmp_path):
-    model_in(tmp_path)
-    for name in ("scored.csv", "scored.xlsx"):
-        run(tmp_path, "predict", site(30), name)
-    pd.read_csv(tmp_path / "scored.csv").assign(called="yes").to_csv(
-        tmp_path / "scored.csv", index=False
-    )
-    book = openpyxl.load_workbook(tmp_path / "scored.xlsx")
-    book.create_sheet("called")
-    book.save(tmp_path / "scored.xlsx")
-    for name in ("scored.csv", "scored.xlsx"):
-        with pytest.raises(SystemExit, match="also holds 'called'"):
-            run(tmp_path, "predict", site(30), name)
 
 
 @pytest.mark.parametrize("end", ["high", "low"])

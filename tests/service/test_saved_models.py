@@ -9,7 +9,6 @@ from helpers import NUMERIC, clinic, saved_model, study_on
 
 import selcp
 from selcp.cli.main import main
-from selcp.files.export import header_of
 from selcp.model.training import fit
 
 FOREST = {"kind": "sklearn", "estimator": "RandomForestClassifier", "params": {"n_estimators": "5"}}
@@ -244,16 +243,23 @@ def test_the_low_risk_end_can_be_cleared(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".xlsx", ".parquet"])
-def test_only_a_scored_file_is_replaced_without_being_asked(folder, tmp_path, suffix):
+def test_no_file_is_replaced_without_being_asked(folder, tmp_path, suffix):
     output = (tmp_path / "out").with_suffix(suffix)
     command = ["predict", str(folder), str(tmp_path / "cohort.csv"), "-o", str(output)]
-    output.write_text("row,status,notes\n1,ok,precious\n")
+    main(command)
+    last_week = output.stat().st_ino, output.read_bytes()
     with pytest.raises(SystemExit, match="--overwrite"):
         main(command)
-    assert "precious" in output.read_text()
+    assert (output.stat().st_ino, output.read_bytes()) == last_week
     main([*command, "--overwrite"])
-    main(command)
-    assert "model_id" in header_of(output)
+    assert output.stat().st_ino != last_week[0]
+
+
+def test_scoring_nobody_is_an_error_that_names_the_cause(folder, tmp_path):
+    clinic(3).assign(sex="F").to_csv(tmp_path / "new.csv")
+    with pytest.raises(SystemExit, match=r"nobody in .* unseen category in sex: 'F'"):
+        main(["predict", str(folder), str(tmp_path / "new.csv"), "-o", str(tmp_path / "out.csv")])
+    assert len(pd.read_csv(tmp_path / "out.csv")) == 3
 
 
 def test_the_counted_visit_is_not_always_the_first(tmp_path):

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from selcp.cli.reading import guard_output, reading_options
-from selcp.monitoring.labelled import OVERLAP
+from selcp.monitoring.overlap import OVERLAP
 from selcp.service.saved import load, refuse_existing
 
 

@@ -44,9 +44,3 @@ def log_martingale(reference_scores: Floats, scores: Floats, draws: Floats) -> F
 def log_alarm_level(streams: int) -> float:
     """While nothing changes, the chance that any of the streams ever reaches it is at most 5%."""
     return float(np.log(streams / FALSE_ALARMS))
-
-
-def first_alarm(log_m: Floats, streams: int) -> int | None:
-    """The position, from 0, of the patient at whom the stream first reached the alarm level."""
-    reached = np.flatnonzero(log_m >= log_alarm_level(streams))
-    return int(reached[0]) if len(reached) else None

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from selcp import limits
 from selcp.errors import InputError
 
-SHEETS = ("predictions", "about")
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
 _FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 
@@ -48,7 +46,7 @@ def write_excel(frame: pd.DataFrame, path: Path, legend: list[tuple[str, str]]) 
     frame = _flat(frame)
     try:
         with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
-            sheet, about = (book.add_worksheet(name) for name in SHEETS)
+            sheet, about = (book.add_worksheet(name) for name in ("predictions", "about"))
             bold = book.add_format({"bold": True, "valign": "top"})
             for page in (sheet, about):
                 # The generic `write` takes {=A1} for a formula, whatever its options say.
@@ -96,23 +94,3 @@ def _looks(name: str, column: pd.Series) -> tuple[int, dict[str, str]]:
     return max(len(name) + 4, 11), {
         "num_format": "0." + "0" * (digits + 2 * bool(0 < typical < 0.01))
     }
-
-
-def header_of(path: Path) -> list[str]:
-    """The columns of a file as these functions write it; none if it is something else."""
-    try:
-        if path.suffix.lower() == ".parquet":
-            return list(pq.read_schema(path).names)
-        if path.suffix.lower() == ".csv":
-            return list(pd.read_csv(path, nrows=0))
-        return list(pd.read_excel(path, nrows=0, engine="calamine"))
-    except Exception:  # every reader has error types of its own
-        return []
-
-
-def other_sheets(path: Path) -> list[str]:
-    """Those that `write_excel` did not make."""
-    if path.suffix.lower() != ".xlsx":
-        return []
-    with pd.ExcelFile(path, engine="calamine") as book:
-        return [str(name) for name in book.sheet_names if name not in SHEETS]

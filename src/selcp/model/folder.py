@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.intake import Intake
+from selcp.cohort.sketch import Sketch
 from selcp.conformal.policy import Policy
 from selcp.errors import InputError
 from selcp.files.manifest import RESTORE, verified_manifest, write_manifest
@@ -26,6 +27,7 @@ from selcp.model.migration import migrated
 from selcp.model.model import Model
 from selcp.model.risk import RiskModel
 from selcp.model.scorer import Scorer
+from selcp.model.versions import reinstalling
 from selcp.numerics.arrays import Floats
 from selcp.numerics.summary import Summary
 
@@ -37,6 +39,7 @@ class About:
     """What a folder holds besides the Model: how to read and judge patients, and its origin.
 
     `summaries` are of the references' columns. `certain_risk` is 1 or 100 for a probability.
+    `sketches` are of the patients whom the model has seen, by the role that they had.
     """
 
     intake: Intake
@@ -44,6 +47,7 @@ class About:
     provenance: dict[str, Any] = field(default_factory=dict)
     summaries: dict[str, Summary] = field(default_factory=dict)
     certain_risk: float | None = None
+    sketches: dict[str, Sketch] = field(default_factory=dict)
 
 
 class Opened(NamedTuple):
@@ -87,12 +91,13 @@ def write_model(model: Model, about: About, folder: Path) -> str:
 
 def read_model(folder: Path) -> Opened:
     """After checking that the folder is whole, and that its predictor still scores as it did."""
-    manifest = verified_manifest(folder)
+    manifest, remedy = verified_manifest(folder), None
     try:
         content = json.loads((folder / "model.json").read_bytes())
         references = read_parquet(folder / "calibration.parquet")
         content, references = migrated(manifest.format, content, references)
         stored = TypeAdapter(_Stored).validate_python(content)
+        remedy = reinstalling(stored.about.provenance.get("versions", {}))
         layout, rescores = stored.about.intake.layout, stored.policy.conformal.chosen[0].rescores
         model = Model(
             layout,
@@ -104,15 +109,16 @@ def read_model(folder: Path) -> Opened:
             load_predictor(folder / "full").class_densities if rescores else None,
         )
         probed = _probe(model, np.array(stored.probe_inputs))
-    except InputError:
-        raise
     except Exception as error:  # an estimator from another scikit-learn can fail in any way
+        if remedy:
+            raise InputError(f"the model in {folder} cannot be opened: {remedy}") from error
+        if isinstance(error, InputError):
+            raise
         raise InputError(f"{folder} cannot be opened ({error!r:.200}); {RESTORE}") from error
     if not np.allclose(probed, stored.probe_scores, rtol=1e-7, atol=1e-7):
         raise InputError(
-            f"the model in {folder} no longer gives the scores that it was calibrated on; install "
-            f"the versions that made it ({stored.about.provenance.get('versions')}), or rerun the "
-            "study"
+            f"the model in {folder} no longer gives the scores that it was calibrated on: "
+            f"{remedy or RESTORE}"
         )
     return Opened(model, stored.about, manifest.model_id)
 

@@ -1,4 +1,6 @@
-"""When scores began to rise: a conformal test martingale for each promise."""
+"""When scores began to rise: a conformal test martingale for each guaranteed group."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -7,18 +9,44 @@ from selcp.conformal.martingale import log_alarm_level, log_martingale
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
 from selcp.monitoring.guarantees import promises
-from selcp.numerics.arrays import Array
+from selcp.numerics.arrays import Array, Floats
 from selcp.numerics.draws import distinct, row_keys, uniform
 
 MOST_POINTS = 200
 COLUMNS = ["stream", "patients", "date", "log10_evidence", "log10_alarm_level", "alarm"]
 
 
-def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
+class Stream(NamedTuple):
+    """One group's patients, in the order in which they were seen. `draws` break ties."""
+
+    name: str
+    reference_scores: Floats
+    scores: Floats
+    draws: Floats
+    dates: Array
+
+
+def watch(streams: list[Stream]) -> pd.DataFrame:
     """Each stream after every few patients, so that no single patient's score can be read off.
 
     `alarm` stays true once the evidence has reached the alarm level, between those points too.
     """
+    level, parts = log_alarm_level(len(streams)), []
+    for name, reference_scores, scores, draws, dates in streams:
+        if (count := len(scores)) < FEWEST_SHOWN:
+            continue
+        evidence = log_martingale(reference_scores, scores, draws)
+        step = max(FEWEST_SHOWN, -(-count // MOST_POINTS))
+        shown = np.append(np.arange(step, count - FEWEST_SHOWN + 1, step), count) - 1
+        alarm = np.maximum.accumulate(evidence) >= level
+        log10s = evidence[shown] / np.log(10), level / np.log(10)
+        values = [name, shown + 1, dates[shown], *log10s, alarm[shown]]
+        parts.append(pd.DataFrame(dict(zip(COLUMNS, values, strict=True))))
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)
+
+
+def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
+    """Empty under censoring or label weights, where the patients' ranks are not uniform."""
     ranking, cohort = answered.ranking, answered.cohort
     policy, rows = ranking.policy, answered.counted
     if cohort.outcome.weighs or policy.label_weights:
@@ -38,26 +66,11 @@ def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
     order, draws = order[in_turn], uniform(keys, policy.seed, "monitor")[in_turn]
     score = policy.conformal.scores[0]
     scores = cohort.outcome.true_scores(ranking.scores, cohort.outcomes)[score]
-    streams, parts = promises(answered, by_side=policy.rule.basis == "fixed"), []
-    for stream in streams:
-        own = stream.members[order]
-        if (count := own.sum()) < FEWEST_SHOWN:
-            continue
-        known = ranking.references.values[score][stream.references]
-        evidence, level = (
-            log_martingale(known, scores[order[own]], draws[own]),
-            log_alarm_level(len(streams)),
+    known, streams = ranking.references.values[score], []
+    for group in promises(answered, by_side=policy.rule.basis == "fixed"):
+        own = group.members[order]
+        seen = order[own]
+        streams.append(
+            Stream(group.name, known[group.references], scores[seen], draws[own], dates[seen])
         )
-        step = max(FEWEST_SHOWN, -(-count // MOST_POINTS))
-        shown = np.append(np.arange(step, count - FEWEST_SHOWN + 1, step), count) - 1
-        alarm = np.maximum.accumulate(evidence) >= level
-        values = [
-            stream.name,
-            shown + 1,
-            dates[order[own]][shown],
-            evidence[shown] / np.log(10),
-            level / np.log(10),
-            alarm[shown],
-        ]
-        parts.append(pd.DataFrame(dict(zip(COLUMNS, values, strict=True))))
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(columns=COLUMNS)
+    return watch(streams)

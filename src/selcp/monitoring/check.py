@@ -13,7 +13,8 @@ from selcp.model.model import DOUBTFUL
 from selcp.monitoring.alarms import monitor_table
 from selcp.monitoring.drift import drift_table, in_words
 from selcp.monitoring.guarantees import Check, counts_of, promise_table
-from selcp.monitoring.labelled import OVERLAP, LabelledPatients
+from selcp.monitoring.labelled import LabelledPatients
+from selcp.monitoring.overlap import OVERLAP, REFERENCES, STUDY, UPDATE, refuse_overlap
 from selcp.numerics.arrays import Array
 from selcp.study.refusals import threshold_problems
 
@@ -22,20 +23,9 @@ def check(
     opened: Opened, labelled: LabelledPatients, days: Array | None, thresholds: list[float]
 ) -> Check:
     model, about, model_id = opened
-    is_recalibration = labelled.sha256 and labelled.sha256 == about.provenance.get(
-        "recalibrated_on"
-    )
     for problem in threshold_problems(thresholds, about.certain_risk):
         raise InputError(problem)
-    if (
-        is_recalibration
-        or labelled.is_own_study(model, about.provenance)
-        or labelled.repeats_references(model)
-    ):
-        raise InputError(
-            "these are the patients on whom the model was built or recalibrated, and they would "
-            "flatter it; check it on others"
-        )
+    refuse_overlap(opened, labelled, [STUDY, UPDATE, REFERENCES])
     answered = labelled.answered_by(model)
     if not answered.counted.any():
         raise InputError(f"no patient can be answered ({'; '.join(answered.left_out)})")

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,16 +19,12 @@ from selcp.model.folder import About
 from selcp.model.model import Model
 from selcp.model.scorer import ScoredCohort
 from selcp.names import find
-from selcp.numerics.arrays import Array, Floats, Mask
-from selcp.numerics.draws import distinct, random_visit, uniform
+from selcp.numerics.arrays import Array, Mask
+from selcp.numerics.draws import random_visit
 from selcp.outcomes.data import Data
 from selcp.study.forms import build
 
 Source: TypeAlias = pd.DataFrame | str | Path
-OVERLAP = (
-    "Patients who trained or calibrated the model would flatter it. Its own file is refused; any "
-    "other overlap is yours to avoid."
-)
 _PENDING = [
     "pending",
     "awaiting",
@@ -72,29 +68,6 @@ class LabelledPatients:
         )
         return replace(answered, weights=weights)
 
-    def holds_draws(self, tie_breaks: Floats, seed: int) -> bool:
-        """A reference's tie-break is drawn from their id and inputs, so it finds them again."""
-        cohort = self.patients.cohort
-        if cohort.ids is None and not _mostly_differ(cohort.keys[self.counted]):
-            return False
-        draws = uniform(distinct(cohort.keys), seed, "calibration")
-        return bool(np.isin(tie_breaks, draws).mean() > 0.9)
-
-    def repeats_references(self, model: Model) -> bool:
-        """Their risks find them too, under other ids or none."""
-        known, risks = (
-            risk.astype(np.float32) for risk in (model.references.risk, self.patients.risk)
-        )
-        same_risks = _mostly_differ(risks[self.counted]) and np.isin(known, risks).mean() > 0.9
-        return bool(same_risks) or self.holds_draws(model.references.tie_break, model.policy.seed)
-
-    def is_own_study(self, model: Model, provenance: dict[str, Any]) -> bool:
-        if self.sha256 and self.sha256 == provenance.get("input_sha256"):
-            return True
-        if "parent" in provenance:
-            return self.holds_draws(np.array(provenance["study_draws"]), model.policy.seed)
-        return self.repeats_references(model)
-
     def holding_codes(self) -> Mask:
         """The rows with a number such as 999, which a study would have stopped at."""
         cohort = self.patients.cohort
@@ -103,11 +76,6 @@ class LabelledPatients:
             for name, values in cohort.values.items()
         ]
         return np.asarray(self.doubtful & np.any(coded, axis=0))
-
-
-def _mostly_differ(values: Array) -> bool:
-    """Coarse values match by chance."""
-    return len(np.unique(values)) >= 0.9 * len(values)
 
 
 def read_labelled(

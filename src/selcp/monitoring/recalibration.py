@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from pydantic import ValidationError
 
+from selcp.cohort.sketch import Sketch, fingerprints
 from selcp.conformal.planning import patients_to_yield
 from selcp.conformal.policy import Conformal, Policy
 from selcp.errors import InputError
@@ -13,8 +14,10 @@ from selcp.limits import FEWEST_SHOWN
 from selcp.model.folder import About, Opened
 from selcp.model.model import DOUBTFUL, Model, references_of, under_rule
 from selcp.model.scorer import ScoredCohort
+from selcp.model.versions import installed
 from selcp.monitoring.drift import shifts_of, summaries_of
 from selcp.monitoring.labelled import LabelledPatients
+from selcp.monitoring.overlap import REFERENCES, STUDY, UPDATE, refuse_overlap, study_draws
 from selcp.settings import explain
 from selcp.study.refusals import answering_problems
 
@@ -28,11 +31,7 @@ def recalibrate(
 ) -> tuple[Model, About, list[str]]:
     """The new model, and what its maker should know."""
     model, about, parent = opened
-    if labelled.is_own_study(model, about.provenance):
-        raise InputError(
-            "these are the patients of the model's own study, and a model flatters those who "
-            "trained it; recalibrate on others, or rerun the study"
-        )
+    refuse_overlap(opened, labelled, [STUDY, UPDATE])
     policy = _policy(model, method, alpha)
     shifts = shifts_of(about.summaries, labelled.answered_by(model), accept_shift)
     # As references, they would widen the ranges, and vouch for their like from then on.
@@ -65,13 +64,15 @@ def recalibrate(
         "its patients."
         for name in scarce_strata(model, patients.cohort)
     ]
-    origin = {"parent": parent, "recalibrated_on": labelled.sha256}
-    study_draws = {"study_draws": np.sort(model.references.tie_break)[:50].tolist()}
+    # An estimator is saved again, by the libraries of today.
+    versions = installed(about.provenance.get("versions", {}))
+    origin = {"parent": parent, "recalibrated_on": labelled.sha256, "versions": versions}
     about = replace(
         about,
         intake=replace(about.intake, ranges=_widened(about.intake.ranges, patients)),
         caveats=[],  # they were about the study's references
-        provenance=study_draws | about.provenance | origin,
+        provenance=about.provenance | study_draws(opened) | origin,
+        sketches=about.sketches | {REFERENCES: Sketch.of(fingerprints(labelled.patients.cohort))},
         summaries=summaries_of(patients.cohort, [*model.layout.inputs, *model.other_columns]),
     )
     return new, about, notes

@@ -1,0 +1,96 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, clinic, saved_model, study_on
+
+import selcp
+from selcp.cohort.sketch import Fingerprints, Sketch
+
+SEEN = "holds patients who"
+
+
+def others(count=600, seed=7):
+    return clinic(count, seed).assign(id=lambda frame: f"s{seed}-" + frame["id"])
+
+
+def fitted_on(frame, folder, **blocks):
+    model, _, fitted = saved_model(*study_on(frame, folder, **blocks)[:2], folder / "model")
+    return model, fitted.split
+
+
+@pytest.mark.parametrize("ids", ["same", "other", "none"])
+def test_much_of_the_models_own_cohort_is_refused_under_any_ids(tmp_path, ids):
+    own = clinic(500)
+    model, split = fitted_on(own, tmp_path)
+    own = {"same": own, "other": own.assign(id="x" + own["id"]), "none": own.drop(columns="id")}[
+        ids
+    ]
+    grandchild = model.recalibrate(others()).recalibrate(others(seed=8))
+    mixed = pd.concat([own[split.train], others(250)[own.columns]])
+    for frame in (own, own.sample(frac=0.8, random_state=0), own[split.train], mixed):
+        for use in (model.check, model.recalibrate, grandchild.check):
+            with pytest.raises(selcp.InputError, match="in its own study"):
+                use(frame)
+    assert model.check(own[split.test]).patients == split.test.sum()
+
+
+def test_a_sites_references_can_recalibrate_again_but_cannot_check(tmp_path):
+    child = fitted_on(clinic(), tmp_path)[0].recalibrate(others())
+    with pytest.raises(selcp.InputError, match="used to recalibrate"):
+        child.check(others()[:300])
+    assert len(child.recalibrate(others()[:300]).model.references) > 290
+
+
+@pytest.mark.parametrize("features", [["sex", "grade"], ["age", "sex", "grade"]])
+def test_coarse_inputs_recur_by_chance_and_are_told_by_their_ids(tmp_path, features):
+    own = clinic(800)
+    model, split = fitted_on(own, tmp_path, data={"features": features})
+    new = clinic(800, seed=1)  # with the same ids
+    for frame in (
+        new,
+        new.drop(columns="id"),
+        new.sort_values(features).assign(id=own["id"].array),
+    ):
+        assert model.check(frame).patients > 100
+    with pytest.raises(selcp.InputError, match=SEEN):
+        model.check(own[split.train])
+
+
+def test_a_model_without_a_sketch_still_knows_its_own_cohort(tmp_path):
+    own = clinic(500)
+    model = fitted_on(own, tmp_path)[0]
+    model.about.sketches.clear()
+    child = model.recalibrate(others())
+    child.about.sketches.clear()
+    for use, frame in [
+        (model.check, own[::-1]),
+        (model.check, own.drop(columns="id")),
+        (model.recalibrate, own.astype({"id": int})),
+        (child.check, others()),
+        (child.recalibrate(others(seed=8)).recalibrate, own),
+    ]:
+        with pytest.raises(selcp.InputError, match=SEEN):
+            use(frame)
+    assert selcp.load(ROOT / "tests/fixtures/format-2/guarded").about.sketches == {}
+
+
+def test_the_very_file_is_known_when_nothing_else_tells_its_patients_apart(tmp_path):
+    data = {"features": ["sex", "grade"], "id": None, "duplicates": "keep"}
+    model = fitted_on(clinic(), tmp_path, data=data)[0]
+    with pytest.raises(selcp.InputError, match=SEEN):
+        model.check(tmp_path / "cohort.csv")
+
+
+def test_a_sketch_says_little_of_one_patient(tmp_path):
+    inputs = np.random.default_rng(0).random(40_000)
+    members, strangers = (
+        Fingerprints.of([x], np.arange(20_000), None) for x in inputs.reshape(2, -1)
+    )
+    votes = Sketch.of(members).by_inputs
+    assert (votes.agree(strangers.inputs) > 0).mean() == pytest.approx(0.5, abs=0.02)
+    assert (votes.agree(members.inputs) > 0).mean() == pytest.approx(5 / 6, abs=0.02)
+    fitted_on(clinic(1000), tmp_path)
+    stored = json.loads((tmp_path / "model/model.json").read_text())["about"]["sketches"]["study"]
+    assert len(stored["by_inputs"]["bits"]) * 6 < 1000
