@@ -77,7 +77,7 @@ def test_only_indicate_learns_from_a_gap(tmp_path):
         table_and_rows(tmp_path, frame, data={"missing": how})[0] for how in ("impute", "indicate")
     )
     assert indicated.index.difference(imputed.index).tolist() == ["marker missing"]
-    assert indicated.loc["marker missing", "ci_low"] > 5
+    assert indicated.loc["marker missing", "coefficient"] > 3
 
 
 def test_the_cohort_is_described_by_outcome_with_its_gaps(tmp_path):

@@ -18,7 +18,7 @@ def test_knots_sit_at_harrells_quantiles(shares):
 
 def test_ties_and_small_samples_give_fewer_knots():
     assert knots_for(np.arange(30.0))[::3] == [4, 25]
-    assert len(knots_for(np.repeat([1.0, 2, 3, 4], 50))) == 3
+    assert knots_for(np.repeat([1.0, 2, 3, 4, 5], 50)) == [2, 3, 4]
     assert len(knots_for(np.append(np.zeros(700), np.arange(1, 301)))) == 4
     for values in ([], [1], np.ones(50), np.repeat([1, 2, 3], 50), np.arange(8)):
         assert knots_for(np.array(values, dtype=float)) == []

@@ -7,7 +7,7 @@ from simulated_follow_up import HORIZON, followed
 from statsmodels.duration.hazard_regression import PHReg
 
 from selcp.survival import cox
-from selcp.survival.cox import baseline_hazard, cox_information, fit_cox
+from selcp.survival.cox import PartialLikelihood, baseline_hazard, fit_cox
 from selcp.survival.curves import cumulative_incidence, time_grid
 from selcp.survival.hazards import CauseHazards, fit_hazards
 
@@ -21,7 +21,7 @@ def test_the_fit_and_its_covariance_match_statsmodels(censoring, monkeypatch):
     oracle = PHReg(time, x, status, ties="efron").fit()
     found = fit_cox(x, time, status == 1, 0.0)
     np.testing.assert_allclose(found, oracle.params, rtol=1e-6)
-    covariance = np.linalg.inv(cox_information(x, time, status == 1, found, 0.0))
+    covariance = np.linalg.inv(PartialLikelihood(x, time, status == 1).derivatives(found)[1])
     np.testing.assert_allclose(covariance, oracle.cov_params(), rtol=1e-5)
 
 
@@ -29,8 +29,8 @@ def test_the_penalty_is_half_the_squared_length():
     x, time, status, _ = followed(np.random.default_rng(1), 200, "tied")
     oracle, found = PHReg(time, x, status, ties="efron"), fit_cox(x, time, status == 1, 25.0)
     np.testing.assert_allclose(oracle.score(found), 25 * found, rtol=1e-6)
-    information = cox_information(x, time, status == 1, found, 25.0)
-    np.testing.assert_allclose(information, 25 * np.eye(2) - oracle.hessian(found))
+    information = PartialLikelihood(x, time, status == 1).derivatives(found)[1]
+    np.testing.assert_allclose(information, -oracle.hessian(found))
 
 
 def test_units_and_constant_columns_do_not_change_the_fit():

@@ -13,11 +13,11 @@ def shown(codes: Ints, count: int, patients: Ints) -> Mask:
     return np.bincount(pairs % max(count, 1), minlength=count) >= FEWEST_SHOWN
 
 
-def hidden_terms(cohort: Cohort) -> set[str]:
-    """The rare categories, as terms of a model."""
-    hidden = set()
+def rare_levels(cohort: Cohort) -> set[tuple[str, str]]:
+    """Each rare category, as its column and its name."""
+    found = set()
     for name, levels in cohort.layout.levels.items():
         codes = np.nan_to_num(cohort[name], nan=-1).astype(np.int64)
         rare = np.flatnonzero(~shown(codes, len(levels), cohort.patients))
-        hidden |= {f"{name}={levels[code]}" for code in rare}
-    return hidden
+        found |= {(name, levels[code]) for code in rare}
+    return found

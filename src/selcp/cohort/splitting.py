@@ -14,8 +14,8 @@ from selcp.files.parquet import codes_of, read_parquet
 from selcp.names import listing, one_for_each
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.draws import random_visit
-from selcp.numerics.folds import deal_folds
 from selcp.numerics.sampling import sample_by_label, stratified_sample
+from selcp.outcomes.patients import patient_folds
 from selcp.study import blocks
 
 HELD_OUT_FOLDS = 5
@@ -106,14 +106,6 @@ def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: 
             )
     parts[rest[:training]], parts[rest[training:]] = TRAIN, CALIBRATION
     return Split(parts[cohort.patients], sampled.counted)
-
-
-def patient_folds(cohort: Cohort, dealt: Mask, count: int, seed: int) -> Ints:
-    """Each row's fold from 0, stratified by outcome, or -1 if its patient has no `dealt` row."""
-    folds = np.full(cohort.patients.max() + 1, -1)
-    strata = cohort.outcome.strata(cohort.outcomes[dealt])
-    folds[cohort.patients[dealt]] = deal_folds(strata, count, seed, cohort.keys[dealt])
-    return folds[cohort.patients]
 
 
 def held_out_folds(cohort: Cohort, split: Split, seed: int) -> list[Mask]:

@@ -1,121 +1,112 @@
-"""The fitted formula on the columns' own scales, with odds or hazard ratios."""
+"""Odds ratios, hazard ratios or differences, on the columns' own scales."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.cohort import Cohort
-from selcp.cohort.privacy import hidden_terms
-from selcp.learners.base import Formula
-from selcp.learners.logistic import LogisticModel
-from selcp.model.encoding import Encoder, fit_encoder
+from selcp.cohort.privacy import rare_levels
+from selcp.evaluation.regression import FittedRegression
 from selcp.model.scorer import ScoredCohort
+from selcp.model.terms import Term
 from selcp.numerics.arrays import Floats, Mask
-from selcp.numerics.intervals import Z
-from selcp.outcomes.classes import Classes
-from selcp.study import blocks
+from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
 
-_TEXT = ["term", "outcome", "measure", "against", "note", "interval"]
-_COLUMNS = ["term", "coefficient", "ratio", "ci_low", "ci_high", *_TEXT[1:]]
+BY_OTHERS = "separation by others"
+_NOTES = {
+    SEPARATION: "no finite estimate: it separates the outcomes, alone or with other features",
+    BY_OTHERS: "no finite estimate, since other features separate the outcomes",
+    COLLINEARITY: "no estimate: in the training rows it is constant, or follows from other terms",
+    NO_CONVERGENCE: "no estimate: the fit did not converge",
+}
+_NUMBERS = ["coefficient", "ratio", "ci_low", "ci_high"]
+_TEXT = ["outcome", "measure", "against", "note", "interval", "feature", "fault"]
 
 
 def coefficients(study: "Study", scored: ScoredCohort, train: Mask) -> pd.DataFrame:
-    """Of the separate risk if there is one, or else of a linear model; otherwise empty.
-
-    The interval is of the ratio, or where the model has none, of the coefficient.
-    """
-    scorer, known = scored.scorer, scored.cohort.take(train)
-    how = "Wald, from the information of the training rows, with any ridge penalty"
-    if len(np.unique(known.patients)) < len(known):
-        how = "Wald, from a sandwich estimate in which each training patient counts once"
-    if isinstance(study.risk, blocks.FittedRisk):
-        encoder, formulas = _refitted(study.risk, known)
-    elif scorer.risk.encoder:
-        weights, how = (
-            np.array([scorer.risk.intercept, *scorer.risk.coefficients]),
-            "none: the formula was given",
-        )
-        unknown = np.full((len(weights),) * 2, np.nan)
-        encoder, formulas = (
-            scorer.risk.encoder,
-            [Formula(known.outcome.event_name, "odds ratio", weights, unknown)],
-        )
-    else:
-        encoder = scorer.encoder
-        formulas = study.model.formulas(scorer.predictor, scored.matrix[train], known)
-    parts = [_rows(formula, encoder, known).assign(interval=how) for formula in formulas]
+    """Of the separate risk if there is one, or else of a linear model; otherwise empty."""
+    fit = FittedRegression.of(study, scored, train)
+    parts = [_estimated(fit, position) for position in range(len(fit.formulas))]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-    table = table.reindex(columns=_COLUMNS).astype(dict.fromkeys(_TEXT, "str"))
-    hidden = hidden_terms(scored.cohort)
-    return table[
-        np.array([hidden.isdisjoint(term.split(" × ")) for term in table["term"]], dtype=bool)
-    ]
+    table = table.assign(interval=_interval(fit))
+    table = table.reindex(columns=["term", *_NUMBERS, *_TEXT, "penalty"])
+    return table.astype(dict.fromkeys(["term", *_TEXT], "str"))
 
 
-def _refitted(risk: blocks.FittedRisk, known: Cohort) -> tuple[Encoder, list[Formula]]:
-    everyone, outcome = np.ones(len(known), dtype=bool), known.outcome
-    others = " or ".join(
-        name for label, name in enumerate(outcome.classes) if label not in outcome.events
-    )
-    layout = replace(known.layout, outcome=Classes([others, outcome.event_name], [1]))
-    binary = replace(known, layout=layout, outcomes=known.is_event.astype(np.int64))
-    encoder = fit_encoder(known, risk.predictors or layout.features, everyone)
-    kind, matrix = LogisticModel(penalty=risk.penalty), encoder.transform(known)
-    return encoder, kind.formulas(kind.fit(matrix, binary, everyone, 0), matrix, binary)
+def _interval(fit: FittedRegression) -> str:
+    if not fit.penalties:
+        return "none: the formula was given"
+    if len(np.unique(fit.training.patients)) < len(fit.training):
+        return "Wald, from a sandwich estimate in which each training patient counts once"
+    return "Wald, from the information of the training rows, with any ridge penalty"
 
 
-def _rows(formula: Formula, encoder: Encoder, known: Cohort) -> pd.DataFrame:
-    contrasts = encoder.to_own_scale(np.eye(len(encoder.names)))
-    rows = pd.DataFrame({"term": encoder.terms, "against": "", "note": "", "has_ratio": True})
-    for name, levels in known.layout.levels.items():
-        rows.loc[rows["term"].isin([f"{name}={level}" for level in levels]), "against"] = levels[0]
-    for pair in encoder.interactions:
-        for name, other in (pair, pair[::-1]):
-            plain = rows["term"].str.split("=").str[0].eq(name) & ~rows["term"].str.contains(" × ")
-            rows.loc[plain, "note"] = f"where {other} is {(known.levels(other) or ['0'])[0]}"
-    for name, knots in encoder.knots.items():
-        parts = rows["term"].str.rstrip("'") == name
-        rows.loc[parts, "has_ratio"] = False
-        rows.loc[parts, "note"] = (
-            f"part of a spline with knots at {', '.join(f'{k:.6g}' for k in knots)}"
-        )
-        low, high, change = _across_quartiles(encoder, known, name)
-        rows.loc[len(rows)] = (
-            f"{name} of {high:.4g}",
-            f"{low:.4g}",
-            "upper against lower quartile, in a typical patient",
-            True,
-        )
-        contrasts = np.vstack([contrasts, change @ contrasts[: len(change)]])
-    if formula.has_intercept:
-        level = np.append(1.0, -np.array(encoder.centre) @ contrasts[: len(encoder.terms)])
-        contrasts = np.vstack([level, np.column_stack([np.zeros(len(contrasts)), contrasts])])
-        intercept = pd.DataFrame([("(intercept)", "", "", False)], columns=rows.columns)
-        rows = pd.concat([intercept, rows], ignore_index=True)
-    values = contrasts @ formula.weights
-    margin = Z * np.sqrt(np.maximum(((contrasts @ formula.covariance) * contrasts).sum(axis=1), 0))
-    shown = np.array([np.full(len(values), np.nan), values - margin, values + margin])
+def _estimated(fit: FittedRegression, position: int) -> pd.DataFrame:
+    formula, (rows, contrasts) = fit.formulas[position], _contrasts(fit)
+    rows = rows.join(fit.estimates(position, contrasts))
     if formula.ratio:
-        shown[0] = values
-        shown = np.where(rows["has_ratio"], np.exp(shown.clip(-700, 700)), np.nan)
-    rows[["ratio", "ci_low", "ci_high"]] = shown.T
-    return rows.assign(
-        coefficient=values, outcome=formula.outcome, measure=formula.ratio or "difference"
-    )
+        rows.loc[~rows["has_ratio"], _NUMBERS[1:]] = np.nan
+    is_term = rows["feature"] != ""
+    rows.loc[~is_term, "fault"] = ""
+    if rows.loc[is_term, "fault"].isin([SEPARATION, COLLINEARITY]).all():
+        others = ~rows["feature"].isin(_separating(fit, position)) & (rows["fault"] == SEPARATION)
+        rows.loc[others, "fault"] = BY_OTHERS
+    rows["note"] = rows["fault"].map(_NOTES).fillna(rows["note"])
+    rows["penalty"] = fit.penalties[position] if fit.penalties else np.nan
+    return rows[rows["is_shown"] & (is_term | formula.has_intercept)]
 
 
-def _across_quartiles(encoder: Encoder, known: Cohort, name: str) -> tuple[float, float, Floats]:
-    """A spline's own terms mean nothing alone. This is how all terms change between quartiles."""
-    low, high = np.nanquantile(known[name], [0.25, 0.75])
-    values = {
-        column: np.full(2, fill) for column, fill in zip(encoder.columns, encoder.fill, strict=True)
+def _separating(fit: FittedRegression, position: int) -> list[str]:
+    """Complete separation leaves no coefficient finite. These features run the farthest."""
+    limit = (fit.own_scale @ fit.inferences[position].unpenalised)[1:]
+    raw, features = fit.encoder.raw(fit.training), np.array([term.feature for term in fit.terms])
+    reach = {
+        name: np.ptp(raw[:, features == name] @ limit[features == name]) for name in set(features)
     }
-    pair = encoder.raw(
-        Cohort(known.layout, np.arange(2), values | {name: np.array([low, high])}, np.zeros(2))
-    )
-    return low, high, pair[1] - pair[0]
+    return [name for name, distance in reach.items() if distance >= max(reach.values()) / 2]
+
+
+def _contrasts(fit: FittedRegression) -> tuple[pd.DataFrame, Floats]:
+    """The table's rows, and how each weighs the intercept and the terms."""
+    rare = rare_levels(fit.cohort)
+
+    def baseline(column: str) -> str:
+        level = (fit.cohort.levels(column) or ["1" if column in fit.encoder.logs else "0"])[0]
+        return "a rare category" if (column, level) in rare else level
+
+    def note(term: Term) -> str:
+        if _is_of_spline(fit, term):
+            knots = ", ".join(f"{knot:.6g}" for knot in fit.encoder.knots[term.column])
+            return f"part of a spline with knots at {knots}"
+        pairs = [pair for pair in fit.encoder.interactions if term.feature in pair]
+        others = [other for pair in pairs for other in pair if other != term.feature]
+        if others:
+            return "where " + " and ".join(f"{other} is {baseline(other)}" for other in others)
+        if term.form == "number" and term.column in fit.encoder.knots:
+            return "a line, since its values are too few for a spline"
+        return ""
+
+    rows = [("(intercept)", "", "", "", False, True)]
+    for term, is_rare in zip(fit.terms, fit.rare, strict=True):
+        against = baseline(term.column) if term.form == "level" else ""
+        has_ratio = not _is_of_spline(fit, term)
+        rows.append((term.name, term.feature, against, note(term), has_ratio, not is_rare))
+    contrasts = list(np.eye(len(rows)))
+    # A spline's own terms mean nothing alone, and few think in units of a logarithm.
+    splines = [name for name, knots in fit.encoder.knots.items() if knots]
+    for name in dict.fromkeys([*splines, *fit.encoder.logs]):
+        low, high = np.nanquantile(fit.training[name], [0.25, 0.75])
+        if low < high:
+            said = "upper against lower quartile, in a typical patient"
+            rows.append((f"{name} of {high:.4g}", name, f"{low:.4g}", said, True, True))
+            ends = fit.typical_terms(name, np.array([low, high]))
+            contrasts.append(np.append(0.0, ends[1] - ends[0]))
+    columns = ["term", "feature", "against", "note", "has_ratio", "is_shown"]
+    return pd.DataFrame(rows, columns=columns), np.array(contrasts)
+
+
+def _is_of_spline(fit: FittedRegression, term: Term) -> bool:
+    return term.form in ("number", "bend") and bool(fit.encoder.knots.get(term.column))

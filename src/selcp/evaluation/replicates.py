@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import REST, TEST, Cohort
-from selcp.cohort.splitting import HELD_OUT_FOLDS, Split, patient_folds, sample_test
+from selcp.cohort.splitting import HELD_OUT_FOLDS, Split, sample_test
 from selcp.evaluation.tallying import PatientTallies, breakdowns, subgroup
 from selcp.model.scorer import ScoredCohort
 from selcp.model.training import FittedSplit, fit, pieced
 from selcp.numerics.arrays import Array, Mask
+from selcp.outcomes.patients import patient_folds
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study

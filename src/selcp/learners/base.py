@@ -9,6 +9,7 @@ from pydantic import Field
 
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.inference import Inference
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.patients import Patients
 from selcp.settings import Block, Keyword, Names
@@ -22,22 +23,30 @@ _MAIN_FILE = "predictor.json"
 
 
 class Formula(NamedTuple):
-    """A linear predictor of `outcome`, whose weights are the logarithms of a kind of `ratio`."""
+    """A linear predictor of `outcome`: its intercept, then a coefficient for each input.
+
+    They are the logarithms of a kind of `ratio`, if it names one.
+    """
 
     outcome: str
     ratio: str | None
-    weights: Floats
-    covariance: Floats
+    coefficients: Floats
+    # A Cox model's only centres it on the patient of its baseline hazard.
     has_intercept: bool = True
 
 
 class Design(Block):
-    """The terms that are made of the features, beyond each on its own."""
+    """How the features enter a linear model, beyond each as it is."""
 
+    log: Names = Field(default_factory=list)
     splines: Names = Field(default_factory=list)
     interactions: list[Annotated[Names, Field(min_length=2, max_length=2)]] = Field(
         default_factory=list
     )
+
+    @property
+    def adds_terms(self) -> bool:
+        return bool(self.splines or self.interactions)
 
 
 class ModelKind(Block):
@@ -75,8 +84,8 @@ class ModelKind(Block):
     def design(self) -> Design:
         return Design()
 
-    def formulas(self, predictor: Any, matrix: Floats, cohort: Patients) -> list[Formula]:
-        """Of its `predictor`, if that is linear, with their uncertainty on the training rows."""
+    def inferences(self, predictor: Any, matrix: Floats, cohort: Patients) -> list[Inference]:
+        """About each of its predictor's `formulas`, from the training rows."""
         return []
 
     def describe(self, inputs: str) -> str:
@@ -88,22 +97,6 @@ class ModelKind(Block):
 
     def check_size(self, rows: int, dimensions: int) -> None:
         """Refuse a cohort that would take too long."""
-
-
-class Shaped(Design, ModelKind):
-    """A linear model, which can take splines and interactions."""
-
-    @property
-    def design(self) -> Design:
-        return Design(splines=self.splines, interactions=self.interactions)
-
-    @property
-    def shapes(self) -> str:
-        """Ends the sentence of `describe`."""
-        pairs = ", ".join(" with ".join(pair) for pair in self.interactions)
-        parts = [f"restricted cubic splines of {', '.join(self.splines)}"] * bool(self.splines)
-        parts += [f"the interactions of {pairs}"] * bool(pairs)
-        return f", with {' and '.join(parts)}" if parts else ""
 
 
 @dataclass(frozen=True)
@@ -118,6 +111,15 @@ class Predictor:
 
     def scores(self, matrix: Floats, cohort: Patients) -> Scores:
         raise NotImplementedError
+
+    def formulas(self, outcome: Outcome) -> list[Formula]:
+        """None, unless it is linear in its inputs."""
+        return []
+
+    @property
+    def ridge_penalties(self) -> list[float]:
+        """That of each of its `formulas`, if it kept them."""
+        return []
 
     @property
     def class_densities(self) -> "ClassDensities | None":

@@ -1,45 +1,56 @@
 """Ridge Cox regression, with one fit for each cause."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from selcp.conformal.scores import Scores, class_scores
-from selcp.learners.base import Formula, Predictor, Shaped
+from selcp.learners.base import Formula, Predictor
+from selcp.learners.regression import Regression
 from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.inference import Inference, infer
 from selcp.numerics.logits import log_of
+from selcp.numerics.newton import Likelihood
+from selcp.outcomes.base import Outcome
 from selcp.outcomes.patients import Patients
-from selcp.settings import Keyword, Positive
-from selcp.survival.covariance import cox_covariance
-from selcp.survival.hazards import CauseHazards, fit_hazards
+from selcp.settings import Keyword
+from selcp.survival.cox import cox_likelihood
+from selcp.survival.hazards import CauseHazards, causes, fit_hazards
 
-if TYPE_CHECKING:
-    from pathlib import Path
+CAUSE_NAMES = ("event", "competing event")
 
 
-class CoxModel(Shaped):
+class CoxModel(Regression):
     kind: Annotated[str, Keyword] = "cox"
-    penalty: Positive = 1.0
     predicts = ("time to event",)
 
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
-        y, horizon = cohort.outcomes, vars(cohort.outcome)["horizon"]
-        return Cox(fit_hazards(matrix, y["time"], y["status"], horizon, self.penalty))
+        time, status = cohort.outcomes["time"], cohort.outcomes["status"]
 
-    def formulas(self, predictor: Any, matrix: Floats, cohort: Patients) -> list[Formula]:
-        time, status, found = cohort.outcomes["time"], cohort.outcomes["status"], []
-        for cause, weights in enumerate(map(np.array, predictor.hazards.coefficients), 1):
-            covariance = cox_covariance(
-                matrix, time, status == cause, weights, self.penalty, cohort.patients
-            )
-            name = "event" if cause == 1 else "competing event"
-            found.append(Formula(name, "hazard ratio", weights, covariance, has_intercept=False))
-        return found
+        def likelihood_of(cause: int, rows: Mask) -> Likelihood:
+            return cox_likelihood(matrix[rows], time[rows], status[rows] == cause)
+
+        penalties = [
+            self.penalty_for(partial(likelihood_of, cause), cohort, once, seed)
+            for cause in causes(status)
+        ]
+        return Cox(fit_hazards(matrix, time, status, cohort.outcome.horizon, penalties), penalties)
+
+    def inferences(self, predictor: "Cox", matrix: Floats, cohort: Patients) -> list[Inference]:
+        time, status, inferences = cohort.outcomes["time"], cohort.outcomes["status"], []
+        fits = zip(causes(status), predictor.hazards.coefficients, predictor.penalties, strict=True)
+        for cause, found, penalty in fits:
+            likelihood = cox_likelihood(matrix, time, status == cause)
+            inference = infer(likelihood, np.array(found), penalty, cohort.patients)
+            inferences.append(inference.of(np.eye(1 + len(found))[:, 1:]))  # no intercept is fitted
+        return inferences
 
     def describe(self, inputs: str) -> str:
         return (
-            f"a Cox regression for each cause (ridge penalty {self.penalty:g}, Efron's ties, all "
+            f"a Cox regression for each cause ({self.penalty_words}, Efron's ties, all "
             f"follow-up) on {inputs}{self.shapes}"
         )
 
@@ -50,6 +61,19 @@ class Cox(Predictor):
 
     kind = "cox"
     hazards: CauseHazards
+    penalties: list[float] = field(default_factory=list)
+
+    def formulas(self, outcome: Outcome) -> list[Formula]:
+        fits = list(zip(CAUSE_NAMES, self.hazards.centres, self.hazards.coefficients, strict=False))
+        ratio = "cause-specific hazard ratio" if len(fits) > 1 else "hazard ratio"
+        return [
+            Formula(name, ratio, np.array([-centre, *found]), has_intercept=False)
+            for name, centre, found in fits
+        ]
+
+    @property
+    def ridge_penalties(self) -> list[float]:
+        return self.penalties
 
     def scores(self, matrix: Floats, cohort: Patients) -> Scores:
         risk = self.hazards.risk(matrix)
@@ -61,5 +85,5 @@ class Cox(Predictor):
         return self.hazards.baseline
 
     @classmethod
-    def _read(cls, folder: "Path", content: dict[str, Any]) -> Self:
-        return cls(CauseHazards(**content["hazards"]))
+    def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
+        return cls(CauseHazards(**content.pop("hazards")), **content)

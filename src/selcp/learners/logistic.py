@@ -1,46 +1,52 @@
 """Ridge logistic regression."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated
 
 import numpy as np
 
-from selcp.learners.base import Formula, Predictor, Shaped
-from selcp.learners.linear import Linear
+from selcp.learners.linear import Linear, reference_class
+from selcp.learners.regression import Regression
 from selcp.numerics.arrays import Floats, Mask
-from selcp.numerics.covariance import logistic_covariance
-from selcp.numerics.regression import fit_logistic
+from selcp.numerics.inference import Inference, infer
+from selcp.numerics.newton import Likelihood
+from selcp.numerics.regression import LogisticLikelihood, class_members, fit_logistic
 from selcp.outcomes.patients import Patients
-from selcp.settings import Keyword, Positive
+from selcp.settings import Keyword
 
 MOST_FOR_INTERVALS = 3_000  # coefficients; their covariance takes cubic time
 
 
-class LogisticModel(Shaped):
+class LogisticModel(Regression):
     kind: Annotated[str, Keyword] = "logistic"
-    penalty: Positive = 1.0
     predicts = ("classes",)
 
-    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
-        count = len(cohort.outcome.classes)
-        return Linear(fit_logistic(matrix, cohort.outcomes, count, self.penalty).tolist())
+    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Linear:
+        fitted, members = class_members(cohort.outcomes)
 
-    def formulas(self, predictor: Any, matrix: Floats, cohort: Patients) -> list[Formula]:
-        """Each class against the first that is no event."""
-        table, outcome = np.array(predictor.coefficients), cohort.outcome
-        base = next(label for label in range(table.shape[1]) if label not in outcome.events)
+        def likelihood_of(rows: Mask) -> Likelihood:
+            return LogisticLikelihood(matrix[rows], members[rows])
+
+        # With one class there is nothing to shrink.
+        penalty = self.penalty_for(likelihood_of, cohort, once, seed) if len(fitted) else 1.0
+        table = fit_logistic(matrix, cohort.outcomes, len(cohort.outcome.classes), penalty)
+        return Linear(table.tolist(), penalty)
+
+    def inferences(self, predictor: Linear, matrix: Floats, cohort: Patients) -> list[Inference]:
+        table, reference = np.array(predictor.coefficients), reference_class(cohort.outcome)
+        (fitted, members), size = class_members(cohort.outcomes), len(table)
         whole = None
-        if table.size <= MOST_FOR_INTERVALS:
-            whole = logistic_covariance(
-                matrix, cohort.outcomes, table, self.penalty, cohort.patients
-            )
-        found = []
-        for label in (label for label in range(table.shape[1]) if label != base):
-            contrast = np.eye(table.shape[1])[label] - np.eye(table.shape[1])[base]
-            unknown = np.full((len(table),) * 2, np.nan)
-            covariance = unknown if whole is None else contrast @ (whole @ contrast)
-            name = f"{outcome.classes[label]} against {outcome.classes[base]}"
-            found.append(Formula(name, "odds ratio", table @ contrast, covariance))
-        return found
+        if 0 < size * len(fitted) <= MOST_FOR_INTERVALS:
+            likelihood, found = LogisticLikelihood(matrix, members), table[:, fitted].ravel()
+            whole = infer(likelihood, found, predictor.ridge_penalties[0], cohort.patients)
+
+        def against_reference(label: int) -> Inference:
+            if not np.isin([label, reference], cohort.outcomes).all():
+                return replace(Inference.unknown(size), converged=False)
+            contrast = (fitted == label).astype(float) - (fitted == reference)
+            return whole.of(np.kron(np.eye(size), contrast)) if whole else Inference.unknown(size)
+
+        return [against_reference(label) for label in range(table.shape[1]) if label != reference]
 
     def describe(self, inputs: str) -> str:
-        return f"a logistic regression (ridge penalty {self.penalty:g}) on {inputs}{self.shapes}"
+        return f"a logistic regression ({self.penalty_words}) on {inputs}{self.shapes}"

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from selcp.metrics.estimate import UNMEASURED, Limits, Measured, share_limits
+from selcp.metrics.estimate import UNMEASURED, Limits, Measured
 from selcp.metrics.labels import Labels
 from selcp.numerics.arrays import Floats, Ints
+from selcp.numerics.intervals import Z, wilson
 
 ROC_POINTS = 200
 
@@ -18,7 +19,10 @@ def _shares(risk: Floats, labels: Labels) -> tuple[Ints, Floats, Floats]:
 
 
 def auroc(risk: Floats, labels: Labels) -> Measured:
-    """Without weights, the influences are DeLong's."""
+    """The interval is DeLong's, and under censoring its counterpart for weighted patients.
+
+    That has no width if the risk separates the outcomes or is constant. Wilson's then stands in.
+    """
     if not labels.rarer:
         return UNMEASURED
     rank, events, others = _shares(risk, labels)
@@ -32,7 +36,11 @@ def auroc(risk: Floats, labels: Labels) -> Measured:
             (others_below[rank] - area) / labels.weights[labels.is_event].sum(),
             (events_above[rank] - area) / labels.weights[~labels.is_event].sum(),
         )
-        return share_limits(area, labels.influence(terms), labels.rarer)
+        sizes = np.where(labels.is_event, labels.events.sum(), labels.others.sum())
+        influence = labels.influence(terms * np.sqrt(sizes / (sizes - 1)))
+        margin = Z * float(np.linalg.norm(influence))
+        low, high = (area - margin, area + margin) if margin > 1e-12 else wilson(area, labels.rarer)
+        return max(float(low), 0.0), min(float(high), 1.0)
 
     return Measured(area, limits) if labels.rarer > 1 else Measured(area)
 

@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from selcp import limits
-from selcp.cohort.cohort import Cohort
+from selcp.cohort.cohort import Cohort, Layout
 from selcp.cohort.splitting import Split, training_rows
 from selcp.errors import InputError
 from selcp.files.parquet import read_metadata, read_parquet
 from selcp.learners.base import Design
+from selcp.model.terms import Block, Term
 from selcp.names import find, suggestion
-from selcp.numerics.arrays import Array, Floats, Mask, project
+from selcp.numerics.arrays import Floats, Mask, project
 from selcp.numerics.splines import knots_for, spline_terms
 
 if TYPE_CHECKING:
@@ -25,6 +26,9 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Encoder:
     """Plain numbers, so that it is saved as JSON. A category's first level is its baseline.
+
+    The `logs` enter as logarithms, also in their splines and interactions. A spline that had too
+    few values has no knots.
 
     `mixing` makes the terms of splines and interactions uncorrelated with those before them. Raw,
     they are nearly copies of those, and a ridge penalty would flatten them.
@@ -40,6 +44,7 @@ class Encoder:
     knots: dict[str, list[float]] = field(default_factory=dict)
     interactions: list[list[str]] = field(default_factory=list)
     mixing: list[list[float]] | None = None
+    logs: list[str] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -53,51 +58,69 @@ class Encoder:
             matrix[:, -len(self.mixing[0]) :] = project(matrix, np.array(self.mixing))
         return project(matrix, np.array(self.loadings)) if self.loadings else matrix
 
-    def to_own_scale(self, weights: Floats) -> Floats:
-        """From weights of the transformed columns, in rows, to those of the raw terms."""
-        if self.loadings:
-            weights = np.array(self.loadings) @ weights
+    def own_scale(self) -> Floats:
+        """Takes an intercept and the inputs' coefficients to an intercept and the terms'."""
+        slopes = np.array(self.loadings) if self.loadings else np.eye(len(self.terms))
         if self.mixing:
-            plain = len(self.terms) - len(self.mixing[0])
-            mixed = np.array(self.mixing) @ weights[plain:]
-            mixed[:plain] += weights[:plain]
-            weights = mixed
-        return np.asarray(weights / np.array(self.scale)[:, None])
+            slopes[:, -len(self.mixing[0]) :] = self.mixing
+        slopes = slopes / np.array(self.scale)[:, None]
+        intercept = np.append(1.0, -np.array(self.centre) @ slopes)
+        return np.vstack([intercept, np.column_stack([np.zeros(len(slopes)), slopes])])
 
     def raw(self, cohort: Cohort) -> Floats:
-        blocks = list(self._blocks(cohort))
-        rows = np.concatenate([np.empty((0, len(cohort))), *(terms for _, terms in blocks)])
-        return rows.T
+        blocks = [values for _, values in self.blocks(cohort)]
+        return np.concatenate([np.empty((0, len(cohort))), *blocks]).T
+
+    def described(self, layout: Layout) -> list[Term]:
+        empty = np.zeros(0)
+        nobody = Cohort(layout, np.arange(0), dict.fromkeys(self.columns, empty), empty)
+        return [term for terms, _ in self.blocks(nobody) for term in terms]
 
     def named(self, cohort: Cohort) -> Self:
         """With its `terms`, on their own scale."""
-        empty = np.zeros(0)
-        nobody = Cohort(cohort.layout, cohort.rows[:0], dict.fromkeys(self.columns, empty), empty)
-        terms = [name for names, _ in self._blocks(nobody) for name in names]
+        terms = [term.name for term in self.described(cohort.layout)]
         return replace(self, terms=terms, centre=[0.0] * len(terms), scale=[1.0] * len(terms))
 
-    def _blocks(self, cohort: Cohort) -> Iterator[tuple[list[str], Array]]:
-        """The names of some terms, and a row of values for each."""
-        plain: dict[str, tuple[list[str], Array]] = {}
-        for name, typical in zip(self.columns, self.fill, strict=True):
-            values = cohort.values[name][None]
-            if name in cohort.gapped:
-                values = np.where(np.isnan(values), typical, values)
-            plain[name] = [name], values
-            if levels := cohort.layout.levels.get(name):
-                codes = np.arange(1, len(levels))[:, None]
-                plain[name] = [f"{name}={level}" for level in levels[1:]], values == codes
+    def blocks(self, cohort: Cohort) -> Iterator[Block]:
+        plain = {
+            name: self._plain(cohort, name, typical)
+            for name, typical in zip(self.columns, self.fill, strict=True)
+        }
         yield from plain.values()
         for name in self.indicated:
-            yield [f"{name} missing"], np.isnan(cohort.values[name])[None]
+            term = Term(f"{name} missing", "missing", f"{name} missing", name)
+            yield [term], np.isnan(cohort.values[name])[None]
         for name, knots in self.knots.items():
-            bends = spline_terms(plain[name][1][0], knots).T
-            yield [name + "'" * (bend + 1) for bend in range(len(bends))], bends
-        for (names, terms), (other_names, others) in (
-            (plain[a], plain[b]) for a, b in self.interactions
-        ):
-            for name, term in zip(names, terms, strict=True):
-                yield [f"{name} × {other}" for other in other_names], term * others
+            (line,), values = plain[name]
+            bends = spline_terms(values[0], knots).T
+            primes = ["'" * (bend + 1) for bend in range(len(bends))]
+            yield [Term(line.name + prime, "bend", name, name) for prime in primes], bends
+        for first, second in self.interactions:
+            others, other_values = plain[second]
+            for term, values in zip(*plain[first], strict=True):
+                yield [term.times(other) for other in others], values * other_values
+
+    def _plain(self, cohort: Cohort, name: str, typical: float) -> Block:
+        values = cohort.values[name]
+        if name in cohort.gapped:
+            values = np.where(np.isnan(values), typical, values)
+        if levels := cohort.layout.levels.get(name):
+            terms = [Term(f"{name}={level}", "level", name, name, level) for level in levels[1:]]
+            return terms, values == np.arange(1, len(levels))[:, None]
+        if name in self.logs:
+            return [Term(f"log({name})", "number", name, name)], _log(cohort, name, values)[None]
+        return [Term(name, "number", name, name)], values[None]
+
+
+def _log(cohort: Cohort, name: str, values: Floats) -> Floats:
+    if (wrong := np.flatnonzero(values <= 0)).size:
+        others = f" (and so in {len(wrong) - 1:,} more)" if len(wrong) > 1 else ""
+        raise InputError(
+            f"model.log: {name!r} is {values[wrong[0]]:g} in row {cohort.rows[wrong[0]]}, which is "
+            f"not positive and has no logarithm{others}. If that means a gap, list it in "
+            "data.missing_values; if it is real, use model.splines instead"
+        )
+    return np.log(values)
 
 
 NO_INPUTS = Encoder([], [], [], [], [])
@@ -107,8 +130,8 @@ def typical_value(cohort: Cohort, name: str, rows: Mask) -> float:
     """The median, or the most common category."""
     known = cohort[name][rows]
     known = np.sort(known[~np.isnan(known)] if cohort.name(name) in cohort.gapped else known)
-    if not len(known):
-        return 0.0
+    if not len(known):  # the column is then constant, and any value would do
+        return 0.0 if cohort.levels(name) else 1.0
     if cohort.name(name) in cohort.layout.levels:
         return float(np.bincount(known.astype(int)).argmax())
     return float(known[len(known) // 2] + known[(len(known) - 1) // 2]) / 2
@@ -144,14 +167,17 @@ def _shaped(plain: Encoder, known: Cohort, design: Design) -> Encoder:
             raise InputError(
                 f"model.{key}: {name!r} is not a feature; {suggestion(name, plain.columns)}"
             )
-        if key == "splines" and known.levels(found):
-            raise InputError(f"model.splines: {name!r} holds categories, not numbers; take it out")
+        if key != "interactions" and known.levels(found):
+            raise InputError(f"model.{key}: {name!r} holds categories, not numbers; take it out")
         return found
 
+    logs = [feature("log", name) for name in design.log]
+    inputs = {name: _log(known, name, known[name]) for name in logs}
     curved = [feature("splines", name) for name in design.splines]
     return replace(
         plain,
-        knots={name: knots for name in curved if (knots := knots_for(known[name]))},
+        logs=logs,
+        knots={name: knots_for(inputs.get(name, known[name])) for name in curved},
         interactions=[
             [feature("interactions", name) for name in pair] for pair in design.interactions
         ],

@@ -1,100 +1,111 @@
-"""Logistic and least-squares fits, reduced to plain coefficients."""
+"""The likelihoods of logistic regression and of least squares."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from selcp.numerics.arrays import Array, Floats, Mask, with_intercept
-from selcp.numerics.logits import probability
-from selcp.numerics.newton import minimise
+from selcp.numerics.newton import Likelihood, fit_ridge
 
 ABSENT_LOG_ODDS = -1e3
 MOST_FOR_HESSIAN = 300  # with more coefficients, conjugate gradients find a step sooner
 
 
-def fit_logistic(matrix: Floats, labels: Array, class_count: int, penalty: float) -> Floats:
-    """A column for each class: the intercept, then the weights of the columns of `matrix`.
+class LogisticLikelihood(Likelihood):
+    """`members` has a column for each class, or one column for the second of two classes.
 
-    The ridge penalty keeps the fit finite under perfect separation. With one class, as when a
-    rare event misses the training rows of a replicate, the model is constant.
+    The coefficients are a flattened table: the intercepts, then a row for each column of `matrix`.
     """
-    seen = np.unique(labels).astype(int)
-    table = np.zeros((1 + matrix.shape[1], class_count))
-    table[0] = ABSENT_LOG_ODDS
-    table[:, seen] = 0.0
-    if len(seen) == 2 and len(table) <= MOST_FOR_HESSIAN:
-        table[:, seen[1]] = _fit_binary(matrix, labels == seen[1], penalty)
-    elif len(seen) > 1:
-        # Two columns share the one vector of a binary fit, and so half of its penalty.
-        ridge = 2 * penalty if len(seen) == 2 else penalty
-        table[:, seen] = _fit_multinomial(matrix, labels[:, None] == seen, ridge)
-    return table
 
+    def __init__(
+        self,
+        matrix: Floats,
+        members: Mask,
+        weights: Floats | None = None,
+        offset: Floats | None = None,
+    ) -> None:
+        self._matrix, self._members = matrix, members
+        self._weights = np.ones(len(matrix)) if weights is None else weights
+        self._offset = 0.0 if offset is None else offset[:, None]
+        self.intercepts = members.shape[1]
+        self.size = (1 + matrix.shape[1]) * self.intercepts
+        self._design = _operator(matrix) if self.size > MOST_FOR_HESSIAN else self._dense_design
 
-def _fit_binary(matrix: Floats, is_event: Mask, penalty: float) -> Floats:
-    """scikit-learn's fit of the same model took half of a replicate's time."""
-    signed = with_intercept(matrix) * np.where(is_event, 1, -1)[:, None]
-    ridge = np.append(1e-12, np.full(matrix.shape[1], penalty))
+    @cached_property
+    def _dense_design(self) -> Floats:
+        return with_intercept(self._matrix)
 
-    def loss(weights: Floats) -> float:
-        return float(np.logaddexp(0, -(signed @ weights)).sum() + ridge @ weights**2 / 2)
-
-    def step_at(weights: Floats) -> tuple[Floats, Floats]:
-        miss = probability(-(signed @ weights))
-        gradient = ridge * weights - miss @ signed
-        hessian = (signed.T * (miss * (1 - miss))) @ signed + np.diag(ridge)
-        return gradient, np.asarray(np.linalg.solve(hessian, gradient), dtype=np.float64)
-
-    return minimise(np.zeros(len(ridge)), loss, step_at, relative=1e-9)
-
-
-def _fit_multinomial(matrix: Floats, members: Mask, penalty: float) -> Floats:
-    shape = (1 + matrix.shape[1], members.shape[1])
-    ridge = np.append(1e-8, np.full(matrix.shape[1], penalty))[:, None]
-    is_large = shape[0] * shape[1] > MOST_FOR_HESSIAN
-    design = _operator(matrix) if is_large else with_intercept(matrix)
-
-    def log_chances(weights: Floats) -> Floats:
-        linear = design @ weights
+    def _linear(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """The linear predictors, and the logarithm of the sum of their exponentials."""
+        linear = self._design @ coefficients.reshape(-1, self.intercepts) + self._offset
+        if self.intercepts == 1:  # the first class has a linear predictor of 0
+            return linear, np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))
         linear -= linear.max(axis=1, keepdims=True)
-        return np.asarray(linear - np.log(np.exp(linear).sum(axis=1, keepdims=True)))
+        return linear, np.log(np.exp(linear).sum(axis=1, keepdims=True))
 
-    def loss(weights: Floats) -> float:
-        return float((ridge * weights**2).sum() / 2 - log_chances(weights)[members].sum())
+    def probabilities(self, coefficients: Floats) -> Floats:
+        linear, normaliser = self._linear(coefficients)
+        return np.exp(linear - normaliser)
 
-    def step_at(weights: Floats) -> tuple[Floats, Floats]:
-        chances = np.exp(log_chances(weights))
-        gradient = design.T @ (chances - members) + ridge * weights
-        solve = _step_by_gradients if is_large else _step_by_hessian
-        return gradient, solve(design, chances, ridge, gradient).reshape(shape)
+    def loss(self, coefficients: Floats) -> float:
+        linear, normaliser = self._linear(coefficients)
+        return float(self._weights @ (normaliser[:, 0] - (linear * self._members).sum(axis=1)))
 
-    return minimise(np.zeros(shape), loss, step_at, relative=1e-9)
+    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        fitted, design = self.probabilities(coefficients), self._dense_design
+        information = np.empty((design.shape[1], self.intercepts) * 2)
+        for first in range(self.intercepts):
+            for second in range(first + 1):
+                spread = self._weights * fitted[:, first] * ((first == second) - fitted[:, second])
+                block = (design.T * spread) @ design
+                information[:, first, :, second] = information[:, second, :, first] = block
+        return self._summed(fitted - self._members), information.reshape(self.size, self.size)
+
+    def row_scores(self, coefficients: Floats) -> Floats:
+        residuals = self._weights[:, None] * (self._members - self.probabilities(coefficients))
+        return (self._dense_design[:, :, None] * residuals[:, None]).reshape(-1, self.size)
+
+    def step(self, coefficients: Floats, ridge: Floats) -> tuple[Floats, Floats]:
+        if self.size <= MOST_FOR_HESSIAN:
+            return super().step(coefficients, ridge)
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        fitted = self.probabilities(coefficients)
+        gradient = self._summed(fitted - self._members) + ridge * coefficients
+
+        def times_information(direction: Floats) -> Floats:
+            moved = fitted * (self._design @ direction.reshape(-1, self.intercepts))
+            moved -= fitted * moved.sum(axis=1, keepdims=True)
+            return self._summed(moved) + ridge * direction
+
+        information = LinearOperator((self.size,) * 2, times_information, dtype=np.float64)
+        return gradient, np.asarray(cg(information, gradient, rtol=1e-2, maxiter=200)[0])
+
+    def _summed(self, residuals: Floats) -> Floats:
+        return np.ravel(self._design.T @ (self._weights[:, None] * residuals))
 
 
-def multinomial_hessian(design: Floats, chances: Floats, ridge: Floats) -> Floats:
-    terms, classes = design.shape[1], chances.shape[1]
-    hessian = np.empty((terms, classes, terms, classes))
-    for first, second in zip(*np.triu_indices(classes), strict=True):
-        spread = chances[:, first] * ((first == second) - chances[:, second])
-        hessian[:, first, :, second] = hessian[:, second, :, first] = (design.T * spread) @ design
-    return np.asarray(hessian.reshape(terms * classes, -1) + np.diag(np.repeat(ridge, classes)))
+def class_members(labels: Array) -> tuple[Array, Mask]:
+    """The classes that get coefficients, and their members. Of two, only the second does."""
+    seen = np.unique(labels).astype(int)
+    fitted = seen if len(seen) > 2 else seen[1:]
+    return fitted, labels[:, None] == fitted
 
 
-def _step_by_hessian(design: Floats, chances: Floats, ridge: Floats, gradient: Floats) -> Array:
-    return np.linalg.solve(multinomial_hessian(design, chances, ridge), gradient.ravel())
+def fit_logistic(matrix: Floats, labels: Array, class_count: int, penalty: float) -> Floats:
+    """A column for each class: the intercept, then the coefficients of the columns of `matrix`.
 
-
-def _step_by_gradients(design: Any, chances: Floats, ridge: Floats, gradient: Floats) -> Array:
-    from scipy.sparse.linalg import LinearOperator, cg
-
-    def times_hessian(flat: Floats) -> Floats:
-        direction = flat.reshape(gradient.shape)
-        moved = chances * (design @ direction)
-        moved -= chances * moved.sum(axis=1, keepdims=True)
-        return np.ravel(design.T @ moved + ridge * direction)
-
-    hessian = LinearOperator((gradient.size,) * 2, times_hessian, dtype=np.float64)
-    return np.asarray(cg(hessian, gradient.ravel(), rtol=1e-2, maxiter=200)[0])
+    The ridge penalty keeps the fit finite under separation. With one class, as when a rare event
+    misses the training rows of a replicate, the model is constant.
+    """
+    table = np.zeros((1 + matrix.shape[1], class_count))
+    table[0] = np.where(np.isin(np.arange(class_count), labels), 0.0, ABSENT_LOG_ODDS)
+    fitted, members = class_members(labels)
+    if len(fitted):
+        fit = fit_ridge(LogisticLikelihood(matrix, members), penalty)
+        table[:, fitted] = fit.coefficients.reshape(len(table), -1)
+    return table
 
 
 def _operator(matrix: Floats) -> Any:
@@ -121,9 +132,43 @@ def _operator(matrix: Floats) -> Any:
         return np.asarray(sums)
 
     shape = (len(matrix), len(level))
-    return LinearOperator(shape, forward, matmat=forward, rmatmat=backward, dtype=np.float64)
+    return LinearOperator(
+        shape, forward, backward, matmat=forward, rmatmat=backward, dtype=np.float64
+    )
 
 
-def fit_least_squares(matrix: Floats, outcomes: Floats) -> Floats:
-    design = with_intercept(matrix)
-    return np.asarray(np.linalg.lstsq(design, outcomes[:, None])[0], dtype=np.float64)
+class LeastSquares(Likelihood):
+    """Half the sum of squared residuals. The intercept comes first."""
+
+    intercepts = 1
+    is_quadratic = True
+
+    def __init__(self, matrix: Floats, outcomes: Floats) -> None:
+        self._design, self._outcomes = with_intercept(matrix), outcomes
+        self.size = self._design.shape[1]
+
+    @cached_property
+    def _information(self) -> Floats:
+        return self._design.T @ self._design
+
+    def _residuals(self, coefficients: Floats) -> Floats:
+        return self._outcomes - self._design @ coefficients
+
+    def loss(self, coefficients: Floats) -> float:
+        return float((self._residuals(coefficients) ** 2).sum() / 2)
+
+    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        return -self._residuals(coefficients) @ self._design, self._information
+
+    def row_scores(self, coefficients: Floats) -> Floats:
+        return self._design * self._residuals(coefficients)[:, None]
+
+    def dispersion(self, coefficients: Floats) -> float:
+        spare = len(self._outcomes) - self.size
+        return 2 * self.loss(coefficients) / spare if spare > 0 else np.nan
+
+    def solution(self, penalty: float) -> Floats:
+        """The minimum, which needs no iteration."""
+        if not penalty:
+            return np.asarray(np.linalg.lstsq(self._design, self._outcomes)[0], dtype=np.float64)
+        return -self.step(np.zeros(self.size), self.ridge(penalty))[1]

@@ -8,27 +8,56 @@ from selcp.numerics.arrays import Floats
 
 # The share of patients outside each outer knot, by the number of knots.
 OUTER_SHARE = {3: 0.1, 4: 0.05, 5: 0.05, 6: 0.05, 7: 0.025}
-FEWEST_BEYOND_A_KNOT = 5
+# In a small sample, the outer knots are instead the fifth value from each end.
+SMALL_SAMPLE, FEWEST_BEYOND_A_KNOT = 100, 5
+PILE_SHARE = 0.05
 
 
 def knots_for(values: Floats, count: int = 4) -> list[float]:
-    """Up to `count` knots (3 to 7) at evenly spaced quantiles; none if a line must do.
+    """The knots of rms's `rcs(values, count)`, for 3 to 7. Missing values are ignored.
 
-    Missing values are ignored. Ties and few distinct values give fewer knots.
+    There are none, and a line must do, where rms finds fewer than three or they would be placed
+    among ten patients or fewer.
     """
-    ordered = np.sort(values[np.isfinite(values)])
-    if len(ordered) <= 2 * FEWEST_BEYOND_A_KNOT:
+    known = np.sort(values[np.isfinite(values)])
+    if len(known) <= 2 * FEWEST_BEYOND_A_KNOT:
         return []
-    distinct = 1 + int(np.count_nonzero(np.diff(ordered)))
-    lowest, highest = ordered[FEWEST_BEYOND_A_KNOT - 1], ordered[-FEWEST_BEYOND_A_KNOT]
-    # Where most patients share one value, as 0 nodes, the knots go among the others.
-    for among in (ordered, ordered[ordered != ordered[len(ordered) // 2]]):
-        for tried in range(min(count, distinct - 1), 2, -1):
-            outer = OUTER_SHARE[tried]
-            knots = np.quantile(among, np.linspace(outer, 1 - outer, tried)).clip(lowest, highest)
-            if (np.diff(knots) > 1e-6 * (knots[-1] - knots[0])).all():
-                return [float(knot) for knot in knots]
-    return []
+    distinct, ties = np.unique(known, return_counts=True)
+    if len(distinct) <= count + 2:
+        knots = distinct[1:-1]
+    else:
+        # A pile of patients at an end, as at 0 nodes, gets a knot at the next value.
+        is_pile = ties / len(known) >= PILE_SHARE
+        low = distinct[1:2] if is_pile[0] and not is_pile[1:-1].any() else distinct[:0]
+        high = distinct[-2:-1] if is_pile[-1] and not is_pile[1:-1].any() else distinct[:0]
+        between = known[(known > low.max(initial=-np.inf)) & (known < high.min(initial=np.inf))]
+        if len(between) <= 2 * FEWEST_BEYOND_A_KNOT:
+            return []
+        knots = np.unique([*low, *_by_quantiles(between, count, low, high), *high])
+    if len(knots) >= 3:  # knots that differ only by rounding error are one
+        knots = knots[np.diff(knots, prepend=-np.inf) > 1e-9 * np.ptp(knots)]
+    return knots.tolist() if len(knots) >= 3 else []
+
+
+def _by_quantiles(ordered: Floats, count: int, low: Floats, high: Floats) -> Floats:
+    """The rest of `count` knots, when `low` and `high` each hold one or none."""
+    outer, wanted = OUTER_SHARE[count], count - len(low) - len(high)
+    if wanted == 1:
+        return np.median(ordered, keepdims=True)
+    knots = np.quantile(ordered, np.linspace(0.5 if wanted == 2 else outer, 1 - outer, wanted))
+    if len(set(knots)) < min(wanted, 3):
+        knots = np.quantile(ordered, np.linspace(outer, 1 - outer, 2 * wanted))
+        if len(set(knots)) < 3 and len(low):
+            middle = (low[0] + high[0]) / 2 if len(high) else np.median(ordered)
+            knots = np.array([low[0], middle, high[0] if len(high) else knots[-1]])
+        if len(set(knots)) < 3:
+            return np.empty(0)
+    if len(ordered) < SMALL_SAMPLE:
+        if not len(low):
+            knots[0] = ordered[FEWEST_BEYOND_A_KNOT - 1]
+        if not len(high):
+            knots[wanted - 1] = ordered[-FEWEST_BEYOND_A_KNOT]
+    return knots
 
 
 def spline_terms(values: Floats, knots: Sequence[float]) -> Floats:

@@ -2,8 +2,11 @@
 
 from typing import Any, Protocol
 
+import numpy as np
+
 from selcp.conformal.scores import Scores
-from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
+from selcp.numerics.folds import deal_folds
 
 
 class Patients(Protocol):
@@ -21,9 +24,20 @@ class Patients(Protocol):
     @property
     def patients(self) -> Ints: ...
 
+    @property
+    def keys(self) -> Keys: ...
+
     def __getitem__(self, name: str) -> Floats: ...
 
     def name(self, name: str) -> str: ...
+
+
+def patient_folds(cohort: Patients, dealt: Mask, count: int, seed: int) -> Ints:
+    """Each row's fold from 0, stratified by outcome, or -1 if its patient has no `dealt` row."""
+    folds = np.full(cohort.patients.max() + 1, -1)
+    strata = cohort.outcome.strata(cohort.outcomes[dealt])
+    folds[cohort.patients[dealt]] = deal_folds(strata, count, seed, cohort.keys[dealt])
+    return folds[cohort.patients]
 
 
 class ScoredPatients(Protocol):

@@ -8,7 +8,7 @@ from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule
 from selcp.errors import InputError
-from selcp.learners.base import MODELS, Design
+from selcp.learners.base import MODELS
 from selcp.names import find, listing
 from selcp.outcomes.base import Outcome
 from selcp.settings import explain
@@ -147,7 +147,7 @@ def _part_problems(study: Study) -> Iterator[str]:
         yield "data.features is empty, but the model or risk is fitted on it; list some columns"
     if study.pca and not study.fits_model:
         yield f"pca has no use with model.kind: {study.model.kind}; set pca: null"
-    if study.pca and study.design != Design():
+    if study.pca and study.design.adds_terms:
         yield (
             "model.splines and model.interactions are of the features, not of components; "
             "set pca: null"

@@ -8,6 +8,7 @@ import numpy as np
 
 from selcp.errors import InputError
 from selcp.numerics.arrays import Floats, Ints, Mask, settle
+from selcp.numerics.newton import solve_singular
 from selcp.survival.censoring_model import (
     LEAST_CHANCE,
     CensoringModel,
@@ -15,7 +16,7 @@ from selcp.survival.censoring_model import (
     each_column,
     standardised,
 )
-from selcp.survival.cox import PartialLikelihood, baseline_hazard, fit_cox, solve
+from selcp.survival.cox import PartialLikelihood, baseline_hazard, fit_cox
 from selcp.survival.curves import CENSORED, UNKNOWN, labels_at, life_table
 
 LEAST_FOLLOWED = 0.1
@@ -137,8 +138,8 @@ def _evidence(columns: Columns, name: str, follow_up: _FollowUp) -> float:
     """The score statistic of one feature alone, less what chance gives its number of terms."""
     matrix = _design(columns, [name], np.arange(len(follow_up.lost))).matrix
     terms = matrix.shape[1]
-    score, information = PartialLikelihood(matrix, *follow_up).derivatives(np.zeros(terms))
-    return float(score @ solve(information, score) - terms)
+    gradient, information = PartialLikelihood(matrix, *follow_up).derivatives(np.zeros(terms))
+    return float(gradient @ solve_singular(information, gradient) - terms)
 
 
 def _bears_on_outcome(

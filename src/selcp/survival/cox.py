@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Mask
-from selcp.numerics.newton import minimise
+from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.newton import Likelihood, fit_ridge, solve_singular
 
 # The product of two hazards within this limit is still a finite float.
 LOG_HAZARD_LIMIT = 300.0
@@ -15,30 +15,13 @@ def fit_cox(matrix: Floats, time: Floats, is_event: Mask, penalty: float) -> Flo
 
     A column that says nothing, as a constant one or any in a cohort without events, gets 0.
     """
-    coefficients = np.zeros(matrix.shape[1])
-    if not (len(coefficients) and is_event.any()):
-        return coefficients
-    likelihood = PartialLikelihood(matrix, time, is_event)
-
-    def loss(candidate: Floats) -> float:
-        return float(penalty * candidate @ candidate / 2 - likelihood.log(candidate))
-
-    def step_at(candidate: Floats) -> tuple[Floats, Floats]:
-        score, information = likelihood.derivatives(candidate)
-        gradient = penalty * candidate - score
-        return gradient, solve(information + penalty * np.eye(len(score)), gradient)
-
-    return minimise(coefficients, loss, step_at, absolute=1e-7)
+    if not matrix.shape[1]:
+        return np.zeros(0)
+    return fit_ridge(cox_likelihood(matrix, time, is_event), penalty).coefficients
 
 
-def cox_information(
-    matrix: Floats, time: Floats, is_event: Mask, coefficients: Floats, penalty: float
-) -> Floats:
-    """The penalised observed information, whose inverse is the coefficients' covariance."""
-    ridge = penalty * np.eye(matrix.shape[1])
-    if not is_event.any():
-        return ridge
-    return PartialLikelihood(matrix, time, is_event).derivatives(coefficients)[1] + ridge
+def cox_likelihood(matrix: Floats, time: Floats, is_event: Mask) -> Likelihood:
+    return PartialLikelihood(matrix, time, is_event) if is_event.any() else _NoEvents(matrix)
 
 
 def baseline_hazard(
@@ -61,12 +44,23 @@ def hazard_ratio(log_hazard: Floats) -> Floats:
     return np.exp(np.clip(log_hazard, -LOG_HAZARD_LIMIT, LOG_HAZARD_LIMIT))
 
 
-def solve(information: Floats, score: Floats) -> Floats:
-    """A Newton step that copes with redundant columns, and with columns in any unit."""
-    scale = np.sqrt(np.maximum(np.diag(information), 0))
-    scale[scale == 0] = np.inf
-    scaled = information / scale / scale[:, None]
-    return np.asarray(np.linalg.lstsq(scaled, score / scale, rcond=1e-11)[0] / scale)
+class _NoEvents(Likelihood):
+    """Without events, any coefficients are as likely as any others."""
+
+    def __init__(self, matrix: Floats) -> None:
+        self._rows, self.size = matrix.shape
+
+    def loss(self, coefficients: Floats) -> float:
+        return 0.0
+
+    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        return np.zeros(self.size), np.zeros((self.size, self.size))
+
+    def row_scores(self, coefficients: Floats) -> Floats:
+        return np.zeros((self._rows, self.size))
+
+    def solve(self, information: Floats, gradient: Floats) -> Floats:
+        return solve_singular(information, gradient)
 
 
 class _RiskSets:
@@ -94,11 +88,19 @@ class _RiskSets:
         without_ties = running.take(self.before, axis=-1) * (self.before >= 0)
         return np.asarray(totals * (1 - self.left) + without_ties * self.left)
 
+    def while_at_risk(self, at_events: Floats) -> Floats:
+        """For each patient, the sum of these values over the events whose risk set holds them."""
+        sums = np.cumsum(np.bincount(self.last, at_events, len(self.order))[::-1])[::-1]
+        spared = np.add.reduceat(self.left * at_events, self.starts)
+        sums[self.events] -= np.repeat(spared, self.ties)
+        return np.asarray(sums, dtype=np.float64)
 
-class PartialLikelihood:
+
+class PartialLikelihood(Likelihood):
     """Efron's partial likelihood for a cohort with at least one event."""
 
     def __init__(self, matrix: Floats, time: Floats, is_event: Mask) -> None:
+        self.size, self._rows = matrix.shape[1], len(matrix)
         self._sets = _RiskSets(time, is_event)
         self._columns = np.empty((matrix.shape[1], len(self._sets.order)))
         for centred, column in zip(self._columns, matrix.T, strict=True):
@@ -107,36 +109,61 @@ class PartialLikelihood:
         self._columns -= self._columns[:, :1].copy()
         self._columns -= self._columns.mean(axis=1, keepdims=True)
 
-    def log(self, coefficients: Floats) -> float:
+    @property
+    def event_rows(self) -> Ints:
+        """The rows with an event, from the latest. Values for each event are in this order."""
+        return np.asarray(self._sets.order[self._sets.events])
+
+    def loss(self, coefficients: Floats) -> float:
         log_hazard = coefficients @ self._columns
         if log_hazard.max() > LOG_HAZARD_LIMIT:
-            return -np.inf
+            return np.inf
         totals = self._sets.totals(np.cumsum(hazard_ratio(log_hazard)))
-        return float((log_hazard[self._sets.events] - np.log(totals)).sum())
+        return float((np.log(totals) - log_hazard[self._sets.events]).sum())
 
-    def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        """The score and the information."""
+    def derivatives(
+        self, coefficients: Floats, event_weights: Floats | float = 1.0
+    ) -> tuple[Floats, Floats]:
+        """Both are sums over the events, in which each can be weighted."""
         sets, columns = self._sets, self._columns
         width, count = columns.shape
-        hazard = hazard_ratio(coefficients @ columns)
-        totals = sets.totals(np.cumsum(hazard))
-
-        joined = np.bincount(sets.last, 1 / totals, count)
-        exposure = np.cumsum(joined[::-1])[::-1]
-        spared = np.add.reduceat(sets.left / totals, sets.starts)
-        exposure[sets.events] -= np.repeat(spared, sets.ties)
-        expected = hazard * exposure
-        residuals = -expected
-        residuals[sets.events] += 1
-
-        # In blocks, so that no second copy of a large matrix is made.
-        means, squares = np.empty((width, len(totals))), np.zeros((width, width))
-        block = max(1, CELLS_AT_ONCE // count)
-        for start in range(0, width, block):
-            running = np.cumsum(columns[start : start + block] * hazard, axis=1)
-            means[start : start + block] = sets.totals(running) / totals
-        block = CELLS_AT_ONCE // max(1, width)
+        hazard, totals, means = self._risk_sets(coefficients)
+        expected = hazard * sets.while_at_risk(event_weights / totals)
+        excess = expected.copy()
+        excess[sets.events] -= event_weights
+        squares, block = np.zeros((width, width)), CELLS_AT_ONCE // max(1, width)
         for start in range(0, count, block):
             part = columns[:, start : start + block]
             squares += (part * expected[start : start + block]) @ part.T
-        return columns @ residuals, squares - means @ means.T
+        return columns @ excess, squares - (means * event_weights) @ means.T
+
+    def solve(self, information: Floats, gradient: Floats) -> Floats:
+        return solve_singular(information, gradient)
+
+    def schoenfeld_residuals(self, coefficients: Floats) -> Floats:
+        """A row for each event: its columns, less their mean among those at risk."""
+        sets, means = self._sets, self._risk_sets(coefficients)[2]
+        over_ties = np.add.reduceat(means, sets.starts, axis=1) / sets.ties
+        return np.asarray(self._columns[:, sets.events] - np.repeat(over_ties, sets.ties, axis=1)).T
+
+    def row_scores(self, coefficients: Floats) -> Floats:
+        sets, (hazard, totals, means) = self._sets, self._risk_sets(coefficients)
+        expected = np.array([sets.while_at_risk(mean / totals) for mean in means])
+        scores = np.zeros((self._rows, self.size))
+        scores[sets.order] = (
+            hazard * (expected - self._columns * sets.while_at_risk(1 / totals))
+        ).T
+        scores[self.event_rows] += self.schoenfeld_residuals(coefficients)
+        return scores
+
+    def _risk_sets(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each patient's hazard; and for each event, the sum of them and the columns' means."""
+        sets, columns = self._sets, self._columns
+        hazard = hazard_ratio(coefficients @ columns)
+        totals = sets.totals(np.cumsum(hazard))
+        # In blocks, so that no second copy of a large matrix is made.
+        means, block = np.empty((self.size, len(totals))), max(1, CELLS_AT_ONCE // len(hazard))
+        for start in range(0, self.size, block):
+            running = np.cumsum(columns[start : start + block] * hazard, axis=1)
+            means[start : start + block] = sets.totals(running) / totals
+        return hazard, totals, means

@@ -57,13 +57,21 @@ class CauseHazards:
         return risk
 
 
+def causes(status: Ints) -> list[int]:
+    """Those that get a Cox model each."""
+    return [EVENT, COMPETING] if (status == COMPETING).any() else [EVENT]
+
+
 def fit_hazards(
-    matrix: Floats, time: Floats, status: Ints, horizon: float, penalty: float
+    matrix: Floats, time: Floats, status: Ints, horizon: float, penalty: float | list[float]
 ) -> CauseHazards:
-    """Fits on all follow-up, past the horizon too, so the hazard ratios are the usual ones."""
+    """Fits on all follow-up, past the horizon too, so the hazard ratios are the usual ones.
+
+    `penalty` is for every cause, or lists one for each.
+    """
     coefficients, centres, baselines = [], [], []
-    for cause in (EVENT, COMPETING) if (status == COMPETING).any() else (EVENT,):
-        fitted = fit_cox(matrix, time, status == cause, penalty)
+    for cause, own_penalty in np.broadcast(causes(status), penalty):
+        fitted = fit_cox(matrix, time, status == cause, own_penalty)
         linear = matrix @ fitted
         centre = float(linear.mean()) if len(linear) else 0.0
         times, increments = baseline_hazard(linear - centre, time, status == cause, efron=True)

@@ -9,11 +9,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from selcp.cohort.privacy import hidden_terms
 from selcp.conformal.methods import METHODS
 from selcp.conformal.references import Batch
 from selcp.conformal.scores import density_scores
 from selcp.evaluation.patient_tables import compared
+from selcp.model.terms import rare_terms
 from selcp.model.training import FittedSplit
 from selcp.numerics.arrays import Floats, Mask
 from selcp.report.coverage import Coverage, Key
@@ -40,9 +40,11 @@ def draw_all(study: "Study", fitted: FittedSplit, coverage: Coverage) -> style.D
     """Only for a KDE in a plane; within subgroups there is no one map."""
     model, cohort, matrix = fitted.model, fitted.scored.cohort, fitted.scored.matrix
     densities = model.scorer.predictor.class_densities
-    shows_few = not hidden_terms(cohort).isdisjoint(model.scorer.encoder.names)
     too_many = len(cohort.outcome.classes) > len(_COLOURS)
-    if not densities or matrix.shape[1] != 2 or shows_few or study.strata or too_many:
+    if not densities or matrix.shape[1] != 2 or study.strata or too_many:
+        return
+    encoder = model.scorer.encoder
+    if not encoder.loadings and rare_terms(encoder.blocks(cohort), cohort).any():
         return
     tested = fitted.split.test & fitted.split.counted
     ranking = model.compare(fitted.scored.take(tested))
