@@ -5,6 +5,7 @@ from selcp.report.coverage import Coverage
 from selcp.report.findings import Findings
 from selcp.report.page import render, summary
 from selcp.report.patients import FURTHER_COLUMNS, patient_table
+from selcp.report.plain import plain_tables
 from selcp.workflow.job import running
 
 with running(globals()) as job:
@@ -40,6 +41,7 @@ with running(globals()) as job:
         coverage=coverage,
         tables=tables,
         patient_tables=patient_tables,
+        plain_tables=plain_tables(job.tables, tables),
     )
     job.output("page").write_text(render(findings, job.path("figures")), encoding="utf-8")
     job.output("summary").write_text(summary(findings), encoding="utf-8")

@@ -2,7 +2,9 @@
 
 import base64
 import html
+import json
 import os
+import pickle
 import re
 import shutil
 
@@ -12,6 +14,7 @@ import pytest
 from helpers import NUMERIC, ROOT, clinic, last_line, selcp, settings, write_study
 
 from selcp.study.load import load_designs
+from selcp.workflow.code import classes_in, pieces_used
 from selcp.workflow.steps import settings_of
 
 SCRIPT, MATH = "<script>alert(1)</script>", r"_恶性 $\frac{$"
@@ -52,8 +55,26 @@ def folder(tmp_path_factory):
     for name, blocks in STUDIES.items():
         others = ["number 1.yaml", "nobody.yaml"] * (name == "text")
         write_study(folder, settings(name=name, also_run=others, **blocks), f"{name}.yaml")
-    selcp("run", "text.yaml", "--cores", "2", cwd=folder)
+    paths = os.pathsep.join([str(ROOT / "tests/workflow/tracing"), os.getenv("PYTHONPATH", "")])
+    selcp("run", "text.yaml", "--cores", "2", cwd=folder, env=os.environ | {"PYTHONPATH": paths})
     return folder
+
+
+def test_all_that_a_job_loads_or_calls_is_in_its_stamp(folder):
+    scripts = set()
+    for trace in folder.glob("*.trace"):
+        step, loaded, called = pickle.loads(trace.read_bytes())
+        scripts.add(script := json.loads(step.stamp)["script"])
+        pieces = pieces_used(ROOT / "scripts" / script, classes_in((step.settings, step.tables)))
+        assert set(loaded) - {str(piece.file) for piece in pieces} == set(), script
+        hashed = {(str(piece.file), piece.place) for piece in pieces}
+        # Loading a module runs the bodies of its classes, to no effect on those that go unused.
+        skipped = re.compile(r".*<.*|_?[A-Z]\w*")
+        own = {
+            (file, name) for file, name in called if file in loaded and not skipped.fullmatch(name)
+        }
+        assert own - hashed == set(), script
+    assert len(scripts) > 12
 
 
 def test_users_text_stays_text(folder, open_report):

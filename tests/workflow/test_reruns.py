@@ -8,7 +8,6 @@ from helpers import ROOT, selcp
 from selcp.conformal.policy import Conformal
 from selcp.study.load import load_designs
 from selcp.study.schema import Study
-from selcp.workflow.code import files_used
 from selcp.workflow.plan import StudyPlan
 
 REPORT = {"write_report"}
@@ -95,30 +94,7 @@ def test_every_block_is_tried():
     assert tried == set(Conformal.model_fields) - {"censoring"}
 
 
-@pytest.mark.parametrize(
-    ("file", "expected"),
-    [
-        ("files/fetch.py", {"download"}),
-        ("files/read.py", {"clean", "compare", "sample_test", "save_model"}),
-        ("model/folder.py", {"save_model"}),
-        ("evaluation/references.py", {"predict"}),
-        ("report/figures/regions.py", {"draw"}),
-        ("report/templates/report.css", {"write_report"}),
-    ],
-)
-def test_library_code_counts_for_the_rules_that_use_it(file, expected):
-    scripts = (ROOT / "scripts").glob("*.py")
-    assert {
-        script.stem for script in scripts if ROOT / "src/selcp" / file in files_used(script)
-    } == expected
-
-
 def test_a_config_value_that_names_a_yaml_file_is_passed_on(tmp_path):
     (tmp_path / "other.yaml").write_text("name: other\nalso_run: []")
     done = selcp("run", "-n", "--config", "seed=1", "also_run=other.yaml", cwd=tmp_path)
     assert "results/other/report.html" in done.stdout
-
-
-@pytest.mark.parametrize("file", ["conformal/full.py", "learners/kde.py", "outcomes/classes.py"])
-def test_code_that_registers_itself_counts_too(file):
-    assert ROOT / "src/selcp" / file in files_used(ROOT / "scripts/predict.py")

@@ -1,14 +1,13 @@
 """The command line. Each command imports its own code, so that `--help` is instant."""
 
 import argparse
-import gc
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from selcp.errors import InputError
+from selcp.workflow.startup import starting_up
 
 
 def _fraction(text: str) -> float:
@@ -129,17 +128,6 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-@contextmanager
-def importing() -> Iterator[None]:
-    """Imports make no garbage, and searching them for it takes a fifth of a short command."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     parser = _parser()
     arguments, others = parser.parse_known_args(argv)
@@ -148,7 +136,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.others = others
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        with importing():
+        with starting_up():
             command = import_module(f"selcp.cli.{arguments.command}")
         command.main(arguments)
     except InputError as error:

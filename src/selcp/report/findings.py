@@ -14,6 +14,7 @@ from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.formats import counted
 from selcp.report.patients import PatientTable
+from selcp.report.plain import PlainTable
 from selcp.report.verdict import Verdict, group_name
 from selcp.study import blocks
 
@@ -40,6 +41,7 @@ class Findings:
     coverage: Coverage
     tables: dict[str, pd.DataFrame]
     patient_tables: dict[str, PatientTable]
+    plain_tables: list[PlainTable]
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -9,7 +9,6 @@ from selcp.evaluation.patient_tables import compared
 from selcp.evaluation.tallying import CALLS
 from selcp.report import formats, manuscript
 from selcp.report.findings import Findings
-from selcp.report.plain import plain_tables
 from selcp.report.templating import fill, image
 from selcp.report.tripod import checklist
 from selcp.study.schema import Study
@@ -26,7 +25,7 @@ def render(found: Findings, figures: Path) -> str:
         checklist=checklist(found),
         compared=compared(found.study.conformal),
         calls=CALLS,
-        plain_tables=plain_tables(found.tables),
+        plain_tables=found.plain_tables,
         resolved=_resolved_study(found),
     )
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from selcp.evaluation.tables.registry import all_tables
+from selcp.evaluation.tables.base import Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.report import formats
 
@@ -23,12 +23,13 @@ class PlainTable:
     rows_left_out: int
 
 
-def plain_tables(frames: dict[str, pd.DataFrame]) -> list[PlainTable]:
+def plain_tables(tables: list[Table], frames: dict[str, pd.DataFrame]) -> list[PlainTable]:
     """Those that have a title and a row. A row whose `n` is of too few patients is left out."""
     found = []
-    for name, table in all_tables().items():
-        if not table.title or table.has_patient_rows or name not in frames:
+    for table in tables:
+        if not table.title or table.has_patient_rows:
             continue
+        name = table.name
         frame = frames[name].drop(columns="caveat", errors="ignore")
         shown = (frame[~frame["n"].lt(FEWEST_SHOWN)] if "n" in frame else frame).head(MOST_ROWS)
         headings = [_HEADINGS.get(column, column.replace("_", " ")) for column in frame]

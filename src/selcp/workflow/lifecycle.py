@@ -17,6 +17,7 @@ from selcp.workflow.failures import Endings
 from selcp.workflow.job import DISK_FULL, FAILURES
 from selcp.workflow.plan import RESULTS, Plan
 from selcp.workflow.safekeeping import rescue
+from selcp.workflow.startup import starting_up
 
 _LOW_SPACE_BYTES = 100_000
 _STOPPED = "a job failed, and left no exit status; see the log, and run the command again"
@@ -35,7 +36,8 @@ def open_plan(workflow: Any) -> Plan:
         designs = load_designs(
             root / "config.yaml", files, dict(workflow.config_settings.config or {})
         )
-        plan = Plan(designs, root / "scripts", workflow)
+        with starting_up():
+            plan = Plan(designs, root / "scripts", workflow)
         if workflow.is_main_process and not workflow.output_settings.dryrun:
             _hold_folder()
         if any(word.startswith(("--report", "--archive")) for word in sys.argv):

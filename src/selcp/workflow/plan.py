@@ -11,7 +11,6 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from inspect import getfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -22,7 +21,7 @@ from selcp.files.access import denied, deny
 from selcp.files.atomic import PARTIAL_PREFIX, atomically, remove, sha256_of
 from selcp.study.load import Design
 from selcp.study.schema import Study
-from selcp.workflow.code import code_digest, versions
+from selcp.workflow.code import classes_in, code_digest, versions
 from selcp.workflow.job import FAILURES, TABLE_PREFIX, Step
 from selcp.workflow.safekeeping import refuse_overwriting, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
@@ -101,10 +100,10 @@ class StudyPlan:
         return Step(settings, _as_text(stamp), self.denied, step.tables)
 
     def _stamp(self, script: str, settings: dict[str, Any], tables: list[Table]) -> dict[str, Any]:
-        declarations = [Path(getfile(type(table))) for table in tables]
         return {
             "parameters": as_json(settings),
-            "code": code_digest(self._scripts / f"{script}.py", *declarations),
+            "script": f"{script}.py",
+            "code": code_digest(self._scripts / f"{script}.py", classes_in((settings, tables))),
             "versions": versions(),
         }
 
