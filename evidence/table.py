@@ -74,7 +74,7 @@ def lines(study: Study) -> list[list[str]]:
         percent(everyone["single"]),
         percent(1 - everyone["right"] / everyone["single"]),
     ]
-    if not outcome.weighs:
+    if not outcome.Answers.is_censored:
         return [paper, guarded, []]
     auroc = pd.read_parquet(folder / "tables/risk_model.parquet").iloc[0]
     censored = [

@@ -90,7 +90,7 @@ def run_once(study, cohort, seed=0):
 def batch(risk, keys=None):
     risk = np.asarray(risk, dtype=float)
     keys = np.arange(len(risk)) if keys is None else np.asarray(keys)
-    return Batch(risk, keys.astype(np.uint64), np.zeros(len(risk), dtype=int))
+    return Batch(risk, keys.astype(np.uint64), np.zeros(len(risk), dtype=int), np.ones(len(risk)))
 
 
 def calibration(risk, values=None, labels=None):
@@ -130,7 +130,7 @@ def sets(references, patients, scores, method="selective", rule=None, alpha=0.1,
 
 
 def intervals(references, patients, rule=None, alpha=0.1):
-    predicted = {"residual": np.zeros(len(patients.risk))}
+    predicted = {"prediction": np.zeros(len(patients.risk))}
     ranking = compare(references, patients, predicted, rule, alpha=alpha)
     return ranking.intervals("residual", Taxonomy(by_side=True), None)
 

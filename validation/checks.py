@@ -56,7 +56,7 @@ def study_for(scenario: str, numeric: bool, changes: dict[str, Any]) -> Study:
 def simulate(scenario: str, study: Study, repeats: int) -> Iterator[CohortAnswers]:
     for seed in range(repeats):
         cohort = SCENARIOS[scenario].draw(
-            np.random.default_rng([seed, 2026]), not study.outcome.has_classes
+            np.random.default_rng([seed, 2026]), not study.outcome.Answers.has_classes
         )
         yield fit(study, cohort, seed).answer_test()
 

@@ -1,7 +1,7 @@
 from .conformal.calls import make_calls as make_calls
-from .conformal.conditions import AllOf as AllOf
-from .conformal.conditions import AnyOf as AnyOf
 from .conformal.pvalues import p_values as p_values
+from .conformal.rules import AllOf as AllOf
+from .conformal.rules import AnyOf as AnyOf
 from .conformal.rules import Sensitivity as Sensitivity
 from .conformal.rules import Threshold as Threshold
 from .conformal.rules import Tiers as Tiers

@@ -3,7 +3,7 @@ import pytest
 from simulated_follow_up import HORIZON, followed
 
 from selcp.conformal import time_bound
-from selcp.conformal.time_bound import lower_bound, time_scores
+from selcp.conformal.time_bound import SortedTimes, lower_bound, time_scores
 from selcp.survival.censoring import fit_censoring
 from selcp.survival.curves import time_grid
 from selcp.survival.hazards import fit_hazards
@@ -38,8 +38,9 @@ def test_the_bound_is_the_first_step_not_ruled_out(references, weighted, monkeyp
                 return GRID[step]
         return HORIZON
 
-    given, on_grid = (weights, own.__getitem__) if weighted else (None, None)
-    found = lower_bound(z, given, log_hazard, baseline, on_grid, HORIZON, 0.1)
+    found = lower_bound(
+        SortedTimes.of(z, weights), log_hazard, baseline, own.__getitem__, HORIZON, 0.1
+    )
     assert found.tolist() == [literal(patient) for patient in range(50)]
 
 
@@ -59,11 +60,13 @@ def coverage(draw, form, repeats=25):
             HORIZON,
             worst_case=form == "worst case",
         )
-        given, own = None, None
+        given, own = np.ones(side.sum()), np.ones((1000, 101)).__getitem__
         if form == "weighted":
             given, own = weights[side], censoring.on_grid(new.columns)
         theirs = hazards.log_hazard(new.x)
-        bound = lower_bound(z[side], given, theirs, hazards.baseline, own, HORIZON, 0.3)
+        bound = lower_bound(
+            SortedTimes.of(z[side], given), theirs, hazards.baseline, own, HORIZON, 0.3
+        )
         covered.append(np.mean((new.event_time > bound)[theirs > 0]))
     return np.mean(covered)
 

@@ -4,7 +4,7 @@ from helpers import batch, calibration, compare
 from sklearn.isotonic import IsotonicRegression
 
 from selcp.conformal.scores import class_scores
-from selcp.conformal.venn_abers import probabilities, venn_abers
+from selcp.conformal.venn_abers import VennAbers, probabilities
 from selcp.numerics.logits import log_of
 
 
@@ -32,7 +32,7 @@ def test_both_bounds_equal_refitting(count, digits, slope, weighted):
     scores = np.concatenate([known[:20], rng.random(20), [-1, 2]])
     expected = [refitted(known, is_event, score, weights) for score in scores]
     np.testing.assert_allclose(
-        np.transpose(venn_abers(known, is_event, scores, weights)), expected, atol=1e-12
+        np.transpose(VennAbers.fit(known, is_event, weights).bounds(scores)), expected, atol=1e-12
     )
 
 

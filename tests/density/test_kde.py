@@ -5,7 +5,7 @@ from scipy.special import logsumexp
 from sklearn.neighbors import KernelDensity
 
 import selcp
-from selcp.conformal.full import full_sets
+from selcp.conformal.methods.transductive import full_sets
 from selcp.conformal.scores import density_scores
 from selcp.density.kde import ClassDensities, choose_bandwidth
 

@@ -3,8 +3,8 @@ import pytest
 from helpers import clinic, study_on
 
 from selcp import SelectiveClassifier, Sensitivity
+from selcp.answers.patients import patient_folds
 from selcp.numerics.folds import deal_folds
-from selcp.outcomes.patients import patient_folds
 
 
 def test_each_stratum_is_shared_evenly_and_the_seed_decides_how():

@@ -153,9 +153,9 @@ def _verdicts(
     patients = table.ids(patient) if patient else np.arange(len(table))
     outcome, later = labelled.outcome, {}
     if outcome.classes:
-        note = _OTHER_TIME if outcome.weighs else _FOLLOW_UP
+        note = _OTHER_TIME if outcome.Answers.is_censored else _FOLLOW_UP
         later = {name: note for name in names if is_follow_up_time(table, name, usable)}
-    if later or outcome.weighs:
+    if later or outcome.Answers.is_censored:
         later |= {name: _OTHER_OUTCOME for name in names if is_other_outcome(table, name)}
     return {
         name: Verdict(False, later[name])

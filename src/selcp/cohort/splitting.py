@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from selcp.answers.patients import patient_folds
 from selcp.cohort.cohort import CALIBRATION, FOLDS, PARTS, REST, TEST, TRAIN, Cohort
 from selcp.conformal.ranks import share_of
 from selcp.errors import InputError
@@ -15,7 +16,6 @@ from selcp.names import listing, one_for_each
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.draws import random_visit
 from selcp.numerics.sampling import sample_by_label, stratified_sample
-from selcp.outcomes.patients import patient_folds
 from selcp.study import blocks
 
 HELD_OUT_FOLDS = 5

@@ -1,5 +1,1 @@
-"""Arrays in, arrays out: p-values, selection rules, methods, calls and probabilities."""
-
-# These register themselves.
-from selcp.conformal import conditions as conditions
-from selcp.conformal import full as full
+"""Everything with a conformal guarantee. Arrays in, arrays out."""

@@ -99,6 +99,14 @@ class Sets(_Immutable):
             "credibility": self.credibility,
         } | _sizes(self, "a label that lacks them is always kept")
 
+    def union(self, other: "Sets") -> "Sets":
+        return replace(
+            self,
+            p=np.maximum(self.p, other.p),
+            keep=self.keep | other.keep,
+            references=np.minimum(self.references, other.references),
+        )
+
     def opened(self, rows: Mask) -> "Sets":
         """With nothing ruled out for those rows."""
         return replace(
@@ -134,6 +142,14 @@ class Intervals(_Immutable):
         bounds = {"lower": self.prediction - self.radius, "upper": self.prediction + self.radius}
         return {"prediction": self.prediction} | bounds | _sizes(self, "the interval is unbounded")
 
+    def union(self, other: "Intervals") -> "Intervals":
+        return replace(
+            self,
+            p=np.maximum(self.p, other.p),
+            radius=np.maximum(self.radius, other.radius),
+            fewest_references=np.minimum(self.fewest_references, other.fewest_references),
+        )
+
     def opened(self, rows: Mask) -> "Intervals":
         return replace(self, radius=np.where(rows, np.inf, self.radius))
 
@@ -148,7 +164,8 @@ def _sizes(answer: Answer, consequence: str) -> dict[str, Any]:
     which = np.searchsorted(counts, capped)
     notes = [
         f"too few references ({count}, needs {answer.needed}): {consequence}"
-        * (count < answer.needed)
+        if count < answer.needed
+        else ""
         for count in counts.tolist()
     ]
     return {

@@ -5,19 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from selcp.conformal.methods import METHODS, Method
+from selcp.conformal.ranks import cutoff_rank, references_needed
 from selcp.conformal.rules import AnyRule
-from selcp.names import suggestion
 from selcp.settings import Block, Keyword, Listed, Rate, without_repeats
 
-
-def _known_method(name: str) -> str:
-    if name not in METHODS:
-        raise ValueError(f"has no method {name!r}; {suggestion(name, METHODS)}")
-    return name
-
-
-MethodName = Annotated[str, Keyword, AfterValidator(_known_method)]
+MethodName = Annotated[str, Keyword]
 ScoreName = Annotated[str, Keyword]
 
 
@@ -39,8 +31,15 @@ class Conformal(Block):
         return self.methods[0], self.scores[0]
 
     @property
-    def chosen(self) -> list[Method]:
-        return [METHODS[name] for name in self.methods]
+    def needed(self) -> int:
+        """The fewest references that can rule a label out or bound an interval."""
+        return references_needed(self.alpha, self.delta)
+
+    def level(self, references: int) -> float:
+        """The largest p-value that rules a label out: alpha, or less under `delta`."""
+        if self.delta is None:
+            return self.alpha
+        return (references + 1 - cutoff_rank(references, self.alpha, self.delta)) / (references + 1)
 
     def only(self, method: str, score: str) -> Self:
         return self.model_copy(update={"methods": [method], "scores": [score]})
@@ -61,7 +60,7 @@ class Calls(Block):
 class Policy:
     """`strata` are the columns to calibrate within. `risk_sign` is -1 if low means high risk.
 
-    A policy that doesn't `mend` gives `selective_class` as format 1 of the model folder did.
+    Unless it may `mend` them, `selective_class` leaves its sets empty or against the model.
     """
 
     conformal: Conformal
@@ -79,8 +78,12 @@ class Policy:
         return self.conformal.smoothing or self.rule.basis != "fixed"
 
     @property
+    def selects_high_risk(self) -> bool:
+        return self.rule.sign == self.risk_sign
+
+    @property
     def riskiest_side(self) -> int:
-        return len(self.side_names) - 1 if self.rule.sign == self.risk_sign else 0
+        return len(self.side_names) - 1 if self.selects_high_risk else 0
 
     @property
     def side_names(self) -> tuple[str, ...]:

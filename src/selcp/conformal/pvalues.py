@@ -1,5 +1,8 @@
 """The conformal p-value."""
 
+from bisect import bisect_left
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,34 +27,46 @@ def p_values(
     [1.0, 0.75, 0.25]
     """
     references = without_nan(reference_scores, "reference scores").ravel()
-    if weights is not None:
-        weights = without_nan(weights, "weights").ravel()  # by position, whatever their index
-        if len(weights) != len(references) or (weights < 0).any():
-            raise InputError("weights needs a weight of 0 or more for each reference score")
+    # By position, whatever their index.
+    given = np.ones(len(references)) if weights is None else without_nan(weights, "weights").ravel()
+    if len(given) != len(references) or (given < 0).any():
+        raise InputError("weights needs a weight of 0 or more for each reference score")
     draws = None if smoothing is None else np.asarray(smoothing)
-    return ranked(references, without_nan(scores, "scores"), weights, np.asarray(own_weight), draws)
+    table = SortedScores.of(references, given)
+    return table.p_values(without_nan(scores, "scores"), np.asarray(own_weight), draws)
 
 
-def ranked(
-    references: Floats,
-    scores: Floats,
-    weights: Floats | None,
-    own_weight: Array,
-    smoothing: Floats | None,
-) -> Floats:
-    """`p_values` of arrays that are known to be sound."""
-    weight_from: Array
-    if weights is None:
-        ordered, weight_from = np.sort(references), np.arange(len(references), -1, -1)
-    else:
-        order = np.lexsort((weights, references))
-        ordered, weight_from = (
-            references[order],
-            np.append(np.cumsum(weights[order][::-1])[::-1], 0.0),
+class SortedScores(NamedTuple):
+    """A reference set's scores in rising order, and the weight from each onwards, then 0."""
+
+    ordered: Floats
+    weight_from: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, weights: Floats) -> "SortedScores":
+        if np.all(weights == 1):  # several times quicker
+            return cls(np.sort(scores), np.arange(len(scores), -1.0, -1.0))
+        order = np.lexsort((weights, scores))
+        return cls(scores[order], np.append(np.cumsum(weights[order][::-1])[::-1], 0.0))
+
+    @property
+    def total(self) -> float:
+        return float(self.weight_from[0])
+
+    def p_values(self, scores: Floats, own_weight: Array, smoothing: Floats | None) -> Floats:
+        above = at_least = self.weight_from[self.ordered.searchsorted(scores)]
+        if smoothing is not None:
+            above = self.weight_from[self.ordered.searchsorted(scores, "right")]
+        return p_from_counts(above, at_least, self.total, own_weight, smoothing)
+
+    def cutoff(self, level: float, own_weight: float) -> float:
+        """The largest score whose p-value is above `level`, or infinity if every one is."""
+        rank = bisect_left(
+            self.weight_from[1:],
+            True,
+            key=lambda above: (above + own_weight) / (self.total + own_weight) <= level,
         )
-    at_least = weight_from[ordered.searchsorted(scores)]
-    above = at_least if smoothing is None else weight_from[ordered.searchsorted(scores, "right")]
-    return p_from_counts(above, at_least, weight_from[0], own_weight, smoothing)
+        return float(self.ordered[rank]) if rank < len(self.ordered) else np.inf
 
 
 def p_from_counts(

@@ -1,49 +1,62 @@
 """Ranking new patients' scores among their references: the one core of every split method."""
 
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from selcp.conformal.answers import Intervals, Sets
-from selcp.conformal.pvalues import p_values, ranked
-from selcp.conformal.ranks import cutoff_rank, references_needed
+from selcp.conformal.nonconformity import LABEL_SCORES, NUMBER_SCORES
+from selcp.conformal.policy import Policy
+from selcp.conformal.pvalues import SortedScores
 from selcp.conformal.references import Batch, References
 from selcp.conformal.rules import Sides
-from selcp.conformal.scores import Scores, natural_scale
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.conformal.scores import Scores
+from selcp.density.kde import ClassDensities
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.draws import uniform
 
-if TYPE_CHECKING:
-    from selcp.conformal.policy import Policy
-    from selcp.density.kde import ClassDensities
+Table = TypeVar("Table")
 
 
 class Taxonomy(NamedTuple):
-    """What a patient and their references have in common."""
+    """A Mondrian taxonomy: what a patient and their references have in common."""
 
     by_side: bool = False
     by_class: bool = False
 
 
+class Group(NamedTuple):
+    """Positions in the batch that share a stratum and, unless it is None, a side."""
+
+    members: Ints
+    stratum: int
+    side: int | None
+
+
 @dataclass(frozen=True)
 class Ranking:
-    """A batch beside the references. `matrix` and `bag` are for a method that rescores."""
+    """A batch beside the references. `matrix` and `bag` are for a method that rescores.
 
-    policy: "Policy"
+    `tables` holds what depends on the references alone, so that later batches can reuse it.
+    """
+
+    policy: Policy
     references: References
     batch: Batch
     sides: Sides
     scores: Scores
     events: list[int] = field(default_factory=list)
     matrix: Floats | None = None
-    bag: "ClassDensities | None" = None
+    bag: ClassDensities | None = None
+    tables: dict[Hashable, Any] = field(default_factory=dict)
     _sets: dict[tuple[str, Taxonomy], Sets] = field(default_factory=dict, init=False)
 
     @cached_property
     def needed(self) -> int:
-        return references_needed(self.policy.conformal.alpha, self.policy.conformal.delta)
+        return self.policy.conformal.needed
 
     @cached_property
     def draws(self) -> Floats | None:
@@ -54,93 +67,117 @@ class Ranking:
     def label_weights(self) -> Floats | None:
         return np.array(self.policy.label_weights) if self.policy.label_weights else None
 
-    def groups(self, by_side: bool) -> list[tuple[Ints, Mask]]:
-        """Positions in the batch that share their references, with those references."""
+    def groups(self, by_side: bool) -> list[Group]:
         return self._by_side if by_side else self._by_stratum
 
     @cached_property
-    def _by_stratum(self) -> list[tuple[Ints, Mask]]:
-        strata, known = self.batch.strata, self.references
+    def _by_stratum(self) -> list[Group]:
+        strata = self.batch.strata
         keys = np.unique(strata) if strata.any() else strata[:1]
-        return [
-            (np.flatnonzero(strata == key), (known.strata == key) & known.usable) for key in keys
-        ]
+        return [Group(np.flatnonzero(strata == key), key, None) for key in keys.tolist()]
 
     @cached_property
-    def _by_side(self) -> list[tuple[Ints, Mask]]:
+    def _by_side(self) -> list[Group]:
         return [
-            (members[self.sides.side[members] == side], peers & near)
-            for members, peers in self._by_stratum
-            for side, near in enumerate(self.sides.references)
+            Group(on_side, stratum, side)
+            for members, stratum, _ in self._by_stratum
+            for side in range(len(self.sides.references))
+            if len(on_side := members[self.sides.side[members] == side])
         ]
+
+    def table(self, name: Hashable, group: Group, build: Callable[[Mask], Table]) -> Table:
+        """What `build` makes of the group's references. It is built once."""
+        if (key := (name, group.stratum, group.side)) not in self.tables:
+            peers = (self.references.strata == group.stratum) & self.references.usable
+            near = peers if group.side is None else peers & self.sides.references[group.side]
+            self.tables[key] = build(near)
+        table: Table = self.tables[key]
+        return table
 
     def sets(self, score: str, taxonomy: Taxonomy) -> Sets:
         if (score, taxonomy) not in self._sets:
             self._sets[score, taxonomy] = self._rank(score, taxonomy)
         return self._sets[score, taxonomy]
 
+    def intervals(self, score: str, taxonomy: Taxonomy, outcomes: Floats | None) -> Intervals:
+        predicted, kind = self.scores["prediction"], NUMBER_SCORES[score]
+        cutoff, p = np.empty(len(predicted)), np.full(len(predicted), np.nan)
+        counts = np.empty(len(predicted), dtype=np.int64)
+        strangeness = None if outcomes is None else kind.of_numbers(self.scores, outcomes)
+        for group in self.groups(taxonomy.by_side):
+            members, table = group.members, self._sorted(score, group, None)
+            own = self.batch.weights[members]
+            cutoff[members] = table.cutoff(
+                self.policy.conformal.level(len(table.ordered)), own.max()
+            )
+            counts[members] = self._effective_count(len(table.ordered), table.total, own)
+            if strangeness is not None:
+                p[members] = table.p_values(strangeness[members], own, None)
+        radius = cutoff * kind.unit(self.scores)
+        return Intervals(self.sides, predicted, radius, counts, self.needed, p)
+
+    def reference_weights(self, chosen: Mask, by_class: bool) -> Floats:
+        """Within one class, a shift of the labels changes nothing."""
+        weights = self.references.weights[chosen]
+        if self.label_weights is None or by_class:
+            return weights
+        return weights * self.label_weights[self.references.outcomes[chosen]]
+
+    def reference_count(self, chosen: Mask, by_class: bool) -> int:
+        """Their effective number, for a patient of typical weight with the heaviest label."""
+        weights = self.reference_weights(chosen, by_class)
+        own = np.median(self.batch.weights) if len(self.batch.weights) else 1.0
+        if self.label_weights is not None and not by_class:
+            own *= self.label_weights.max()
+        return int(self._effective_count(len(weights), weights.sum(), np.asarray(own)))
+
+    def _sorted(self, score: str, group: Group, label: int | None) -> SortedScores:
+        """The scores of the group's references, or of those with that label."""
+
+        def build(peers: Mask) -> SortedScores:
+            chosen = peers if label is None else peers & (self.references.outcomes == label)
+            weights = self.reference_weights(chosen, label is not None)
+            return SortedScores.of(self.references.values[score][chosen], weights)
+
+        return self.table((score, label), group, build)
+
     def _rank(self, score: str, taxonomy: Taxonomy) -> Sets:
-        known, scores = self.references, self.scores[score]
+        scores = LABEL_SCORES[score].of_labels(self.scores)
         # A row for each label, which is quicker to fill.
         p, keep = np.empty(scores.shape[::-1]), np.ones(scores.shape[::-1], dtype=bool)
         counts = np.empty(p.shape, dtype=np.int64)
-        for members, peers in self.groups(taxonomy.by_side):
+        for group in self.groups(taxonomy.by_side):
+            members, weights = group.members, self.batch.weights[group.members]
+            weights = weights[:1] if (weights == weights[0]).all() else weights  # quicker
             draws = None if self.draws is None else self.draws[members]
             for label, own in enumerate(scores[members].T):
-                chosen = peers & (known.outcomes == label) if taxonomy.by_class else peers
-                references = known.values[score][chosen]
-                weights, own_weight = self._weights(taxonomy, chosen, label, members)
-                hedges = self._hedges(peers, label, own) if taxonomy.by_class else 0
-                p[label][members] = found = ranked(
-                    references, own, weights, own_weight + hedges, draws
-                )
-                counts[label][members] = self._worth(len(references), weights, own_weight)
-                if len(references) >= self.needed:
-                    keep[label][members] = self._keeps(score, found, own, references, hedges)
+                table = self._sorted(score, group, label if taxonomy.by_class else None)
+                own_weight, hedges = weights, 0
+                if taxonomy.by_class:
+                    hedges = self._hedges(group, label, own)
+                elif self.label_weights is not None:
+                    own_weight = weights * self.label_weights[label]
+                size = len(table.ordered)
+                p[label][members] = found = table.p_values(own, own_weight + hedges, draws)
+                counts[label][members] = self._effective_count(size, table.total, own_weight)
+                if size >= self.needed:
+                    keep[label][members] = self._keeps(score, found, own, table.ordered, hedges)
         return Sets(self.sides, scores, p.T, keep.T, counts.T, self.needed)
 
-    def reference_count(self, taxonomy: Taxonomy, chosen: Mask) -> int:
-        """What those references are worth to a typical patient, or to the heaviest label."""
-        if self.batch.weights is not None and len(self.batch.weights):
-            weights = self.references.extra["weight"][chosen]
-            return int(self._worth(len(weights), weights, np.median(self.batch.weights)))
-        if self.label_weights is None:
-            return int(chosen.sum())
-        heaviest, nobody = int(self.label_weights.argmax()), np.zeros(0, dtype=np.int64)
-        return int(self._worth(chosen.sum(), *self._weights(taxonomy, chosen, heaviest, nobody)))
-
-    def reference_weights(self, taxonomy: Taxonomy, chosen: Mask) -> Floats:
-        weights = self._weights(taxonomy, chosen, 0, np.zeros(0, dtype=np.int64))[0]
-        return np.ones(chosen.sum()) if weights is None else weights
-
-    def _weights(
-        self, taxonomy: Taxonomy, chosen: Mask, label: int, members: Ints
-    ) -> tuple[Floats | None, Any]:
-        """Of those references, and of the members with that label."""
-        if self.batch.weights is not None:
-            return self.references.extra["weight"][chosen], self.batch.weights[members]
-        if self.label_weights is None or taxonomy.by_class:
-            return None, 1.0
-        return self.label_weights[self.references.outcomes[chosen]], self.label_weights[label]
-
-    def _hedges(self, peers: Mask, label: int, scores: Floats) -> Any:
+    def _hedges(self, group: Group, label: int, scores: Floats) -> Any:
         """In the worst case, a patient of unknown label joins a class only where that helps it."""
-        if (possible := self.references.extra.get(f"score_if_{label}")) is None:
+        if (name := f"score_if_{label}") not in self.references.extra:
             return 0
-        possible = np.sort(possible[peers & ~np.isnan(possible)])
+        possible = self.table(name, group, partial(_known_in_order, self.references.extra[name]))
         return len(possible) - np.searchsorted(possible, scores)
 
-    def _worth(self, count: int, weights: Floats | None, own_weight: Any) -> Any:
+    def _effective_count(self, count: int, total_weight: float, own_weight: Array) -> Any:
         """References count for less against a patient who outweighs them."""
-        if weights is None or self.draws is not None:  # smoothing can rule a label out regardless
+        if self.draws is not None:  # smoothing can rule a label out regardless
             return count
-        total = weights.sum()
-        worth, enough = (
-            total // own_weight,
-            own_weight / (total + own_weight) <= self.policy.conformal.alpha,
-        )
+        enough = own_weight / (total_weight + own_weight) <= self.policy.conformal.alpha
         return np.clip(
-            worth,
+            total_weight // own_weight,
             np.where(enough, self.needed, 0),
             np.where(enough, count, min(count, self.needed - 1)),
         )
@@ -150,31 +187,13 @@ class Ranking:
     ) -> Mask:
         settings = self.policy.conformal
         if settings.quantile == "interpolated":
-            cutoff = np.quantile(natural_scale(score, references), 1 - settings.alpha)
-            return np.asarray(natural_scale(score, scores) <= cutoff)
+            scaled = LABEL_SCORES[score].on_published_scale
+            return np.asarray(scaled(scores) <= np.quantile(scaled(references), 1 - settings.alpha))
         if settings.delta is None:
             return p > settings.alpha
         counts, which = np.unique(len(references) + hedges, return_inverse=True)
-        return np.asarray(p > np.array([self.level(count) for count in counts.tolist()])[which])
+        return np.asarray(p > np.array([settings.level(count) for count in counts.tolist()])[which])
 
-    def level(self, references: int) -> float:
-        """The largest p-value that rules a label out: alpha, or less under `delta`."""
-        alpha, delta, slots = (
-            self.policy.conformal.alpha,
-            self.policy.conformal.delta,
-            references + 1,
-        )
-        return alpha if delta is None else (slots - cutoff_rank(references, alpha, delta)) / slots
 
-    def intervals(self, score: str, taxonomy: Taxonomy, outcomes: Floats | None) -> Intervals:
-        predicted, settings = self.scores[score], self.policy.conformal
-        radius, p = np.empty(len(predicted)), np.full(len(predicted), np.nan)
-        counts = np.empty(len(predicted), dtype=np.int64)
-        for members, peers in self.groups(taxonomy.by_side):
-            references = self.references.values[score][peers]
-            rank = cutoff_rank(len(references), settings.alpha, settings.delta)
-            radius[members] = np.partition(np.append(references, np.inf), rank - 1)[rank - 1]
-            counts[members] = len(references)
-            if outcomes is not None:
-                p[members] = p_values(references, np.abs(outcomes - predicted)[members])
-        return Intervals(self.sides, predicted, radius, counts, self.needed, p)
+def _known_in_order(values: Floats, chosen: Mask) -> Floats:
+    return np.sort(values[chosen & ~np.isnan(values)])

@@ -1,6 +1,7 @@
 """New patients, the calibration patients, and which side of the rule each is on."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,15 @@ from selcp.numerics.draws import distinct, uniform
 class Batch:
     """Patients to answer for. References come only from a patient's own stratum.
 
-    `priority` is for a rule that reads columns, and `weights` are the patients' own.
+    `weights` are the patients' own inverse probability of censoring weights, which are ones
+    without censoring. `priority` is for a rule that reads columns.
     """
 
     risk: Floats
     keys: Keys
     strata: Ints
+    weights: Floats
     priority: Floats | None = None
-    weights: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,15 @@ class References:
     def __len__(self) -> int:
         return len(self.risk)
 
-    @property
+    @cached_property
+    def weights(self) -> Floats:
+        """Inverse probability of censoring weights, which are ones without censoring."""
+        return self.extra.get("weight", np.ones(len(self)))
+
+    @cached_property
     def usable(self) -> Mask:
         """A patient of no weight still helps to place a rule's boundary, but is no reference."""
-        return (
-            self.extra["weight"] > 0 if "weight" in self.extra else np.ones(len(self), dtype=bool)
-        )
+        return self.weights > 0
 
     def take(self, chosen: Mask) -> "References":
         values, extra = (

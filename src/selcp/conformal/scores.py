@@ -1,4 +1,4 @@
-"""Nonconformity scores, kept as logarithms: densities underflow and `1 - P` rounds to ties."""
+"""What a model gives each patient, from which the nonconformity scores are made."""
 
 from functools import reduce
 
@@ -9,7 +9,7 @@ from selcp.numerics.arrays import Floats, settle, without_nan
 from selcp.numerics.logits import log_of, probability
 
 Scores = dict[str, Floats]
-"""By score name: a column for each class, or for `residual` the prediction."""
+"""`posterior` and `density` have a column for each class. A number has its `prediction`."""
 
 
 def log_odds_against(log_weights: Floats) -> Floats:
@@ -34,11 +34,6 @@ def class_scores(log_weights: Floats, log_density: Floats | None = None) -> Scor
 def event_probability(posterior: Floats, events: list[int]) -> Floats:
     # A digit coarser than the scores, so a probability of 0.3 still meets a threshold of 0.3.
     return np.asarray(np.round(probability(-posterior[:, events]).sum(axis=1), 8))
-
-
-def natural_scale(name: str, values: Floats) -> Floats:
-    """`1 - P` or `1 / f`. Ranks don't depend on the scale, but interpolation does."""
-    return probability(values) if name == "posterior" else np.exp(np.minimum(values, 700.0))
 
 
 def density_scores(densities: ClassDensities, queries: Floats) -> Scores:

@@ -1,6 +1,7 @@
 """A conformal lower bound on the time to the event."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,34 +33,41 @@ def time_scores(
     return np.where(counted, baseline[step_end] * hazard_ratio(log_hazard), np.inf)
 
 
+class SortedTimes(NamedTuple):
+    """The references' Z in rising order, and their weight up to each, from 0."""
+
+    ordered: Floats
+    weight_up_to: Floats
+
+    @classmethod
+    def of(cls, z: Floats, weights: Floats) -> "SortedTimes":
+        order = np.lexsort((weights, z))
+        return cls(z[order], np.append(0.0, np.cumsum(weights[order])))
+
+
 def lower_bound(
-    reference_z: Floats,
-    reference_weights: Floats | None,
+    references: SortedTimes,
     log_hazard: Floats,
     baseline: Floats,
-    own_weights_on_grid: Callable[[slice], Floats] | None,
+    own_weights_on_grid: Callable[[slice], Floats],
     horizon: float,
     alpha: float,
 ) -> Floats:
     """For each patient, a time before which the event comes with a chance of at most `alpha`.
 
     It is the start of the first grid step whose p-value exceeds `alpha`, or else the horizon.
-    `own_weights_on_grid` gives W at the 101 grid points for a slice of the patients. For the
-    worst case, pass None for both kinds of weight.
+    `own_weights_on_grid` gives W at the 101 grid points for a slice of the patients.
     """
-    weights = np.ones(len(reference_z)) if reference_weights is None else reference_weights
-    order = np.lexsort((weights, reference_z))
-    ordered, weight_up_to = reference_z[order], np.append(0.0, np.cumsum(weights[order]))
-    ratios = hazard_ratio(log_hazard)
+    (ordered, weight_up_to), ratios = references, hazard_ratio(log_hazard)
     first = np.zeros(len(ratios), dtype=np.int64)
     for start in range(0, len(ratios), PATIENTS_AT_ONCE):
         rows = slice(start, start + PATIENTS_AT_ONCE)
-        on_grid = None if own_weights_on_grid is None else own_weights_on_grid(rows)
+        on_grid = own_weights_on_grid(rows)
         each = np.arange(len(ratios[rows]))
         # The p-value grows from step to step, so count the steps that it rules out by bisection.
         for bit in reversed(range(STEPS.bit_length())):
             end = np.minimum(first[rows] + 2**bit, STEPS)
-            own = 1.0 if on_grid is None else on_grid[each, end]
+            own = on_grid[each, end]
             below = weight_up_to[np.searchsorted(ordered, baseline[end] * ratios[rows], "right")]
             ruled_out = (own + below) / (own + weight_up_to[-1]) <= alpha
             first[rows] = np.where(ruled_out, end, first[rows])

@@ -1,5 +1,8 @@
 """Calibrated probabilities (Vovk and Petej's Venn-Abers predictors), without refitting."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from selcp.conformal.ranking import Ranking
@@ -8,43 +11,69 @@ from selcp.numerics.arrays import Array, Floats, Mask
 Point = tuple[float, float]
 
 
-def venn_abers(
-    known: Floats, is_event: Mask, scores: Floats, weights: Floats | None = None
-) -> tuple[Floats, Floats]:
-    """The isotonic fit at each score, with that patient added as a non-event and as an event."""
-    weights = np.ones(len(known)) if weights is None else weights
-    counted = weights > 0
-    levels, level = np.unique(known[counted], return_inverse=True)
-    total = np.bincount(level, weights[counted], len(levels))
-    events = np.bincount(level, (weights * is_event)[counted], len(levels))
-    high = np.append(_with_one_more_event(total, events), 1.0)
-    low = np.append(0.0, 1 - _with_one_more_event(total[::-1], (total - events)[::-1])[::-1])
-    return (
-        low[np.searchsorted(levels, scores, "right")].clip(0, 1),
-        high[np.searchsorted(levels, scores, "left")].clip(0, 1),
-    )
+class VennAbers(NamedTuple):
+    """Two step functions of the score: the isotonic fit with a new patient added as a non-event,
+    and as an event.
+    """
+
+    levels: Floats
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def fit(cls, known: Floats, is_event: Mask, weights: Floats) -> "VennAbers":
+        counted = weights > 0
+        levels, level = np.unique(known[counted], return_inverse=True)
+        total = np.bincount(level, weights[counted], len(levels))
+        events = np.bincount(level, (weights * is_event)[counted], len(levels))
+        high = np.append(_with_one_more_event(total, events), 1.0)
+        low = np.append(0.0, 1 - _with_one_more_event(total[::-1], (total - events)[::-1])[::-1])
+        return cls(levels, low.clip(0, 1), high.clip(0, 1))
+
+    def bounds(self, scores: Floats) -> tuple[Floats, Floats]:
+        return (
+            self.low[np.searchsorted(self.levels, scores, "right")],
+            self.high[np.searchsorted(self.levels, scores, "left")],
+        )
 
 
 def probabilities(ranking: Ranking, own: Floats) -> dict[str, Floats]:
-    """The chance of the event, from the model's `own` and the references on the patient's side."""
-    known, bounds = ranking.references, np.full((2, len(own)), np.nan)
-    is_event = np.isin(known.outcomes, ranking.events)
-    unknown, weights = known.outcomes < 0, known.extra.get("weight", np.ones(len(known)))
-    only_bounded = np.zeros(len(own), dtype=bool)
-    if "probability" in known.extra:
-        for members, peers in ranking.groups(by_side=True):
-            given, new = known.extra["probability"][peers], own[members]
-            bounds[:, members] = venn_abers(given, is_event[peers], new, weights[peers])
-            if unknown[peers].any():  # the worst case: they count against each bound in turn
-                bounds[1, members] = venn_abers(given, (is_event | unknown)[peers], new)[1]
-                only_bounded[members] = True
-    if ranking.label_weights is not None and 0 < is_event.sum() < len(is_event):
-        weights = ranking.label_weights[known.outcomes]
-        odds = weights[is_event].mean() / weights[~is_event].mean()
-        bounds = odds * bounds / (odds * bounds + 1 - bounds)
-    low, high = bounds
+    """The chance of the event, calibrated from the model's `own`."""
+    bounds, only_bounded = np.full((2, len(own)), np.nan), np.zeros(len(own), dtype=bool)
+    if "probability" in ranking.references.extra:
+        for group in ranking.groups(by_side=True):
+            curves, has_unknown = ranking.table("Venn-Abers", group, partial(_curves, ranking))
+            bounds[:, group.members] = curves.bounds(own[group.members])
+            only_bounded[group.members] = has_unknown
+    low, high = _under_label_shift(ranking, bounds)
     merged = np.where(only_bounded, np.nan, _merged(low, high))
     return {"probability": merged, "probability_low": low, "probability_high": high}
+
+
+def _curves(ranking: Ranking, peers: Mask) -> tuple[VennAbers, bool]:
+    """Labels are unknown only in the worst case. They then count against each bound in turn."""
+    known = ranking.references
+    given, labels, weights = (
+        known.extra["probability"][peers],
+        known.outcomes[peers],
+        known.weights[peers],
+    )
+    is_event, unknown = np.isin(labels, ranking.events), labels < 0
+    curves = VennAbers.fit(given, is_event, weights)
+    if unknown.any():
+        return curves._replace(high=VennAbers.fit(given, is_event | unknown, weights).high), True
+    return curves, False
+
+
+def _under_label_shift(ranking: Ranking, chances: Floats) -> Floats:
+    if ranking.label_weights is None:
+        return chances
+    labels = ranking.references.outcomes
+    is_event, weights = np.isin(labels, ranking.events), ranking.label_weights[labels]
+    if is_event.all() or not is_event.any():
+        return chances
+    odds = weights[is_event].mean() / weights[~is_event].mean()
+    return np.asarray(odds * chances / (odds * chances + 1 - chances))
 
 
 def _merged(low: Floats, high: Floats) -> Floats:

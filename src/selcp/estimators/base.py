@@ -13,6 +13,7 @@ from sklearn.utils import check_random_state, column_or_1d, get_tags
 
 from selcp.cohort.cohort import TRAIN
 from selcp.cohort.splitting import Split
+from selcp.conformal.methods import methods_of
 from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.rules import Rule, rule_from
 from selcp.errors import InputError
@@ -76,7 +77,7 @@ class SelectiveEstimator(BaseEstimator):
                     everyone,
                     seed,
                 )
-                risks = rows.outcome.own_risk(pieced(folds))
+                risks = rows.outcome.answers.own_risk(pieced(folds))
             else:
                 risks = self._scorer(rows).score(rows).risk
             learnt = self._rule.learn(risks, rows.outcome.event_weights(rows.outcomes))
@@ -192,7 +193,7 @@ class SelectiveEstimator(BaseEstimator):
             conformal = Conformal.model_validate(given | self._conformal_settings())
         except ValidationError as error:
             raise InputError(explain(error)) from None
-        if any(method.rescores for method in conformal.chosen):
+        if any(method.rescores for method in methods_of(conformal)):
             raise InputError(f"the method {self.method} is in the pipeline only")
         shift = "label_weights" if getattr(self, "label_weights", None) else None
         for problem in answering_problems(self._kind, conformal, self._rule, True, shift):
@@ -251,7 +252,7 @@ class SelectiveEstimator(BaseEstimator):
         return self.estimator_
 
     def _conformal_settings(self) -> dict[str, Any]:
-        return {"scores": self._kind.score_names(False)}
+        return {"scores": self._kind.Answers.default_scores(False)}
 
     def _checked(self, y: ArrayLike) -> Any:
         return column_or_1d(y, warn=True)

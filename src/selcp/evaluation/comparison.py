@@ -70,11 +70,13 @@ def _measurer(
     patients = answered.patients.take(answered.counted)
     # Each model is judged by its own output, whatever selects the patients.
     judged = ValidationSet.of(
-        replace(patients, risk=outcome.own_risk(patients.scores)), 1, study.model.certain and 1.0
+        replace(patients, risk=outcome.answers.own_risk(patients.scores)),
+        1,
+        study.model.certain and 1.0,
     )
     marks = {
         name: column[answered.counted]
-        for name, column in answered.judged(study.conformal.answer).items()
+        for name, column in answered.results(study.conformal.answer).items()
     }
     weights, selected = (
         marks.get("weight", np.ones(len(patients.risk))),

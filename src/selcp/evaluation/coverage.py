@@ -5,17 +5,17 @@ import pandas as pd
 
 from selcp.evaluation.tallying import KEYS
 from selcp.numerics.intervals import wilson
-from selcp.numerics.uncertainty import exact_interval, pooled_ratio
+from selcp.numerics.uncertainty import pooled_ratio
 from selcp.outcomes.base import Outcome
 
 
 def coverage_table(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     """For one set of patients. Intervals are exact, or under weights Wilson's."""
-    hits, total, patients = outcome.hits(counts)
+    hits, total, _ = outcome.answers.hits(counts)
     share = hits / np.where(total > 0, total, np.nan)
-    low, high = wilson(share, patients) if outcome.weighs else exact_interval(hits, total)
+    low, high = outcome.answers.coverage_interval(counts)
     table = counts[[*KEYS, "n", "covered"]].assign(coverage=share, ci_low=low, ci_high=high)
-    return table.join(outcome.shares(counts))
+    return table.join(outcome.answers.shares(counts))
 
 
 def pooled_table(
@@ -31,7 +31,7 @@ def pooled_table(
     """
     grouped = counts.groupby(KEYS, sort=False, observed=True)
     totals = grouped[list(counts.loc[:, "n":])].sum(skipna=False).reset_index()
-    hits, total, _ = outcome.hits(counts)
+    hits, total, _ = outcome.answers.hits(counts)
     missed = (total - hits) / np.where(total > 0, total, 1)
     members = np.split(np.argsort(grouped.ngroup(), kind="stable"), grouped.size().cumsum()[:-1])
     table = pd.DataFrame(
@@ -41,7 +41,7 @@ def pooled_table(
         ],
         columns=["replicates", "coverage", "coverage_se", "fcr"],
     )
-    tests, share = pd.Series(outcome.hits(totals)[2], dtype=float), table["coverage"]
+    tests, share = pd.Series(outcome.answers.hits(totals)[2], dtype=float), table["coverage"]
     patients = tests / table["replicates"] / share_tested
     # A few replicates can agree by chance, so their own error has a binomial floor.
     simulation = np.fmax(
@@ -50,7 +50,7 @@ def pooled_table(
     table["ci_low"], table["ci_high"] = wilson(share, 1 / (1 / patients + simulation))
     estimated = totals["n"] / table["replicates"] / share_tested
     table["patients"] = _to_known_sizes(estimated, totals, sizes or {})
-    return totals[[*KEYS, "n", "covered"]].join(table).join(outcome.shares(totals))
+    return totals[[*KEYS, "n", "covered"]].join(table).join(outcome.answers.shares(totals))
 
 
 def _to_known_sizes(estimated: pd.Series, keys: pd.DataFrame, sizes: dict[str, float]) -> pd.Series:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
+from selcp.conformal.methods import methods_of
 from selcp.conformal.ranking import Ranking
 from selcp.evaluation.tallying import subgroup
 from selcp.limits import FEWEST_SHOWN
@@ -24,7 +25,7 @@ def reference_counts(ranking: Ranking, cohort: Cohort) -> pd.DataFrame:
     labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
     strata = named_strata(cohort, policy.strata)
     rows: list[tuple[str, str, str, str, int]] = []
-    for method in policy.conformal.chosen:
+    for method in methods_of(policy.conformal):
         if method.rescores and ranking.bag:
             rows.append((method.name, "", "", "", len(ranking.bag.points)))
             continue
@@ -35,7 +36,7 @@ def reference_counts(ranking: Ranking, cohort: Cohort) -> pd.DataFrame:
                 name,
                 label,
                 ranking.reference_count(
-                    taxonomy, known.usable & near & alike & (known.strata == stratum)
+                    known.usable & near & alike & (known.strata == stratum), taxonomy.by_class
                 ),
             )
             for taxonomy in method.taxonomies

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from selcp.answers.patients import patient_folds
 from selcp.cohort.cohort import REST, TEST, Cohort
 from selcp.cohort.splitting import HELD_OUT_FOLDS, Split, sample_test
 from selcp.evaluation.tallying import PatientTallies, breakdowns, subgroup
 from selcp.model.scorer import ScoredCohort
 from selcp.model.training import FittedSplit, fit, pieced
 from selcp.numerics.arrays import Array, Mask
-from selcp.outcomes.patients import patient_folds
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -53,11 +53,11 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
     """Counts for each replicate, method, score and group."""
     ways, tallies = breakdowns(cohort, study.subgroups), {}
     for number in numbers:
-        marked = PatientTallies.from_answers(
+        tallied = PatientTallies.from_answers(
             fit_replicate(study, cohort, number).answer_test(), cohort
         )
-        tallies[number] = marked.tally(ways)
-    frame = marked.counts(ways, list(tallies.values()))
+        tallies[number] = tallied.tally(ways)
+    frame = tallied.counts(ways, list(tallies.values()))
     frame.insert(0, "replicate", np.repeat(list(tallies), len(frame) // len(tallies)))
     frame.insert(1, "seed", replicate_seed(study.seed, frame["replicate"]))
     return frame
@@ -87,5 +87,5 @@ def as_held_out(patients: ScoredCohort, held_out: pd.DataFrame) -> ScoredCohort:
     return replace(
         patients,
         risk=held_out["risk"].to_numpy(),
-        scores={"residual": held_out["prediction"].to_numpy()},
+        scores={"prediction": held_out["prediction"].to_numpy()},
     )

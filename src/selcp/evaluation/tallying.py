@@ -58,7 +58,7 @@ def subgroup(cohort: Cohort, name: str) -> Breakdown:
 class PatientTallies:
     """One split's counted test patients, at `positions` of the cohort, and how each fared.
 
-    Each of `marks` runs over the patients once for each of `keys`.
+    Each of `values` runs over the patients once for each of `keys`.
     """
 
     positions: Ints
@@ -66,22 +66,22 @@ class PatientTallies:
     side: Ints
     side_names: tuple[str, ...]
     keys: list[Key]
-    marks: dict[str, Array]
+    values: dict[str, Array]
     calls: dict[str, tuple[int, int]]
 
     @classmethod
     def from_answers(cls, answered: CohortAnswers, cohort: Cohort) -> "PatientTallies":
         counted, ranking = answered.counted, answered.ranking
         positions = np.searchsorted(cohort.rows, answered.cohort.rows[counted])
-        judged = _stacked([answered.judged(key) for key in answered.answers], counted)
+        results = _stacked([answered.results(key) for key in answered.answers], counted)
         return cls(
             positions,
             ranking.batch.risk[counted],
             answered.sides.side[counted],
             ranking.policy.side_names,
             list(answered.answers),
-            cohort.outcome.marks(
-                judged,
+            cohort.outcome.answers.tallies(
+                results,
                 np.tile(cohort.outcomes[positions], len(answered.answers)),
                 ranking.needed,
             ),
@@ -99,46 +99,48 @@ class PatientTallies:
         needed: int,
     ) -> "PatientTallies":
         """From the counted rows of predictions.parquet, for one method and score at a time."""
-        judged: dict[Key, dict[str, Array]] = {}
+        results: dict[Key, dict[str, Array]] = {}
         for key, part in parts:
             part["covered"] = part["covered"].eq(True)  # it is null where the label is unknown
-            judged[key] = {
+            results[key] = {
                 name: part[name].to_numpy()
                 for name in part
                 if part[name].dtype.kind in "bif" and not name.startswith("p_")
             }
         positions = np.searchsorted(cohort.rows, part["row"])
-        y = np.tile(cohort.outcomes[positions], len(judged))
+        y = np.tile(cohort.outcomes[positions], len(results))
         return cls(
             positions,
             part["risk"].to_numpy(),
             codes_of(part["side"], sides),
             tuple(sides),
-            list(judged),
-            cohort.outcome.marks(_stacked(list(judged.values()), slice(None)), y, needed),
+            list(results),
+            cohort.outcome.answers.tallies(
+                _stacked(list(results.values()), slice(None)), y, needed
+            ),
             _call_counts(part["call"].to_numpy(), cohort, positions) if "call" in part else {},
         )
 
     def counts(self, ways: list[Breakdown], tallies: list[Floats] | None = None) -> pd.DataFrame:
         """This split's tally beside the names of its groups, or several splits' in a row."""
         groups = []
-        for way, _, sides in self._divisions(ways):
+        for way, _, sides in self._groupings(ways):
             for side, level in product(sides, way.levels):
-                suffix = f"/{level}" if way.by == "label" else f"/{way.by}={level}" * bool(way.by)
+                suffix = {"": "", "label": f"/{level}"}.get(way.by, f"/{way.by}={level}")
                 groups.append((side + suffix, side, way.by, level))
         rows = [(*key, *group) for key in self.keys for group in groups]
         rows += [(*CALLS, kind, kind, "", "") for kind in self.calls]
-        tallies, marks = tallies or [self.tally(ways)], self.marks
-        whole = {name: np.int64 for name, mark in marks.items() if mark.dtype == bool}
-        sums = pd.DataFrame(np.concatenate(tallies), columns=list(marks)).astype(whole)
+        tallies, values = tallies or [self.tally(ways)], self.values
+        whole = {name: np.int64 for name, value in values.items() if value.dtype == bool}
+        sums = pd.DataFrame(np.concatenate(tallies), columns=list(values)).astype(whole)
         names = pd.concat([pd.DataFrame(rows, columns=KEYS)] * len(tallies), ignore_index=True)
         return names.join(sums)
 
     def tally(self, ways: list[Breakdown]) -> Floats:
-        """The sum of each mark, for each method, score and group."""
-        width, sums = len(self.marks), []
-        stacked = np.array(list(self.marks.values()), float).ravel()
-        for way, codes, sides in self._divisions(ways):
+        """The sum of each value, for each method, score and group."""
+        width, sums = len(self.values), []
+        stacked = np.array(list(self.values.values()), float).ravel()
+        for way, codes, sides in self._groupings(ways):
             shape = (width * len(self.keys), len(self.side_names), len(way.levels) + 1)
             slots = np.arange(shape[0])[:, None] * (shape[1] * shape[2]) + (
                 self.side * shape[2] + codes
@@ -148,7 +150,7 @@ class PatientTallies:
         counts = np.concatenate(sums, axis=1).reshape(width, -1).T
         return np.vstack([counts, *([*made, *[0] * (width - 2)] for made in self.calls.values())])
 
-    def _divisions(
+    def _groupings(
         self, ways: list[Breakdown]
     ) -> Iterator[tuple[Breakdown, Ints, dict[str, slice]]]:
         sides = {"selected": slice(-1, None), "unselected": slice(-1), "all": slice(None)}
@@ -164,8 +166,8 @@ class PatientTallies:
         yield Breakdown("risk fifth", levels, fifths), fifths, {"all": slice(None)}
 
 
-def _stacked(judged: list[dict[str, Array]], rows: Mask | slice) -> dict[str, Array]:
-    return {name: np.array([own[name] for own in judged])[:, rows].ravel() for name in judged[0]}
+def _stacked(results: list[dict[str, Array]], rows: Mask | slice) -> dict[str, Array]:
+    return {name: np.array([own[name] for own in results])[:, rows].ravel() for name in results[0]}
 
 
 def _call_counts(calls: Array, cohort: Cohort, positions: Ints) -> dict[str, tuple[int, int]]:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
+from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.inference import Inference
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.patients import Patients
 from selcp.settings import Block, Keyword, Names
 
 if TYPE_CHECKING:

@@ -5,13 +5,13 @@ from typing import Annotated, Self
 
 from pydantic import model_validator
 
+from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores
 from selcp.errors import InputError
 from selcp.learners.base import ModelKind, Predictor
 from selcp.names import listing, one_for_each
 from selcp.numerics.arrays import Floats, Mask
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.patients import Patients
 from selcp.settings import CERTAIN, Keyword, Scale
 
 
@@ -36,9 +36,9 @@ class ColumnModel(ModelKind):
         return CERTAIN[self.scale]
 
     def check(self, outcome: type[Outcome]) -> None:
-        if self.columns and not outcome.has_classes:
+        if self.columns and not outcome.Answers.has_classes:
             raise InputError(f"model.columns {outcome.refusal}")
-        if self.scale == "percent" and not outcome.has_classes:
+        if self.scale == "percent" and not outcome.Answers.has_classes:
             raise InputError(f"model.scale {outcome.refusal}")
 
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
@@ -65,4 +65,4 @@ class Columns(Predictor):
 
     def scores(self, matrix: Floats, cohort: Patients) -> Scores:
         outcome: Outcome = cohort.outcome
-        return outcome.scores_from([cohort[name] / self.certain for name in self.names])
+        return outcome.answers.scores_from([cohort[name] / self.certain for name in self.names])

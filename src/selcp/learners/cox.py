@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 
+from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, class_scores
 from selcp.learners.base import Formula, Predictor
 from selcp.learners.regression import Regression
@@ -15,7 +16,6 @@ from selcp.numerics.inference import Inference, infer
 from selcp.numerics.logits import log_of
 from selcp.numerics.newton import Likelihood
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.patients import Patients
 from selcp.settings import Keyword
 from selcp.survival.cox import cox_likelihood
 from selcp.survival.hazards import CauseHazards, causes, fit_hazards

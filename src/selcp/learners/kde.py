@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from selcp import limits
+from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, density_scores
 from selcp.density.kde import ClassDensities, Scaling, choose_bandwidth
 from selcp.learners.base import ModelKind, Predictor
 from selcp.numerics.arrays import Floats, Mask
-from selcp.outcomes.patients import Patients
 from selcp.settings import Keyword, Positive
 
 

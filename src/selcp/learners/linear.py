@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import NonNegativeFloat
 
+from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, class_scores
 from selcp.learners.base import Formula, Predictor
 from selcp.learners.regression import CrossValidated, Regression
@@ -14,7 +15,6 @@ from selcp.numerics.inference import Inference, infer
 from selcp.numerics.newton import Likelihood
 from selcp.numerics.regression import LeastSquares
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.patients import Patients
 from selcp.settings import Keyword
 
 
@@ -73,4 +73,4 @@ class Linear(Predictor):
     def scores(self, matrix: Floats, cohort: Patients) -> Scores:
         table = np.array(self.coefficients)
         linear = table[0] + project(matrix, table[1:])
-        return class_scores(linear) if table.shape[1] > 1 else {"residual": linear[:, 0]}
+        return class_scores(linear) if table.shape[1] > 1 else {"prediction": linear[:, 0]}

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import numpy as np
 
+from selcp.answers.patients import Patients
 from selcp.learners.linear import Linear, reference_class
 from selcp.learners.regression import Regression
 from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.inference import Inference, infer
 from selcp.numerics.newton import Likelihood
 from selcp.numerics.regression import LogisticLikelihood, class_members, fit_logistic
-from selcp.outcomes.patients import Patients
 from selcp.settings import Keyword
 
 MOST_FOR_INTERVALS = 3_000  # coefficients; their covariance takes cubic time

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Annotated, Literal
 
+from selcp.answers.patients import Patients, patient_folds
 from selcp.errors import InputError
 from selcp.learners.base import Design, ModelKind
 from selcp.numerics.arrays import Mask
 from selcp.numerics.newton import Likelihood
 from selcp.numerics.tuning import FOLDS, choose_penalty
-from selcp.outcomes.patients import Patients, patient_folds
 from selcp.settings import Keyword, Positive
 
 CrossValidated = Annotated[Literal["cv"], Keyword]

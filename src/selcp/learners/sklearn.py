@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator
 
+from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, class_scores
 from selcp.errors import InputError
 from selcp.learners.base import ModelKind, Predictor
@@ -18,7 +19,6 @@ from selcp.names import find, listing, suggestion
 from selcp.numerics.arrays import Floats, Mask, without_nan
 from selcp.numerics.logits import log_of
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.patients import Patients
 from selcp.settings import Keyword
 
 # The numerical insides of estimators, which skops does not vouch for by itself.
@@ -49,7 +49,7 @@ class SklearnModel(ModelKind):
         return 1.0 if hasattr(self._build(self.params, classifies, 0), "predict_proba") else None
 
     def check(self, outcome: type[Outcome]) -> None:
-        self._build(self.params, outcome.has_classes, 0)
+        self._build(self.params, outcome.Answers.has_classes, 0)
 
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
         classes = cohort.outcome.classes
@@ -127,7 +127,7 @@ def estimator_scores(estimator: Any, X: Any, classes: list[Any]) -> Scores:
     if not classes:
         # Cut to 12 or so digits: BLAS's last ones depend on the batch, and would break ties.
         mantissa, exponent = np.frexp(without_nan(estimator.predict(X), "predictions").ravel())
-        return {"residual": np.ldexp(np.round(mantissa * 2.0**40) / 2.0**40, exponent)}
+        return {"prediction": np.ldexp(np.round(mantissa * 2.0**40) / 2.0**40, exponent)}
     while isinstance(estimator, Pipeline):
         X = estimator[:-1].transform(X) if len(estimator) > 1 else X
         estimator = estimator[-1]

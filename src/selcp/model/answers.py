@@ -22,7 +22,8 @@ Key = tuple[str, str]
 class CohortAnswers:
     """`patients` are the `rows` that got an answer, and the later fields follow them.
 
-    `left_out` has the other rows, by reason. `weights` are those of patients who are measured.
+    `left_out` has the other rows, by reason. `weights` are ones, unless censored
+    patients are measured.
     """
 
     patients: ScoredCohort
@@ -33,7 +34,7 @@ class CohortAnswers:
     ranking: Ranking
     answers: dict[Key, Answer]
     calls: Array | None
-    weights: Floats | None = None
+    weights: Floats
 
     @property
     def cohort(self) -> Cohort:
@@ -49,7 +50,9 @@ class CohortAnswers:
 
     @cached_property
     def further(self) -> dict[str, Array]:
-        found = self.cohort.outcome.further_columns(self.ranking, self.patients) | self._tallied
+        found = (
+            self.cohort.outcome.answers.further_columns(self.ranking, self.patients) | self._tallied
+        )
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
     def columns(self, key: Key | None = None) -> dict[str, Any]:
@@ -78,23 +81,24 @@ class CohortAnswers:
 
     @cached_property
     def _tallied(self) -> dict[str, Array]:
-        return self.cohort.outcome.tallied_columns(self.ranking, self.patients)
+        return self.cohort.outcome.answers.tallied_columns(self.ranking, self.patients)
 
-    def judged(self, key: Key) -> dict[str, Array]:
-        judged = self.cohort.outcome.judge(self.answers[key], self.cohort.outcomes)
-        return judged | ({} if self.weights is None else {"weight": self.weights}) | self._tallied
+    def results(self, key: Key) -> dict[str, Array]:
+        """How each labelled patient's answer fared."""
+        kind = self.cohort.outcome.answers
+        return kind.results(self.answers[key], self.cohort.labels, self.weights) | self._tallied
 
     def labelled_frame(self, key: Key) -> pd.DataFrame:
         """With the true outcomes, their p-values, and how each answer fared."""
         outcome, y, frame = self.cohort.outcome, self.cohort.outcomes, self.frame(key)
         for name, column in reversed(outcome.to_columns(y).items()):
             frame.insert(frame.columns.get_loc("side") + 1, name, column)
-        judged, label_p = self.judged(key), self.answers[key].p_of(outcome.labels(y))
-        judged["covered"] = pd.arrays.BooleanArray(
-            judged["covered"], frame["label"].isna().to_numpy()
+        results, label_p = self.results(key), self.answers[key].p_of(outcome.labels(y))
+        results["covered"] = pd.arrays.BooleanArray(
+            results["covered"], frame["label"].isna().to_numpy()
         )
-        frame = frame.assign(covered=judged["covered"], label_p=label_p, counted=self.counted)
-        return frame.assign(**judged)
+        frame = frame.assign(covered=results["covered"], label_p=label_p, counted=self.counted)
+        return frame.assign(**results)
 
 
 def _decoded(column: Coded) -> Any:

@@ -15,6 +15,8 @@ from pydantic import TypeAdapter
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.intake import Intake
 from selcp.cohort.sketch import Sketch
+from selcp.conformal.methods import own_method
+from selcp.conformal.nonconformity import SCORES
 from selcp.conformal.policy import Policy
 from selcp.errors import InputError
 from selcp.files.manifest import RESTORE, verified_manifest, write_manifest
@@ -98,7 +100,7 @@ def read_model(folder: Path) -> Opened:
         content, references = migrated(manifest.format, content, references)
         stored = TypeAdapter(_Stored).validate_python(content)
         remedy = reinstalling(stored.about.provenance.get("versions", {}))
-        layout, rescores = stored.about.intake.layout, stored.policy.conformal.chosen[0].rescores
+        layout, rescores = stored.about.intake.layout, own_method(stored.policy.conformal).rescores
         model = Model(
             layout,
             Scorer(stored.encoder, load_predictor(folder / "predictor"), stored.risk),
@@ -126,5 +128,7 @@ def read_model(folder: Path) -> Opened:
 def _probe(model: Model, inputs: Floats) -> list[float]:
     values = {name: np.linspace(0.1, 0.9, PROBES) for name in model.layout.inputs}
     cohort = Cohort(model.layout, np.arange(PROBES), values, np.full(PROBES, np.nan))
-    scores = model.scorer.predictor.scores(inputs, cohort)[model.policy.conformal.scores[0]]
+    scores = model.scorer.predictor.scores(inputs, cohort)[
+        SCORES[model.policy.conformal.scores[0]].reads
+    ]
     return list(np.clip(scores, -1e300, 1e300).ravel().tolist())  # JSON has no infinity

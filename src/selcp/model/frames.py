@@ -20,7 +20,7 @@ def scores_frame(scores: Scores, cohort: Cohort) -> tuple[pd.DataFrame, dict[str
     columns, names = {"row": cohort.rows}, {}
     for score, values in scores.items():
         by_label = [f"{score}_{label}" for label in cohort.outcome.classes]
-        names[score] = by_label if values.ndim > 1 else [score.replace("residual", "prediction")]
+        names[score] = by_label if values.ndim > 1 else [score]
         columns |= dict(zip(names[score], np.atleast_2d(values.T), strict=True))
     return pd.DataFrame(columns), names
 

@@ -1,12 +1,15 @@
 """The one Model, which answers test patients, replicates, new patients and the estimators."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from selcp.cohort.cohort import Layout
 from selcp.conformal.calls import calls_for
+from selcp.conformal.methods import methods_of, own_method
 from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.references import Batch, References, assign_sides
@@ -32,8 +35,8 @@ def references_of(
         uniform(distinct(cohort.keys), seed, "calibration"),
         cohort.strata(strata),
         cohort.labels,
-        outcome.true_scores(patients.scores, cohort.outcomes),
-        *outcome.reference_extras(known, chosen, censoring),
+        outcome.answers.true_scores(patients.scores, cohort.labels),
+        *outcome.answers.reference_extras(known, chosen, censoring),
     )
 
 
@@ -64,12 +67,17 @@ class Model:
         """What a patient needs besides the inputs."""
         return [*self.policy.strata, *self.policy.rule.columns]
 
-    def compare(self, patients: ScoredCohort) -> Ranking:
+    @cached_property
+    def _tables(self) -> dict[Hashable, Any]:
+        """What every batch shares, while no batch can move the rule's boundary."""
+        return {}
+
+    def rank(self, patients: ScoredCohort) -> Ranking:
         cohort, policy = patients.cohort, self.policy
         outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
-        weights = outcome.own_weights(self.references.fitted, patients)
+        weights = outcome.answers.own_weights(self.references.fitted, patients)
         keys = cohort.keys if policy.draws else np.zeros(len(cohort), dtype=np.uint64)
-        batch = Batch(patients.risk, keys, cohort.strata(policy.strata), priority, weights)
+        batch = Batch(patients.risk, keys, cohort.strata(policy.strata), weights, priority)
         sides = assign_sides(policy.rule, self.references, batch, policy.seed)
         return Ranking(
             policy,
@@ -80,6 +88,7 @@ class Model:
             outcome.events,
             patients.matrix,
             self.bag,
+            self._tables if policy.rule.basis == "fixed" else {},
         )
 
     def answer(
@@ -98,14 +107,24 @@ class Model:
         rows = ~np.any([np.zeros(len(counted), dtype=bool), *left_out.values()], axis=0)
         doubtful = np.zeros(rows.sum(), dtype=bool) if doubtful is None else doubtful[rows]
         patients, counted = patients.take(rows), counted[rows]
-        ranking, known = self.compare(patients), patients.cohort.known_outcomes
+        ranking, known = self.rank(patients), patients.cohort.known_outcomes
         answers = {
             (method.name, score): answer.opened(doubtful) if doubtful.any() else answer
-            for method in self.policy.conformal.chosen
-            for score, answer in self.layout.outcome.answer(method, ranking, known).items()
+            for method in methods_of(self.policy.conformal)
+            for score, answer in self.layout.outcome.answers.answer(method, ranking, known).items()
         }
         calls = self._calls(patients.risk, counted, doubtful)
-        return CohortAnswers(patients, rows, left_out, counted, doubtful, ranking, answers, calls)
+        return CohortAnswers(
+            patients,
+            rows,
+            left_out,
+            counted,
+            doubtful,
+            ranking,
+            answers,
+            calls,
+            np.ones(len(counted)),
+        )
 
     def selects(self, patients: ScoredCohort, batch_size: int = 0) -> Floats:
         """1 for the selected, 0 for the rest, and NaN where a missing value would decide.
@@ -119,7 +138,7 @@ class Model:
             batch[np.isnan(priority)] = -1
         selected = np.full(count, np.nan)
         for number in np.unique(batch[batch >= 0]):
-            selected[batch == number] = self.compare(patients.take(batch == number)).sides.selected
+            selected[batch == number] = self.rank(patients.take(batch == number)).sides.selected
         return selected
 
     def only_its_answer(self) -> Self:
@@ -130,7 +149,7 @@ class Model:
             self,
             policy=replace(self.policy, conformal=conformal),
             references=replace(self.references, values=values),
-            bag=self.bag if conformal.chosen[0].rescores else None,
+            bag=self.bag if own_method(conformal).rescores else None,
         )
 
     def _calls(self, risk: Floats, counted: Mask, doubtful: Mask) -> Array | None:

@@ -36,7 +36,7 @@ class RiskModel:
             linear = project(self.encoder.transform(cohort), np.array(self.coefficients)[:, None])
             # Settled, so that a formula that adds up to exactly 0 gives exactly 0.5.
             return probability(settle(self.intercept + linear[:, 0]))
-        return cohort[self.column] if self.column else cohort.outcome.own_risk(scores)
+        return cohort[self.column] if self.column else cohort.outcome.answers.own_risk(scores)
 
 
 def fit_and_rate(

@@ -15,6 +15,7 @@ from selcp.cohort.splitting import (
     sample_test,
     training_rows,
 )
+from selcp.conformal.methods import methods_of
 from selcp.conformal.policy import Policy
 from selcp.conformal.references import References
 from selcp.conformal.scores import Scores
@@ -41,12 +42,12 @@ class FittedSplit:
     def answer_test(self) -> CohortAnswers:
         test, counted, cohort = self.split.test, self.split.counted, self.scored.cohort
         answered = self.model.answer(self.scored.take(test), counted[test])
-        if not cohort.outcome.weighs:
+        if not cohort.outcome.Answers.is_censored:  # quicker
             return answered
         # Test patients who were drawn at random are censored as the whole cohort is.
         alike = counted if cohort.given_parts is None else counted & test
         weights = np.zeros(len(cohort))
-        weights[alike] = cohort.outcome.evidence_weights(self.scored.take(alike))
+        weights[alike] = cohort.outcome.answers.evidence_weights(self.scored.take(alike))
         return replace(answered, weights=weights[test][answered.rows])
 
 
@@ -115,7 +116,11 @@ def pieced(pieces: Iterable[tuple[Mask, Scores]]) -> Scores:
 
 
 def calibrate(study: "Study", split: Split, scored: ScoredCohort, seed: int) -> References:
-    known = split.counted & ~split.test if scored.cohort.outcome.weighs else split.calibration
+    known = (
+        split.counted & ~split.test
+        if scored.cohort.outcome.Answers.is_censored
+        else split.calibration
+    )
     return references_of(
         scored.take(known), split.calibration[known], study.strata, seed, study.censoring
     )
@@ -131,7 +136,7 @@ def assemble(
         rule = rule.learn(scored.risk[train], cohort.outcome.event_weights(cohort.outcomes[train]))
     references = under_rule(references, rule, scored, split.calibration)
     densities = scored.scorer.predictor.class_densities
-    if densities and any(method.rescores for method in study.conformal.chosen):
+    if densities and any(method.rescores for method in methods_of(study.conformal)):
         known = ~split.test & split.counted
         bag = replace(densities, points=scored.matrix[known], labels=cohort.outcomes[known])
     weights = label_weights(cohort, split).tolist() if study.test_counts else None

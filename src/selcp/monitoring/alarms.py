@@ -49,7 +49,7 @@ def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
     """Empty under censoring or label weights, where the patients' ranks are not uniform."""
     ranking, cohort = answered.ranking, answered.cohort
     policy, rows = ranking.policy, answered.counted
-    if cohort.outcome.weighs or policy.label_weights:
+    if cohort.outcome.Answers.is_censored or policy.label_weights:
         return pd.DataFrame(columns=COLUMNS)
     # From the patient, so that earlier patients keep their place and draw as the file grows.
     keys = cohort.keys if cohort.ids is None else row_keys([cohort.ids], len(cohort))
@@ -65,7 +65,7 @@ def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
     in_turn = np.lexsort((uniform(keys, policy.seed, "order"), dates[order]))
     order, draws = order[in_turn], uniform(keys, policy.seed, "monitor")[in_turn]
     score = policy.conformal.scores[0]
-    scores = cohort.outcome.true_scores(ranking.scores, cohort.outcomes)[score]
+    scores = cohort.outcome.answers.true_scores(ranking.scores, cohort.labels)[score]
     known, streams = ranking.references.values[score], []
     for group in promises(answered, by_side=policy.rule.basis == "fixed"):
         own = group.members[order]

@@ -55,11 +55,11 @@ def check(
         "This folder holds no summaries of the features, so only the risk and the outcome are "
         "compared. A recalibration adds them.": not about.summaries,
         "Too few of these patients are followed to the horizon to measure coverage; only its "
-        "worst-case range is known.": answered.weights is not None and not answered.weights.any(),
-        "There is no monitor under censoring or label weights.": outcome.weighs
+        "worst-case range is known.": not answered.weights.any(),
+        "There is no monitor under censoring or label weights.": outcome.Answers.is_censored
         or policy.label_weights,
         "Without dates, the monitor's 5% of false alarms holds for one check only.": days is None
-        and not (outcome.weighs or policy.label_weights),
+        and not (outcome.Answers.is_censored or policy.label_weights),
         "Rows with no date are left out of the monitor.": days is not None and np.isnat(days).any(),
     }
     return Check(

@@ -91,7 +91,7 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
                 compare(summarise(known.outcomes), cohort.outcomes[counted], tests),
             )
         )
-    weights = np.ones(len(cohort)) if answered.weights is None else answered.weights
+    weights = answered.weights
     # Under the worst case, references have no weights, and their rates are not known.
     known_weights = known.extra.get("weight", np.ones(len(known)) * (known.outcomes >= 0).all())
     for label, name in enumerate(cohort.outcome.classes):

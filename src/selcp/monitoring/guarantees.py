@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.coverage_test import verdict
+from selcp.conformal.methods import own_method
 from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Taxonomy
 from selcp.evaluation.coverage import coverage_table
@@ -99,7 +100,7 @@ def promises(answered: CohortAnswers, by_side: bool = True) -> list[Promise]:
     }
     for key, subgroup in named_strata(cohort, policy.strata).items():
         stratum, peers = ranking.batch.strata == key, known.usable & (known.strata == key)
-        for taxonomy in policy.conformal.chosen[0].taxonomies:
+        for taxonomy in own_method(policy.conformal).taxonomies:
             for side, near in (
                 sides if taxonomy.by_side and by_side else {"all": everyone}
             ).items():
@@ -125,21 +126,23 @@ def promise_table(answered: CohortAnswers) -> pd.DataFrame:
     for promise in promises(answered):
         if (key := promise.stratum.tobytes()) not in tables:
             counts = counts_of(answered, promise.stratum)
-            tables[key] = coverage_table(counts, outcome).assign(patients=outcome.hits(counts)[2])
+            tables[key] = coverage_table(counts, outcome).assign(
+                patients=outcome.answers.hits(counts)[2]
+            )
         table = tables[key]
         row = (
             table[(table["side"] == promise.side) & (table["level"] == promise.level)]
             .iloc[0]
             .to_dict()
         )
-        weights = ranking.reference_weights(promise.taxonomy, promise.references)
+        weights = ranking.reference_weights(promise.references, promise.taxonomy.by_class)
         row |= {
             "group": promise.name,
-            "promise": outcome.noun,
+            "promise": outcome.answers.noun,
             "references": len(weights),
             "worth": kish_size(weights),
         }
-        if answered.weights is not None and not answered.weights.any():
+        if not answered.weights.any():
             row |= dict.fromkeys(["coverage", "ci_low", "ci_high"], np.nan)
         rows.append(row)
         if promise.taxonomy == Taxonomy(by_side=True) and not np.isnan(
@@ -163,7 +166,7 @@ def promise_table(answered: CohortAnswers) -> pd.DataFrame:
         row["verdict"], row["p_value"] = verdict(
             row["coverage"], row["patients"], row["worth"], alpha, len(rows)
         )
-    columns += ["coverage_worst", "coverage_best"] * outcome.weighs + [
+    columns += ["coverage_worst", "coverage_best"] * outcome.Answers.is_censored + [
         "references",
         "verdict",
         "p_value",

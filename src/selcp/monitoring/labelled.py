@@ -60,10 +60,10 @@ class LabelledPatients:
             model.answer(self.patients, self.counted, self.doubtful),
             model.layout.outcome,
         )
-        if not (outcome.weighs and answered.counted.any()):
+        if not answered.counted.any():
             return answered
         weights = np.zeros(len(answered.counted))
-        weights[answered.counted] = outcome.evidence_weights(
+        weights[answered.counted] = outcome.answers.evidence_weights(
             answered.patients.take(answered.counted)
         )
         return replace(answered, weights=weights)

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from selcp.cohort.sketch import Sketch, fingerprints
+from selcp.conformal.methods import own_method
 from selcp.conformal.planning import patients_to_yield
 from selcp.conformal.policy import Conformal, Policy
 from selcp.errors import InputError
@@ -39,10 +40,7 @@ def recalibrate(
     patients = labelled.patients.take(labelled.counted & ~stray)
     if not len(patients.risk):
         raise InputError(f"no patient is left, since each has {DOUBTFUL}; check the units")
-    if (
-        model.layout.outcome.weighs
-        and not np.asarray(model.layout.outcome.evidence_weights(patients)).any()
-    ):
+    if not model.layout.outcome.answers.evidence_weights(patients).any():
         raise InputError(
             "too few of these patients are followed to the model's horizon; wait for more follow-up"
         )
@@ -87,7 +85,7 @@ def _policy(model: Model, method: str | None, alpha: float | None) -> Policy:
         )
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    if conformal.chosen[0].rescores:
+    if own_method(conformal).rescores:
         raise InputError(
             f"the method {conformal.methods[0]} has no references to replace; add --method guarded"
         )
@@ -113,7 +111,7 @@ def _widened(
 
 def _shortages(model: Model, patients: ScoredCohort) -> list[str]:
     """Each group that has too few references, and how many more patients would do."""
-    ranking, lines = model.compare(patients), []
+    ranking, lines = model.rank(patients), []
     for _, *group, count in reference_counts(ranking, patients.cohort).itertuples(index=False):
         if count < ranking.needed:
             more = (

@@ -1,7 +1,5 @@
-"""A file for each kind of outcome: its settings, labels, scores, answer, tallies and words."""
+"""A file for each kind of outcome: its settings, labels and words, and its kind of answer."""
 
-from importlib import import_module
-from pkgutil import iter_modules
+from selcp.registry import import_modules
 
-for _module in iter_modules(__path__):
-    import_module(f"{__name__}.{_module.name}")  # each registers itself
+import_modules(__name__)

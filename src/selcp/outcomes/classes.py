@@ -8,19 +8,15 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from selcp import limits
-from selcp.conformal.answers import Sets
-from selcp.conformal.methods import Method
-from selcp.conformal.ranking import Ranking
-from selcp.conformal.scores import Scores, class_scores, event_probability
-from selcp.conformal.venn_abers import probabilities
+from selcp.answers.base import AnswerKind
+from selcp.answers.patients import ScoredPatients
+from selcp.answers.sets import SetAnswers
 from selcp.errors import InputError
 from selcp.metrics import binary
 from selcp.names import find, listing, suggestion
-from selcp.numerics.arrays import Array, Floats, Ints, Mask
-from selcp.numerics.logits import log_of
+from selcp.numerics.arrays import Array, Ints, Mask
 from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
 from selcp.outcomes.data import Data
-from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words, of_classes
 from selcp.settings import Names
 
@@ -50,8 +46,7 @@ class ClassKeys(Data):
 class Classes(Outcome):
     kind = "classes"
     Keys: ClassVar[type[Data]] = ClassKeys
-    has_classes = True
-    noun = "set"
+    Answers: ClassVar[type[AnswerKind]] = SetAnswers
     measures: ClassVar[ModuleType] = binary
     defaults: ClassVar[dict[str, dict[str, Any]]] = {
         "model": {"kind": "logistic"},
@@ -106,33 +101,6 @@ class Classes(Outcome):
         from selcp.files.parquet import codes_of
 
         return codes_of(shown, self.classes)
-
-    @classmethod
-    def score_names(cls, has_densities: bool) -> list[str]:
-        return ["posterior", "density"] if has_densities else ["posterior"]
-
-    def scores_from(self, outputs: list[Floats]) -> Scores:
-        if len(outputs) == 1:
-            outputs = [outputs[0] if label in self.events else 1 - outputs[0] for label in (0, 1)]
-        return class_scores(log_of(np.column_stack(outputs)))
-
-    def own_risk(self, scores: Scores) -> Floats:
-        return event_probability(scores["posterior"], self.events)
-
-    def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
-        return {name: values[np.arange(len(y)), y] for name, values in scores.items()}
-
-    def reference_extras(
-        self, known: ScoredPatients, chosen: Mask, censoring: str | None
-    ) -> tuple[dict[str, Floats], dict[str, Any]]:
-        own = {"posterior": known.scores["posterior"][chosen]}
-        return {"probability": self.own_risk(own)} if self.events else {}, {}
-
-    def answer(self, method: Method, ranking: Ranking, y: Array | None) -> dict[str, Sets]:
-        return method.sets_by_score(ranking)
-
-    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
-        return probabilities(ranking, self.own_risk(ranking.scores))
 
     def truth(self, patients: ScoredPatients) -> Any:
         return patients.cohort.is_event

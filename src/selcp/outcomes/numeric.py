@@ -6,18 +6,15 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from selcp.conformal.answers import Intervals
-from selcp.conformal.methods import Method
+from selcp.answers.intervals import IntervalAnswers
+from selcp.answers.patients import ScoredPatients
 from selcp.conformal.policy import Conformal
-from selcp.conformal.ranking import Ranking
-from selcp.conformal.scores import Scores
 from selcp.errors import InputError
 from selcp.metrics import numeric
 from selcp.names import listing
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
 from selcp.outcomes.data import Data
-from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words, of_number
 
 if TYPE_CHECKING:
@@ -29,7 +26,7 @@ STRATA = 5
 @dataclass(frozen=True)
 class Numeric(Outcome):
     kind = "numeric"
-    noun = "interval"
+    Answers = IntervalAnswers
     measures: ClassVar[ModuleType] = numeric
     refusal = (
         "needs classes, and without data.event the outcome is numeric; name the event, or remove it"
@@ -80,21 +77,5 @@ class Numeric(Outcome):
     def strata(self, y: Array) -> Array:
         return np.searchsorted(np.sort(y), y) * STRATA // len(y)
 
-    @classmethod
-    def score_names(cls, has_densities: bool) -> list[str]:
-        return ["residual"]
-
-    def scores_from(self, outputs: list[Floats]) -> Scores:
-        return {"residual": outputs[0]}
-
-    def own_risk(self, scores: Scores) -> Floats:
-        return scores["residual"]
-
-    def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
-        return {"residual": np.abs(y - scores["residual"])}
-
-    def answer(self, method: Method, ranking: Ranking, y: Array | None) -> dict[str, Intervals]:
-        return {"residual": ranking.intervals("residual", method.taxonomies[0], y)}
-
     def prediction(self, patients: ScoredPatients) -> Floats:
-        return patients.scores["residual"]
+        return patients.scores["prediction"]

@@ -1,21 +1,20 @@
 """An event by a horizon, when follow-up can end sooner. It is two classes, with weights."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from selcp.conformal.answers import Answer
+from selcp.answers.base import AnswerKind
+from selcp.answers.censored_sets import CensoredSets
+from selcp.answers.patients import ScoredPatients
 from selcp.conformal.policy import Conformal
-from selcp.conformal.ranking import Ranking
-from selcp.conformal.scores import Scores
-from selcp.conformal.time_bound import lower_bound, time_scores
 from selcp.errors import InputError
 from selcp.metrics import FollowUp, censored
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
-from selcp.outcomes import censored_tallies
-from selcp.outcomes.base import Columns, Gap, OutcomeColumn
+from selcp.outcomes.base import Gap, OutcomeColumn
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import (
@@ -25,12 +24,10 @@ from selcp.outcomes.follow_up import (
     read_follow_up,
     refuse_new_endings,
 )
-from selcp.outcomes.patients import ScoredPatients
 from selcp.outcomes.words import Words, of_time
 from selcp.survival import curves as survival
-from selcp.survival.censoring import check_horizon, fit_censoring
-from selcp.survival.censoring_model import LEAST_CHANCE, CensoringModel
-from selcp.survival.curves import UNKNOWN
+from selcp.survival.censoring import check_horizon
+from selcp.survival.censoring_model import LEAST_CHANCE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +35,6 @@ if TYPE_CHECKING:
     from selcp.files.table import Table
 
 ENDINGS = ["censored", "event", "competing event"]
-_RISK = "(the risk)"
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class TimeToEvent(Classes):
     Keys: ClassVar[type[Data]] = TimeKeys
     defaults: ClassVar[dict[str, dict[str, Any]]] = Classes.defaults | {"model": {"kind": "cox"}}
     own_columns = ("label", "follow_up", "ended_by")
-    weighs = True
+    Answers: ClassVar[type[AnswerKind]] = CensoredSets
     measures: ClassVar[ModuleType] = censored
 
     horizon: float
@@ -96,6 +92,10 @@ class TimeToEvent(Classes):
         refuse_new_endings(table, data, usable, self.endings)
         return read_follow_up(table, data, usable, in_study=False)
 
+    @cached_property
+    def answers(self) -> AnswerKind:
+        return CensoredSets(self.classes, self.events, self.horizon)
+
     @property
     def event_name(self) -> str:
         return f"event by time {self.horizon:g}"
@@ -129,93 +129,8 @@ class TimeToEvent(Classes):
 
         return follow_up(frame["follow_up"].to_numpy(), codes_of(frame["ended_by"], ENDINGS))
 
-    def true_scores(self, scores: Scores, y: Array) -> dict[str, Floats]:
-        """An unknown label gets the larger score, which is its worst case."""
-        both, labels = scores["posterior"], self.labels(y)
-        return {
-            "posterior": np.where(
-                labels == UNKNOWN, both.max(axis=1), both[np.arange(len(y)), labels]
-            )
-        }
-
-    def reference_extras(
-        self, known: ScoredPatients, chosen: Mask, censoring: str | None
-    ) -> tuple[dict[str, Floats], dict[str, Any]]:
-        extra, fitted = super().reference_extras(known, chosen, censoring)
-        y, worst_case = known.cohort.outcomes[chosen], censoring == "worst_case"
-        if worst_case:
-            unknown = np.where(
-                self.labels(y) == UNKNOWN, known.scores["posterior"][chosen].T, np.nan
-            )
-            extra |= {f"score_if_{label}": scores for label, scores in enumerate(unknown)}
-        else:
-            model, weights = self._fit_censoring(known)
-            extra["weight"], fitted = weights[chosen], {"censoring": asdict(model)}
-        if (baseline := known.baseline_hazard) is not None:
-            hazard = known.scores["log_hazard"][chosen]
-            extra["time_score"] = time_scores(
-                hazard, baseline, y["time"], y["status"], self.horizon, worst_case=worst_case
-            )
-        return extra, fitted
-
-    def own_weights(self, fitted: dict[str, Any], patients: ScoredPatients) -> Floats | None:
-        return (
-            CensoringModel(**fitted["censoring"]).at_horizon(_covariates(patients))
-            if fitted
-            else None
-        )
-
-    def tallied_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
-        """The bound on the time, which is its own promise and is never adjusted to the set."""
-        known, lower = ranking.references, np.full(len(patients.risk), np.nan)
-        if (baseline := patients.baseline_hazard) is None:
-            return {"lower": lower}
-        covariates = _covariates(patients) if known.fitted else {}
-        for members, peers in ranking.groups(by_side=True):
-            own = {name: column[members] for name, column in covariates.items()}
-            lower[members] = lower_bound(
-                known.extra["time_score"][peers],
-                known.extra["weight"][peers] if known.fitted else None,
-                patients.scores["log_hazard"][members],
-                baseline,
-                CensoringModel(**known.fitted["censoring"]).on_grid(own) if known.fitted else None,
-                self.horizon,
-                ranking.level(int(peers.sum())),
-            )
-        return {"lower": lower}
-
-    def evidence_weights(self, patients: ScoredPatients) -> Floats:
-        """From the cohort that is measured. Another cohort's model of censoring would mislead."""
-        y = patients.cohort.outcomes
-        try:
-            check_horizon(y["time"], y["status"], self.horizon)
-        except InputError:  # only the worst case can be measured
-            return np.zeros(len(y))
-        try:
-            return self._fit_censoring(patients)[1]
-        except InputError:
-            return fit_censoring({}, y["time"], y["status"], self.horizon)[1]
-
-    def _fit_censoring(self, patients: ScoredPatients) -> tuple[CensoringModel, Floats]:
-        y, derived = patients.cohort.outcomes, [] if patients.risk_column else [_RISK]
-        return fit_censoring(_covariates(patients), y["time"], y["status"], self.horizon, derived)
-
-    def judge(self, answer: Answer, y: Array) -> dict[str, Array]:
-        judged = super().judge(answer, y)
-        return judged | {"covered": judged["covered"] & (self.labels(y) != UNKNOWN)}
-
-    def marks(self, judged: Columns, y: Array, needed: int) -> dict[str, Array]:
-        marks = super().marks(judged, y, needed)
-        return marks | censored_tallies.marks(marks, judged, self.labels(y), y["time"])
-
-    def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
-        return censored_tallies.hits(counts)
-
-    def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
-        return censored_tallies.shares(super().shares(counts), counts, self.classes)
-
     def truth(self, patients: ScoredPatients) -> FollowUp:
-        y, weights = patients.cohort.outcomes, self.evidence_weights(patients)
+        y, weights = patients.cohort.outcomes, self.answers.evidence_weights(patients)
         return FollowUp(y["time"], y["status"], self.horizon, weights if weights.any() else None)
 
     def incidence(self, y: Array) -> dict[str, Array]:
@@ -228,8 +143,3 @@ class TimeToEvent(Classes):
             "ci_high": found.high,
             "at_risk": found.at_risk,
         }
-
-
-def _covariates(patients: ScoredPatients) -> dict[str, Floats]:
-    inputs = patients.inputs
-    return {_RISK: patients.risk} | {n: inputs[n] for n in inputs if n != patients.risk_column}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from selcp.conformal.nonconformity import SCORES
+
 
 @dataclass(frozen=True)
 class Words:
@@ -14,7 +16,6 @@ class Words:
     unlimited: str = "nothing can be ruled out"  # With too few references, ...
     groups: dict[str, str] = field(default_factory=dict)  # patients ..., by label
     with_event: str = "with the event"  # patients ...
-    scores: dict[str, str] = field(default_factory=dict)  # The nonconformity score was ...
     sizes: dict[str, str] = field(default_factory=lambda: {"mean_size": "Mean size"})
     headings: dict[str, str] = field(default_factory=dict)  # of a patient's columns
     glossary: dict[str, str] = field(default_factory=dict)
@@ -24,6 +25,10 @@ class Words:
     assumes: str = ""  # what the promise rests on, besides exchangeable patients
     warning: str = ""  # for the end of a run
 
+    @property
+    def scores(self) -> dict[str, str]:
+        return {name: score.phrase for name, score in SCORES.items()}
+
 
 def of_number(name: str) -> Words:
     return Words(
@@ -31,7 +36,6 @@ def of_number(name: str) -> Words:
         risk=f"the predicted {name}",
         answer=f"an interval: the values of {name} that cannot be ruled out",
         unlimited="the interval is unbounded",
-        scores={"residual": "the absolute residual"},
         sizes={"mean_size": "Mean width", "unbounded": "Unbounded"},
         headings={
             "risk": "Selection score",
@@ -56,10 +60,6 @@ def of_classes(name: str, classes: list[str], event: str) -> Words:
         unlimited="an outcome can never be ruled out",
         groups={label: f"who are truly “{label}”" for label in classes},
         with_event=f"who are truly “{event}”",
-        scores={
-            "posterior": "one minus the estimated probability of the class",
-            "density": "the reciprocal of the class density",
-        },
         sizes={"single": "One outcome", "empty": "Empty", "mean_size": "Mean size"},
         headings={"label": "True outcome", "probability": "Probability of the event"},
         glossary={

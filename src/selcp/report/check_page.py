@@ -3,6 +3,7 @@
 from itertools import chain, product
 
 from selcp.conformal.coverage_test import short_coverage
+from selcp.conformal.methods import own_method
 from selcp.monitoring.guarantees import FAILS, HOLDS, Check
 from selcp.outcomes.words import Words
 from selcp.report.figures import monitor, risk_model, style
@@ -31,7 +32,7 @@ def render_check(check: Check) -> str:
         promises=promises.to_dict("records"),
         alarms=streams[streams["alarm"].astype(bool)].drop_duplicates("stream"),
         everyone=check.answers.query("group == 'all'").iloc[0],
-        promised_to=promised_to(conformal.chosen[0], sides, check.policy.strata),
+        promised_to=promised_to(own_method(conformal), sides, check.policy.strata),
         target=level(1 - conformal.alpha),
         shortfall=level(short_coverage(conformal.alpha)),
         FAILS=FAILS,

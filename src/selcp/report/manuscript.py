@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from selcp.conformal.methods import methods_of
 from selcp.learners.base import ModelKind
 from selcp.report.findings import Findings
 from selcp.report.formats import counted, level, series
@@ -129,7 +130,7 @@ def _risk(found: Findings) -> str:
 
 def _answers(found: Findings) -> Iterator[str]:
     study, conformal, words = found.study, found.study.conformal, found.words
-    (first, *others), noun = conformal.chosen, found.layout.outcome.noun
+    (first, *others), noun = methods_of(conformal), found.layout.outcome.answers.noun
     scores = [words.scores.get(score, score) for score in conformal.scores]
     yield (
         f"We formed {level(found.coverage.target)} conformal prediction {noun}s, with "

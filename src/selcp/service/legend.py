@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from selcp.conformal.methods import own_method
 from selcp.report.formats import level
 from selcp.service.saved import SavedModel
 
@@ -37,7 +38,7 @@ _COLUMNS = {
 def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
     """The model, and then each column."""
     policy, layout = saved.model.policy, saved.model.layout
-    method, outcome = policy.conformal.chosen[0], layout.outcome
+    method, outcome = own_method(policy.conformal), layout.outcome
     groups = [
         " and ".join(["on each side of the rule"] * by_side + ["in each class"] * by_class)
         or "over all patients"
@@ -50,7 +51,7 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         "Selected": policy.rule.describe(),
         "Aim"
         if saved.about.caveats
-        else "Promise": f"With {method.phrase}, the {outcome.noun} holds the truth for "
+        else "Promise": f"With {method.phrase}, the {outcome.answers.noun} holds the truth for "
         f"{level(1 - policy.conformal.alpha)} of patients {', and '.join(groups)}, if they "
         "are like the calibration patients. It is an average, not a promise to one patient.",
         "Assumed": outcome.words("", saved.model.references.fitted).assumes,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import ValidationError
 
-from selcp.conformal.methods import METHODS
+from selcp.conformal.methods import METHODS, methods_of
 from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule
 from selcp.errors import InputError
@@ -46,7 +46,7 @@ def parse(settings: Settings) -> Study:
 def method_refusal(
     outcome: type[Outcome], conformal: Conformal, has_densities: bool, name: str
 ) -> str | None:
-    if METHODS[name].needs_classes and not outcome.has_classes:
+    if METHODS[name].needs_classes and not outcome.Answers.has_classes:
         return outcome.refusal
     refusal = METHODS[name].refusal(conformal, has_densities)
     return refusal and f"{refusal}; take it out"
@@ -55,9 +55,9 @@ def method_refusal(
 def score_refusal(
     outcome: type[Outcome], conformal: Conformal, has_densities: bool, name: str
 ) -> str | None:
-    if name in (usable := outcome.score_names(has_densities)):
+    if name in (usable := outcome.Answers.score_names(has_densities)):
         return None
-    if name in outcome.score_names(True):
+    if name in outcome.Answers.score_names(True):
         return "needs model.kind: kde; take it out"
     return f"is no score of this outcome; use {listing(usable)}"
 
@@ -70,6 +70,7 @@ def answering_problems(
     label_shift: str | None,
 ) -> Iterator[str]:
     """For a study and an estimator alike. `label_shift` names the setting that weighs labels."""
+    methods_of(conformal)
     for key, refusal in (("methods", method_refusal), ("scores", score_refusal)):
         for name in getattr(conformal, key):
             if reason := refusal(outcome, conformal, has_densities, name):
@@ -91,7 +92,7 @@ def answering_problems(
         ["conformal.censoring"] * bool(conformal.censoring),
     )
     yield from (f"{key} {refusals[key]}" for key in [*used, *given] if key in refusals)
-    if rule.reads_events and not outcome.has_classes:
+    if rule.reads_events and not outcome.Answers.has_classes:
         yield f"selection.rule {rule.name} needs events, and there are none; use top_share"
 
 

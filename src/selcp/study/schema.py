@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
+from selcp.conformal.methods import methods_of
 from selcp.conformal.policy import Calls, Conformal
 from selcp.conformal.rules import AnyRule, Rule, Threshold
 from selcp.files.options import Source
@@ -62,7 +63,9 @@ class Study(Block):
             scale = _keys(given.get("risk")).get("scale")
             if scale and find(str(given["risk"].get("column")), [str(model["column"])]):
                 given["model"] = {"scale": scale} | model
-        scores = outcome.score_names(getattr(form_of("model", model), "has_densities", False))
+        scores = outcome.Answers.default_scores(
+            getattr(form_of("model", model), "has_densities", False)
+        )
         fixed = form_of("split", split) in (blocks.FileSplit, blocks.ColumnSplit)
         filled = outcome.defaults | {
             "conformal": outcome.defaults["conformal"] | {"scores": scores},
@@ -149,8 +152,8 @@ class Study(Block):
             self.risk, "coefficients", []
         )
         fits_features = isinstance(self.risk, blocks.FittedRisk) and not self.risk.predictors
-        weighs = self.outcome.weighs and bool(self.data.features)
-        uses_features = not outside or fits_features or weighs
+        models_censoring = self.outcome.Answers.is_censored and bool(self.data.features)
+        uses_features = not outside or fits_features or models_censoring
         listed = (self.data.features or []) if uses_features else []
         comparators = [
             name for comparator in self.compare.values() for name in comparator.outside_columns
@@ -165,8 +168,8 @@ class Study(Block):
         return blocks.Roles(
             predictors=sorted(name for name in predictors if not find(name, listed)),
             numbers=sorted(set(numbers)),
-            probabilities=sorted(outside) if self.outcome.has_classes else [],
-            certain=certain if self.outcome.has_classes else {},
+            probabilities=sorted(outside) if self.outcome.Answers.has_classes else [],
+            certain=certain if self.outcome.Answers.has_classes else {},
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
             conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
             comparators=sorted(set(comparators)),
@@ -213,7 +216,9 @@ class Study(Block):
         """Whom the performance tables are of. With `held_out`, each is held out in turn."""
         outside = isinstance(self.risk, blocks.ColumnRisk | blocks.PublishedRisk)
         fitted = (
-            self.fits_model if self.risk_from_model or not self.outcome.has_classes else not outside
+            self.fits_model
+            if self.risk_from_model or not self.outcome.Answers.has_classes
+            else not outside
         )
         if not fitted and isinstance(self.split, blocks.RandomSplit):
             return "everyone"
@@ -245,15 +250,17 @@ class Study(Block):
         """This study and each of `compare`, with the one method and score that answer."""
         found = {}
         for name, model in ({"model": self.model} | self.compare).items():
-            methods = [m for m in self.conformal.chosen if model.has_densities or not m.rescores]
+            methods = [
+                m for m in methods_of(self.conformal) if model.has_densities or not m.rescores
+            ]
             scores = [
                 s
                 for s in self.conformal.scores
-                if s in self.outcome.score_names(model.has_densities)
+                if s in self.outcome.Answers.score_names(model.has_densities)
             ]
             conformal = self.conformal.only(
                 methods[0].name if methods else "selective",
-                [*scores, *self.outcome.score_names(False)][0],
+                [*scores, *self.outcome.Answers.score_names(False)][0],
             )
             pca = None if model.outside_columns or model.design != Design() else self.pca
             changes = {"model": model, "conformal": conformal, "pca": pca, "calls": None}

@@ -68,7 +68,7 @@ SETTINGS = {
 def settings_of(study: Study, step: str) -> dict[str, Any]:
     settings = {key: getattr(study, key) for key in SETTINGS[step]}
     if step == "hold_out":  # it makes no sets, so their settings must not rerun it
-        score = study.outcome.score_names(False)[0]
+        score = study.outcome.Answers.score_names(False)[0]
         conformal = Conformal(
             methods=["selective"], scores=[score], censoring=study.conformal.censoring
         )

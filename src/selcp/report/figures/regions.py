@@ -47,7 +47,7 @@ def draw_all(study: "Study", fitted: FittedSplit, coverage: Coverage) -> style.D
     if not encoder.loadings and rare_terms(encoder.blocks(cohort), cohort).any():
         return
     tested = fitted.split.test & fitted.split.counted
-    ranking = model.compare(fitted.scored.take(tested))
+    ranking = model.rank(fitted.scored.take(tested))
     shown = np.flatnonzero(tested)[ranking.sides.selected][: MOST_POINTS * study.report.patients]
     axes = _axes(matrix, shown)
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
@@ -55,7 +55,7 @@ def draw_all(study: "Study", fitted: FittedSplit, coverage: Coverage) -> style.D
     nobody = np.zeros(len(grid), dtype=np.int64)
     pixels = replace(
         ranking,
-        batch=Batch(np.zeros(len(grid)), nobody.astype(np.uint64), nobody),
+        batch=Batch(np.zeros(len(grid)), nobody.astype(np.uint64), nobody, np.ones(len(grid))),
         sides=replace(ranking.sides, side=nobody + len(ranking.sides.references) - 1),
         scores=density_scores(densities, grid),
         matrix=grid,

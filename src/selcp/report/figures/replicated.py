@@ -15,7 +15,7 @@ MOST_PANELS = 12
 
 def of_spread(coverage: Coverage, outcome: Outcome, spread: pd.DataFrame | None) -> Drawings:
     if spread is not None:
-        hits, total, _ = outcome.hits(spread)
+        hits, total, _ = outcome.answers.hits(spread)
         if total.any():
             yield _spread(coverage, spread.assign(covered=hits, n=total)[total > 0])
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
 
-from selcp.conformal.rules import Columns, Rule, Sides
+from selcp.conformal.rules.base import Columns, Rule, Sides
 from selcp.errors import InputError
 from selcp.names import find, listing, suggestion
 from selcp.numerics.arrays import Array, Floats

@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from selcp.answers.base import Columns
 from selcp.numerics.arrays import Array, Floats
-from selcp.outcomes.base import Columns
 from selcp.survival.curves import UNKNOWN
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def marks(
-    plain: dict[str, Array], judged: Columns, labels: Array, time: Floats
+def tallies(
+    plain: dict[str, Array], results: Columns, labels: Array, time: Floats
 ) -> dict[str, Array]:
-    weight, unknown, lower = judged["weight"], labels == UNKNOWN, judged["lower"]
+    weight, unknown, lower = results["weight"], labels == UNKNOWN, results["lower"]
     in_time = np.where(np.isnan(lower), np.nan, (labels != 1) | (time >= lower))
     return {
         "weight": weight,

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from selcp import limits
 from selcp.conformal.answers import Sets
-from selcp.conformal.methods import Method
+from selcp.conformal.methods.base import Method
+from selcp.conformal.policy import Conformal
 from selcp.conformal.pvalues import p_from_counts
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.ranks import references_needed
@@ -18,9 +18,6 @@ from selcp.density.kernel_sums import CHUNK_CELLS, squared_distances
 from selcp.numerics.arrays import Floats, settle
 from selcp.numerics.logits import log_of
 
-if TYPE_CHECKING:
-    from selcp.conformal.policy import Conformal
-
 
 class Full(Method):
     name, title, phrase = "full", "Full conformal", "full conformal prediction"
@@ -29,9 +26,11 @@ class Full(Method):
     )
     rescores = True
 
-    def refusal(self, conformal: "Conformal", has_densities: bool) -> str | None:
+    def refusal(self, conformal: Conformal, has_densities: bool) -> str | None:
         if not has_densities:
             return "needs model.kind: kde, the one model that need not be refitted for each patient"
+        if not set(conformal.scores) <= {"posterior", "density"}:
+            return "rescores with posterior and density only"
         if conformal.delta:
             return "has no calibration set for conformal.delta to speak of"
         return "cannot be calibrated within subgroups" if conformal.within_subgroups else None

@@ -1,4 +1,4 @@
-"""What outcomes and learners may know of patients. A cohort, scored or not, provides it."""
+"""What answers, outcomes and learners may know of patients. A cohort provides it."""
 
 from typing import Any, Protocol
 
@@ -17,6 +17,9 @@ class Patients(Protocol):
 
     @property
     def outcomes(self) -> Array: ...
+
+    @property
+    def labels(self) -> Array: ...
 
     @property
     def is_event(self) -> Mask: ...

@@ -1,0 +1,145 @@
+"""Whether an event comes by a horizon, and a bound on its time, when follow-up can end sooner."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from selcp.answers import censored_tallies
+from selcp.answers.base import Columns
+from selcp.answers.patients import ScoredPatients
+from selcp.answers.sets import SetAnswers
+from selcp.conformal.answers import Answer
+from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
+from selcp.conformal.ranking import Ranking
+from selcp.conformal.scores import Scores
+from selcp.conformal.time_bound import SortedTimes, lower_bound, time_scores
+from selcp.errors import InputError
+from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.intervals import wilson
+from selcp.survival.censoring import check_horizon, fit_censoring
+from selcp.survival.censoring_model import CensoringModel
+from selcp.survival.curves import STEPS, UNKNOWN, labels_at
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+RISK_COVARIATE = "(the risk)"
+
+
+@dataclass(frozen=True)
+class CensoredSets(SetAnswers):
+    """Known labels have inverse probability of censoring weights, except in the worst case."""
+
+    is_censored = True
+
+    horizon: float
+
+    @classmethod
+    def scores(cls) -> Mapping[str, LabelScore]:
+        return {"posterior": LABEL_SCORES["posterior"]}
+
+    def true_scores(self, scores: Scores, labels: Array) -> dict[str, Floats]:
+        """An unknown label gets the larger score, which is its worst case."""
+        known = super().true_scores(scores, labels)["posterior"]
+        return {"posterior": np.where(labels == UNKNOWN, scores["posterior"].max(axis=1), known)}
+
+    def reference_extras(
+        self, known: ScoredPatients, chosen: Mask, censoring: str | None
+    ) -> tuple[dict[str, Floats], dict[str, Any]]:
+        extra, fitted = super().reference_extras(known, chosen, censoring)
+        y, worst_case = known.cohort.outcomes[chosen], censoring == "worst_case"
+        if worst_case:
+            is_unknown = known.cohort.labels[chosen] == UNKNOWN
+            unknown = np.where(is_unknown, known.scores["posterior"][chosen].T, np.nan)
+            extra |= {f"score_if_{label}": scores for label, scores in enumerate(unknown)}
+        else:
+            model, weights = self._fit_censoring(known)
+            extra["weight"], fitted = weights[chosen], {"censoring": asdict(model)}
+        if (baseline := known.baseline_hazard) is not None:
+            hazard = known.scores["log_hazard"][chosen]
+            extra["time_score"] = time_scores(
+                hazard, baseline, y["time"], y["status"], self.horizon, worst_case=worst_case
+            )
+        return extra, fitted
+
+    def own_weights(self, fitted: dict[str, Any], patients: ScoredPatients) -> Floats:
+        if not fitted:
+            return super().own_weights(fitted, patients)
+        return CensoringModel(**fitted["censoring"]).at_horizon(_covariates(patients))
+
+    def evidence_weights(self, patients: ScoredPatients) -> Floats:
+        """From the cohort that is measured. Another cohort's model of censoring would mislead."""
+        y = patients.cohort.outcomes
+        try:
+            check_horizon(y["time"], y["status"], self.horizon)
+        except InputError:  # only the worst case can be measured
+            return np.zeros(len(y))
+        try:
+            return self._fit_censoring(patients)[1]
+        except InputError:
+            return fit_censoring({}, y["time"], y["status"], self.horizon)[1]
+
+    def _fit_censoring(self, patients: ScoredPatients) -> tuple[CensoringModel, Floats]:
+        y, derived = patients.cohort.outcomes, [] if patients.risk_column else [RISK_COVARIATE]
+        return fit_censoring(_covariates(patients), y["time"], y["status"], self.horizon, derived)
+
+    def tallied_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
+        """The bound on the time, which has its own guarantee and is never adjusted to the set."""
+        known, lower = ranking.references, np.full(len(patients.risk), np.nan)
+        if (baseline := patients.baseline_hazard) is None:
+            return {"lower": lower}
+        covariates = _covariates(patients)
+
+        def sort(peers: Mask) -> SortedTimes:
+            return SortedTimes.of(known.extra["time_score"][peers], known.weights[peers])
+
+        for group in ranking.groups(by_side=True):
+            members, references = group.members, ranking.table("times", group, sort)
+            lower[members] = lower_bound(
+                references,
+                patients.scores["log_hazard"][members],
+                baseline,
+                _weights_on_grid(known.fitted, {n: c[members] for n, c in covariates.items()}),
+                self.horizon,
+                ranking.policy.conformal.level(len(references.ordered)),
+            )
+        return {"lower": lower}
+
+    def results(self, answer: Answer, labels: Array, weights: Floats) -> dict[str, Array]:
+        results = super().results(answer, labels, weights)
+        return results | {"covered": results["covered"] & (labels != UNKNOWN), "weight": weights}
+
+    def tallies(self, results: Columns, y: Array, needed: int) -> dict[str, Array]:
+        plain, labels = (
+            super().tallies(results, y, needed),
+            labels_at(y["time"], y["status"], self.horizon),
+        )
+        return plain | censored_tallies.tallies(plain, results, labels, y["time"])
+
+    def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
+        return censored_tallies.hits(counts)
+
+    def coverage_interval(self, counts: "pd.DataFrame") -> tuple[Floats, Floats]:
+        hits, total, effective_size = self.hits(counts)
+        return wilson(hits / np.where(total > 0, total, np.nan), effective_size)
+
+    def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
+        return censored_tallies.shares(super().shares(counts), counts, self.classes)
+
+
+def _covariates(patients: ScoredPatients) -> dict[str, Floats]:
+    inputs = {
+        name: column for name, column in patients.inputs.items() if name != patients.risk_column
+    }
+    return {RISK_COVARIATE: patients.risk} | inputs
+
+
+def _weights_on_grid(
+    fitted: dict[str, Any], covariates: dict[str, Floats]
+) -> Callable[[slice], Floats]:
+    if fitted:
+        return CensoringModel(**fitted["censoring"]).on_grid(covariates)
+    ones = np.broadcast_to(1.0, (len(covariates[RISK_COVARIATE]), STEPS + 1))
+    return lambda rows: ones[rows]

@@ -1,0 +1,35 @@
+"""The default for classes: valid on each side and in each class, and safe for the flagged."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from selcp.conformal.answers import Sets
+from selcp.conformal.methods.base import Method
+from selcp.conformal.methods.mondrian import Selective, mended
+from selcp.conformal.ranking import Ranking, Taxonomy
+
+
+class Guarded(Method):
+    name, title, phrase = "guarded", "Guarded", "the guarded method"
+    calibrated_on = (
+        f"{Selective.calibrated_on} and, separately, those of the same class; a set held every "
+        "label that either kept, the model's likeliest label and, for a patient flagged as high "
+        "risk, an event, and an empty set became the full one"
+    )
+    taxonomies = (Taxonomy(by_side=True), Taxonomy(by_class=True))
+
+    def sets(self, ranking: Ranking, score: str) -> Sets:
+        sets = replace(mended(super().sets(ranking, score), ranking), only_when_sure=True)
+        if ranking.events and ranking.policy.selects_high_risk:
+            return _never_clearing_the_flagged(sets, ranking)
+        return sets
+
+
+def _never_clearing_the_flagged(sets: Sets, ranking: Ranking) -> Sets:
+    """A flagged patient's set keeps their likeliest event."""
+    events, keep = np.array(ranking.events), sets.keep.copy()
+    cleared = np.flatnonzero(sets.sides.selected & sets.clears(ranking.events))
+    likeliest = ranking.scores["posterior"][cleared][:, events].argmin(axis=1)
+    keep[cleared, events[likeliest]] = True
+    return replace(sets, keep=keep)
