@@ -81,6 +81,7 @@ def clean(
         decimals={name: column.decimal for name, column in measured.items()},
         units={name: column.unit for name, column in measured.items() if column.unit},
         delimiter=table.delimiter,
+        encoding=table.encoding if table.delimiter else None,
         copies_are_one_patient=data.duplicates == "one_patient",
         indicates_missing=data.missing == "indicate",
     )
@@ -108,7 +109,7 @@ def clean(
 
 
 def _check_shape(table: Table, data: Data) -> None:
-    for name in [*data.missing_values, *data.categorical, *data.baseline]:
+    for name in [*data.missing_values, *data.real_values, *data.categorical, *data.baseline]:
         table.column(name)
     for position, fault in table.faults.items():
         if fault == TOO_MANY_CELLS:

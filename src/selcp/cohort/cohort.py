@@ -30,8 +30,8 @@ _ANSWER_COLUMNS = (
 class Layout:
     """What a cohort's columns are. `inputs` are all that the risk and the model may read.
 
-    `decimals`, `units` and `delimiter` say how the table was written. Layouts that were stored
-    without them have `decimals` None.
+    `decimals`, `units`, `delimiter` and `encoding` say how the table was written, if the layout
+    `knows_spelling`.
     """
 
     id: str | None
@@ -39,11 +39,13 @@ class Layout:
     inputs: list[str]
     levels: dict[str, list[str]]
     outcome: AnyOutcome
-    decimals: dict[str, str | None] | None = None
+    decimals: dict[str, str | None] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     delimiter: str | None = None
     copies_are_one_patient: bool = False
     indicates_missing: bool = False
+    encoding: str | None = None
+    knows_spelling: bool = True
 
     @property
     def id_column(self) -> str | None:

@@ -9,6 +9,7 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, REST, TEST, Cohort
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
+from selcp.files.measurements import refuse_placeholder_dates
 from selcp.files.options import Reading
 from selcp.files.read import read_table
 from selcp.files.table import Table
@@ -26,7 +27,8 @@ def parts_from_column(
         reasons.add_missing(parts < 0, split.column)
         return parts
     if split.start:
-        days = table.dates(split.column, data.date_format)
+        days = table.moments(split.column, data.date_format, reasons.usable).days
+        refuse_placeholder_dates(table, split.column, days, reasons.usable)
         missing, held_out = np.isnat(days), days >= np.datetime64(split.start)
     else:
         codes, levels = table.categories(split.column)

@@ -9,6 +9,7 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort, Layout
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.safeguards import improbable
+from selcp.cohort.scales import off_the_scale, usual_values
 from selcp.cohort.splitting import Split
 from selcp.files.options import Reading
 from selcp.files.read import read_table
@@ -43,16 +44,22 @@ class Arrivals:
 
 class _KnownReading(Reading):
     words: list[str]
+    usual: str | None
 
     @property
     def expected_words(self) -> list[str]:
         return self.words
 
+    @property
+    def usual_encoding(self) -> str | None:
+        return self.usual
+
 
 @dataclass(frozen=True)
 class Intake:
     """What new patients' columns must be like. `ranges` are those of the known patients, and
-    `under_one` is the share of them at 1 or less in each column of percentages.
+    `under_one` is the share of them at 1 or less in each column of percentages. `scales` has the
+    usual values of each score that has only a few.
     """
 
     layout: Layout
@@ -64,14 +71,16 @@ class Intake:
     ranges: dict[str, tuple[float, float]]
     certain: dict[str, float] = field(default_factory=dict)
     under_one: dict[str, float] = field(default_factory=dict)
+    scales: dict[str, list[float]] = field(default_factory=dict)
+    real_values: dict[str, list[str]] = field(default_factory=dict)
 
     def table_of(self, frame: pd.DataFrame) -> Table:
-        return self._as_studied(
-            from_frame(frame, Reading(missing_values=self.missing_values)), None
-        )
+        reading = Reading(missing_values=self.missing_values, real_values=self.real_values)
+        return self._as_studied(from_frame(frame, reading), None)
 
     def read(self, path: Path, options: dict[str, str | None]) -> Table:
-        saved = {"columns": self.columns, "missing_values": self.missing_values}
+        saved: dict[str, object] = {"columns": self.columns, "missing_values": self.missing_values}
+        saved |= {"real_values": self.real_values, "usual": self.layout.encoding}
         words = [level for levels in self.layout.levels.values() for level in levels]
         reading = _KnownReading.model_validate(
             saved | options | {"words": words + self.layout.outcome.classes}
@@ -82,7 +91,10 @@ class Intake:
     def _as_studied(self, table: Table, decimal: str | None) -> Table:
         layout = self.layout
         return replace(
-            table, habits=Habits(decimal, layout.decimals, layout.units, layout.delimiter)
+            table,
+            habits=Habits(
+                decimal, layout.decimals, layout.units, layout.delimiter, layout.knows_spelling
+            ),
         )
 
     def admit(self, table: Table, others: list[str]) -> Arrivals:
@@ -140,6 +152,12 @@ class Intake:
             far |= shrunk & (values < low / 2)
             arrivals.doubt(far, f"{name} is far outside {span}: check its unit")
             arrivals.warn(shrunk & ~far, f"{name} is below {span}: check its unit")
+            if usual := self.scales.get(name):
+                arrivals.warn(
+                    off_the_scale(values, usual, low, high) & ~far & ~shrunk,
+                    f"{name} is off the study's scale ({', '.join(f'{v:g}' for v in usual)}): "
+                    "check it",
+                )
         if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
             by_chance = self.under_one[name] ** len(np.unique(values[small]))
             (arrivals.doubt if by_chance < 0.01 else arrivals.warn)(
@@ -149,12 +167,14 @@ class Intake:
 
 
 def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
-    layout, ranges = cohort.layout, {}
+    layout, ranges, scales = cohort.layout, {}, {}
     known = split.train if split.train.any() else ~split.test
     for name in cohort.values:
         values = cohort[name][known & ~np.isnan(cohort[name])]
         if len(values) and name not in layout.levels and not find(name, roles.certain):
             ranges[name] = (float(values.min()), float(values.max()))
+            if usual := usual_values(cohort[name][~split.test], cohort.patients[~split.test]):
+                scales[name] = usual
     imputable = [name for name in layout.inputs if not find(name, roles.numbers)]
     return Intake(
         replace(layout, copies_are_one_patient=False),  # new patients can be alike
@@ -170,4 +190,6 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
             for name, top in roles.certain.items()
             if top > 1
         },
+        scales,
+        data.real_values,
     )

@@ -1,6 +1,5 @@
 """CSV, TSV and other delimited text."""
 
-import codecs
 import csv
 from collections.abc import Sequence
 from itertools import islice
@@ -21,9 +20,7 @@ def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table
     line_ends = _line_ends(path)
     limits.check_table_size(line_ends - 1, 1)
     csv.field_size_limit(limits.UNPACKED_BYTES)  # a note can be longer than the default
-    encoding = codecs.lookup(
-        options.encoding or encoding_of(path, [*wanted, *options.expected_words])
-    ).name
+    encoding, is_doubtful = encoding_of(path, wanted, options)
     with path.open(encoding=encoding, errors=MARK_ERRORS) as text:
         sample = [cleaned(line[:50_000]) for line in islice(text, 120)]
         delimiter = options.delimiter or _delimiter(sample, wanted, options)
@@ -35,7 +32,7 @@ def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table
         limits.check_table_size(line_ends - top[0][0], grid.width)
         records.fill(grid)
     table = grid.table()
-    table.delimiter, table.encoding = delimiter, encoding
+    table.delimiter, table.encoding, table.doubts_encoding = delimiter, encoding, is_doubtful
     return table
 
 

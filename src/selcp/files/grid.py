@@ -99,10 +99,18 @@ class Grid:
             named_columns(self.header[: self.width], columns),
             lines,
             self._options,
-            self._faults | _summary_rows(columns[0]),
+            self._faults | _summary_rows(columns[0]) | _header_rows(self.header, columns),
             [gap for gap in self._gaps if gap < lines[-1]],
             wanted=self._wanted,
         )
+
+
+def _header_rows(header: list[str], columns: list[pd.Series]) -> dict[int, str]:
+    """As in files that were pasted together, and under the names in TCGA's tables."""
+    named = [(name, column) for name, column in zip(header, columns, strict=False) if name][:2]
+    repeats = np.all([(column == name).to_numpy() for name, column in named], axis=0)
+    repeats[:2] |= columns[0].iloc[:2].str.startswith("CDE_ID:").to_numpy()
+    return dict.fromkeys(np.flatnonzero(repeats).tolist(), "is a further header")
 
 
 def _summary_rows(first_column: pd.Series) -> dict[int, str]:

@@ -88,4 +88,8 @@ def _joined(rows: Sequence[Row], position: int) -> list[str] | None:
 
 
 def _is_data(cells: list[str]) -> bool:
-    return any(re.fullmatch(r"[+-]?[\d.,]+", cell) for cell in cells)
+    return any(map(is_number, cells))
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?[\d.,]+", cell))

@@ -14,11 +14,17 @@ class Reading(Block):
     decimal: Literal[".", ","] | None = None
     encoding: str | None = None
     missing_values: dict[str, Annotated[list[str], Listed]] = Field(default_factory=dict)
+    real_values: dict[str, Annotated[list[str], Listed]] = Field(default_factory=dict)
 
     @property
     def expected_words(self) -> list[str]:
         """Values that the table should hold, which help to tell its encoding."""
         return list(self.missing_values)
+
+    @property
+    def usual_encoding(self) -> str | None:
+        """The one that earlier tables of this kind had."""
+        return None
 
     @field_validator("delimiter")
     @classmethod

@@ -10,10 +10,10 @@ from selcp.errors import InputError
 from selcp.files.delimited import read_delimited
 from selcp.files.excel import read_excel
 from selcp.files.options import Reading
+from selcp.files.statistical import TIME_FORMATS, read_statistical
 from selcp.files.table import Table
-from selcp.files.typed import read_parquet_table, read_statistical
+from selcp.files.typed import read_parquet_table
 
-_STATISTICAL = ("sav", "por", "dta", "sas7bdat", "xport")
 _BY_SUFFIX = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), "workbook"),
     **{f".{kind}": kind for kind in ("parquet", "sav", "por", "dta", "sas7bdat")},
@@ -64,7 +64,9 @@ def read_table(path: Path, wanted: Sequence[str], options: Reading) -> Table:
 
 def _kind(path: Path) -> str | None:
     with path.open("rb") as stream:
-        start = stream.read(16)
+        start = stream.read(80)
+    if b" SPSS PORT FILE" in start:
+        return "por"
     kinds = (kind for first, kind in _BY_FIRST_BYTES.items() if start.startswith(first))
     return next(kinds, _BY_SUFFIX.get(path.suffix.lower()))
 
@@ -75,7 +77,7 @@ def _read_file(path: Path, wanted: Sequence[str], options: Reading) -> Table:
         return read_excel(path, wanted, options)
     if kind == "parquet":
         return read_parquet_table(path, options)
-    if kind in _STATISTICAL:
+    if kind in TIME_FORMATS:
         return read_statistical(path, kind, options)
     return read_delimited(path, wanted, options)
 

@@ -15,7 +15,8 @@ import pyarrow.csv as arrow_csv
 from selcp.errors import InputError
 from selcp.files.cell_bytes import stripped
 from selcp.files.grid import Grid
-from selcp.files.header import Row
+from selcp.files.header import Row, is_number
+from selcp.files.marks import MISSING_MARKS
 
 BLOCK_CHARACTERS = 2**22
 
@@ -30,6 +31,7 @@ class Records:
     def __init__(self, text: TextIO, delimiter: str) -> None:
         self._text, self._delimiter = text, delimiter
         self._line = 1
+        self._width = 0
 
     def rows(self, block: str = "") -> Iterator[Row]:
         """The rows that start in `block`, which was just read; with none, all that are left."""
@@ -44,11 +46,13 @@ class Records:
         lines = recorded(chain(io.StringIO(block), iter(self._text.readline, "")))
         for cells in csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True):
             start, self._line = self._line, self._line + len(record)
-            if len(record) > 1 and _swallows_rows(record, self._delimiter):
+            width = self._width or len(cells)
+            if len(record) > 1 and _swallows_rows(record, self._delimiter, width):
                 raise InputError(
                     f'line {start} opens a quote (") that runs over the next rows; close it'
                 )
             record.clear()
+            self._width = max(self._width, len(cells))
             yield start, cells
             if self._line >= last and block.endswith("\n"):
                 return
@@ -96,7 +100,7 @@ def _regular_columns(block: str, delimiter: str, width: int) -> list[pa.ChunkedA
     return [] if pc.any(blank).as_py() else columns
 
 
-def _swallows_rows(record: list[str], delimiter: str) -> bool:
+def _swallows_rows(record: list[str], delimiter: str, width: int) -> bool:
     """Whether a cell of several lines comes of a stray quote, and is not a note."""
     unpadded = (re.sub(r'" +(?=[,;\t|]|$)', '"', line) for line in record)
     try:
@@ -104,13 +108,19 @@ def _swallows_rows(record: list[str], delimiter: str) -> bool:
     except csv.Error:
         return True
     # A second stray quote closes the first. Then each line still has the shape of a patient.
-    first, *others = (
-        [bool(re.search(r"\d", cell)) for cell in line.split(delimiter)]
-        for line in record
-        if line.strip()
-    )
-    return (
-        len(first) > 1
-        and bool(others)
-        and all(len(other) == len(first) and any(map(min, first, other)) for other in others)
-    )
+    first, *others = (line.strip("\r\n").split(delimiter) for line in record if line.strip())
+    if len(first) < max(width, 2) or not others:
+        return False
+    if len(others) == 1 and any(map(_are_unlike, first, others[0])):
+        return False  # two lines have the same shape by chance too often
+    return all(len(line) == len(first) and any(map(_have_digits, first, line)) for line in others)
+
+
+def _have_digits(*cells: str) -> bool:
+    return all(re.search(r"\d", cell) for cell in cells)
+
+
+def _are_unlike(*cells: str) -> bool:
+    """A number above a word, where patients would have one or the other."""
+    texts = [cell.strip().lower() for cell in cells if '"' not in cell]
+    return len({is_number(text) for text in texts if text not in MISSING_MARKS}) > 1

@@ -1,6 +1,6 @@
 """A table as text cells, and its columns as numbers, categories, ids or dates."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,8 @@ import pandas as pd
 from selcp.errors import InputError
 from selcp.files import marks
 from selcp.files.cell_bytes import lowered, may_go_beyond_ascii
-from selcp.files.dates import read_days
+from selcp.files.dates import Moments, read_moments
+from selcp.files.encoding import first_foreign
 from selcp.files.numerals import Numerals, with_ascii_digits
 from selcp.files.options import Reading
 from selcp.files.units import split_units, usual_unit
@@ -28,14 +29,15 @@ class UnreadableColumn(InputError):
 class Habits:
     """How a study's table was written, so that no new patient's reading hangs on their batch.
 
-    `decimal` is the declared mark. `decimals` has the one found for each numeric column, and is
-    None for a model that did not record them.
+    `decimal` is the declared mark. `decimals` has the one found for each numeric column. Unless
+    they `are_known`, the new file alone decides, and only bare pluses make `-` a result.
     """
 
     decimal: str | None
-    decimals: dict[str, str | None] | None
+    decimals: dict[str, str | None]
     units: dict[str, str]
     delimiter: str | None
+    are_known: bool
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class Table:
     typed_numbers: Collection[str] = ()
     delimiter: str | None = None
     encoding: str | None = None
+    doubts_encoding: bool = False
     habits: Habits | None = None
     _known_marks: dict[tuple[str, ...], set[str]] = field(default_factory=dict, repr=False)
 
@@ -107,6 +110,14 @@ class Table:
                 )
         return texts
 
+    def _refuse_guesswork(self, name: str, texts: Iterable[str]) -> None:
+        if self.doubts_encoding and (text := first_foreign(texts)):
+            raise UnreadableColumn(
+                f"column {name!r} seems to hold {text[:60]!r}, but the file does not show which "
+                "alphabet it is in; set data.encoding (--encoding on the command line), such as "
+                "gbk for Chinese, cp949 for Korean or cp1251 for Cyrillic"
+            )
+
     def _declared_missing(self, name: str) -> list[str]:
         declared = self.options.missing_values
         return declared.get(find(name, declared) or "", [])
@@ -119,6 +130,7 @@ class Table:
         """Text as it stands, with "" where it is missing."""
         texts = self._texts(name)
         ids = texts.to_numpy(dtype=object, copy=True)
+        self._refuse_guesswork(name, ids)
         ids[self._is_missing(texts, name)] = ""
         return np.asarray(ids)
 
@@ -146,6 +158,7 @@ class Table:
             return fold(text) in missing and not is_result
 
         texts = ["" if is_missing(text) else tidy(labels.get(text, text)) for text in spellings]
+        self._refuse_guesswork(name, texts)
         shown: dict[str, str] = {}
         for _, text in sorted(zip(-np.bincount(positions), texts, strict=True)):
             if not is_missing(text):
@@ -159,7 +172,7 @@ class Table:
 
     def _marks_that_are_results(self, present: list[str], known: Sequence[str]) -> set[str]:
         folded = {fold(text) for text in known or present}
-        if self.habits and self.habits.decimals is None:  # its study knew only bare pluses
+        if self.habits and not self.habits.are_known:
             folded = {text for text in folded if text.strip("123") in ("+", "++", "+++")}
         is_code = "NA" in known if known else marks.are_two_letter_codes(present)
         found = {"-": "-" in known or marks.has_positive(folded), "na": is_code}
@@ -211,7 +224,7 @@ class Table:
             return shown if self.delimiter or shown == "," else None  # a sheet's points are ours
         has_commas = numerals.texts[numerals.unclear].str.contains(",", regex=False).any()
         alone = self._mark_of_lone_cell(name, has_commas)
-        is_recorded = self.habits and self.habits.decimals is not None
+        is_recorded = self.habits and self.habits.are_known
         if (shown or alone) and not (is_recorded and {shown, alone} == {".", ","}):
             return shown or alone
         raise InputError(
@@ -221,7 +234,7 @@ class Table:
 
     def _mark_of_lone_cell(self, name: str, has_commas: bool) -> str | None:
         if habits := self.habits:
-            studied = (habits.decimals or {}).get(name)
+            studied = habits.decimals.get(name)
             if habits.decimal and (has_commas or self.delimiter):
                 return habits.decimal
             if studied and self.delimiter in (habits.delimiter, NO_DELIMITER, None):
@@ -244,8 +257,20 @@ class Table:
 
     def dates(self, name: str, date_format: str | None) -> Array:
         """Days, with NaT where missing."""
+        return self.moments(name, date_format, np.ones(len(self), dtype=bool)).days
+
+    def moments(self, name: str, date_format: str | None, usable: Mask) -> Moments:
+        """Only the `usable` rows are read: a footer may say anything."""
         codes, texts = self.categories(name)
-        days = read_days(
+        seen, codes = np.unique(np.append(np.where(usable, codes, -1), -1), return_inverse=True)
+        texts, codes = [texts[code] for code in seen[1:]], codes[:-1] - 1
+        days, seconds = read_moments(
             texts, date_format, lambda code: self.where(int(np.argmax(codes == code)), name)
         )
-        return np.asarray(np.append(days, np.datetime64("NaT", "D"))[codes])
+        # A declared 2999-01-01 holds however the file spells that day.
+        declared = pd.Series(self._declared_missing(name), dtype=str)
+        declared = pd.to_datetime(declared, format="%Y-%m-%d", errors="coerce")
+        missing = np.datetime64("NaT", "D")
+        days = np.where(np.isin(days, declared.to_numpy("datetime64[D]")), missing, days)
+        seconds = np.where(np.isnat(days), 0.0, seconds)
+        return Moments(np.append(days, missing)[codes], np.append(seconds, 0.0)[codes])

@@ -1,4 +1,4 @@
-"""Tables whose cells have types: DataFrames, Parquet, SPSS, Stata and SAS."""
+"""Tables whose cells have types: DataFrames and Parquet files."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from selcp import limits
 from selcp.errors import InputError
+from selcp.files.encoding import MARK_ERRORS, codec_of
 from selcp.files.header import named_columns
 from selcp.files.numerals import EITHER_WAY
 from selcp.files.options import Reading
@@ -33,7 +34,7 @@ class _Columns(Mapping[str, pd.Series]):
         if name not in self._texts:
             try:
                 self._texts[name] = self._text_at(position)
-            except MemoryError:
+            except (MemoryError, UnreadableColumn):
                 raise
             except Exception as error:  # each library has error types of its own
                 raise UnreadableColumn(
@@ -59,14 +60,16 @@ def from_frame(frame: pd.DataFrame, options: Reading) -> Table:
         for dtype, levels in zip(frame.dtypes, kinds, strict=True)
     ]
     names = [str(name) for name in frame.columns]
-    return _typed_table(
-        names, is_number, lambda at: _series_text(frame.iloc[:, at]), len(frame), options
+    return typed_table(
+        names, is_number, lambda at: series_text(frame.iloc[:, at]), len(frame), options
     )
 
 
 def cell_text(cell: Any) -> str:
     if isinstance(cell, timedelta):
         cell = cell / timedelta(days=1)
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors=MARK_ERRORS)
     if not isinstance(cell, float | Decimal):
         return str(cell).strip()
     if isinstance(cell, float):
@@ -94,57 +97,24 @@ def read_parquet_table(path: Path, options: Reading) -> Table:
     limits.check_unpacked_size(sum(group.total_byte_size for group in groups))
     is_number = [pa.types.is_floating(k) or pa.types.is_decimal(k) for k in parts.schema.types]
     columns = parts.to_table().columns
-    return _typed_table(names, is_number, lambda at: _arrow_text(columns[at]), rows, options)
+    codec = codec_of(options.encoding or "utf-8").name
+    return typed_table(names, is_number, lambda at: arrow_text(columns[at], codec), rows, options)
 
 
-def read_statistical(path: Path, kind: str, options: Reading) -> Table:
-    import pyreadstat
-
-    def read(**choices: Any) -> Any:
-        encoding = {"encoding": options.encoding} if options.encoding else {}
-        return getattr(pyreadstat, f"read_{kind}")(path, **encoding, **choices)
-
-    _, about = read(metadataonly=True)
-    limits.check_table_size(about.number_rows or 0, about.number_columns)
-    names, types = about.column_names, about.readstat_variable_types
-    try:
-        frame = read()[0]
-    except (pyreadstat.ReadstatError, ValueError, OverflowError):
-        # A date or a text that can't be read may be in an unused column.
-        numeric = [name for name in names if types[name] != "string"]
-        frame = read(usecols=numeric, disable_datetime_conversion=True)[0][[]]
-
-    def text_at(position: int) -> pd.Series:
-        name = names[position]
-        column = (frame if name in frame else read(usecols=[name])[0])[name]
-        # Stata's usual type has single precision: widened, its 0.7 is 0.699999988.
-        is_single = types[name] == "float" and column.dtype == np.float64
-        return _series_text(column.astype(np.float32) if is_single else column)
-
-    is_number = [types[name] != "string" for name in names]
-    table = _typed_table(names, is_number, text_at, len(frame), options)
-    table.encoding = (options.encoding or about.file_encoding or "utf-8").lower()
-    for name, labels in about.variable_value_labels.items():
-        by_code = {cell_text(code): label for code, label in labels.items()}
-        # Labels on a few values, such as the ends of a scale, leave the column numeric.
-        if name in table.cells:
-            with suppress(UnreadableColumn):
-                if set(table.cells[name].unique()) <= {"", *by_code}:
-                    table.value_labels[name] = by_code
-    return table
-
-
-def _series_text(column: pd.Series) -> pd.Series:
+def series_text(column: pd.Series) -> pd.Series:
     if column.dtype != object:
         with suppress(pa.ArrowException, TypeError):  # a type that Arrow lacks
-            return _arrow_text(pa.array(column))
+            return arrow_text(pa.array(column))
     pairs = zip(column, column.isna(), strict=True)
     return pd.Series(["" if absent else cell_text(cell) for cell, absent in pairs], dtype="str")
 
 
-def _arrow_text(column: Any) -> pd.Series:
-    if pa.types.is_nested(column.type) or pa.types.is_binary(column.type):
+def arrow_text(column: Any, encoding: str = "utf-8") -> pd.Series:
+    """`encoding` is for text that is stored as bytes, as Impala and Hive do."""
+    if pa.types.is_nested(column.type):
         return pd.Series(map(str, column.to_pylist()), dtype="str")
+    if encoding != "utf-8" and "binary" in str(column.type):
+        column = pa.array([cell and cell.decode(encoding) for cell in column.to_pylist()], "str")
     if pa.types.is_duration(column.type):
         column = pa.array(column.to_pandas() / pd.Timedelta(days=1))
     if pa.types.is_floating(column.type):
@@ -155,7 +125,7 @@ def _arrow_text(column: Any) -> pd.Series:
     return pd.Series(column.cast(pa.large_string()).fill_null(""), dtype="str").str.strip()
 
 
-def _typed_table(
+def typed_table(
     names: Sequence[str],
     is_number: Sequence[bool],
     text_at: Callable[[int], pd.Series],

@@ -54,5 +54,10 @@ def _from_format_1(old: dict[str, Any], references: pd.DataFrame) -> Folder:
 
 
 def _from_format_2(content: dict[str, Any], references: pd.DataFrame) -> Folder:
-    """What format 3 adds has a default."""
+    """What else format 3 adds has a default."""
+    about = content["about"]
+    layout = about["intake"]["layout"]
+    if layout.get("decimals") is None:  # the study was of format 1
+        layout |= {"decimals": {}, "knows_spelling": False}
+    layout["encoding"] = about["provenance"].get("parameters", {}).get("data", {}).get("encoding")
     return content, references

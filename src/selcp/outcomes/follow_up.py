@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from selcp.errors import InputError
+from selcp.limits import FEWEST_SHOWN
 from selcp.names import find, fold, listing, suggestion
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap
@@ -17,15 +18,20 @@ if TYPE_CHECKING:
     from selcp.files.table import Table
 
 FOLLOW_UP = np.dtype([("time", np.float64), ("status", np.int64)])
+ROUNDING_ERROR = np.finfo(np.float64).eps ** 0.5
+
+
+Columns = str | Annotated[list[str], Field(min_length=1)]
+"""Of several, each row's first that is filled counts."""
 
 
 class Dates(Block):
     start: str = Field(alias="from")
-    to: str
+    to: Columns
 
 
 class TimeKeys(ClassKeys):
-    time: str | Dates
+    time: Columns | Dates
     horizon: Positive
     time_unit: str | None = None
     censored: Names | None = None
@@ -38,10 +44,11 @@ class TimeKeys(ClassKeys):
 
     @field_validator("time")
     @classmethod
-    def _not_the_status(cls, time: str | Dates, known: ValidationInfo) -> str | Dates:
-        names = [time] if isinstance(time, str) else [time.start, time.to]
-        if find(known.data.get("outcome", ""), names) or find(names[0], names[1:]):
-            raise ValueError("needs a column of its own, apart from the status and the other date")
+    def _not_the_status(cls, time: Columns | Dates, known: ValidationInfo) -> Columns | Dates:
+        start, ends = _start_and_ends(time)
+        names = [known.data.get("outcome", ""), *filter(None, [start, *ends])]
+        if any(find(name, names[:position]) for position, name in enumerate(names)):
+            raise ValueError("needs a column of its own, apart from the status and any other time")
         return time
 
     @model_validator(mode="before")
@@ -57,13 +64,23 @@ class TimeKeys(ClassKeys):
         return given
 
     @property
+    def time_columns(self) -> tuple[str | None, list[str]]:
+        """The date at which follow-up starts, if it is dated, and the columns of its end."""
+        return _start_and_ends(self.time)
+
+    @property
     def outcome_columns(self) -> list[tuple[str, str]]:
-        times = [self.time] if isinstance(self.time, str) else [self.time.start, self.time.to]
+        start, ends = self.time_columns
         others = [
-            *(("time", name) for name in times),
+            *(("time", name) for name in [start, *ends] if name),
             *(("competing", name) for name in self.competing),
         ]
         return super().outcome_columns + others
+
+
+def _start_and_ends(time: Columns | Dates) -> tuple[str | None, list[str]]:
+    start, ends = (time.start, time.to) if isinstance(time, Dates) else (None, time)
+    return start, [ends] if isinstance(ends, str) else ends
 
 
 def follow_up(time: Floats, status: Ints) -> Array:
@@ -89,7 +106,8 @@ def read_follow_up(
         ended = np.isin(codes, [code for code, level in enumerate(levels) if find(level, values)])
         gaps.append(Gap((status == CENSORED) & (codes < 0), column, column))
         status = np.where((status == CENSORED) & ended, COMPETING, status)
-    time, more = _time(table, data, usable)
+    _refuse_intervals(table, data, usable, status)
+    time, more = _time(table, data, usable, status)
     return follow_up(time, status), gaps + more
 
 
@@ -122,11 +140,11 @@ def refuse_new_endings(
 
 def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Ints:
     codes, name_of, levels = named_values(table, data, usable)
-    events = meant(data.event, "data.event" * in_study, table, name_of, levels)
+    events = meant(data.event, "data.event" if in_study else "", table, name_of, levels)
     others = sorted(set(name_of.values()) - set(events))
     censored = others
     if data.censored is not None:
-        censored = meant(data.censored, "data.censored" * in_study, table, name_of, levels)
+        censored = meant(data.censored, "data.censored" if in_study else "", table, name_of, levels)
     elif len(others) > 1:
         raise InputError(
             f"besides the event, {data.outcome!r} has the values {listing(others)}; list those "
@@ -140,29 +158,70 @@ def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Int
     return recode[codes]
 
 
-def _time(table: "Table", data: TimeKeys, usable: Mask) -> tuple[Floats, list[Gap]]:
-    from selcp.files.measurements import refuse_missing_codes, refuse_stray
+def _time(table: "Table", data: TimeKeys, usable: Mask, status: Ints) -> tuple[Floats, list[Gap]]:
+    from selcp.files.durations import read_durations
 
-    if isinstance(data.time, str):
-        time, stray = table.numbers(data.time)
-        dates = ". For two dates, write data.time: {from: START, to: END}"
-        refuse_stray(table, data.time, stray & usable, dates)
-        refuse_missing_codes(table, data.time, time[usable])
-        gaps, last, fault = (
-            [Gap(np.isnan(time), data.time, data.time)],
-            data.time,
-            "a negative time",
-        )
-    else:
-        days = {
-            name: table.dates(name, data.date_format) for name in (data.time.start, data.time.to)
-        }
-        time = (days[data.time.to] - days[data.time.start]) / np.timedelta64(1, "D")
-        gaps = [Gap(np.isnat(column), name, name) for name, column in days.items()]
-        last, fault = data.time.to, f"before the start in {data.time.start!r}"
-    if (wrong := usable & (time < 0)).any():
+    start, ends = data.time_columns
+    known = usable & (status >= 0)
+    time, lacks_end = read_durations(table, start, ends, data.date_format, known)
+    _refuse_lost_status(table, data, known, np.isnan(time), lacks_end)
+    gaps = [Gap(lacks_end, ends[0], " and ".join(ends))]
+    if start:
+        gaps.append(Gap(np.isnan(time), start, start))
+    gaps.append(Gap(time < 0, ends[0], "time: it is negative"))
+    return with_ties(time, data.horizon), gaps
+
+
+def with_ties(time: Floats, horizon: float) -> Floats:
+    """Times within rounding error of each other, or of the horizon, become equal, as in R."""
+    known = time >= 0
+    distinct, positions = np.unique(np.append(time[known], horizon), return_inverse=True)
+    starts = np.append(True, np.diff(distinct) > ROUNDING_ERROR * np.median(distinct))
+    group = np.cumsum(starts) - 1
+    tied = distinct[starts]
+    tied[group[positions[-1]]] = horizon
+    time = time.copy()
+    time[known] = tied[group[positions[:-1]]]
+    return time
+
+
+def _refuse_lost_status(
+    table: "Table", data: TimeKeys, known: Mask, lost: Mask, lacks_end: Mask
+) -> None:
+    """Registries keep the times of the dead and of the living in two columns."""
+    codes, levels = table.categories(data.outcome)
+    for code in np.unique(codes[known & lost]):
+        own, others = lost[known & (codes == code)], lost[known & (codes != code)]
+        if own.sum() < FEWEST_SHOWN or own.mean() <= max(
+            0.5, 2 * others.sum() / max(len(others), 1)
+        ):
+            continue
+        start, ends = data.time_columns
+        lacking = ends if lacks_end[known & (codes == code)].mean() > 0.5 else [start]
+        both = f"[{', '.join(ends)}, OTHER]"
         raise InputError(
-            f"{table.where(int(wrong.argmax()), last)}, which is {fault}; correct it, or list it "
-            "under data.missing_values"
+            f"{listing(lacking)} is empty for {own.sum():,} of the {len(own):,} patients whose "
+            f"{data.outcome!r} is {levels[code]!r}, and without them every risk would be wrong; "
+            "fill in their last time, or if another column has it, write data.time: "
+            f"{f'{{from: {start}, to: {both}}}' if start else both} (or add it to --time)"
         )
-    return time, gaps
+
+
+def _refuse_intervals(table: "Table", data: TimeKeys, usable: Mask, status: Ints) -> None:
+    """In a start-stop table a patient is censored in every row but the last."""
+    import pandas as pd
+
+    if not (data.id and find(data.id, table.cells)):
+        return
+    ids = table.ids(data.id)
+    rows = np.flatnonzero(usable & (status >= 0) & (ids != ""))
+    patients = pd.factorize(ids[rows])[0]
+    firsts = rows[np.unique(patients, return_index=True)[1]][patients]
+    if (differs := status[rows] != status[firsts]).any():
+        row, first = rows[differs.argmax()], firsts[differs.argmax()]
+        raise InputError(
+            f"{table.where(int(row), data.outcome)}, but the same patient's follow-up ends "
+            f"otherwise in row {first + 1}, so {data.time_columns[1][0]!r} ends an interval and "
+            f"not their follow-up; keep one row for each {data.id!r}, with the baseline values, "
+            "the last time and the last status"
+        )
