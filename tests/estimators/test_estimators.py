@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import clinic, run_once, study_on
 from sklearn.compose import make_column_transformer
@@ -73,8 +74,23 @@ def test_the_event_is_not_guessed_and_a_refit_drops_the_calibration():
     X, y = TRAIN[NUMBERS], TRAIN["outcome"]
     with pytest.raises(InputError, match="which of 'ill', 'well' is the event"):
         SelectiveClassifier().fit(X, y).conformalize(X, y)
+    model = SelectiveClassifier(event="ill").fit(X, y).conformalize(NEW[NUMBERS], NEW["outcome"])
     with pytest.raises(NotFittedError):
-        SelectiveClassifier(event="ill").fit(X, y).conformalize(X, y).fit(X, y).predict_set(X)
+        model.fit(X, y).predict_set(X)
+
+
+@pytest.mark.parametrize(
+    ("model", "outcome"),
+    [(SelectiveClassifier(event="ill"), "outcome"), (SelectiveRegressor(), "stay")],
+)
+def test_training_rows_cannot_calibrate_but_new_ones_with_coarse_inputs_can(model, outcome):
+    model.fit(TRAIN[NUMBERS], TRAIN[outcome])
+    for rows in (TRAIN[::-2], pd.concat([TRAIN, KNOWN[:300]])):
+        with pytest.raises(InputError, match="whom fit has seen"):
+            model.conformalize(rows[NUMBERS].to_numpy(np.float32), rows[outcome])
+    model.fit(TRAIN[["grade"]], TRAIN[outcome]).conformalize(KNOWN[["grade"]], KNOWN[outcome])
+    with pytest.raises(InputError, match="whom fit has seen"):
+        model.conformalize(TRAIN[["grade"]], TRAIN[outcome])
 
 
 def test_the_estimator_gives_the_pipeline_its_answers(tmp_path):

@@ -218,7 +218,7 @@ def test_the_workbook_is_fit_to_read_and_explains_itself(tmp_path):
     run(tmp_path, "predict", site(30), "out.xlsx")
     sheet, about = openpyxl.load_workbook(tmp_path / "out.xlsx").worksheets
     header, legend = [cell.value for cell in sheet[1]], dict(about.values)
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("C2", sheet.dimensions)
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("D2", sheet.dimensions)
     assert sheet.cell(2, header.index("probability") + 1).number_format == "0.000"
     assert all(legend[name] for name in header)
     assert legend["Model"] == model.model_id

@@ -1,7 +1,9 @@
-"""`selcp check`: does the promise still hold among these patients?"""
+"""`selcp check`: does the coverage guarantee still hold among these patients?"""
 
 import sys
 from argparse import Namespace
+
+import pandas as pd
 
 from selcp.cli.reading import guard_output, reading_options
 from selcp.monitoring.drift import in_words
@@ -30,7 +32,7 @@ def main(arguments: Namespace) -> None:
         name = row.group + (", bound on the time" if row.promise == "bound" else "")
         measured = (
             f"{row.coverage:.1%} ({row.ci_low:.1%} to {row.ci_high:.1%})"
-            if row.coverage == row.coverage
+            if pd.notna(row.coverage)
             else "–"
         )
         print(
@@ -47,7 +49,7 @@ def main(arguments: Namespace) -> None:
     for row in (
         found.monitor[found.monitor["alarm"].astype(bool)].drop_duplicates("stream").itertuples()
     ):
-        when = f", by {row.date:%Y-%m-%d}" if row.date == row.date else ""
+        when = f", by {row.date:%Y-%m-%d}" if pd.notna(row.date) else ""
         print(f"Alarm: scores had risen in {row.stream} after {row.patients:,} patients{when}.")
     print(*found.notes, f"See {arguments.output / 'report.html'}", sep="\n")
     if found.needs_attention:

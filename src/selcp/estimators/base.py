@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import ValidationError
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_random_state, column_or_1d, get_tags
 
 from selcp.cohort.cohort import TRAIN
@@ -17,6 +18,7 @@ from selcp.conformal.methods import methods_of
 from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.rules import Rule, rule_from
 from selcp.errors import InputError
+from selcp.estimators.overlap import TrainingRows
 from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
 from selcp.model.answers import CohortAnswers
 from selcp.model.encoding import NO_INPUTS
@@ -54,6 +56,7 @@ class SelectiveEstimator(BaseEstimator):
     random_state: Any
     _kind: ClassVar[type[Outcome]]
     _learnt: tuple[_Basis, Rule] | None = None
+    _training_rows: TrainingRows | None = None
 
     def fit(
         self, X: Any, y: ArrayLike, *, risk: ArrayLike | None = None, ids: ArrayLike | None = None
@@ -82,6 +85,9 @@ class SelectiveEstimator(BaseEstimator):
                 risks = self._scorer(rows).score(rows).risk
             learnt = self._rule.learn(risks, rows.outcome.event_weights(rows.outcomes))
             self._learnt = self._basis(rows), learnt
+        is_fixed = self.prefit or isinstance(self.estimator, FrozenEstimator)
+        learns = self._rule.basis == "train" or not is_fixed
+        self._training_rows = TrainingRows.of(X, y, ids) if learns else None
         return self
 
     def conformalize(
@@ -108,6 +114,8 @@ class SelectiveEstimator(BaseEstimator):
                 "the default rule selects a probability of 0.5 or more, and this risk is not one; "
                 "pass a rule on its scale, such as Threshold(value=20)"
             )
+        if self._training_rows:
+            self._training_rows.refuse(X, y, ids)
         everyone, censoring = np.ones(len(patients.risk), dtype=bool), policy.conformal.censoring
         references = references_of(patients, everyone, policy.strata, seed, censoring)
         self.model_ = Model(

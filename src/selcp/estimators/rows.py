@@ -45,9 +45,9 @@ class Rows(Cohort):
                 raise InputError(f"{name} needs one value for each of the {count} rows of X")
         values: dict[str, Array] = {} if risk is None else {"risk": without_nan(risk, "risks")}
         if subgroup is not None:
-            values["subgroup"] = (row_keys([_as_text(subgroup)], count) >> 11).astype(np.float64)
+            values["subgroup"] = (row_keys([as_text(subgroup)], count) >> 11).astype(np.float64)
         outcomes = np.full(count, np.nan) if y is None else y
-        named = None if ids is None else _as_text(ids)
+        named = None if ids is None else as_text(ids)
         layout = Layout(None, [], [], {}, outcome)
         return cls(layout, np.arange(1, count + 1), values, outcomes, named, X=X)
 
@@ -73,7 +73,7 @@ class Rows(Cohort):
     def keys(self) -> Keys:
         """From the id and the row of X. Scores tie far more often than patients do."""
         others = [column for column in (self.values.get("risk"), self.ids) if column is not None]
-        return row_keys([*_columns(self.X), *others], len(self))
+        return row_keys([*columns_of(self.X), *others], len(self))
 
     def take(self, chosen: Mask) -> Self:
         return (
@@ -83,13 +83,13 @@ class Rows(Cohort):
         )
 
 
-def _as_text(values: ArrayLike) -> Array:
+def as_text(values: ArrayLike) -> Array:
     """So that 1 and 1.0 are one name. A missing one is empty."""
     codes, seen = pd.factorize(np.asarray(values, dtype=object))
     return np.asarray(np.array([*(tidy(str(value)) for value in seen), ""], dtype=object)[codes])
 
 
-def _columns(X: Any) -> list[Array]:
+def columns_of(X: Any) -> list[Array]:
     if sparse.issparse(X):
         return [X @ np.random.default_rng(0).random(X.shape[1])]
     frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.reshape(X, (len(X), -1)))

@@ -8,7 +8,7 @@ import pandas as pd
 from selcp.conformal.martingale import log_alarm_level, log_martingale
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
-from selcp.monitoring.guarantees import promises
+from selcp.monitoring.guarantees import guaranteed_groups
 from selcp.numerics.arrays import Array, Floats
 from selcp.numerics.draws import distinct, row_keys, uniform
 
@@ -67,7 +67,7 @@ def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
     score = policy.conformal.scores[0]
     scores = cohort.outcome.answers.true_scores(ranking.scores, cohort.labels)[score]
     known, streams = ranking.references.values[score], []
-    for group in promises(answered, by_side=policy.rule.basis == "fixed"):
+    for group in guaranteed_groups(answered, by_side=policy.rule.basis == "fixed"):
         own = group.members[order]
         seen = order[own]
         streams.append(

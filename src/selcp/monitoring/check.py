@@ -1,18 +1,21 @@
 """Checking a saved model on labelled patients."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from selcp.errors import InputError
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.performance import ValidationSet, curves, performance, threshold_table
 from selcp.evaluation.references import scarce_strata
+from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.model.model import DOUBTFUL
 from selcp.monitoring.alarms import monitor_table
 from selcp.monitoring.drift import drift_table, in_words
-from selcp.monitoring.guarantees import Check, counts_of, promise_table
+from selcp.monitoring.guarantees import Check, counts_of, guarantee_table
 from selcp.monitoring.labelled import LabelledPatients
 from selcp.monitoring.overlap import OVERLAP, REFERENCES, STUDY, UPDATE, refuse_overlap
 from selcp.numerics.arrays import Array
@@ -42,26 +45,6 @@ def check(
         why: int((labelled.counted & rows).sum()) for why, rows in answered.left_out.items()
     }
     sound = replace(answered, counted=answered.counted & ~answered.doubtful)
-    doubtful = answered.doubtful[answered.counted].sum()
-    notes = {
-        f"For {doubtful:,} patients nothing was ruled out, for {DOUBTFUL}. They are covered "
-        "whatever the model is worth, so the verdicts leave them out.": doubtful,
-        **{
-            f"{name} has too few patients here, so its promises are untested.": True
-            for name in scarce_strata(model, patients.cohort)
-        },
-        f"These columns lie where the calibration patients hardly did; check their units: "
-        f"{', '.join(in_words(drift[drift['out_of_range']]))}.": drift["out_of_range"].any(),
-        "This folder holds no summaries of the features, so only the risk and the outcome are "
-        "compared. A recalibration adds them.": not about.summaries,
-        "Too few of these patients are followed to the horizon to measure coverage; only its "
-        "worst-case range is known.": not answered.weights.any(),
-        "There is no monitor under censoring or label weights.": outcome.Answers.is_censored
-        or policy.label_weights,
-        "Without dates, the monitor's 5% of false alarms holds for one check only.": days is None
-        and not (outcome.Answers.is_censored or policy.label_weights),
-        "Rows with no date are left out of the monitor.": days is not None and np.isnat(days).any(),
-    }
     return Check(
         model_id,
         outcome,
@@ -72,13 +55,8 @@ def check(
         labelled.left_out | {why: count for why, count in unanswered.items() if count},
         sum(labelled.left_out.values()),
         len(patients.risk),
-        [
-            *labelled.notes,
-            *(note for note, applies in notes.items() if applies),
-            *about.caveats,
-            OVERLAP,
-        ],
-        promise_table(sound),
+        [*labelled.notes, *_notes(opened, answered, drift, days), *about.caveats, OVERLAP],
+        guarantee_table(sound),
         coverage_table(counts_of(answered), outcome),
         performance(validation),
         curves(validation),
@@ -88,3 +66,37 @@ def check(
         drift,
         monitor_table(answered, None if days is None else days[answered.rows]),
     )
+
+
+def _notes(
+    opened: Opened, answered: CohortAnswers, drift: pd.DataFrame, days: Array | None
+) -> Iterator[str]:
+    model = opened.model
+    if doubtful := answered.doubtful[answered.counted].sum():
+        yield (
+            f"For {doubtful:,} patients nothing was ruled out, for {DOUBTFUL}. They are covered "
+            "however poor the model is, so the verdicts leave them out."
+        )
+    for name in scarce_strata(model, answered.cohort.take(answered.counted)):
+        yield f"{name} has too few patients here, so its coverage is untested."
+    if columns := in_words(drift[drift["out_of_range"]]):
+        yield (
+            "These columns lie where the calibration patients hardly did; check their units: "
+            f"{', '.join(columns)}."
+        )
+    if not opened.about.summaries:
+        yield (
+            "This folder holds no summaries of the features, so only the risk and the outcome are "
+            "compared. A recalibration adds them."
+        )
+    if not answered.weights.any():
+        yield (
+            "Too few of these patients are followed to the horizon to measure coverage; only its "
+            "worst-case range is known."
+        )
+    if model.layout.outcome.Answers.is_censored or model.policy.label_weights:
+        yield "There is no monitor under censoring or label weights."
+    elif days is None:
+        yield "Without dates, the monitor's 5% of false alarms holds for one check only."
+    elif np.isnat(days).any():
+        yield "Rows with no date are left out of the monitor."

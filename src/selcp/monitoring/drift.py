@@ -93,7 +93,9 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
         )
     weights = answered.weights
     # Under the worst case, references have no weights, and their rates are not known.
-    known_weights = known.extra.get("weight", np.ones(len(known)) * (known.outcomes >= 0).all())
+    known_weights = (
+        known.weights if (known.outcomes >= 0).all() or known.fitted else np.zeros(len(known))
+    )
     for label, name in enumerate(cohort.outcome.classes):
         before, after = (
             _rate(known.outcomes == label, known_weights),
@@ -114,7 +116,7 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
 
 
 def _rate(members: Array, weights: Floats) -> tuple[float, float]:
-    """A share, and the number of patients that it is worth."""
+    """A weighted share, and its effective sample size."""
     if not weights.any():
         return np.nan, np.nan
     return float(weights @ members / weights.sum()), kish_size(weights)
@@ -134,9 +136,11 @@ def in_words(drift: pd.DataFrame) -> list[str]:
     for row in drift[drift["shifted"] | drift["out_of_range"]].itertuples():
         form = "{:.0%}" if row.measure == "share" else "{:.4g}"
         name = f"{row.name}={row.level}" if row.level else row.name
-        figures = [f"{row.measure} {form.format(row.new)}, against {form.format(row.known)}"] * (
-            row.new == row.new
-        )
+        figures = []
+        if not np.isnan(row.new):
+            figures.append(
+                f"{row.measure} {form.format(row.new)}, against {form.format(row.known)}"
+            )
         if abs(row.new_missing - row.known_missing) > 0.05:
             figures.append(f"{row.new_missing:.0%} missing, against {row.known_missing:.0%}")
         lines.append(f"{name} ({'; '.join(figures)})")

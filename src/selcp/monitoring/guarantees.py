@@ -1,6 +1,8 @@
-"""Whether a model's promises hold among labelled patients whom it has not seen."""
+"""Whether a model's coverage guarantees hold among labelled patients whom it has not seen."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,7 +28,7 @@ class Check:
     the others are of `patients`. The `unread` are those left out for a value that is unusable.
     `certain_risk` is 1 or 100 if the risk is a probability.
 
-    `coverage` has a row and a `verdict` for each promise; `answers` is a study's coverage table
+    `coverage` has a row and a `verdict` for each guarantee; `answers` is a study's coverage table
     for these patients. `monitor` is empty where there is no martingale, and `notes` say why.
     """
 
@@ -71,8 +73,8 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Promise:
-    """A group for which the method promises coverage: its patients, and their references."""
+class MondrianGroup:
+    """A group in which the method guarantees coverage: its patients, and their references."""
 
     name: str
     side: str
@@ -83,7 +85,7 @@ class Promise:
     references: Mask
 
 
-def promises(answered: CohortAnswers, by_side: bool = True) -> list[Promise]:
+def guaranteed_groups(answered: CohortAnswers, by_side: bool = True) -> list[MondrianGroup]:
     """Without `by_side`, one group of everyone stands in for the sides."""
     ranking, cohort, found = answered.ranking, answered.cohort, {}
     known, policy = ranking.references, ranking.policy
@@ -107,7 +109,9 @@ def promises(answered: CohortAnswers, by_side: bool = True) -> list[Promise]:
                 for level, alike in (labels if taxonomy.by_class else {"": everyone}).items():
                     name = "/".join(filter(None, [side, level, subgroup]))
                     members, references = stratum & near[0] & alike[0], peers & near[1] & alike[1]
-                    found[name] = Promise(name, side, level, taxonomy, stratum, members, references)
+                    found[name] = MondrianGroup(
+                        name, side, level, taxonomy, stratum, members, references
+                    )
     return list(found.values())
 
 
@@ -119,56 +123,45 @@ def counts_of(answered: CohortAnswers, rows: Mask | None = None) -> pd.DataFrame
     )
 
 
-def promise_table(answered: CohortAnswers) -> pd.DataFrame:
+def guarantee_table(answered: CohortAnswers) -> pd.DataFrame:
+    """A row for each guarantee, with a verdict that allows for how many there are."""
+    rows, alpha = list(_measured_guarantees(answered)), answered.ranking.policy.conformal.alpha
+    for row in rows:
+        sizes = row["effective_patients"], row["effective_references"]
+        row["verdict"], row["p_value"] = verdict(row["coverage"], *sizes, alpha, len(rows))
+    columns = ["group", "promise", "n", "covered", "coverage", "ci_low", "ci_high"]
+    if answered.cohort.outcome.Answers.is_censored:
+        columns += ["coverage_worst", "coverage_best"]
+    columns += ["references", "verdict", "p_value"]
+    return pd.DataFrame(rows, columns=columns).astype({"covered": "Int64"})
+
+
+def _measured_guarantees(answered: CohortAnswers) -> Iterator[dict[str, Any]]:
     outcome, ranking = answered.cohort.outcome, answered.ranking
-    tables: dict[bytes, pd.DataFrame] = {}
-    rows = []
-    for promise in promises(answered):
-        if (key := promise.stratum.tobytes()) not in tables:
-            counts = counts_of(answered, promise.stratum)
-            tables[key] = coverage_table(counts, outcome).assign(
-                patients=outcome.answers.hits(counts)[2]
-            )
-        table = tables[key]
-        row = (
-            table[(table["side"] == promise.side) & (table["level"] == promise.level)]
-            .iloc[0]
-            .to_dict()
-        )
-        weights = ranking.reference_weights(promise.references, promise.taxonomy.by_class)
-        row |= {
-            "group": promise.name,
+    by_stratum: dict[bytes, pd.DataFrame] = {}
+    for group in guaranteed_groups(answered):
+        if (key := group.stratum.tobytes()) not in by_stratum:
+            counts = counts_of(answered, group.stratum)
+            size = outcome.answers.hits(counts)[2]
+            by_stratum[key] = coverage_table(counts, outcome).assign(effective_patients=size)
+        table = by_stratum[key]
+        measured = table[(table["side"] == group.side) & (table["level"] == group.level)]
+        weights = ranking.reference_weights(group.references, group.taxonomy.by_class)
+        row = measured.iloc[0].to_dict() | {
+            "group": group.name,
             "promise": outcome.answers.noun,
             "references": len(weights),
-            "worth": kish_size(weights),
+            "effective_references": kish_size(weights),
         }
         if not answered.weights.any():
             row |= dict.fromkeys(["coverage", "ci_low", "ci_high"], np.nan)
-        rows.append(row)
-        if promise.taxonomy == Taxonomy(by_side=True) and not np.isnan(
-            row.get("bound_coverage", np.nan)
-        ):
-            low, high = map(float, wilson(row["bound_coverage"], row["patients"]))
-            bound = {
-                "promise": "bound",
-                "coverage": row["bound_coverage"],
-                "ci_low": low,
-                "ci_high": high,
-            }
-            rows.append(
-                row | bound | dict.fromkeys(["covered", "coverage_worst", "coverage_best"], np.nan)
-            )
-    alpha, columns = (
-        ranking.policy.conformal.alpha,
-        ["group", "promise", "n", "covered", "coverage", "ci_low", "ci_high"],
-    )
-    for row in rows:
-        row["verdict"], row["p_value"] = verdict(
-            row["coverage"], row["patients"], row["worth"], alpha, len(rows)
-        )
-    columns += ["coverage_worst", "coverage_best"] * outcome.Answers.is_censored + [
-        "references",
-        "verdict",
-        "p_value",
-    ]
-    return pd.DataFrame(rows, columns=columns).astype({"covered": "Int64"})
+        yield row
+        has_bound = not np.isnan(row.get("bound_coverage", np.nan))
+        if has_bound and group.taxonomy == Taxonomy(by_side=True):
+            yield _of_time_bound(row)
+
+
+def _of_time_bound(row: dict[str, Any]) -> dict[str, Any]:
+    low, high = map(float, wilson(row["bound_coverage"], row["effective_patients"]))
+    bound = {"promise": "bound", "coverage": row["bound_coverage"], "ci_low": low, "ci_high": high}
+    return row | bound | dict.fromkeys(["covered", "coverage_worst", "coverage_best"], np.nan)
