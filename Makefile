@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run test lint test-faults test-slurm test-install test-lowest bench validate evidence
 
 run: .venv/.installed
-	$(BIN)/snakemake --cores 4
+	@$(BIN)/selcp run
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile
@@ -42,14 +42,15 @@ validate: .venv/.dev
 
 evidence: .venv/.installed
 	$(BIN)/python evidence/prepare.py evidence/data evidence/prepared
-	$(BIN)/snakemake --cores 4 --configfile evidence/all.yaml
+	$(BIN)/selcp run evidence/all.yaml
 	$(BIN)/python evidence/table.py
 	$(BIN)/python evidence/recalibration.py
 
 .venv/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
-	touch $@
+	@echo "Installing selcp and its libraries into .venv; this takes a minute or two, once."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
 
 .venv/.dev: .venv/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'

@@ -6,6 +6,7 @@ from selcp.monitoring.drift import summaries_of
 from selcp.monitoring.overlap import STUDY
 from selcp.workflow.fitted import read_fitted
 from selcp.workflow.job import running
+from selcp.workflow.safekeeping import SAVED
 
 with running(globals()) as job:
     provenance = {
@@ -14,7 +15,7 @@ with running(globals()) as job:
         "parameters": job.parameters(),
     }
     study, fitted = job.study, read_fitted(job)
-    model, cohort, folder = fitted.model, fitted.scored.cohort, job.output("model")
+    model, cohort, folder = fitted.model, fitted.scored.cohort, job.folder_of("saved")
     about = About(
         intake_of(cohort, fitted.split, study.data, study.roles),
         study.caveats,
@@ -26,4 +27,5 @@ with running(globals()) as job:
         {STUDY: Sketch.of(fingerprints(cohort.take(~fitted.split.test)))},
     )
     write_model(model, about, folder)
+    (folder / SAVED).touch()
     keep_model(folder, folder.with_name("models"))

@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import subprocess
 
 import pytest
@@ -53,7 +54,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_log_goes_to_a_file(here):
     subprocess.run(["stty", "cols", "80", "rows", "24"], stdin=terminal, check=True)
     subprocess.run([BIN / "selcp", "run", "study.yaml", SPLIT], stderr=terminal, check=True)
     shown = os.read(screen, 10**5).decode()
-    assert "1 of 3 steps" in shown
+    assert re.search(r"1 of 3 steps, [\d:]+, sample_test", shown)
     assert "rule clean" not in shown
     assert "rule clean" in (here / "results/run.log").read_text()
     assert (
@@ -76,3 +77,16 @@ def test_neither_a_touched_table_nor_a_dry_run_makes_results_stale(here):
             in selcp("run", "study.yaml", SPLIT, look, "--config", "seed=1", cwd=here).stdout
         )
     assert "Nothing to be done" in selcp("run", "study.yaml", SPLIT, cwd=here).stdout
+
+
+@pytest.mark.parametrize("command", [["plan", "--share", "0.3"], ["run", "study.yaml", "-n"]])
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_reader_that_leaves_early_gets_no_complaint(here, command, unbuffered):
+    clinic().to_csv("cohort.csv", index=False)
+    reader, writer = os.pipe()
+    os.close(reader)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run(
+        [BIN / "selcp", *command], stdout=writer, stderr=subprocess.PIPE, env=environment
+    )
+    assert done.stderr == b""

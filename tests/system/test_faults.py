@@ -32,9 +32,9 @@ def clean_run(tmp_path_factory):
     return outcome(folder)
 
 
-def start(folder):
+def start(folder, command=RUN):
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([BIN / "selcp", *RUN], cwd=folder, start_new_session=True, **quiet)
+    return subprocess.Popen([BIN / "selcp", *command], cwd=folder, start_new_session=True, **quiet)
 
 
 def await_file(run, folder, pattern):
@@ -70,6 +70,25 @@ def test_a_killed_run_is_finished_by_the_same_command(clean_run, tmp_path, momen
         pd.read_parquet(path)
     selcp(*RUN, cwd=tmp_path)
     assert outcome(tmp_path) == clean_run
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_save_leaves_the_last_model(tmp_path, sent):
+    results, target = tmp_path / "results/wisconsin", ["run", "results/wisconsin/model", *RUN[1:]]
+    selcp(*target, cwd=tmp_path)
+    run = start(tmp_path, [*target, "conformal={alpha: 0.2}"])
+    await_file(run, results, ".partial-*model/*")
+    os.killpg(run.pid, sent)
+    assert run.wait()
+    assert load(results / "model").model.policy.conformal.alpha in (0.1, 0.2)  # if it just ended
+    assert sent == signal.SIGKILL or not list(results.rglob(".partial-*"))
+    assert (
+        "Nothing to be done"
+        in selcp("run", "results/wisconsin/split.parquet", *RUN[1:], cwd=tmp_path).stdout
+    )
+    assert not list(results.rglob(".partial-*"))
+    selcp(*target, "conformal={alpha: 0.2}", cwd=tmp_path)
+    assert load(results / "model").model.policy.conformal.alpha == 0.2
 
 
 def test_a_job_that_outlives_its_run_cannot_leave_a_stale_result(tmp_path):
@@ -170,7 +189,8 @@ def test_a_job_that_dies_is_named_with_its_status(tmp_path, ending, message):
     (tmp_path / "sitecustomize.py").write_text(
         f"import os, sys\nif sys.orig_argv[-1].endswith('.clean.py'): {ending}"
     )
-    done = selcp(*RUN, cwd=tmp_path, check=False, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    paths = os.pathsep.join([str(tmp_path), os.getenv("PYTHONPATH", "")])
+    done = selcp(*RUN, cwd=tmp_path, check=False, env=os.environ | {"PYTHONPATH": paths})
     assert message in last_line(done)
 
 

@@ -63,7 +63,8 @@ rule save_model:
         calibration="results/{study}/calibration.parquet",
         predictor="results/{study}/predictor",
     output:
-        model=directory("results/{study}/model"),
+        # Snakemake deletes an output before its job starts, and the last model must outlive that.
+        saved="results/{study}/model/.snakemake_timestamp",
     log:
         "results/{study}/logs/save_model.log",
     priority: -1  # no other step waits for it
@@ -77,3 +78,13 @@ rule save_model:
         step=plan.step("save_model"),
     script:
         "../../scripts/save_model.py"
+
+
+# So that the folder itself can be asked for.
+for target, saved in plan.model_targets.items():
+
+    rule:
+        name:
+            target
+        input:
+            saved,

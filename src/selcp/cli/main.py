@@ -1,12 +1,14 @@
 """The command line. Each command imports its own code, so that `--help` is instant."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from selcp.errors import InputError
+from selcp.files.streams import finish_printing
 from selcp.workflow.startup import starting_up
 
 
@@ -141,8 +143,12 @@ def main(argv: Sequence[str] | None = None) -> None:
         command.main(arguments)
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except BrokenPipeError:  # the reader has left, as `head` does
+        sys.exit(128 + signal.SIGPIPE)
     except OSError as error:
         sys.exit(
             f"Error: {error}; check the path, its permissions and the free space, and "
             "that no program has it open"
         )
+    finally:
+        finish_printing()

@@ -1,6 +1,7 @@
 """`selcp run`: Snakemake, with the workflow that came with the package, and without its chatter."""
 
 from argparse import Namespace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,8 @@ def main(arguments: Namespace) -> None:
     command = snakemake_arguments(arguments.others)
     if arguments.verbose:
         snakemake.main(command)
-    with quietly():
-        snakemake.main(command)
+    else:
+        quietly(snakemake.main, command)
 
 
 def snakemake_arguments(words: list[str]) -> list[str]:
@@ -39,29 +40,27 @@ def snakemake_arguments(words: list[str]) -> list[str]:
             f"{flags[0]} is not a .yaml study file; `selcp init` drafts one from a table"
         )
     if not Path("slurm").is_dir():
-        slurm, pairs = root / "profiles/slurm", zip(["", *flags], flags, strict=False)
-        flags = [
-            str(slurm)
-            if pair == ("--profile", "slurm")
-            else f"--profile={slurm}"
-            if pair[1] == "--profile=slurm"
-            else pair[1]
-            for pair in pairs
-        ]
+        flags = _with_slurm_profile(flags, root / "profiles/slurm")
     given = [*flags, *(f"--{key}" for key in _profile(_OWN_PROFILE))]
     cores = [] if any(flag.startswith(_PLACEMENT_FLAGS) for flag in given) else ["--cores=all"]
     # As flags, since a profiles/default in the user's folder displaces ours. Their own flags win.
     ours = [
-        f"--{key}" + f"={value}" * (value is not True)
+        f"--{key}" if value is True else f"--{key}={value}"
         for key, value in _profile(root / _OWN_PROFILE).items()
     ]
-    return [
-        f"--snakefile={root / 'Snakefile'}",
-        *ours,
-        *cores,
-        *flags,
-        *["--configfile", *studies] * bool(studies),
-    ]
+    files = ["--configfile", *studies] if studies else []
+    return [f"--snakefile={root / 'Snakefile'}", *ours, *cores, *flags, *files]
+
+
+def _with_slurm_profile(flags: list[str], profile: Path) -> list[str]:
+    """`--profile slurm` means the one that came with the package."""
+    found = list(flags)
+    for position, (before, flag) in enumerate(pairwise(["", *flags])):
+        if (before, flag) == ("--profile", "slurm"):
+            found[position] = str(profile)
+        elif flag == "--profile=slurm":
+            found[position] = f"--profile={profile}"
+    return found
 
 
 def _profile(folder: Path) -> dict[str, Any]:
@@ -75,7 +74,7 @@ def _profile(folder: Path) -> dict[str, Any]:
 def _studies_and_flags(words: list[str]) -> tuple[list[str], list[str]]:
     studies: list[str] = []
     flags: list[str] = []
-    for before, word in zip(["", *words], words, strict=False):
+    for before, word in pairwise(["", *words]):
         if word in ("--configfile", "--configfiles"):
             continue
         is_yaml = (

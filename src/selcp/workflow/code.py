@@ -109,7 +109,7 @@ class Piece:
             self._read_scope(self.node, content)
         else:
             _read(self.node, content)
-        if content.names & {"import_modules", "iter_modules"} and self.file.name == "__init__.py":
+        if "import_modules" in content.names and self.file.name == "__init__.py":
             content.files |= set(self.file.parent.glob("*.py"))
         if "PackageLoader" in content.names:
             content.files |= set(self.file.parent.glob("templates/*.*"))

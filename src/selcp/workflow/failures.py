@@ -1,10 +1,12 @@
 """Why a job failed when it could not say so itself: its exit status or signal."""
 
 import logging
-import re
 import signal
+import sys
+from subprocess import CalledProcessError
 
-_ENDING = re.compile(r"exit status (\d+)|died with <Signals\.\w+: (\d+)>")
+from snakemake_interface_logger_plugins.common import LogEvent
+
 _LIKELY_CAUSES = {
     signal.SIGKILL: "the system sends that when memory runs out, so try fewer --cores",
     signal.SIGTERM: "it was told to stop, as at a time limit; run the same command again",
@@ -14,17 +16,21 @@ _CRASH = "run the same command again, and please report it if it recurs"
 
 
 class Endings(logging.Handler):
-    """Snakemake gives a job's status only in the text of its log."""
+    """Snakemake logs a job's failure while it handles the exception that holds the status."""
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
         self.causes: list[str] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        if ending := _ENDING.search(record.getMessage()):
-            script = re.search(r"\.(\w+)\.py", record.getMessage()[: ending.start()][-200:])
-            status = int(ending[1]) if ending[1] else 128 + int(ending[2])
-            self.causes.append(f"{f'the step {script[1]}' if script else 'a job'} {_how(status)}")
+        error = sys.exception()
+        while error and not isinstance(error, CalledProcessError):
+            error = error.__context__
+        if getattr(record, "event", None) == LogEvent.JOB_ERROR and isinstance(
+            error, CalledProcessError
+        ):
+            status = error.returncode if error.returncode > 0 else 128 - error.returncode
+            self.causes.append(f"the step {vars(record)['rule_name']} {_how(status)}")
 
 
 def _how(status: int) -> str:

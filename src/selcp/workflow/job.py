@@ -3,6 +3,7 @@
 import errno
 import gc
 import json
+import signal
 import sys
 import time
 import traceback
@@ -84,6 +85,10 @@ class Job:
         """Where to write. The output appears under its own name once the whole job succeeds."""
         return self._commits.enter_context(atomically(Path(self._snakemake.output[name])))
 
+    def folder_of(self, name: str) -> Path:
+        """As `output`, for the whole folder that holds it. Until then the old one stays."""
+        return self._commits.enter_context(atomically(Path(self._snakemake.output[name]).parent))
+
     def parameters(self) -> dict[str, Any]:
         """The settings of this step and of every step that led to it."""
         found: dict[str, Any] = {}
@@ -116,6 +121,7 @@ def running(script_globals: dict[str, Any]) -> Iterator[Job]:
     """Runs a script's body. A failure is left as one line, which the run prints last."""
     snakemake, started = script_globals["snakemake"], time.monotonic()
     gc.freeze()  # searching the imports for garbage, again at exit, costs more than most steps
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so it tidies up
     log = Path(snakemake.log[0])
     deny_to_new_files(snakemake.params.step.denied)
     try:

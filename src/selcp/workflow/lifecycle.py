@@ -12,19 +12,18 @@ from typing import Any
 
 from selcp.errors import InputError
 from selcp.files.access import deny_to_new_files
+from selcp.files.streams import finish_printing
 from selcp.study.load import load_designs
 from selcp.workflow.failures import Endings
 from selcp.workflow.job import DISK_FULL, FAILURES
-from selcp.workflow.plan import RESULTS, Plan
+from selcp.workflow.plan import RESULTS
 from selcp.workflow.safekeeping import rescue
 from selcp.workflow.startup import starting_up
+from selcp.workflow.wiring import Plan
 
 _LOW_SPACE_BYTES = 100_000
 _STOPPED = "a job failed, and left no exit status; see the log, and run the command again"
 _STATUSES = Endings()
-SUCCEEDED, FAILED = "succeeded", "failed"
-WATCHERS: list[logging.Handler] = [_STATUSES]
-ENDINGS: list[str] = []
 OPENED: list[Plan] = []
 
 
@@ -70,22 +69,19 @@ def start(plan: Plan, workflow: Any) -> None:
         for output in job.output:
             rescue(Path(output), plan.studies[job.wildcards.study].folder)
     plan.tidy()
-    for watcher in WATCHERS:
-        logging.getLogger("snakemake.logging").addHandler(watcher)
+    logging.getLogger("snakemake.logging").addHandler(_STATUSES)
     # Snakemake hands this path to a shell unquoted, so an environment under "My Documents" fails.
     sys.executable = shlex.quote(sys.executable)
     atexit.register(_report_full_disk)
 
 
 def succeed(plan: Plan) -> None:
-    ENDINGS.append(SUCCEEDED)
     summaries = [study.folder / "summary.txt" for study in plan.studies.values()]
     texts = [path.read_text("utf-8") for path in summaries if path.exists()]
     _say_last("\n".join(text.rstrip() + "\n" for text in texts), sys.stdout)
 
 
 def fail() -> None:
-    ENDINGS.append(FAILED)
     stated = filter(None, (path.read_text("utf-8") for path in sorted(FAILURES.glob("*"))))
     causes = list(stated) or _STATUSES.causes or [_STOPPED]
     lines = [f"\nError: {cause}" for cause in dict.fromkeys(causes)]
@@ -100,4 +96,4 @@ def _report_full_disk() -> None:
 def _say_last(text: str, stream: Any) -> None:
     """At exit, because Snakemake has more to say after its handlers."""
     stream.reconfigure(errors="replace")
-    atexit.register(stream.write, text)
+    atexit.register(finish_printing, text, stream)

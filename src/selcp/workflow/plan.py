@@ -9,23 +9,21 @@ import hashlib
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from selcp.evaluation.tables.base import Table
 from selcp.evaluation.tables.registry import all_tables, tables_of
 from selcp.files.access import denied, deny
-from selcp.files.atomic import PARTIAL_PREFIX, atomically, remove, sha256_of
+from selcp.files.atomic import PARTIAL_PREFIX, remove, sha256_of
 from selcp.study.load import Design
 from selcp.study.schema import Study
 from selcp.workflow.code import classes_in, code_digest, versions
-from selcp.workflow.job import FAILURES, TABLE_PREFIX, Step
-from selcp.workflow.safekeeping import refuse_overwriting, was_written
+from selcp.workflow.job import Step
+from selcp.workflow.safekeeping import SAVED, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
-from selcp.workflow.table_steps import HELD_OUT, TableStep, table_files, table_path, table_steps
+from selcp.workflow.table_steps import HELD_OUT, TableStep, table_files, table_steps
 
 RESULTS = Path("results")
 _STEPS = [
@@ -41,7 +39,7 @@ _STEPS = [
 ]
 _ALWAYS = [
     *(f"{name}.parquet" for name in [*_STEPS, "tables/references"]),
-    *(".settings/size.ok", "predictor", "model", "figures", "report.html", "summary.txt"),
+    *(".settings/size.ok", "predictor", f"model/{SAVED}", "figures", "report.html", "summary.txt"),
 ]
 # Each with the studies that have it.
 _OPTIONAL: dict[str, Callable[["StudyPlan"], Any]] = {
@@ -79,16 +77,10 @@ class StudyPlan:
         settings = settings_of(study, name)
         shown = self.tables if name == "write_report" else []
         stamp = self._stamp("replicate" if name == "sweep" else name, settings, shown)
-        file = {"download": study.data.path, "clean": study.data.path}.get(name)
-        if file := (
-            getattr(study.split, "file", None) if name in ("sample_test", "compare") else file
-        ):
+        if file := _users_file(name, study):
             stamp["file"] = self._hash(file)  # a date can go backwards when a file is replaced
-        if name in (
-            "replicate",
-            "sweep",
-            "compare",
-        ):  # lets `tidy` judge batches that this run leaves out
+        if name in ("replicate", "sweep", "compare"):
+            # Lets `tidy` judge the batches that this run leaves out.
             stamp["cohort"] = _digest(self.steps["clean"].stamp)
         if name == "summarise_sweep":
             stamp["points"] = self.points
@@ -168,16 +160,20 @@ class StudyPlan:
             *self.comparison_batches,
         ]
 
+    def remove_partial_files(self) -> None:
+        """Those that a killed run left."""
+        for path in list(self.folder.rglob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*")):
+            remove(path)
+
     def tidy(self) -> None:
-        """Remove what a killed run left, and results that this study no longer makes."""
+        """Remove the results that this study no longer makes."""
         planned = set(self.targets)
-        leftovers = list(self.folder.rglob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*"))
         unplanned = [
             path
             for path in self._possible
             if path not in planned and was_written(path, self.folder)
         ]
-        for path in [*leftovers, *unplanned]:
+        for path in unplanned:
             remove(path)
         for path in self.folder.glob("*/batches/*-*.parquet"):
             is_batch = _BATCH.fullmatch(path.relative_to(self.folder).as_posix())
@@ -197,7 +193,7 @@ class StudyPlan:
     def outputs(self) -> list[Path]:
         """All that a run may write or remove."""
         fetched = [] if self.table == self.study.data.path else [self.table]
-        return [*self.targets, *fetched, *self._possible]
+        return [*self.targets, self.folder / "model", *fetched, *self._possible]
 
     @property
     def _possible(self) -> list[Path]:
@@ -216,121 +212,10 @@ class StudyPlan:
         )
 
 
-@dataclass(frozen=True)
-class TableRule:
-    """A rule's outputs are fixed, so a step has a rule for each set of tables that studies have."""
-
-    name: str
-    step: str
-    studies_pattern: str
-    outputs: dict[str, str]
-
-
-class Plan:
-    """The studies of a run, and input functions for the rules."""
-
-    def __init__(self, designs: list[Design], scripts: Path, workflow: Any) -> None:
-        self._workflow = workflow
-        self.studies = {design.study.name: StudyPlan(design, scripts) for design in designs}
-        refuse_overwriting(
-            (path for study in self.studies.values() for path in study.inputs),
-            (path for study in self.studies.values() for path in study.outputs),
-        )
-
-    @property
-    def names_pattern(self) -> str:
-        return "|".join(map(re.escape, self.studies))
-
-    @property
-    def targets(self) -> list[str]:
-        return [str(path) for study in self.studies.values() for path in study.targets]
-
-    @property
-    def table_rules(self) -> list[TableRule]:
-        steps: dict[str, dict[tuple[str, ...], list[str]]] = {}
-        for study, plan in self.studies.items():
-            for name, step in plan.table_steps.items():
-                tables = tuple(table.name for table in step.tables)
-                steps.setdefault(name, {}).setdefault(tables, []).append(study)
-        return [
-            TableRule(
-                step if number == 1 else f"{step}_{number}",
-                step,
-                "|".join(map(re.escape, studies)),
-                {key: str(RESULTS / "{study}" / path) for key, path in table_files(tables).items()},
-            )
-            for step, variants in steps.items()
-            for number, (tables, studies) in enumerate(variants.items(), 1)
-        ]
-
-    def table_inputs(self, step: str) -> Callable[[Any], dict[str, list[str]]]:
-        def for_job(wildcards: Any) -> dict[str, list[str]]:
-            study = self.studies[wildcards.study]
-            inputs = study.table_steps[step].inputs
-            return {name: [str(study.folder / path) for path in inputs[name]] for name in inputs}
-
-        return for_job
-
-    def tables(self, wildcards: Any) -> dict[str, str]:
-        """An input function for all of a study's tables."""
-        study = self.studies[wildcards.study]
-        return {
-            TABLE_PREFIX + table.name: str(study.folder / table_path(table.name))
-            for table in study.tables
-        }
-
-    def files(self, choose: Callable[[StudyPlan], Any]) -> Callable[[Any], list[str]]:
-        """An input function for the path, paths or None that `choose` picks for a job's study."""
-
-        def for_job(wildcards: Any) -> list[str]:
-            from snakemake.io import ancient
-
-            study = self.studies[wildcards.study]
-            chosen = choose(study) or []
-            paths = chosen if isinstance(chosen, list) else [chosen]
-            # A stamp holds the hash of a user's file, so its date must not count.
-            return [ancient(str(path)) if path in study.inputs else str(path) for path in paths]
-
-        return for_job
-
-    def stamp(self, name: str) -> Callable[[Any], str]:
-        def for_job(wildcards: Any) -> str:
-            path = self.studies[wildcards.study].stamp_path(name.format(**wildcards))
-            return str(self._stand_ins.get(path, path))
-
-        return for_job
-
-    @cached_property
-    def _stand_ins(self) -> dict[Path, Path]:
-        """Brings the stamps up to date. A run that only looks gets copies of those that would
-        change instead, and leaves the results alone. Only now does Snakemake say which it is.
-        """
-        workflow, stand_ins = self._workflow, {}
-        acts = workflow.execution_settings is not None and not workflow.dryrun
-        for study in self.studies.values() if workflow.is_main_process else ():
-            for path, text in study.stale_stamps().items():
-                stand_ins[path] = path if acts else Path(self._scratch.name, path)
-                with atomically(stand_ins[path]) as partial:
-                    partial.write_bytes(text)
-            if acts:
-                study.restrict()
-        workflow.iocache.clear()
-        return stand_ins
-
-    @cached_property
-    def _scratch(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(prefix="selcp-")
-
-    def optional(self, name: str) -> Callable[[Any], list[str]]:
-        return self.files(lambda study: study.optional(name))
-
-    def step(self, name: str) -> Callable[[Any], Step]:
-        return lambda wildcards: self.studies[wildcards.study].steps[name.format(**wildcards)]
-
-    def tidy(self) -> None:
-        remove(FAILURES)
-        for study in self.studies.values():
-            study.tidy()
+def _users_file(step: str, study: Study) -> Path | None:
+    if step in ("sample_test", "compare"):
+        return getattr(study.split, "file", None)
+    return study.data.path if step in ("download", "clean") else None
 
 
 def _as_text(stamp: dict[str, Any]) -> str:

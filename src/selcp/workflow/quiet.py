@@ -1,81 +1,122 @@
-"""Running Snakemake with its log in a file, and a progress bar in its place."""
+"""Running Snakemake with its log in a file, and a progress bar in its place.
+
+This module is a logger plugin: Snakemake sends its events to `LogHandler`.
+"""
 
 import logging
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, TextIO
+from collections.abc import Callable
+from typing import Any, ClassVar, TextIO
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+from snakemake_interface_logger_plugins.common import LogEvent
+from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
 
 from selcp.workflow import lifecycle
 from selcp.workflow.plan import RESULTS
 
 LOG = RESULTS / "run.log"
 MOST_LINES = 20
+_PLUGIN = "selcp"
 
 
-class _Progress(logging.Handler):
+class Progress:
+    """What has happened in a run, with a bar on the screen if that is a terminal."""
+
     def __init__(self, screen: TextIO) -> None:
-        super().__init__()
+        self.events: set[LogEvent] = set()
+        self.reader_has_left = False
         self._screen = screen
+        self._running: dict[int, str] = {}
         self._bar: Any = None
 
-    def emit(self, record: logging.LogRecord) -> None:
-        if str(getattr(record, "event", "")) != "progress":
-            return
-        if self._bar is None:
+    def note(self, event: LogEvent, details: dict[str, Any]) -> None:
+        self.events.add(event)
+        if event == LogEvent.RUN_INFO and self._screen.isatty():
             from tqdm import tqdm
 
-            layout = "{l_bar}{bar}| {n_fmt} of {total_fmt} steps, {elapsed}"
+            layout = "{percentage:3.0f}%|{bar:20}| {n_fmt} of {total_fmt} steps, {elapsed}{postfix}"
             self._bar = tqdm(
-                total=vars(record)["total"],
-                file=self._screen,
-                leave=False,
-                mininterval=0,
-                bar_format=layout,
+                total=details["stats"]["total"], file=self._screen, leave=False, bar_format=layout
             )
-        self._bar.update(vars(record)["done"] - self._bar.n)
+        if self._bar is None:
+            return
+        if event == LogEvent.JOB_INFO:
+            self._running[details["jobid"]] = details["rule_name"]
+        elif event == LogEvent.JOB_FINISHED:
+            self._running.pop(details["job_id"], None)
+        elif event == LogEvent.PROGRESS:
+            self._bar.n = details["done"]
+        self._bar.set_postfix_str(", ".join(dict.fromkeys(self._running.values())))
 
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-        super().close()
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Around Snakemake's `main`. If the workflow has no last word, the end of the log is shown."""
+class LogHandler(LogHandlerBase):
+    """It only listens, so Snakemake still writes its usual log. `--quiet` hides nothing from it."""
+
+    writes_to_stream = writes_to_file = has_formatter = needs_rulegraph = False
+    has_filter = True
+    progress: ClassVar[Progress]
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if getattr(record, "exception", None) == BrokenPipeError.__name__:
+            self.progress.reader_has_left = True
+        if (event := getattr(record, "event", None)) and not self.common_settings.dryrun:
+            self.progress.note(event, vars(record))
+
+
+def quietly(snakemake: Callable[[list[str]], None], arguments: list[str]) -> None:
+    """Runs Snakemake's `main`. If the workflow has no last word, the end of the log is shown."""
+    LoggerPluginRegistry().register_plugin(_PLUGIN, sys.modules[__name__])
     RESULTS.mkdir(exist_ok=True)
     # Private, since an error can quote a cell. Appended to, since another run may be writing.
     log = os.open(LOG, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600)
     os.write(log, f"\n== selcp run, {time.strftime('%Y-%m-%d %H:%M:%S')}\n".encode())
     start, stderr = os.fstat(log).st_size, 2
     with os.fdopen(os.dup(stderr), "w") as screen:
-        progress = _Progress(screen)
-        lifecycle.WATCHERS.extend([progress] * screen.isatty())
-        os.dup2(log, stderr)
-        explained = False
+        LogHandler.progress = progress = Progress(screen)
+        os.dup2(log, stderr)  # the jobs write there too
+        status: str | int | None = 1
         try:
-            yield
+            snakemake(_with_plugin(arguments))
         except SystemExit as ending:
-            explained = isinstance(ending.code, str)
+            status = ending.code
             raise
         finally:
             sys.stderr.flush()
             os.dup2(screen.fileno(), stderr)
             progress.close()
-            if lifecycle.FAILED in lifecycle.ENDINGS:
-                print(f"The run failed. Its log is in {LOG}.", file=sys.stderr)
-            elif not (explained or lifecycle.ENDINGS):
-                with LOG.open(encoding="utf-8", errors="replace") as text:
-                    text.seek(start)
-                    _end_with(text.readlines())
+            if not progress.reader_has_left:
+                _conclude(progress.events, status, start)
 
 
-def _end_with(lines: list[str]) -> None:
-    if idle := [line for line in lines if line.startswith("Nothing to be done")]:
-        print(idle[0], end="")
+def _with_plugin(arguments: list[str]) -> list[str]:
+    """Only the last `--logger` counts, so ours joins any that the user names."""
+    words = [
+        word
+        for argument in arguments
+        for word in (argument.split("=", 1) if argument.startswith("--logger=") else [argument])
+    ]
+    if "--logger" not in words:
+        return [f"--logger={_PLUGIN}", *words]
+    words.insert(words.index("--logger") + 1, _PLUGIN)
+    return words
+
+
+def _conclude(events: set[LogEvent], status: str | int | None, start: int) -> None:
+    if isinstance(status, str):  # Python prints it
+        return
+    if status and LogEvent.JOB_ERROR in events:
+        print(f"The run failed. Its log is in {LOG}.", file=sys.stderr)
+    elif status or LogEvent.WORKFLOW_STARTED not in events:
+        with LOG.open(encoding="utf-8", errors="replace") as text:
+            text.seek(start)
+            sys.stderr.writelines(text.readlines()[-MOST_LINES:])
+    elif LogEvent.RUN_INFO not in events:  # it comes with the first job
+        print("Nothing to be done: the results are up to date.")
         lifecycle.succeed(lifecycle.OPENED[-1])
-    else:
-        sys.stderr.writelines(lines[-MOST_LINES:])

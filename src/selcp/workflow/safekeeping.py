@@ -11,6 +11,8 @@ from selcp.files.manifest import keep_model
 
 WRITTEN = ".written"
 """Lists, in an output that is a folder, the files that its job put there."""
+SAVED = ".snakemake_timestamp"
+"""Snakemake dates a folder by this file. In `model/`, it is the output that stands for the rest."""
 
 
 def note_written(folder: Path) -> None:
@@ -48,8 +50,9 @@ def _is_ours(parquet: Path) -> bool:
 
 def rescue(output: Path, study: Path) -> None:
     """Keep the model that `output` holds, and set aside any file that no run wrote."""
-    ours = [WRITTEN, ".snakemake_timestamp"]
-    if output == study / "model":
+    ours = [WRITTEN, SAVED]
+    if output == study / "model" / SAVED:
+        output = output.parent
         with suppress(InputError):  # it is damaged, or of a later release
             ours += keep_model(output, study / "models")
     elif (output / WRITTEN).is_file():

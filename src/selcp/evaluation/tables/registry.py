@@ -2,12 +2,10 @@
 
 from functools import cache
 from graphlib import TopologicalSorter
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import TYPE_CHECKING
 
-from selcp.evaluation import tables
 from selcp.evaluation.tables.base import Table
+from selcp.registry import import_modules
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -16,8 +14,7 @@ if TYPE_CHECKING:
 @cache
 def all_tables() -> dict[str, Table]:
     """Each comes after those that it reads."""
-    for module in iter_modules(tables.__path__):
-        import_module(f"{tables.__name__}.{module.name}")
+    import_modules("selcp.evaluation.tables")
     found = {kind.name: kind() for kind in Table.__subclasses__()}
     order = TopologicalSorter({name: found[name].after for name in sorted(found)})
     return {name: found[name] for name in order.static_order()}
