@@ -32,27 +32,34 @@ CENSORING: dict[str, Censoring] = {
 WEIGHTED = [name for name in CENSORING if name != "informative"]
 
 
-def draw(name: str, seed: int) -> tuple[Cohort, Floats]:
+def draw(name: str, seed: int, count: int = PATIENTS) -> tuple[Cohort, Floats]:
     """The cohort as observed, and each true time of the event: infinite if another came first."""
     rng = np.random.default_rng([seed, 13])
-    x, z, frailty = rng.normal(size=(3, PATIENTS))
+    x, z, frailty = rng.normal(size=(3, count))
     event = rng.exponential(2 * np.exp(-x - 0.3 * z**2 - 0.7 * frailty))
     event = np.ceil(4 * event) / 4 if name == "tied" else event
-    other = (
-        rng.exponential(2 * np.exp(-0.5 * z)) if name == "competing" else np.full(PATIENTS, np.inf)
-    )
+    other = rng.exponential(2 * np.exp(-0.5 * z)) if name == "competing" else np.full(count, np.inf)
     ends = np.array([event, other, CENSORING[name](rng, x, frailty)])
     y = follow_up(ends.min(axis=0), np.array([1, 2, 0])[ends.argmin(axis=0)])
     layout = Layout(None, ["x", "z"], ["x", "z"], {}, TimeToEvent.of(y, HORIZON))
-    return Cohort(layout, np.arange(1, PATIENTS + 1), {"x": x, "z": z}, y), np.where(
+    return Cohort(layout, np.arange(1, count + 1), {"x": x, "z": z}, y), np.where(
         event < other, event, np.inf
     )
+
+
+def without_censoring(cohort: Cohort, mistake: str) -> Cohort:
+    """Two classes, by a `mistake`: it `drops` the unknown, or `clears` them."""
+    labels, layout = (
+        cohort.labels,
+        replace(cohort.layout, outcome=Classes(cohort.outcome.classes, [1])),
+    )
+    cohort = replace(cohort, layout=layout, outcomes=np.maximum(labels, 0))
+    return cohort.take((labels >= 0) | (mistake == "clears"))
 
 
 def censored_checks(
     name: str, changes: dict[str, Any], repeats: int, mistake: str | None = None
 ) -> list[Check]:
-    """A `mistake` makes two classes of the cohort: it `drops` the unknown, or `clears` them."""
     data = {"path": "simulated", "outcome": "y", "event": "event"}
     data |= {} if mistake else {"time": "t", "horizon": HORIZON}
     study = parse({"name": "simulated", "data": data, "selection": {"value": 0.5}} | changes)
@@ -60,12 +67,7 @@ def censored_checks(
     for seed in range(repeats):
         cohort = draw(name, 2 * seed)[0]
         if mistake:
-            labels, layout = (
-                cohort.labels,
-                replace(cohort.layout, outcome=Classes(cohort.outcome.classes, [1])),
-            )
-            cohort = replace(cohort, layout=layout, outcomes=np.maximum(labels, 0))
-            cohort = cohort.take((labels >= 0) | (mistake == "clears"))
+            cohort = without_censoring(cohort, mistake)
         model, (new, time) = fit(study, cohort, seed).model, draw(name, 2 * seed + 1)
         new = replace(new, layout=model.layout, outcomes=np.full(PATIENTS, np.nan))
         answered = model.answer(model.scorer.score(new), np.ones(PATIENTS, dtype=bool))

@@ -156,27 +156,3 @@ def pac_checks(numeric: bool, delta: float | None, repeats: int) -> list[Check]:
         f"calibration sets that under-cover, {'numeric' if numeric else 'classes'}, delta {delta}"
     )
     return [Check(name, failures / repeats, binom.std(repeats, 0.1) / repeats, 0.0, 0.1)]
-
-
-def call_checks(scenario: str, rate: float, repeats: int) -> list[Check]:
-    changes = {
-        "calls": {"rule_in": rate, "rule_out": rate},
-        "conformal": {"methods": ["selective"]},
-    }
-    false_shares, made = defaultdict(list), defaultdict(int)
-    for answered in simulate(scenario, study_for(scenario, False, changes), repeats):
-        is_event = answered.cohort.is_event
-        for kind, wrong in (("rule_in", ~is_event), ("rule_out", is_event)):
-            called = answered.calls == kind
-            false_shares[kind].append((called & wrong).sum() / max(1, called.sum()))
-            made[kind] += called.sum()
-    return [
-        Check(
-            f"{scenario}: false discovery rate of {made[kind] / repeats:.1f} {kind} calls a batch",
-            float(np.mean(shares)),
-            float(np.std(shares, ddof=1) / np.sqrt(repeats)),
-            0.0,
-            rate,
-        )
-        for kind, shares in false_shares.items()
-    ]

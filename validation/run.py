@@ -8,8 +8,9 @@ from functools import partial
 from operator import call
 
 import numpy as np
+from calls import TRUTHS, call_checks, fitted_call_checks, observed_cutoffs
 from censored import CENSORING, WEIGHTED, censored_checks
-from checks import ALPHA, Check, call_checks, coverage_checks, pac_checks
+from checks import ALPHA, Check, coverage_checks, pac_checks
 from cohorts import SCENARIOS
 from pooled import comparison_interval_checks, coverage_interval_checks
 from threadpoolctl import threadpool_limits
@@ -98,10 +99,13 @@ def promises() -> list[partial[list[Check]]]:
         *(partial(coverage_checks, *case, REPEATS) for case in cases),
         *(partial(pac_checks, numeric, 0.1, REPEATS) for numeric in (False, True)),
         *(
-            partial(call_checks, scenario, rate, REPEATS)
-            for scenario in SCENARIOS
-            for rate in (0.1, 0.3)
+            partial(call_checks, name, size, REPEATS)
+            for name in TRUTHS
+            for size in (200, 1000, 5000)
         ),
+        *(partial(fitted_call_checks, name, {}, few) for name in WEIGHTED),
+        partial(fitted_call_checks, "light", {"split": {"test": 2, "folds": 5}}, few),
+        partial(fitted_call_checks, "informative", worst_case, few),
     ]
 
 
@@ -114,6 +118,9 @@ def controls() -> list[tuple[str, Check]]:
 
     def lowest(checks: list[Check]) -> Check:
         return min(checks, key=lambda check: check.measured)
+
+    def highest(checks: list[Check]) -> Check:
+        return max(checks, key=lambda check: check.measured)
 
     few = max(20, REPEATS // 5)
     split = {"conformal": {"methods": ["split"]}}
@@ -133,6 +140,14 @@ def controls() -> list[tuple[str, Check]]:
         ),
         ("weights under informative censoring", lowest(censored_checks("informative", {}, few))),
         ("intervals of Monte Carlo error alone", lowest(coverage_interval_checks(few // 2, False))),
+        (
+            "the observed cut-off",
+            highest(call_checks("calibrated", 1000, REPEATS, observed_cutoffs)),
+        ),
+        (
+            "calls with censored patients dropped",
+            highest(fitted_call_checks("heavy", {}, few, "drops")),
+        ),
         ("T_(k) for top k", selected("falling noise", True, one_of_two)),
         ("always the full set", replace(full, highest=honest.highest)),
         ("the usual rank, held to delta", pac_checks(True, None, REPEATS)[0]),

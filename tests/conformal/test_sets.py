@@ -7,7 +7,7 @@ from helpers import batch, calibration, intervals, sets
 from hypothesis import given
 from hypothesis import strategies as st
 
-from selcp import Threshold, TopK, TopShare, make_calls
+from selcp import Threshold, TopK, TopShare
 from selcp.conformal.scores import class_scores
 from selcp.numerics.logits import log_of
 
@@ -129,36 +129,3 @@ def test_prediction_confidence_and_credibility():
     assert answer.prediction.tolist() == [1, 1]  # the second is a tie, won by the lower score
     np.testing.assert_allclose(answer.credibility, [0.8, 0.8])
     np.testing.assert_allclose(answer.confidence, [0.7, 0.2])
-
-
-def test_calls_follow_benjamini_hochberg_on_the_stated_p_values():
-    from statsmodels.stats.multitest import multipletests
-
-    rng = np.random.default_rng(4)
-    known, new = rng.normal(size=500).round(1), rng.normal(size=200).round(1)
-    is_event = rng.logistic(size=500) < 4 * known
-    p_in = [(1 + np.sum(~is_event & (known >= t))) / 501 for t in new]
-    p_out = [(1 + np.sum(is_event & (known <= t))) / 501 for t in new]
-    calls = make_calls(known, is_event, new, rule_in=0.05, rule_out=0.03)
-    assert set(calls) == {"rule_in", "rule_out", "review"}
-    np.testing.assert_array_equal(calls == "rule_in", multipletests(p_in, 0.05, "fdr_bh")[0])
-    np.testing.assert_array_equal(calls == "rule_out", multipletests(p_out, 0.03, "fdr_bh")[0])
-
-
-def test_a_patient_who_earns_both_calls_is_reviewed():
-    known = np.arange(1000.0)
-    calls = make_calls(known, known >= 500, np.arange(0, 1000, 5), rule_in=0.3, rule_out=0.3)
-    assert (calls[0], calls[100], calls[-1]) == ("rule_out", "review", "rule_in")
-
-
-@pytest.mark.parametrize("rates", [{"rule_out": 0.05}, {"rule_out": 0.1}, {"rule_in": 0.96}])
-def test_a_rate_that_one_call_for_everyone_would_meet_is_refused(rates):
-    known = np.arange(1000.0)
-    with pytest.raises(ValueError, match="everyone would meet"):
-        make_calls(known, known >= 950, known, **rates)
-
-
-@pytest.mark.parametrize(("is_event", "rate"), [(["ill", "well"], 0.1), ([1, 2], 0.1), ([0, 1], 5)])
-def test_calls_refuse_outcomes_or_rates_that_they_would_misread(is_event, rate):
-    with pytest.raises(ValueError, match=r"True or False|between 0 and 1"):
-        make_calls([0.1, 0.9], is_event, [0.5], rule_in=rate)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import batch, calibration, compare
@@ -37,14 +39,17 @@ def test_both_bounds_equal_refitting(count, digits, slope, weighted):
 
 
 @pytest.mark.parametrize("weights", [None, np.array([1.0, 3.0])])
-def test_a_patients_probability_comes_from_their_own_side(weights):
+@pytest.mark.parametrize("rule_knows_more", [False, True])
+def test_the_sides_are_kept_apart_only_where_the_rule_knows_more(weights, rule_knows_more):
     rng = np.random.default_rng(0)
     risk, own = rng.random(80).round(2), np.array([0.3, 0.7])
     known = calibration(risk, labels=(rng.random(80) < risk) * 1)
+    known = replace(known, risk=rng.random(80)) if rule_knows_more else known
+    sides = [known.risk >= 0.5, known.risk < 0.5] if rule_knows_more else [risk >= 0] * 2
     scores = class_scores(log_of(np.column_stack([1 - own, own])))
     ranking = compare(known, batch([0.9, 0.1]), scores, events=[1], label_weights=weights)
     found = probabilities(ranking, own)
-    for j, side in enumerate([risk >= 0.5, risk < 0.5]):
+    for j, side in enumerate(sides):
         bounds = np.array(refitted(risk[side], known.outcomes[side], own[j], np.ones(side.sum())))
         low, high = bounds if weights is None else 3 * bounds / (3 * bounds + 1 - bounds)
         assert [values[j] for values in found.values()] == pytest.approx(

@@ -1,8 +1,9 @@
 """A short, seeded run of `make validate`."""
 
 import pytest
+from calls import call_checks, fitted_call_checks, observed_cutoffs
 from censored import censored_checks
-from checks import call_checks, coverage_checks
+from checks import coverage_checks
 
 REPEATS = 60
 WITHIN = {"subgroups": ["site"], "conformal": {"within_subgroups": True}}
@@ -32,8 +33,15 @@ def test_every_promise_holds(scenario, numeric, changes):
     assert [str(check) for check in checks if check.too_low or check.too_high] == []
 
 
-def test_calls_hold_their_rate():
-    assert [check.too_high for check in call_checks("growing noise", 0.3, REPEATS)] == [False] * 2
+@pytest.mark.parametrize("truth", ["calibrated", "flat just past the rate", "tied"])
+def test_calls_hold_their_rate_and_the_observed_cutoff_does_not(truth):
+    assert not any(check.too_high for check in call_checks(truth, 1000, 300))
+    assert all(check.too_high for check in call_checks(truth, 1000, 300, observed_cutoffs))
+
+
+def test_calls_hold_their_rate_under_censoring_unless_the_censored_are_dropped():
+    assert not any(check.too_high for check in fitted_call_checks("heavy", {}, 25))
+    assert any(check.too_high for check in fitted_call_checks("heavy", {}, 25, "drops"))
 
 
 @pytest.mark.parametrize(

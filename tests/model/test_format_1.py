@@ -19,7 +19,7 @@ def patients_of(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_model_keeps_its_method_p_values_and_sets(tmp_path, name):
     main(["predict", str(FIXTURES / name), str(patients_of(name)), "-o", str(tmp_path / "out.csv")])
-    expected = pd.read_csv(FIXTURES / f"{name}.csv").drop(columns=["note"], errors="ignore")
+    expected = pd.read_csv(FIXTURES / f"{name}.csv").drop(columns=["note", "call"], errors="ignore")
     found = pd.read_csv(tmp_path / "out.csv")[expected.columns]
     if name == "by_class":  # several labels are no longer called a prediction
         expected.loc[expected["size"] != 1, ["prediction", "confidence"]] = np.nan

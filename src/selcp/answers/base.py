@@ -82,7 +82,7 @@ class AnswerKind:
         """By score. `y` is given where it is known, and only to be given a p-value."""
         raise NotImplementedError
 
-    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
+    def further_columns(self, ranking: Ranking) -> dict[str, Array]:
         """What each patient is told besides, whatever the method."""
         return {}
 

@@ -57,6 +57,8 @@ class CensoredSets(SetAnswers):
         else:
             model, weights = self._fit_censoring(known)
             extra["weight"], fitted = weights[chosen], {"censoring": asdict(model)}
+            covariates = {name: column[chosen] for name, column in _covariates(known).items()}
+            extra["horizon_weight"] = model.at_horizon(covariates)
         if (baseline := known.baseline_hazard) is not None:
             hazard = known.scores["log_hazard"][chosen]
             extra["time_score"] = time_scores(

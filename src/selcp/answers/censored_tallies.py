@@ -34,7 +34,7 @@ def tallies(
 
 
 def hits(counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
-    """Calls have no weights, and nor do patients whose follow-up can't be modelled."""
+    """Patients whose follow-up can't be modelled have no weights."""
     plain = (counts["weight"] == 0) & (counts["unknown"] == 0)
     effective = counts["weight"] ** 2 / counts["weight_squared"]
     return (

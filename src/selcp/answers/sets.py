@@ -51,7 +51,7 @@ class SetAnswers(AnswerKind):
     def answer(self, method: Method, ranking: Ranking, y: Array | None) -> dict[str, Sets]:
         return method.sets_by_score(ranking)
 
-    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
+    def further_columns(self, ranking: Ranking) -> dict[str, Array]:
         return probabilities(ranking, self.own_risk(ranking.scores))
 
     def _label_counts(self, size: Array) -> Array:

@@ -1,11 +1,20 @@
-"""Rule-in and rule-out calls with a controlled false discovery rate (Jin and Candès)."""
+"""Ruling patients in or out, by two fixed cut-offs on the risk."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selcp.conformal.pvalues import p_values
+from selcp.conformal.cutoffs import Candidates
+from selcp.conformal.policy import Calls
+from selcp.conformal.references import References
 from selcp.errors import InputError
-from selcp.numerics.arrays import Array, Floats, Mask, without_nan
+from selcp.numerics.arrays import Array, Floats, Ints, Mask, without_nan
+
+CALLS = ["review", "rule_in", "rule_out"]
+_DIRECTIONS = {"rule_in": -1, "rule_out": 1}
 
 
 def make_calls(
@@ -15,16 +24,24 @@ def make_calls(
     *,
     rule_in: float | None = None,
     rule_out: float | None = None,
+    confidence: float = 0.9,
 ) -> Array:
-    """`rule_in`, `rule_out` or `review` for each risk, at the given false discovery rates."""
+    """`rule_in`, `rule_out` or `review` for each risk, by cut-offs from the calibration patients.
+
+    With that `confidence`, at most the share `rule_in` of the patients who are ruled in have no
+    event, and at most the share `rule_out` of those ruled out have one. A patient's call does not
+    depend on the others in `risk`.
+    """
     known, new = without_nan(calibration_risk, "calibration risks"), without_nan(risk, "risks")
     if np.shape(is_event) != known.shape or not set(np.ravel(is_event).tolist()) <= {0, 1}:
         raise InputError("is_event needs True or False for each risk, as in `y == event`")
-    if not all(rate is None or 0 < rate < 1 for rate in (rule_in, rule_out)):
-        raise InputError("rule_in and rule_out must lie between 0 and 1")
-    events = np.asarray(is_event, dtype=bool)
+    if not all(share is None or 1e-6 <= share < 1 for share in (rule_in, rule_out, confidence)):
+        raise InputError("rule_in, rule_out and confidence must lie between 0 and 1")
+    events, ones = np.asarray(is_event, dtype=bool).ravel(), np.ones(known.size)
     check_rates(events, rule_in, rule_out)
-    return calls_for(known, events, ~events, new, rule_in=rule_in, rule_out=rule_out)
+    rates = Calls.model_construct(rule_in=rule_in, rule_out=rule_out, confidence=confidence)
+    cutoffs = Cutoffs.fit(rates, known.ravel(), events, ~events, ones, ones)
+    return np.asarray(np.array(CALLS, dtype=object)[cutoffs.calls(new)])
 
 
 def check_rates(is_event: Mask, rule_in: float | None, rule_out: float | None) -> None:
@@ -38,28 +55,58 @@ def check_rates(is_event: Mask, rule_in: float | None, rule_out: float | None) -
             )
 
 
-def calls_for(
-    known: Floats,
-    events: Mask,
-    others: Mask,
-    new: Floats,
-    rule_in: float | None,
-    rule_out: float | None,
-) -> Array:
-    """A reference who is in neither `events` nor `others` counts against both calls."""
-    # Patients for whom the call would be right count in the denominator alone.
-    p_in = p_values(np.where(events, -np.inf, known), new)
-    p_out = p_values(np.where(others, -np.inf, -known), -new)
-    contested = _discoveries(p_in, rule_in) & _discoveries(p_out, rule_out)
-    calls = np.full(len(new), "review", dtype=object)
-    calls[_discoveries(np.where(contested, 1.0, p_in), rule_in)] = "rule_in"
-    calls[_discoveries(np.where(contested, 1.0, p_out), rule_out)] = "rule_out"
-    return calls
+@dataclass(frozen=True)
+class Cutoffs:
+    """By call. `risk_sign` is -1 if a low score means high risk."""
 
+    rates: Calls
+    candidates: dict[str, Candidates]
+    risk_sign: int
 
-def _discoveries(p: Floats, rate: float | None) -> Mask:
-    if rate is None or not len(p):
-        return np.zeros(len(p), dtype=bool)
-    from scipy.stats import false_discovery_control  # slow to import, and calls are optional
+    @classmethod
+    def fit(
+        cls,
+        rates: Calls,
+        risk: Floats,
+        has_event: Mask,
+        has_none: Mask,
+        weights: Floats,
+        horizon_weights: Floats,
+        risk_sign: int = 1,
+    ) -> Self:
+        """A patient who is in neither mask, and has a weight, counts against both calls."""
+        # Ruling in is wrong for those who reach the horizon, whom censoring hides most often.
+        errors = {"rule_in": (~has_event, horizon_weights), "rule_out": (~has_none, None)}
+        candidates = {
+            call: Candidates.of(risk, risk_sign * _DIRECTIONS[call], is_wrong, weights, cap)
+            for call, (is_wrong, cap) in errors.items()
+            if call in rates.by_call
+        }
+        return cls(rates, candidates, risk_sign)
 
-    return np.asarray(false_discovery_control(p) <= rate * (1 + 1e-12))
+    @classmethod
+    def of(cls, rates: Calls, known: References, events: list[int], risk_sign: int) -> Self:
+        has_event = np.isin(known.outcomes, events)
+        has_none = ~has_event & (known.outcomes >= 0)
+        at_horizon = known.extra.get("horizon_weight", known.weights)
+        return cls.fit(rates, known.risk, has_event, has_none, known.weights, at_horizon, risk_sign)
+
+    @cached_property
+    def values(self) -> dict[str, float]:
+        """NaN where nobody can be called."""
+        return {
+            call: self.candidates[call].cutoff(rate, 1 - self.rates.confidence)
+            for call, rate in self.rates.by_call.items()
+        }
+
+    def direction(self, call: str) -> int:
+        """1 if the call is for risks at or below its cut-off, and -1 if at or above."""
+        return self.risk_sign * _DIRECTIONS[call]
+
+    def calls(self, risk: Floats) -> Ints:
+        """Positions in `CALLS`. A risk beyond both cut-offs is reviewed."""
+        codes = np.zeros(np.shape(risk), dtype=np.int64)
+        for call, cutoff in self.values.items():
+            beyond = self.direction(call) * risk <= self.direction(call) * cutoff
+            codes += CALLS.index(call) * beyond
+        return codes % len(CALLS)

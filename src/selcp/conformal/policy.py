@@ -46,13 +46,23 @@ class Conformal(Block):
 
 
 class Calls(Block):
+    """The largest share of each call that may be wrong, and the confidence that it is no more."""
+
     rule_in: Rate | None = None
     rule_out: Rate | None = None
+    confidence: Rate = 0.9
+
+    @property
+    def by_call(self) -> dict[str, float]:
+        rates = {"rule_in": self.rule_in, "rule_out": self.rule_out}
+        return {call: rate for call, rate in rates.items() if rate}
 
     @model_validator(mode="after")
     def _some_call(self) -> Self:
-        if not (self.rule_in or self.rule_out):
-            raise ValueError("needs a false discovery rate for rule_in, rule_out or both")
+        if not self.by_call:
+            raise ValueError(
+                "needs the share of calls that may be wrong, for rule_in, rule_out or both"
+            )
         return self
 
 

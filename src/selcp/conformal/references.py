@@ -31,8 +31,9 @@ class References:
     """One entry for each calibration patient.
 
     `values` hold, by score, the scores of their true outcomes. `extra` holds what only some kinds
-    of outcome or rule have: the model's `probability` of the event, a `weight`, a `priority`, and
-    `score_if_<label>` where the label is unknown. `fitted` is what the weights came from.
+    of outcome or rule have: the model's `probability` of the event, a `weight`, the
+    `horizon_weight` that they would have at the horizon, a `priority`, and `score_if_<label>` where
+    the label is unknown. `fitted` is what the weights came from.
     """
 
     risk: Floats
@@ -55,6 +56,16 @@ class References:
     def usable(self) -> Mask:
         """A patient of no weight still helps to place a rule's boundary, but is no reference."""
         return self.weights > 0
+
+    @cached_property
+    def risk_follows_probability(self) -> bool:
+        """Whether the risk is only the model's probability, on any scale or rounding."""
+        if not len(self):
+            return False
+        order = np.argsort(self.extra["probability"], kind="stable")
+        rises, steps = np.diff(self.extra["probability"][order]) > 0, np.diff(self.risk[order])
+        moves = np.abs(steps) > 1e-7 * max(1.0, np.abs(self.risk).max())  # beyond rounding
+        return bool(rises[moves].all() and len(set(np.sign(steps[moves]))) < 2)
 
     def take(self, chosen: Mask) -> "References":
         values, extra = (

@@ -38,10 +38,15 @@ class VennAbers(NamedTuple):
 
 
 def probabilities(ranking: Ranking, own: Floats) -> dict[str, Floats]:
-    """The chance of the event, calibrated from the model's `own`."""
+    """The chance of the event, calibrated from the model's `own`.
+
+    A curve for each side would run backwards at the threshold, so the sides are kept apart only
+    where the rule knows something that the model does not.
+    """
     bounds, only_bounded = np.full((2, len(own)), np.nan), np.zeros(len(own), dtype=bool)
     if "probability" in ranking.references.extra:
-        for group in ranking.groups(by_side=True):
+        knows_more = ranking.policy.rule.columns or not ranking.references.risk_follows_probability
+        for group in ranking.groups(by_side=bool(knows_more)):
             curves, has_unknown = ranking.table("Venn-Abers", group, partial(_curves, ranking))
             bounds[:, group.members] = curves.bounds(own[group.members])
             only_bounded[group.members] = has_unknown

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from selcp.evaluation.tallying import KEYS
+from selcp.evaluation.tallying import CALLS, KEYS
 from selcp.numerics.intervals import wilson
 from selcp.numerics.uncertainty import pooled_ratio
 from selcp.outcomes.base import Outcome
@@ -41,6 +41,8 @@ def pooled_table(
         ],
         columns=["replicates", "coverage", "coverage_se", "fcr"],
     )
+    # A replicate that makes no call would count as faultless.
+    table["fcr"] = table["fcr"].mask(totals["method"] == CALLS[0])
     tests, share = pd.Series(outcome.answers.hits(totals)[2], dtype=float), table["coverage"]
     patients = tests / table["replicates"] / share_tested
     # A few replicates can agree by chance, so their own error has a binomial floor.

@@ -11,6 +11,7 @@ import pandas as pd
 from selcp import limits
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
+from selcp.conformal.calls import CALLS as KINDS
 from selcp.files.parquet import codes_of
 from selcp.model.answers import CohortAnswers, Key
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
@@ -67,7 +68,7 @@ class PatientTallies:
     side_names: tuple[str, ...]
     keys: list[Key]
     values: dict[str, Array]
-    calls: dict[str, tuple[int, int]]
+    calls: dict[str, list[float]]
 
     @classmethod
     def from_answers(cls, answered: CohortAnswers, cohort: Cohort) -> "PatientTallies":
@@ -85,9 +86,12 @@ class PatientTallies:
                 np.tile(cohort.outcomes[positions], len(answered.answers)),
                 ranking.needed,
             ),
-            {}
-            if answered.calls is None
-            else _call_counts(answered.calls[counted], cohort, positions),
+            _call_tallies(
+                None if answered.calls is None else answered.calls[counted],
+                results,
+                cohort,
+                positions,
+            ),
         )
 
     @classmethod
@@ -118,7 +122,12 @@ class PatientTallies:
             cohort.outcome.answers.tallies(
                 _stacked(list(results.values()), slice(None)), y, needed
             ),
-            _call_counts(part["call"].to_numpy(), cohort, positions) if "call" in part else {},
+            _call_tallies(
+                codes_of(part["call"], KINDS) if "call" in part else None,
+                results[key],
+                cohort,
+                positions,
+            ),
         )
 
     def counts(self, ways: list[Breakdown], tallies: list[Floats] | None = None) -> pd.DataFrame:
@@ -148,7 +157,7 @@ class PatientTallies:
             totals = np.bincount(slots.ravel(), stacked, prod(shape)).reshape(shape)
             sums += [totals[:, chosen, :-1].sum(axis=1) for chosen in sides.values()]
         counts = np.concatenate(sums, axis=1).reshape(width, -1).T
-        return np.vstack([counts, *([*made, *[0] * (width - 2)] for made in self.calls.values())])
+        return np.vstack([counts, *self.calls.values()])
 
     def _groupings(
         self, ways: list[Breakdown]
@@ -170,11 +179,21 @@ def _stacked(results: list[dict[str, Array]], rows: Mask | slice) -> dict[str, A
     return {name: np.array([own[name] for own in results])[:, rows].ravel() for name in results[0]}
 
 
-def _call_counts(calls: Array, cohort: Cohort, positions: Ints) -> dict[str, tuple[int, int]]:
-    """A call is right only if the outcome is known."""
-    is_event = cohort.is_event[positions]
+def _call_tallies(
+    calls: Ints | None, results: dict[str, Array], cohort: Cohort, positions: Ints
+) -> dict[str, list[float]]:
+    """A call is tallied as an answer of one label. `results` begin with these patients'."""
+    if calls is None:
+        return {}
+    is_event, found = cohort.is_event[positions], {}
     is_right = {"rule_in": is_event, "rule_out": ~is_event & (cohort.labels[positions] >= 0)}
-    return {
-        kind: (np.sum(calls == kind), np.sum((calls == kind) & right))
-        for kind, right in is_right.items()
-    }
+    for kind, right in is_right.items():
+        made = np.flatnonzero(calls == KINDS.index(kind))
+        as_answers = {name: column[made] for name, column in results.items()} | {
+            "size": np.ones(len(made)),
+            "covered": right[made],
+            "cleared": np.full(len(made), kind == "rule_out"),
+        }
+        tallies = cohort.outcome.answers.tallies(as_answers, cohort.outcomes[positions[made]], 0)
+        found[kind] = [float(values.sum()) for values in tallies.values()]
+    return found

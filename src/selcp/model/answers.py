@@ -9,10 +9,11 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.answers import Answer, Coded
+from selcp.conformal.calls import CALLS
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.rules import Sides
 from selcp.model.scorer import ScoredCohort
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 Key = tuple[str, str]
 """A method and a score."""
@@ -22,8 +23,8 @@ Key = tuple[str, str]
 class CohortAnswers:
     """`patients` are the `rows` that got an answer, and the later fields follow them.
 
-    `left_out` has the other rows, by reason. `weights` are ones, unless censored
-    patients are measured.
+    `left_out` has the other rows, by reason, and `calls` are positions in `CALLS`.
+    `weights` are ones, unless censored patients are measured.
     """
 
     patients: ScoredCohort
@@ -33,7 +34,7 @@ class CohortAnswers:
     doubtful: Mask
     ranking: Ranking
     answers: dict[Key, Answer]
-    calls: Array | None
+    calls: Ints | None
     weights: Floats
 
     @property
@@ -50,9 +51,7 @@ class CohortAnswers:
 
     @cached_property
     def further(self) -> dict[str, Array]:
-        found = (
-            self.cohort.outcome.answers.further_columns(self.ranking, self.patients) | self._tallied
-        )
+        found = self.cohort.outcome.answers.further_columns(self.ranking) | self._tallied
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
     def columns(self, key: Key | None = None) -> dict[str, Any]:
@@ -68,7 +67,9 @@ class CohortAnswers:
             # A copy, since the answer is read-only and the caller's table is not.
             columns[name] = _decoded(column) if isinstance(column, Coded) else column.copy()
         columns |= self.further
-        return columns | ({} if self.calls is None else {"call": self.calls})
+        return columns | (
+            {} if self.calls is None else {"call": _decoded(Coded(CALLS, self.calls))}
+        )
 
     def frame(self, key: Key | None = None, *, named: bool = True) -> pd.DataFrame:
         method, score = key or self.ranking.policy.conformal.answer

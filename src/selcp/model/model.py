@@ -1,6 +1,6 @@
 """The one Model, which answers test patients, replicates, new patients and the estimators."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from selcp.cohort.cohort import Layout
-from selcp.conformal.calls import calls_for
+from selcp.conformal.calls import CALLS, Cutoffs
 from selcp.conformal.methods import methods_of, own_method
 from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Ranking
@@ -17,7 +17,7 @@ from selcp.conformal.rules import Rule
 from selcp.density.kde import ClassDensities
 from selcp.model.answers import CohortAnswers
 from selcp.model.scorer import ScoredCohort, Scorer
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.draws import distinct, uniform
 
 EVERYONE = slice(None)
@@ -68,6 +68,12 @@ class Model:
         return [*self.policy.strata, *self.policy.rule.columns]
 
     @cached_property
+    def cutoffs(self) -> Cutoffs | None:
+        if not (rates := self.policy.calls):
+            return None
+        return Cutoffs.of(rates, self.references, self.layout.outcome.events, self.policy.risk_sign)
+
+    @cached_property
     def _tables(self) -> dict[Hashable, Any]:
         """What every batch shares, while no batch can move the rule's boundary."""
         return {}
@@ -113,7 +119,7 @@ class Model:
             for method in methods_of(self.policy.conformal)
             for score, answer in self.layout.outcome.answers.answer(method, ranking, known).items()
         }
-        calls = self._calls(patients.risk, counted, doubtful)
+        calls = self._calls(patients.risk, doubtful)
         return CohortAnswers(
             patients,
             rows,
@@ -127,19 +133,30 @@ class Model:
         )
 
     def selects(self, patients: ScoredCohort, batch_size: int = 0) -> Floats:
-        """1 for the selected, 0 for the rest, and NaN where a missing value would decide.
+        """1 for the selected, 0 for the rest, and NaN where a missing value would decide."""
+        selected = np.full(len(patients.risk), np.nan)
+        for rows, ranking in self._in_batches(patients, batch_size):
+            selected[rows] = ranking.sides.selected
+        return selected
 
-        A rule that ranks a batch gets the patients in batches of about that size.
-        """
+    def probability(self, patients: ScoredCohort, batch_size: int = 0) -> Floats:
+        """The calibrated chance of the event, which patients are told; NaN where there is none."""
+        found = np.full(len(patients.risk), np.nan)
+        for rows, ranking in self._in_batches(patients, batch_size):
+            found[rows] = self.layout.outcome.answers.further_columns(ranking).get(
+                "probability", np.nan
+            )
+        return found
+
+    def _in_batches(self, patients: ScoredCohort, size: int) -> Iterator[tuple[Mask, Ranking]]:
+        """Those whom the rule can decide. One that ranks a batch gets batches of about `size`."""
         count, rule = len(patients.risk), self.policy.rule
-        batches = max(1, round(count / (batch_size or count))) if rule.basis == "batch" else 1
+        batches = max(1, round(count / (size or count))) if rule.basis == "batch" else 1
         batch = np.random.default_rng(self.policy.seed).permutation(count) % min(batches, 1000)
         if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
             batch[np.isnan(priority)] = -1
-        selected = np.full(count, np.nan)
         for number in np.unique(batch[batch >= 0]):
-            selected[batch == number] = self.rank(patients.take(batch == number)).sides.selected
-        return selected
+            yield batch == number, self.rank(patients.take(batch == number))
 
     def only_its_answer(self) -> Self:
         """With its first method and score alone."""
@@ -152,18 +169,7 @@ class Model:
             bag=self.bag if own_method(conformal).rescores else None,
         )
 
-    def _calls(self, risk: Floats, counted: Mask, doubtful: Mask) -> Array | None:
-        if not (rates := self.policy.calls):
+    def _calls(self, risk: Floats, doubtful: Mask) -> Ints | None:
+        if self.cutoffs is None:
             return None
-        sign, called = self.policy.risk_sign, counted & ~doubtful
-        calls = np.where(counted, "review", "repeated_patient").astype(object)
-        is_event = np.isin(self.references.outcomes, self.layout.outcome.events)
-        calls[called] = calls_for(
-            sign * self.references.risk,
-            is_event,
-            ~is_event & (self.references.outcomes >= 0),
-            sign * risk[called],
-            rates.rule_in,
-            rates.rule_out,
-        )
-        return calls
+        return np.where(doubtful, CALLS.index("review"), self.cutoffs.calls(risk))

@@ -1,0 +1,71 @@
+"""The cut-offs of the calls, the evidence behind them, and how they fare among other patients."""
+
+import numpy as np
+import pandas as pd
+
+from selcp.conformal.calls import Cutoffs
+from selcp.evaluation.tables.calls import CallCurves, CallsMade
+from selcp.evaluation.tallying import CALLS
+from selcp.limits import FEWEST_SHOWN
+from selcp.numerics.intervals import wilson
+
+MOST_POINTS = 100
+
+
+def calls_table(cutoffs: Cutoffs | None, coverage: pd.DataFrame) -> pd.DataFrame:
+    """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
+    if cutoffs is None:
+        return pd.DataFrame(columns=list(CallsMade.columns))
+    rates, rows = cutoffs.rates, []
+    for call, rate in rates.by_call.items():
+        about = {
+            "call": call,
+            "rate": rate,
+            "confidence": rates.confidence,
+            "cutoff": cutoffs.values[call],
+            "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
+            "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - rates.confidence),
+        }
+        rows.append(about | calls_made(coverage, call))
+    return pd.DataFrame(rows, columns=list(CallsMade.columns))
+
+
+def calls_made(coverage: pd.DataFrame, call: str) -> dict[str, float]:
+    """From a coverage table, pooled or not. Under censoring, `wrong` is weighted."""
+    patients = coverage.loc[coverage["group"] == "all", "n"].iloc[0]
+    made = coverage[(coverage["method"] == CALLS[0]) & (coverage["group"] == call)].iloc[0]
+    return {
+        "n": patients,
+        "n_called": made["n"],
+        "n_wrong": made["n"] - made["covered"] - made.get("unknown", 0),
+        "called": made["n"] / patients if patients else np.nan,
+        "wrong": 1 - made["coverage"],
+        "ci_low": 1 - made["ci_high"],
+        "ci_high": 1 - made["ci_low"],
+    }
+
+
+def call_curves(cutoffs: Cutoffs | None) -> pd.DataFrame:
+    """Among the calibration patients. Each point adds enough of them to show no single one."""
+    parts = []
+    for call, found in cutoffs.candidates.items() if cutoffs else ():
+        total = found.called[-1] if len(found.called) else 0
+        step, points, shown = max(FEWEST_SHOWN, total / MOST_POINTS), [], 0.0
+        while (point := np.searchsorted(found.called, shown + step)) < len(found.called):
+            points.append(point)
+            shown = found.called[point]
+        size = found.size[points]
+        wrong = found.wrong[points] / np.where(size > 0, size, np.nan)
+        values = [
+            call,
+            found.risks[points],
+            found.called[points] / total,
+            wrong,
+            *wilson(wrong, size),
+        ]
+        parts.append(pd.DataFrame(dict(zip(CallCurves.columns, values, strict=True))))
+    return (
+        pd.concat(parts, ignore_index=True)
+        if parts
+        else pd.DataFrame(columns=list(CallCurves.columns))
+    )

@@ -1,0 +1,38 @@
+"""The calls in words."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Any
+
+from selcp.report.formats import count, level, percent
+
+
+def call_name(call: str) -> str:
+    return call.replace("_", " ").capitalize()
+
+
+def cutoff_text(row: dict[str, Any]) -> str:
+    """To three digits, rounded so that the printed cut-off calls nobody more than the exact one."""
+    is_below = row["calls_risks"] == "at or below"
+    digits = Context(3, ROUND_FLOOR if is_below else ROUND_CEILING)
+    value = digits.create_decimal(Decimal(repr(float(row["cutoff"]))))
+    return f"{value.normalize():f} or {'less' if is_below else 'more'}"
+
+
+def call_sentence(row: dict[str, Any], whom: str = "test patients") -> str:
+    """Of one row of the table `calls`."""
+    name, rate = call_name(row["call"]), level(row["rate"])
+    if math.isnan(row["cutoff"]):
+        hint = "No useful rate can be certified either."
+        if not math.isnan(row["tightest_rate"]):
+            hint = f"The tightest rate that could be certified is {level(row['tightest_rate'])}."
+        return f"{name}: nobody can be called with at most {rate} wrong. {hint}"
+    start = f"{name} at a risk of {cutoff_text(row)}, certified for at most {rate} wrong."
+    if not row["n"]:
+        return start
+    share = percent(row["called"], 0)
+    made = f"It called {count(row['n_called'])} of {count(row['n'])} {whom} ({share})"
+    if math.isnan(row["wrong"]):
+        return f"{start} {made}."
+    interval = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}"
+    return f"{start} {made}, and {percent(row['wrong'])} of those calls were wrong ({interval})."
