@@ -4,8 +4,8 @@ data:
   outcome: NSP
   labels: {1: normal, 2: suspect, 3: pathologic}
   event: [suspect, pathologic]
-  # Not CLASS or its indicators, which give the outcome away.
+  # Not CLASS or its indicators, which give the outcome away, nor Width, which is Max - Min.
   features:
-    [LB, AC, FM, UC, ASTV, MSTV, ALTV, MLTV, DL, DS, DP, Width, Min, Max, Nmax, Nzeros, Mode, Mean,
+    [LB, AC, FM, UC, ASTV, MSTV, ALTV, MLTV, DL, DS, DP, Min, Max, Nmax, Nzeros, Mode, Mean,
      Median, Variance, Tendency]
 replicates: {count: 1000}

@@ -42,7 +42,7 @@ def test_a_label_is_unknown_only_if_follow_up_ended_first(tmp_path):
 
 def test_dates_and_a_third_status_read_as_a_time_and_a_competing_column(tmp_path):
     expected = timed(tmp_path, data={"competing": {"died": ["true"]}})[1]
-    start = pd.Timestamp("2020-01-13") + pd.to_timedelta(np.arange(900), "D")
+    start = pd.Timestamp("2005-01-13") + pd.to_timedelta(np.arange(900), "D")
     frame = FRAME.assign(
         seen=start.strftime("%d/%m/%Y"),
         left=start + pd.to_timedelta(FRAME["days"], "D"),

@@ -16,7 +16,8 @@ from selcp.cohort.ids import (
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.grid import TOO_MANY_CELLS
-from selcp.files.measurements import refuse_missing_codes, refuse_stray
+from selcp.files.measurements import refuse_stray
+from selcp.files.placeholders import refuse_missing_codes
 from selcp.files.table import Measured, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.names import find, fold, listing, suggestion
@@ -48,7 +49,7 @@ def clean(
     if data.id:
         refuse_rounded_ids(table, data.id)
         ids = table.ids(data.id)
-        reasons.add_missing(ids == "", data.id, "id")
+        reasons.add_missing(ids == "", data.id, "missing id")
     features = _features(table, data, roles, split)
     inputs = sorted(_one_name_each(table, [*features, *roles.predictors, *roles.numbers]), key=fold)
     values, measured = {}, {}

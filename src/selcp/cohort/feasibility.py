@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from selcp.cohort.cohort import Cohort
+from selcp.cohort.redundancy import redundant_features
 from selcp.conformal.calls import check_rates
 from selcp.conformal.methods import METHODS
 from selcp.errors import InputError
+from selcp.learners.regression import Regression
+from selcp.names import listing
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -19,6 +22,8 @@ def check_cohort(study: "Study", cohort: Cohort) -> None:
     levels = cohort.layout.levels
     terms = sum(len(levels[name]) - 1 if name in levels else 1 for name in cohort.layout.features)
     study.model.check_size(len(cohort), study.pca.components if study.pca else terms)
+    if isinstance(study.model, Regression) and not study.pca:
+        _refuse_redundant_features(cohort)
     if name := study.assumed_probability:
         low, high = cohort[name].min(), cohort[name].max()
         if low < 0 or high > 1:
@@ -36,3 +41,15 @@ def check_cohort(study: "Study", cohort: Cohort) -> None:
                 )
     if study.calls:
         check_rates(cohort.is_event, study.calls.rule_in, study.calls.rule_out)
+
+
+def _refuse_redundant_features(cohort: Cohort) -> None:
+    """The penalty would share one effect between them, and give each a narrow interval."""
+    layout = cohort.layout
+    found = redundant_features({name: cohort[name] for name in layout.features}, layout.levels)
+    if found:
+        pairs = [f"{name!r} follows from {listing(others)}" for name, others in found.items()]
+        raise InputError(
+            f"the feature {'; '.join(pairs[:5])}, so a regression can't tell their effects apart; "
+            f"leave {listing(found)} out of data.features"
+        )

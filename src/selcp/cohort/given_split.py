@@ -9,8 +9,8 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, REST, TEST, Cohort
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
-from selcp.files.measurements import refuse_placeholder_dates
 from selcp.files.options import Reading
+from selcp.files.placeholders import refuse_placeholder_dates
 from selcp.files.read import read_table
 from selcp.files.table import Table
 from selcp.names import find, fold, suggestion

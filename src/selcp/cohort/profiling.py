@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 from selcp import limits
 from selcp.cohort.cohort import OWN_COLUMNS
 from selcp.cohort.ids import TRAIT, looks_like_id, names_patients, singles_out_patients
-from selcp.files.measurements import missing_codes
+from selcp.files.placeholders import missing_codes
 from selcp.files.table import Table, UnreadableColumn
 from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.outcomes.base import OutcomeColumn

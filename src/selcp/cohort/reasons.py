@@ -21,11 +21,11 @@ class Reasons:
         self.text[rows & self.usable] = reason
         self.usable &= ~rows
 
-    def add_missing(self, rows: Mask, name: str, called: str | None = None) -> None:
+    def add_missing(self, rows: Mask, name: str, reason: str | None = None) -> None:
         """A spreadsheet's error goes under its own name, since its formula can be mended."""
         table, rows = self._table, rows & self.usable
         texts = table.cells[table.column(name)][rows]
         # In a text file, these two are how programs write a plain gap.
         is_gap = texts.isin(["#N/A", "#NULL!"] if table.delimiter else [])
         errors = (texts + f" in {name}").where(texts.isin(EXCEL_ERRORS) & ~is_gap)
-        self.add(rows, errors.fillna(f"missing {called or name}").tolist())
+        self.add(rows, errors.fillna(reason or f"missing {name}").tolist())

@@ -17,12 +17,12 @@ from selcp.estimators.sets import SetEstimator
 from selcp.learners.cox import Cox
 from selcp.numerics.arrays import Array, Floats, without_nan
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.follow_up import follow_up
+from selcp.outcomes.follow_up import follow_up, with_ties
 from selcp.outcomes.time_to_event import TimeToEvent
 from selcp.survival.hazards import fit_hazards
 
 
-def _as_follow_up(y: Any) -> Array:
+def _as_follow_up(y: Any, horizon: float) -> Array:
     fields: tuple[str, ...] = getattr(getattr(y, "dtype", None), "names", None) or ()
     if fields == ("time", "status"):
         fields = fields[::-1]
@@ -34,7 +34,7 @@ def _as_follow_up(y: Any) -> Array:
     time = without_nan(y[fields[1]], "times")
     if not ((time >= 0) & np.isfinite(time)).all():
         raise InputError("the times must be finite, and not negative")
-    return follow_up(time, y[fields[0]].astype(np.int64))
+    return follow_up(with_ties(time, horizon), y[fields[0]].astype(np.int64))
 
 
 class CoxRegression(BaseEstimator):
@@ -45,7 +45,7 @@ class CoxRegression(BaseEstimator):
         self.penalty = penalty
 
     def fit(self, X: Any, y: Any) -> Self:
-        X, y = validate_data(self, X, dtype=np.float64), _as_follow_up(y)
+        X, y = validate_data(self, X, dtype=np.float64), _as_follow_up(y, self.horizon)
         if len(X) != len(y):
             raise InputError(f"X has {len(X)} rows, but y has {len(y)}")
         self.scaler_ = StandardScaler().fit(X)
@@ -116,7 +116,7 @@ class SelectiveSurvival(SetEstimator):
     def _outcomes(self, y: ArrayLike) -> Array:
         if not 0 < self.horizon < np.inf:
             raise InputError("horizon must be a positive time")
-        TimeToEvent.of(checked := _as_follow_up(y), self.horizon)
+        TimeToEvent.of(checked := _as_follow_up(y, self.horizon), self.horizon)
         return checked
 
     def _outcome(self, needs_risk: bool) -> Outcome:

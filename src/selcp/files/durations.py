@@ -6,7 +6,8 @@ import numpy as np
 
 from selcp.errors import InputError
 from selcp.files.dates import Moments
-from selcp.files.measurements import refuse_missing_codes, refuse_placeholder_dates, refuse_stray
+from selcp.files.measurements import refuse_stray
+from selcp.files.placeholders import refuse_missing_codes, refuse_placeholder_dates
 from selcp.files.table import Table
 from selcp.numerics.arrays import Floats, Mask
 

@@ -12,7 +12,7 @@ from selcp.cohort.copies import suspect_copies
 from selcp.cohort.intake import Intake
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
-from selcp.files.measurements import missing_codes
+from selcp.files.placeholders import missing_codes
 from selcp.files.table import Table
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import About
@@ -94,7 +94,7 @@ def read_labelled(
     )
     for gap in gaps:
         is_outcome = gap.column == data.outcome
-        reasons.add(gap.rows, _PENDING_REASON if is_outcome else f"missing {gap.called}")
+        reasons.add(gap.rows, _PENDING_REASON if is_outcome else gap.reason)
     if not reasons.usable.any():
         why, count = [*Counter(reasons.text).most_common(1), ("no rows", 0)][0]
         raise InputError(f"no row has both an outcome and usable inputs ({count:,} for: {why})")

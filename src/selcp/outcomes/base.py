@@ -24,11 +24,11 @@ OUTCOMES: dict[str, type["Outcome"]] = {}
 
 
 class Gap(NamedTuple):
-    """The rows that lack a `column` of the outcome, and what that column is `called`."""
+    """The rows in which a `column` of the outcome can't be used, and why."""
 
     rows: Mask
     column: str
-    called: str
+    reason: str = "missing outcome"
 
 
 class OutcomeColumn(NamedTuple):

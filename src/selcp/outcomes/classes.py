@@ -76,7 +76,7 @@ class Classes(Outcome):
             raise InputError("data.event lists every class; leave at least one out")
         recode = np.full(len(levels) + 1, -1)
         recode[list(name_of)] = [classes.index(name) for name in name_of.values()]
-        gap = Gap(codes < 0, data.outcome, "outcome")
+        gap = Gap(codes < 0, data.outcome)
         return OutcomeColumn(cls(classes, events), recode[codes], [gap])
 
     def read_again(self, table: "Table", data: ClassKeys, usable: Mask) -> tuple[Array, list[Gap]]:
@@ -90,7 +90,7 @@ class Classes(Outcome):
                     "outcome is pending"
                 )
             recode[code] = self.classes.index(known)
-        return recode[codes], [Gap(codes < 0, data.outcome, "outcome")]
+        return recode[codes], [Gap(codes < 0, data.outcome)]
 
     def shown(self, labels: Array) -> Any:
         import pandas as pd

@@ -94,7 +94,7 @@ def read_follow_up(
 ) -> tuple[Array, list[Gap]]:
     """A study must have each value that it names. A later file need not."""
     status = _status(table, data, usable, in_study)
-    gaps = [Gap(status < 0, data.outcome, "outcome")]
+    gaps = [Gap(status < 0, data.outcome)]
     for column, values in data.competing.items():
         codes, levels = table.categories(column)
         for value in values if in_study else ():
@@ -104,7 +104,7 @@ def read_follow_up(
                     f"{suggestion(value, levels)}"
                 )
         ended = np.isin(codes, [code for code, level in enumerate(levels) if find(level, values)])
-        gaps.append(Gap((status == CENSORED) & (codes < 0), column, column))
+        gaps.append(Gap((status == CENSORED) & (codes < 0), column, f"missing {column}"))
         status = np.where((status == CENSORED) & ended, COMPETING, status)
     _refuse_intervals(table, data, usable, status)
     time, more = _time(table, data, usable, status)
@@ -165,10 +165,11 @@ def _time(table: "Table", data: TimeKeys, usable: Mask, status: Ints) -> tuple[F
     known = usable & (status >= 0)
     time, lacks_end = read_durations(table, start, ends, data.date_format, known)
     _refuse_lost_status(table, data, known, np.isnan(time), lacks_end)
-    gaps = [Gap(lacks_end, ends[0], " and ".join(ends))]
+    gaps = [Gap(lacks_end, ends[0], f"missing {' and '.join(ends)}")]
     if start:
-        gaps.append(Gap(np.isnan(time), start, start))
-    gaps.append(Gap(time < 0, ends[0], "time: it is negative"))
+        gaps.append(Gap(np.isnan(time), start, f"missing {start}"))
+    reason = f"negative time in {' or '.join(ends)}"
+    gaps.append(Gap(time < 0, ends[0], f"{reason}, before {start}" if start else reason))
     return with_ties(time, data.horizon), gaps
 
 

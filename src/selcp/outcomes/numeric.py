@@ -61,12 +61,13 @@ class Numeric(Outcome):
         return OutcomeColumn(outcome, *outcome.read_again(table, data, usable))
 
     def read_again(self, table: "Table", data: Data, usable: Mask) -> tuple[Array, list[Gap]]:
-        from selcp.files.measurements import refuse_missing_codes, refuse_stray
+        from selcp.files.measurements import refuse_stray
+        from selcp.files.placeholders import refuse_missing_codes
 
         values, stray = table.numbers(data.outcome)
         refuse_stray(table, data.outcome, stray & usable)
         refuse_missing_codes(table, data.outcome, values[usable])
-        return values, [Gap(np.isnan(values), data.outcome, "outcome")]
+        return values, [Gap(np.isnan(values), data.outcome)]
 
     def groups(self, y: Array) -> tuple[list[str], Ints]:
         return ["median or below", "above the median"], (y > np.nanmedian(y)).astype(np.int64)
