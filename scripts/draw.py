@@ -2,7 +2,7 @@ from itertools import chain
 
 from selcp.cohort.cohort import Layout
 from selcp.report.coverage import Coverage
-from selcp.report.figures import comparisons, replicated, risk_model, style
+from selcp.report.figures import comparisons, regression, replicated, risk_model, style
 from selcp.workflow.job import Job, running
 from selcp.workflow.safekeeping import note_written
 
@@ -13,6 +13,13 @@ def maps(job: Job, coverage: Coverage) -> style.Drawings:
         from selcp.workflow.fitted import read_fitted
 
         yield from regions.draw_all(job.study, read_fitted(job), coverage)
+
+
+def of_regression(job: Job) -> style.Drawings:
+    if job.has_table("effects"):
+        yield from regression.of_effects(job.table("effects"))
+    if job.has_table("schoenfeld"):
+        yield from regression.of_residuals(job.table("schoenfeld"))
 
 
 with running(globals()) as job:
@@ -40,6 +47,7 @@ with running(globals()) as job:
                 note * bool(study.drawn_parts.folds or sweeps_folds),
             ),
             maps(job, coverage),
+            of_regression(job),
             risk_model.of_curves(job.table("risk_curves"), words),
             risk_model.over_time(job.table("incidence"), words),
         ),

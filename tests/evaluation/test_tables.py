@@ -13,6 +13,7 @@ from selcp.evaluation.comparison import compare, comparison_table
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.description import baseline_table
 from selcp.evaluation.performance import ValidationSet, threshold_table
+from selcp.evaluation.regression import FittedRegression
 from selcp.evaluation.replicates import fit_replicate, group_sizes, held_out_predictions, replicate
 from selcp.model.training import fit
 
@@ -25,7 +26,9 @@ FRAME, UNPENALISED = (
 def table_and_rows(folder, frame=FRAME, **blocks):
     study, cohort, _ = study_on(frame, folder, **blocks)
     fitted = fit(study, cohort, 0)
-    table = coefficients(study, fitted.scored, fitted.split.train).set_index("term")
+    table = coefficients(FittedRegression.of(study, fitted.scored, fitted.split.train)).set_index(
+        "term"
+    )
     return table, frame[fitted.split.train], fitted
 
 

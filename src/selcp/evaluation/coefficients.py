@@ -1,19 +1,13 @@
 """Odds ratios, hazard ratios or differences, on the columns' own scales."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from selcp.cohort.privacy import rare_levels
 from selcp.evaluation.regression import FittedRegression
-from selcp.model.scorer import ScoredCohort
 from selcp.model.terms import Term
-from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.arrays import Floats
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
 
 BY_OTHERS = "separation by others"
 _NOTES = {
@@ -26,9 +20,8 @@ _NUMBERS = ["coefficient", "ratio", "ci_low", "ci_high"]
 _TEXT = ["outcome", "measure", "against", "note", "interval", "feature", "fault"]
 
 
-def coefficients(study: "Study", scored: ScoredCohort, train: Mask) -> pd.DataFrame:
-    """Of the separate risk if there is one, or else of a linear model; otherwise empty."""
-    fit = FittedRegression.of(study, scored, train)
+def coefficients(fit: FittedRegression) -> pd.DataFrame:
+    """Empty for a model that is not linear."""
     parts = [_estimated(fit, position) for position in range(len(fit.formulas))]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     table = table.assign(interval=_interval(fit))
@@ -56,7 +49,7 @@ def _estimated(fit: FittedRegression, position: int) -> pd.DataFrame:
         rows.loc[others, "fault"] = BY_OTHERS
     rows["note"] = rows["fault"].map(_NOTES).fillna(rows["note"])
     rows["penalty"] = fit.penalties[position] if fit.penalties else np.nan
-    return rows[rows["is_shown"] & (is_term | formula.has_intercept)]
+    return rows[rows["is_shown"] & (is_term | (formula.baseline is None))]
 
 
 def _separating(fit: FittedRegression, position: int) -> list[str]:

@@ -10,6 +10,7 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.rules import Rule, Threshold
 from selcp.metrics import Estimate
+from selcp.metrics.smoothing import histogram
 from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Array, Floats, Mask
 
@@ -78,6 +79,8 @@ def curves(validation: ValidationSet) -> pd.DataFrame:
     found: dict[str, Iterable[Array]] = {"roc": measures.roc_curve(prediction, truth)}
     if validation.is_probability or not validation.cohort.outcome.classes:
         found["calibration"] = measures.calibration_curve(prediction, truth)
+        edges, counts = histogram(prediction)
+        found["histogram"] = edges, np.append(counts, 0)[: len(edges)]
     if validation.is_probability:
         for name, risk in {
             "net benefit": prediction,

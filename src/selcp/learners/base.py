@@ -25,14 +25,21 @@ _MAIN_FILE = "predictor.json"
 class Formula(NamedTuple):
     """A linear predictor of `outcome`: its intercept, then a coefficient for each input.
 
-    They are the logarithms of a kind of `ratio`, if it names one.
+    They are the logarithms of a kind of `ratio`, if it names one. A Cox model's intercept only
+    centres it on the patient whose cumulative hazard on `time_grid` is the `baseline`.
     """
 
     outcome: str
     ratio: str | None
     coefficients: Floats
-    # A Cox model's only centres it on the patient of its baseline hazard.
-    has_intercept: bool = True
+    is_event: bool = True
+    baseline: Floats | None = None
+
+    @property
+    def scale(self) -> str:
+        if self.baseline is not None:
+            return "log relative hazard"
+        return "log odds" if self.ratio else "prediction"
 
 
 class Design(Block):

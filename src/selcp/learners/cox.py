@@ -64,11 +64,17 @@ class Cox(Predictor):
     penalties: list[float] = field(default_factory=list)
 
     def formulas(self, outcome: Outcome) -> list[Formula]:
-        fits = list(zip(CAUSE_NAMES, self.hazards.centres, self.hazards.coefficients, strict=False))
-        ratio = "cause-specific hazard ratio" if len(fits) > 1 else "hazard ratio"
+        hazards = self.hazards
+        ratio = "cause-specific hazard ratio" if len(hazards.centres) > 1 else "hazard ratio"
         return [
-            Formula(name, ratio, np.array([-centre, *found]), has_intercept=False)
-            for name, centre, found in fits
+            Formula(
+                CAUSE_NAMES[cause],
+                ratio,
+                np.array([-centre, *hazards.coefficients[cause]]),
+                is_event=cause == 0,
+                baseline=np.array(hazards.baselines[cause]),
+            )
+            for cause, centre in enumerate(hazards.centres)
         ]
 
     @property

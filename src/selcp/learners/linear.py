@@ -57,12 +57,17 @@ class Linear(Predictor):
     def formulas(self, outcome: Outcome) -> list[Formula]:
         table = np.array(self.coefficients).T
         if len(table) == 1:
-            return [Formula("", None, table[0])]
+            return [Formula("", None, table[0], is_event=False)]
         reference, names = reference_class(outcome), outcome.classes
         return [
-            Formula(f"{name} against {names[reference]}", "odds ratio", row - table[reference])
-            for name, row in zip(names, table, strict=True)
-            if name != names[reference]
+            Formula(
+                f"{name} against {names[reference]}",
+                "odds ratio",
+                table[label] - table[reference],
+                is_event=label in outcome.events,
+            )
+            for label, name in enumerate(names)
+            if label != reference
         ]
 
     @property

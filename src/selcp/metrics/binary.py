@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from selcp.metrics import accuracy, calibration
+from selcp.metrics import accuracy, calibration, sample_size
 from selcp.metrics.discrimination import auroc, roc_points
 from selcp.metrics.estimate import (
     Curve,
@@ -16,6 +16,8 @@ from selcp.metrics.estimate import (
 from selcp.metrics.labels import Labels
 from selcp.metrics.thresholds import at_each, benefit, decisions, share_of
 from selcp.numerics.arrays import Floats, Mask
+
+SKILL = "AUROC"
 
 
 def measures(risk: Floats, is_event: Mask, is_probability: bool) -> dict[str, Estimate]:
@@ -53,6 +55,13 @@ def net_benefit(risk: Floats, is_event: Mask, thresholds: Floats) -> Floats:
         for group in (risk, risk[is_event])
     )
     return benefit(flagged, true, thresholds)
+
+
+def patients_needed(parameters: int, skill: float, is_event: Mask) -> sample_size.Needs:
+    """To develop a model of that `SKILL` on patients like these."""
+    prevalence = sample_size.share_of_some(int(is_event.sum()), len(is_event))
+    r2 = sample_size.r2_of_classes(skill, prevalence)
+    return sample_size.for_two_classes(parameters, r2, prevalence)
 
 
 def of_probabilities(risk: Floats, labels: Labels, for_curves: Labels) -> dict[str, Measured]:

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from selcp.metrics import sample_size
 from selcp.metrics.accuracy import brier
 from selcp.metrics.binary import of_probabilities
 from selcp.metrics.calibration import smooth_curve
@@ -27,6 +28,8 @@ from selcp.metrics.thresholds import NO_SHARE, Share, at_each, benefit, decision
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.intervals import effective_size
 from selcp.survival.curves import CENSORED, EVENT, UNKNOWN, cumulative_incidence, labels_at
+
+SKILL = "AUROC"
 
 
 def measures(risk: Floats, follow_up: FollowUp, is_probability: bool) -> dict[str, Estimate]:
@@ -70,6 +73,16 @@ def net_benefit(risk: Floats, follow_up: FollowUp, thresholds: Floats) -> Floats
         flagged[index], true[index] = len(theirs), _events_but_for_censoring(theirs)
     count = len(risk) or np.nan
     return benefit(flagged / count, true / count, thresholds)
+
+
+def patients_needed(parameters: int, skill: float, follow_up: FollowUp) -> sample_size.Needs:
+    """A Cox model learns from the events of all follow-up, past the horizon too."""
+    time, status, count = follow_up.time, follow_up.status, len(follow_up)
+    observed = cumulative_incidence(time, status, min(follow_up.horizon, time.max())).risk
+    risk = sample_size.share_of_some(float(observed) * count, count)
+    event_share = sample_size.share_of_some(int((status == EVENT).sum()), count)
+    r2 = sample_size.r2_of_time(skill, event_share, risk)
+    return sample_size.for_time(parameters, r2, event_share, risk)
 
 
 def _events_but_for_censoring(labels: Ints) -> float:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from selcp.metrics import sample_size
 from selcp.metrics.estimate import (
     NO_CURVE,
     UNMEASURED,
@@ -25,6 +26,8 @@ from selcp.metrics.estimate import (
 from selcp.metrics.smoothing import basis, curve_points
 from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.intervals import Z
+
+SKILL = "R²"
 
 
 def measures(
@@ -68,6 +71,11 @@ def at_thresholds(
 
 def net_benefit(predicted: Floats, observed: Floats, thresholds: Floats) -> Floats:
     return np.full(len(thresholds), np.nan)
+
+
+def patients_needed(parameters: int, skill: float, observed: Floats) -> sample_size.Needs:
+    """Without the criterion for the mean, which depends on where the outcome's scale has its 0."""
+    return sample_size.for_number(parameters, skill)
 
 
 def _measured(predicted: Floats, observed: Floats) -> dict[str, Measured]:

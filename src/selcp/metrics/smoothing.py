@@ -1,13 +1,15 @@
-"""The columns, and the span, of a smooth calibration curve."""
+"""The columns, and the span, of a smooth calibration curve; and the histogram beneath it."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats
+from selcp.limits import FEWEST_SHOWN
+from selcp.numerics.arrays import Floats, Ints
 from selcp.numerics.splines import FEWEST_BEYOND_A_KNOT, knots_for, spline_terms
 
 CURVE_POINTS = 100
+MOST_BARS = 25
 # The patients, or the events, that it takes to afford three, four and five knots.
 ENOUGH_FOR_KNOTS = (20, 100, 1000)
 
@@ -31,3 +33,20 @@ def curve_points(values: Floats) -> Floats:
     outer = max(0.01, (FEWEST_BEYOND_A_KNOT - 1) / (len(values) - 1))
     low, high = np.quantile(values, [outer, 1 - outer])
     return np.linspace(low, high, CURVE_POINTS if low < high else 0)
+
+
+def histogram(values: Floats) -> tuple[Floats, Ints]:
+    """The edges of bars across the curve's span, and the patients in each.
+
+    The outer bars also hold those beyond, and a bar of very few patients is joined to the next.
+    """
+    if not len(span := curve_points(values)):
+        return np.empty(0), np.empty(0, dtype=np.int64)
+    bars = int(np.clip(np.sqrt(len(values)), 2, MOST_BARS))
+    edges = np.linspace(span[0], span[-1], bars + 1)
+    below = np.append(0, np.searchsorted(np.sort(values), edges[1:-1]))
+    kept = [0]
+    for position in range(1, bars):
+        if min(below[position] - below[kept[-1]], len(values) - below[position]) >= FEWEST_SHOWN:
+            kept.append(position)
+    return edges[[*kept, bars]], np.diff(below[kept], append=len(values))

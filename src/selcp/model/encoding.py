@@ -93,8 +93,8 @@ class Encoder:
         for name, knots in self.knots.items():
             (line,), values = plain[name]
             bends = spline_terms(values[0], knots).T
-            primes = ["'" * (bend + 1) for bend in range(len(bends))]
-            yield [Term(line.name + prime, "bend", name, name) for prime in primes], bends
+            numbers = range(1, len(bends) + 1)
+            yield [Term(line.name + "'" * n, "bend", name, name, bend=n) for n in numbers], bends
         for first, second in self.interactions:
             others, other_values = plain[second]
             for term, values in zip(*plain[first], strict=True):

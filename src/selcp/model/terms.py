@@ -12,13 +12,17 @@ from selcp.numerics.arrays import Array, Mask
 
 
 class Term(NamedTuple):
-    """The terms of a `feature` are tested together. A product has no `column`, but `factors`."""
+    """The terms of a `feature` are tested together. A spline's bends count from 1.
+
+    A product has no `column`, but `factors`.
+    """
 
     name: str
     form: Literal["number", "level", "missing", "bend", "product"]
     feature: str
     column: str = ""
     level: str = ""
+    bend: int = 0
     factors: tuple["Term", ...] = ()
 
     def times(self, other: "Term") -> "Term":

@@ -80,3 +80,14 @@ def spline_terms(values: Floats, knots: Sequence[float]) -> Floats:
     for index, knot in enumerate(knots[:-2]):
         terms[:, index] = cube(knot) - tail * (last - knot)
     return terms
+
+
+def spline_formula(bend: int, count: int) -> str:
+    """A column of `spline_terms`, counted from 1, written out in x and the `count` knots."""
+    own, before, last = f"k{bend}", f"k{count - 1}", f"k{count}"
+    return (
+        f"(max(x - {own}, 0)^3"
+        f" - max(x - {before}, 0)^3 * ({last} - {own}) / ({last} - {before})"
+        f" + max(x - {last}, 0)^3 * ({before} - {own}) / ({last} - {before})"
+        f") / ({last} - k1)^2"
+    )

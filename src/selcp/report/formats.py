@@ -31,7 +31,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def count(value: float) -> str:
-    return f"{value:,.0f}"
+    return "∞" if value == math.inf else f"{value:,.0f}"
 
 
 def counted(value: float, noun: str) -> str:

@@ -94,6 +94,10 @@ def _models(found: Findings) -> Iterator[str]:
     yield f"The predictor was {_predictor(found, study.model, study.pca)}."
     if not study.model.outside_columns:
         yield f"The features were {series(found.layout.features)}."
+    if "hazards_test" in found.tables:
+        yield "Proportional hazards were tested by Grambsch and Therneau’s score test."
+    if "sample_size" in found.tables:
+        yield "The size of the training set was compared with Riley’s criteria."
     yield f"Patients were scored by {_risk(found)}, and we selected {found.who}."
     if study.compare:
         comparators = "; and with ".join(

@@ -5,9 +5,10 @@ from typing import Any
 
 import yaml
 
+from selcp.conformal.methods import methods_of
 from selcp.evaluation.patient_tables import compared
 from selcp.evaluation.tallying import CALLS
-from selcp.report import formats, manuscript
+from selcp.report import formats, manuscript, modelling
 from selcp.report.findings import Findings
 from selcp.report.templating import fill, image
 from selcp.report.tripod import checklist
@@ -22,6 +23,7 @@ def render(found: Findings, figures: Path) -> str:
         methods=manuscript.paragraphs(found),
         coverage_intervals=manuscript.coverage_intervals(found),
         comparator_intervals=manuscript.comparator_intervals(found),
+        methods_of=methods_of,
         checklist=checklist(found),
         compared=compared(found.study.conformal),
         calls=CALLS,
@@ -40,6 +42,7 @@ def _shared(found: Findings) -> dict[str, Any]:
         "study": found.study,
         "tables": found.tables,
         "words": found.words,
+        "modelling": modelling,
         "verdict": found.verdict,
         "coverage": found.coverage,
         "answer": found.coverage.answer,

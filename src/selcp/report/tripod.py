@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from selcp.report.findings import Findings
+from selcp.report.modelling import is_whole
 
 
 class Item(NamedTuple):
@@ -20,7 +21,13 @@ def checklist(found: Findings) -> list[Item]:
             Item(number, topic, "subgroups", left) if found.study.subgroups else Item(number, topic)
         )
 
-    has_formula = len(found.tables["coefficients"]) > 0
+    full_model = Item("22", "The full model", "model", "On what terms others may use it")
+    if not is_whole(found.tables):
+        left = "The page has no whole formula: say where to get the saved model, and on what terms"
+        full_model = full_model._replace(section="provenance", left=left)
+    size = Item("10", "Size of the study", "cohort", "Why it is enough")
+    if "sample_size" in found.tables:
+        size = size._replace(section="model", left="How the size was arrived at beforehand")
     return [
         Item("1, 2", "Title and abstract"),
         Item("3, 4", "Background and aims"),
@@ -29,7 +36,7 @@ def checklist(found: Findings) -> list[Item]:
         Item("7", "Preparing the data", "manuscript", "Whatever was done before selcp read them"),
         Item("8", "The outcome", "manuscript", "How it was scored, by whom, and blinding"),
         Item("9", "The predictors", "manuscript", "Why these, how and when measured, and blinding"),
-        Item("10", "Size of the study", "cohort", "Why it is enough"),
+        size,
         Item("11", "Missing data", "manuscript", ""),
         Item(
             "12a–c", "Splits, coding, the model and its validation", "manuscript", "Why this model"
@@ -50,12 +57,7 @@ def checklist(found: Findings) -> list[Item]:
         Item("20b", "The participants described", "cohort", "Dates, treatments and each source"),
         Item("20c", "Evaluation data beside development data"),
         Item("21", "Patients and events in each analysis", "cohort", ""),
-        Item(
-            "22",
-            "The full model",
-            "performance" if has_formula else "provenance",
-            "Where to get the saved model, and on what terms",
-        ),
+        full_model,
         Item("23a", "Performance, with intervals", "performance", ""),
         by_subgroup("23b", "Differences between centres", "Which subgroups are centres, if any"),
         Item("24", "Results of updating"),

@@ -20,7 +20,7 @@ def of_curves(points: pd.DataFrame, words: Words) -> style.Drawings:
     if "roc" in curves:
         yield _roc(curves["roc"])
     if len(curves.get("calibration", [])) > 1:
-        yield _calibration(curves["calibration"], words)
+        yield _calibration(curves["calibration"], curves["histogram"], words)
     if "net benefit" in curves and "act on all" in curves:
         yield _net_benefit(curves["net benefit"], curves["act on all"])
 
@@ -33,7 +33,7 @@ def over_time(incidence: pd.DataFrame, words: Words) -> style.Drawings:
 
 
 def _curve(points: pd.DataFrame, title: str, across: str, up: str) -> tuple[Figure, Axes]:
-    figure, (axes,) = style.canvas(title, 3.2)
+    figure, (axes,) = style.canvas(title, 3.2, width=style.COLUMN)
     axes.plot(points["x"], points["y"], color=style.BLUE)
     axes.set(xlabel=across, ylabel=up)
     return figure, axes
@@ -47,14 +47,27 @@ def _roc(curve: pd.DataFrame) -> Drawing:
     return Drawing("roc", figure, shows)
 
 
-def _calibration(curve: pd.DataFrame, words: Words) -> Drawing:
-    figure, axes = _curve(curve, "Calibration", *words.calibration_axes)
-    axes.fill_between(*curve[["x", "ci_low", "ci_high"]].T.values, color=style.SKY, alpha=0.3, lw=0)
+def _calibration(curve: pd.DataFrame, bars: pd.DataFrame, words: Words) -> Drawing:
+    figure, (axes, below) = style.canvas(
+        "Calibration", 3.7, 2, width=style.COLUMN, height_ratios=[5, 1], sharex=True
+    )
+    figure.subplots_adjust(hspace=0.08)
+    across, up = words.calibration_axes
+    axes.plot(curve["x"], curve["y"], color=style.BLUE)
+    style.band(axes, curve["x"], curve)
+    axes.set_ylabel(up)
+    # A bar that was joined to its neighbour is wider, and so lower.
+    widths = np.diff(bars["x"])
+    heights = bars["y"].to_numpy()[:-1] * widths.min() / widths
+    below.bar(bars["x"][:-1], heights, widths, align="edge", color=style.GREY, ec="white", lw=0.4)
+    below.set(xlabel=across, ylabel="Patients")
+    below.locator_params(axis="y", nbins=2, integer=True)
+    figure.align_ylabels()
     axes.axline((curve["x"].iloc[0],) * 2, slope=1, color=style.INK, ls="--", lw=0.9)
     far = curve.loc[(curve["y"] - curve["x"]).abs().idxmax()]
     shows = (
         f"A curve in a band. It is farthest from the diagonal where {number(far['x'])} is "
-        f"predicted and {number(far['y'])} observed."
+        f"predicted and {number(far['y'])} observed. Bars beneath show where the patients are."
     )
     return Drawing("calibration", figure, shows)
 
@@ -63,7 +76,7 @@ def _net_benefit(model: pd.DataFrame, everyone: pd.DataFrame) -> Drawing:
     figure, axes = _curve(
         model, "Net benefit", "Risk at which one would act", "Net true positives per patient"
     )
-    axes.plot(everyone["x"], everyone["y"], color=style.ORANGE, ls="-.")
+    axes.plot(everyone["x"], everyone["y"], color=style.VERMILION, ls="-.")
     axes.axhline(0, color=style.INK, ls="--", lw=0.9)
     top = max(model["y"].max(), everyone["y"].max(), 0.01)
     axes.set_ylim(-0.2 * top, 1.1 * top)
@@ -80,7 +93,7 @@ def _net_benefit(model: pd.DataFrame, everyone: pd.DataFrame) -> Drawing:
 
 def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
     figure, (axes, counts) = style.canvas(
-        f"The event over time ({words.curve})", 4.0, 2, height_ratios=[5, 1]
+        f"Incidence ({words.curve})", 3.7, 2, width=style.COLUMN, height_ratios=[5, 1]
     )
     sides, entries, ends = dict(iter(table.groupby("side"))), [], []
     for place, (side, rows) in enumerate(sides.items()):

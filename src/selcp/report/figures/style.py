@@ -34,6 +34,7 @@ VERMILION, SKY, YELLOW, GREY, INK = "#D55E00", "#56B4E9", "#F0E442", "#8A8F98", 
 METHOD_COLOURS = dict(zip(METHODS, cycle([BLUE, VERMILION, GREEN, ORANGE, "#4B3F8F", PINK, SKY])))
 METHOD_MARKERS = dict(zip(METHODS, cycle("os^vPDX")))
 WIDTH = 4.8  # inches: narrow enough for its text to be read on a phone
+COLUMN = 3.5  # that of a journal's column, for the figures that a paper prints
 # Margins, in inches. They are set by hand because a layout engine draws everything twice.
 _LEFT, _RIGHT, _TOP, _BOTTOM, _LEGEND_ROW, _PANEL_TITLE = 0.75, 0.22, 0.36, 0.5, 0.19, 0.2
 _CJK_FONTS = [
@@ -89,7 +90,8 @@ def save_all(folder: Path, drawings: Drawings) -> None:
     with styled():
         for drawing in drawings:
             path = folder / drawing.name
-            drawing.figure.savefig(f"{path}.png", dpi=170, pil_kwargs={"compress_level": 2})
+            dpi = 300 if drawing.figure.get_figwidth() == COLUMN else 170
+            drawing.figure.savefig(f"{path}.png", dpi=dpi, pil_kwargs={"compress_level": 2})
             path.with_suffix(".svg").write_bytes(as_svg(drawing))
 
 
@@ -110,16 +112,21 @@ def marked(drawings: Drawings, note: str) -> Drawings:
 
 
 def canvas(
-    title: str, height: float = 3.4, rows: int = 1, titled: bool = False, **options: Any
+    title: str,
+    height: float = 3.4,
+    rows: int = 1,
+    titled: bool = False,
+    width: float = WIDTH,
+    **options: Any,
 ) -> tuple[Figure, list[Axes]]:
     """With `titled`, there is room for a title on each panel."""
-    figure = Figure(figsize=(WIDTH, height))
+    figure = Figure(figsize=(width, height))
     figure.suptitle(title, x=0.01, y=1 - 0.06 / height, ha="left")
     top = _TOP + _PANEL_TITLE * titled
     gap = _PANEL_TITLE + 0.15
     panel = max((height - top - 2 * _BOTTOM - gap * (rows - 1)) / rows, gap)
     figure.subplots_adjust(
-        _LEFT / WIDTH, _BOTTOM / height, 1 - _RIGHT / WIDTH, 1 - top / height, hspace=gap / panel
+        _LEFT / width, _BOTTOM / height, 1 - _RIGHT / width, 1 - top / height, hspace=gap / panel
     )
     return figure, list(figure.subplots(rows, squeeze=False, **options).ravel())
 
@@ -132,13 +139,21 @@ def short(text: object, most: int = 26) -> str:
 
 def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 2) -> None:
     handles, labels = zip(*entries, strict=True)
-    columns = min(columns, 2) if max(map(len, labels)) > 18 else columns
+    longest = max(map(len, labels))
+    columns = min(columns, 2) if longest > 18 else columns
+    if figure.get_figwidth() == COLUMN:
+        columns = min(columns, 2) if longest <= 20 else 1
     if figure.get_layout_engine():
         figure.legend(handles, labels, loc="outside lower center", ncols=columns)
         return
     figure.legend(handles, labels, loc="lower center", ncols=columns, borderaxespad=0.1)
     room = _LEGEND_ROW * -(-len(labels) // columns) / figure.get_figheight()
     figure.subplots_adjust(bottom=figure.subplotpars.bottom + room)
+
+
+def band(axes: Axes, x: Any, rows: Any) -> None:
+    """Between `ci_low` and `ci_high`. It is dark enough to be printed in grey."""
+    axes.fill_between(x, rows["ci_low"], rows["ci_high"], color=BLUE, alpha=0.22, lw=0)
 
 
 def as_percent(axis: Any) -> None:
@@ -149,9 +164,9 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
-    font = font_manager.FontProperties()
+    font, width = font_manager.FontProperties(), axes.figure.bbox.width / axes.figure.dpi
     points = max(text_to_path.get_text_width_height_descent(n, font, False)[0] for n in names)
-    axes.figure.subplots_adjust(left=min((points / 72 + 0.15) / WIDTH, 0.7))
+    axes.figure.subplots_adjust(left=min((points / 72 + 0.15) / width, 0.7))
 
 
 def mark_target(axes: Axes, target: float, vertical: bool = True) -> tuple[Any, str]:

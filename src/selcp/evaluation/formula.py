@@ -1,0 +1,106 @@
+"""All that it takes to compute a model's risk by hand."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.privacy import rare_levels
+from selcp.evaluation.regression import formulas_of
+from selcp.limits import FEWEST_SHOWN
+from selcp.model.encoding import Encoder
+from selcp.model.scorer import Scorer
+from selcp.model.terms import Term, rare_terms
+from selcp.numerics.splines import spline_formula
+from selcp.survival.curves import time_grid
+
+INTERCEPT, RARE = "(intercept)", "(rare)"
+WITHHELD = f"withheld, as it is of fewer than {FEWEST_SHOWN} patients"
+COLUMNS = ["term", "coefficient", "definition", "knots", "fill", "outcome", "scale", "is_event"]
+
+
+def formula_table(scorer: Scorer, cohort: Cohort, imputes: bool, whole: bool) -> pd.DataFrame:
+    """For each `outcome`, the terms whose weighted sum is its linear predictor.
+
+    Unless it is to be `whole`, a term of very few patients keeps a row but has no coefficient. To
+    leave the row out would make a reader take those patients for the baseline.
+    """
+    encoder, formulas = formulas_of(scorer, cohort.outcome)
+    rows = pd.DataFrame(_rows(encoder, cohort, imputes, whole))
+    own_scale, parts = encoder.own_scale(), []
+    for formula in formulas:
+        found = np.append(own_scale @ formula.coefficients, [0.0, np.nan])
+        about = {"outcome": formula.outcome, "scale": formula.scale, "is_event": formula.is_event}
+        parts.append(rows.assign(coefficient=found[rows["position"]], **about))
+    return pd.concat(parts, ignore_index=True)[COLUMNS].drop_duplicates(ignore_index=True)
+
+
+def _rows(encoder: Encoder, cohort: Cohort, imputes: bool, whole: bool) -> Iterator[dict[str, Any]]:
+    """`position` is among the intercept and the terms, then a 0 and a gap."""
+    terms, zero, gap = encoder.described(cohort.layout), -2, -1
+    hidden = set() if whole else rare_levels(cohort)
+    is_rare = np.zeros(len(terms), bool) if whole else rare_terms(encoder.blocks(cohort), cohort)
+    typical = dict(zip(encoder.columns, encoder.fill, strict=True))
+
+    def named(column: str, level: str) -> str:
+        return RARE if (column, level) in hidden else level
+
+    def name_of(term: Term) -> str:
+        if term.form == "level":
+            return f"{term.column}={named(term.column, term.level)}"
+        return " × ".join(map(name_of, term.factors)) or term.name
+
+    def row(term: Term, position: int) -> dict[str, Any]:
+        levels, knots, fill = cohort.levels(term.column), encoder.knots.get(term.column, []), ""
+        if imputes and term.form in ("number", "level"):
+            value = typical[term.column]
+            fill = named(term.column, levels[int(value)]) if levels else _exact(value)
+        return {
+            "term": name_of(term),
+            "position": position,
+            "definition": WITHHELD if position == gap else _definition(term, len(knots)),
+            "knots": ", ".join(map(_exact, knots)) if term.form == "bend" else "",
+            "fill": fill,
+        }
+
+    yield {"term": INTERCEPT, "position": 0, "definition": "1", "knots": "", "fill": ""}
+    for position, (term, rare) in enumerate(zip(terms, is_rare, strict=True), 1):
+        levels = cohort.levels(term.column) or []
+        if term.form == "level" and term.level == levels[1]:
+            baseline = term._replace(level=levels[0])
+            yield row(baseline, gap if (term.column, levels[0]) in hidden else zero)
+        yield row(term, gap if rare else position)
+
+
+def _definition(term: Term, knots: int) -> str:
+    if term.form == "bend":
+        line = term.name.removesuffix("'" * term.bend)
+        return f"{spline_formula(term.bend, knots)}, where x is {line}"
+    if term.form == "product":
+        return " times ".join(factor.name for factor in term.factors)
+    if term.form == "level":
+        return f"1 if {term.column} is {term.level}, else 0"
+    if term.form == "missing":
+        return f"1 if {term.column} is missing, else 0"
+    return term.column if term.name == term.column else f"the natural logarithm of {term.column}"
+
+
+def _exact(value: float) -> str:
+    return f"{value:.12g}"
+
+
+def baseline_hazard_table(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
+    """Each cause's cumulative hazard where its linear predictor is 0, in 100 steps."""
+    parts = [
+        pd.DataFrame(
+            {
+                "time": time_grid(vars(cohort.outcome)["horizon"]),
+                "cumulative_hazard": formula.baseline,
+                "outcome": formula.outcome,
+            }
+        )
+        for formula in scorer.predictor.formulas(cohort.outcome)
+    ]
+    return pd.concat(parts, ignore_index=True)

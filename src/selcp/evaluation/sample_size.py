@@ -1,0 +1,42 @@
+"""Whether a model was fitted on enough patients for its parameters."""
+
+import numpy as np
+import pandas as pd
+
+from selcp.evaluation.performance import ValidationSet
+from selcp.evaluation.regression import formulas_of
+from selcp.model.scorer import ScoredCohort
+
+
+def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.DataFrame:
+    """A row for each of Riley's criteria, and a last for `all`, whose `answer` is the study's.
+
+    `training` has a row for each patient of the fit. The AUROC or R² is that of held-out patients,
+    since the apparent one hides the very overfitting that is looked for. It is noisy, so the answer
+    is `no` only if even its upper limit asks for more patients.
+    """
+    outcome, fitted = training.cohort.outcome, len(training.cohort)
+    encoder, formulas = formulas_of(training.scorer, outcome)
+    measures, truth, terms = outcome.measures, outcome.truth(training), len(encoder.names)
+    # The criteria are for one formula. Several classes need at least what the event's one does,
+    # and are sure of enough only if there are patients for all their coefficients.
+    parameters = terms * len(formulas) if len(outcome.classes) > 2 else terms
+    value, _, high = measures.measures(held_out.prediction, held_out.truth, False)[measures.SKILL]
+    table = pd.DataFrame(
+        {
+            "needed": measures.patients_needed(parameters, np.nan_to_num(value), truth),
+            "needed_at_best": measures.patients_needed(terms, np.nan_to_num(high, nan=1.0), truth),
+        }
+    )
+    table.loc["all"] = table.max()
+    answers = np.select(
+        [table["needed"] <= fitted, table["needed_at_best"] > fitted], ["yes", "no"], "unclear"
+    )
+    return table.reset_index(names="criterion").assign(
+        answer=answers,
+        fitted=fitted,
+        parameters=parameters,
+        measure=measures.SKILL,
+        value=value,
+        ci_high=high,
+    )

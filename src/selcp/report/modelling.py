@@ -1,0 +1,88 @@
+"""What a reader must be told about the fitted regression, in the report and at the end of a run."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from selcp.evaluation.coefficients import BY_OTHERS
+from selcp.metrics.sample_size import CRITERIA
+from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
+from selcp.report.formats import count, counted, number, series
+
+Tables = dict[str, pd.DataFrame]
+MOST_NAMED = 6
+
+
+def cautions(tables: Tables) -> list[str]:
+    found = [*undetermined(tables["coefficients"])]
+    if "hazards_test" in tables:
+        found += changing_hazards(tables["hazards_test"])
+    if "sample_size" in tables and tables["sample_size"]["answer"].iloc[-1] == "no":
+        found.append(sample_size_sentence(tables["sample_size"]))
+    return found
+
+
+def undetermined(coefficients: pd.DataFrame) -> Iterator[str]:
+    faults = coefficients["fault"]
+
+    def named(fault: str) -> str:
+        return _quoted(coefficients.loc[faults == fault, "feature"])
+
+    if (faults == NO_CONVERGENCE).any():
+        yield (
+            f"The fit did not converge, so no ratio is given for {named(NO_CONVERGENCE)}. Raise "
+            "the penalty, or use fewer terms."
+        )
+    if faults.isin([SEPARATION, BY_OTHERS]).any():
+        whose = "any feature" if (faults == BY_OTHERS).any() else "those terms"
+        culprits = named(SEPARATION) or "rare categories"
+        yield (
+            f"Separation by {culprits}: only the penalty keeps the fit finite, so no ratio is "
+            f"given for {whose}. Look for a feature that is known only after the outcome, or a "
+            "category in which everyone has the same outcome."
+        )
+    if (faults == COLLINEARITY).any():
+        yield (
+            f"No effect can be given for {named(COLLINEARITY)}: in the training rows, a term is "
+            "constant or follows from the others."
+        )
+
+
+def changing_hazards(tests: pd.DataFrame) -> Iterator[str]:
+    for outcome, rows in tests[tests["fails"]].groupby("outcome", sort=False):
+        features = _quoted(rows.loc[rows["feature"] != "all", "feature"]) or "the model as a whole"
+        yield (
+            f"The hazards of the {outcome} are not proportional for {features}, so a hazard ratio "
+            "is only an average over time. Coverage does not rest on this."
+        )
+
+
+def sample_size_sentence(table: pd.DataFrame) -> str:
+    whole, criteria = table.iloc[-1], table.iloc[:-1]
+    fitted = (
+        f"{counted(whole['fitted'], 'patient')} for {counted(whole['parameters'], 'parameter')}"
+    )
+    skill = f"the held-out {whole['measure']} of {number(whole['value'], 2)}"
+    aim = CRITERIA[criteria.loc[criteria["needed"].idxmax(), "criterion"]]
+    if np.isnan(whole["value"]):
+        needs = f"No {whole['measure']} could be measured, from which to tell how many it needs."
+    elif np.isinf(whole["needed"]):
+        needs = f"At {skill}, no number would be enough by Riley’s criteria."
+    else:
+        needs = f"At {skill}, Riley’s criteria ask for {count(whole['needed'])}, to have {aim}."
+    opening = {
+        "yes": "The model was fitted on enough patients",
+        "unclear": "The model may have been fitted on too few patients",
+        "no": "The model was fitted on too few patients",
+    }
+    return f"{opening[whole['answer']]}: {fitted}. {needs}"
+
+
+def is_whole(tables: Tables) -> bool:
+    """Whether the page has all that it takes to compute every patient's risk."""
+    return "formula" in tables and bool(tables["formula"]["coefficient"].notna().all())
+
+
+def _quoted(names: pd.Series) -> str:
+    return series((f"“{name}”" for name in names.unique()), MOST_NAMED)
