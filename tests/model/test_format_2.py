@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from helpers import ROOT
 
+import selcp
 from selcp.cli.main import main
 
 FIXTURES = ROOT / "tests/fixtures/format-2"
@@ -22,3 +23,22 @@ def test_a_model_keeps_its_id_selection_p_values_and_sets(tmp_path, name):
     assert set(before) <= set(now)
     kept = before.filter(regex=r"^(id|model_id|risk|selected|side|set|p_.*|upper|references)$")
     pd.testing.assert_frame_equal(now[kept.columns], kept)
+
+
+def test_a_flagged_patient_is_no_longer_told_one_label_of_a_set_of_two(tmp_path):
+    before, now = scored("guarded", tmp_path)
+    wrong = (before["set"] == "{ill, well}") & (before["size"] == 1)
+    assert wrong.any()
+    assert (now.loc[wrong, "size"] == 2).all() and now.loc[wrong, "prediction"].isna().all()
+    assert now.loc[wrong, "answer"].str.startswith("Flagged. Ill and well both remain").all()
+
+
+@pytest.mark.parametrize("name", ["guarded", "timed"])
+def test_a_model_gets_its_cutoffs_on_opening(tmp_path, name):
+    cutoff = selcp.load(FIXTURES / name).model.cutoffs.values["rule_out"]
+    now = scored(name, tmp_path)[1].query("status == 'ok'")
+    assert (now["call"] == "rule_out").tolist() == (now["risk"] <= cutoff).tolist()
+
+
+def test_a_model_of_a_time_gets_the_name_of_its_event(tmp_path):
+    assert "Chance of relapse by time 365:" in scored("timed", tmp_path)[1]["answer"][0]

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from selcp.answers.patients import ScoredPatients
-from selcp.conformal.answers import Answer
+from selcp.answers.sentences import Naming
+from selcp.conformal.answers import Answer, Coded
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import Score
 from selcp.conformal.ranking import Ranking
@@ -89,6 +90,10 @@ class AnswerKind:
     def tallied_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         """As `further_columns`, but `tallies` reads these too."""
         return {}
+
+    def sentences(self, answer: Any, further: Columns, naming: Naming) -> Coded:
+        """Each patient's answer and `further_columns`, in plain words."""
+        raise NotImplementedError
 
     # Tallies
 

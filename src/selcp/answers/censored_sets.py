@@ -9,6 +9,7 @@ import numpy as np
 from selcp.answers import censored_tallies
 from selcp.answers.base import Columns
 from selcp.answers.patients import ScoredPatients
+from selcp.answers.sentences import Naming, opening
 from selcp.answers.sets import SetAnswers
 from selcp.conformal.answers import Answer
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
@@ -108,6 +109,13 @@ class CensoredSets(SetAnswers):
                 ranking.policy.conformal.level(len(references.ordered)),
             )
         return {"lower": lower}
+
+    def _set_sentence(self, kept: list[str], naming: Naming) -> str:
+        if len(kept) == 2:
+            return f"{opening(naming.target)} is neither expected nor ruled out."
+        if kept == naming.labels[:1]:
+            return f"The evidence points against {naming.target}."
+        return super()._set_sentence(kept, naming)
 
     def results(self, answer: Answer, labels: Array, weights: Floats) -> dict[str, Array]:
         results = super().results(answer, labels, weights)

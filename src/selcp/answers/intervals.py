@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from selcp.answers.base import AnswerKind
-from selcp.conformal.answers import Intervals
+import numpy as np
+
+from selcp.answers.base import AnswerKind, Columns
+from selcp.answers.sentences import Naming, worded
+from selcp.conformal.answers import Coded, Intervals
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import NUMBER_SCORES, NumberScore
 from selcp.conformal.ranking import Ranking
@@ -33,3 +36,21 @@ class IntervalAnswers(AnswerKind):
         return {
             name: method.intervals(ranking, name, y) for name in ranking.policy.conformal.scores
         }
+
+    def sentences(self, answer: Intervals, further: Columns, naming: Naming) -> Coded:
+        """To two digits of the margin, rounded outwards."""
+        centre, radius = answer.prediction, answer.radius
+        size = np.where(np.isfinite(radius) & (radius > 0), radius, np.abs(centre) / 10)
+        power = np.floor(np.log10(np.where(size > 0, size, 1.0))) - 1
+        low, middle, high = np.array([centre - radius, centre, centre + radius]) / 10**power
+
+        def sentence(power: float, *steps: float) -> str:
+            low, middle, high = (f"{n * 10**power + 0.0:,.{max(0, -int(power))}f}" for n in steps)
+            rest = f"Values from {low} to {high} remain possible."
+            return f"Predicted {naming.target}: {middle}. " + (
+                rest if np.isfinite(steps[0]) else "No value is ruled out."
+            )
+
+        return worded(
+            [power, np.floor(low + 1e-9), np.round(middle), np.ceil(high - 1e-9)], sentence
+        )

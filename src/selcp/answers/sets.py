@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from selcp.answers.base import AnswerKind
+from selcp.answers.base import AnswerKind, Columns
 from selcp.answers.patients import ScoredPatients
-from selcp.conformal.answers import Sets
+from selcp.answers.sentences import Naming, opening, worded
+from selcp.conformal.answers import Coded, Sets
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
@@ -16,6 +18,9 @@ from selcp.conformal.scores import Scores, class_scores, event_probability
 from selcp.conformal.venn_abers import probabilities
 from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.numerics.logits import log_of
+
+# A probability is called rough where one more calibration patient could move it this far.
+ROUGH = 0.2
 
 
 @dataclass(frozen=True)
@@ -54,5 +59,36 @@ class SetAnswers(AnswerKind):
     def further_columns(self, ranking: Ranking) -> dict[str, Array]:
         return probabilities(ranking, self.own_risk(ranking.scores))
 
+    def sentences(self, answer: Sets, further: Columns, naming: Naming) -> Coded:
+        chance, low, high = (further[f"probability{end}"] for end in ("", "_low", "_high"))
+        # In the worst case of censoring there is only a range.
+        ends = [np.round(100 * np.where(np.isnan(chance), end, chance)) for end in (low, high)]
+
+        def sentence(least: float, most: float, is_rough: bool, *keep: bool) -> str:
+            said = self._set_sentence(list(compress(naming.labels, keep)), naming)
+            if np.isnan(least):
+                return said
+            span = " to ".join(dict.fromkeys([_percent(least), _percent(most)]))
+            return (
+                f"{said} Chance of {naming.target}: {span}{', a rough figure' if is_rough else ''}."
+            )
+
+        return worded([*ends, (high - low > ROUGH) & ~np.isnan(chance), *answer.keep.T], sentence)
+
+    def _set_sentence(self, kept: list[str], naming: Naming) -> str:
+        if not kept:
+            return "The patient resembles no outcome, and needs review."
+        if len(kept) == 1:
+            return f"The evidence points to {kept[0]}."
+        events = [naming.labels[event] for event in self.events]
+        *first, last = sorted(kept, key=lambda label: label not in events)
+        each = "all" if first[1:] else "both"
+        return f"{opening(', '.join(first))} and {last} {each} remain possible."
+
     def _label_counts(self, size: Array) -> Array:
         return size
+
+
+def _percent(value: float) -> str:
+    """No patient is told that the event is impossible, or certain."""
+    return {0: "under 1%", 100: "over 99%"}.get(int(value), f"{value:.0f}%")

@@ -31,7 +31,12 @@ def main(arguments: Namespace) -> None:
         elif suffix == ".csv":
             write_csv(answers, partial)
         else:
-            write_excel(answers, partial, legend(model, answers.columns))
+            write_excel(
+                answers,
+                partial,
+                legend(model, answers.columns),
+                leading=answers.columns.get_loc("warning") + 1,
+            )
         _refuse_replacing(arguments)  # a large batch leaves time for the file to appear
     doubtful = (answers["risk"].notna() & (answers["status"] != "ok")).sum()
     scored, flagged = answers["risk"].notna().sum(), (answers["warning"] != "").sum()

@@ -21,7 +21,17 @@ OWN_COLUMNS = ("row", "file_line", "label", "given_part")
 _ANSWER_COLUMNS = (
     "line",
     *("method", "score", "risk", "selected", "side", "set", "prediction", "lower", "upper"),
-    *("confidence", "credibility", "references", "note", "call", "counted", "status", "warning"),
+    *(
+        "confidence",
+        "credibility",
+        "references",
+        "note",
+        "call",
+        "answer",
+        "counted",
+        "status",
+        "warning",
+    ),
     *("covered", "cleared", "label_p", "size", "probability", "weight", "model_id", "batch_shift"),
 )
 

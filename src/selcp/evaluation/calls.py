@@ -1,5 +1,7 @@
 """The cut-offs of the calls, the evidence behind them, and how they fare among other patients."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -12,21 +14,25 @@ from selcp.numerics.intervals import wilson
 MOST_POINTS = 100
 
 
-def calls_table(cutoffs: Cutoffs | None, coverage: pd.DataFrame) -> pd.DataFrame:
-    """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
+def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
     if cutoffs is None:
-        return pd.DataFrame(columns=list(CallsMade.columns))
-    rates, rows = cutoffs.rates, []
-    for call, rate in rates.by_call.items():
-        about = {
+        return []
+    return [
+        {
             "call": call,
             "rate": rate,
-            "confidence": rates.confidence,
+            "confidence": cutoffs.rates.confidence,
             "cutoff": cutoffs.values[call],
             "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
-            "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - rates.confidence),
+            "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - cutoffs.rates.confidence),
         }
-        rows.append(about | calls_made(coverage, call))
+        for call, rate in cutoffs.rates.by_call.items()
+    ]
+
+
+def calls_table(cutoffs: Cutoffs | None, coverage: pd.DataFrame) -> pd.DataFrame:
+    """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
+    rows = [row | calls_made(coverage, row["call"]) for row in cutoff_rows(cutoffs)]
     return pd.DataFrame(rows, columns=list(CallsMade.columns))
 
 

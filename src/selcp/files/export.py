@@ -37,8 +37,13 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     frame.to_csv(path, index=False, encoding="utf-8-sig")  # Excel needs the BOM to read UTF-8
 
 
-def write_excel(frame: pd.DataFrame, path: Path, legend: list[tuple[str, str]]) -> None:
-    """Figures are shown rounded, and kept whole. The second sheet holds the `legend`."""
+def write_excel(
+    frame: pd.DataFrame, path: Path, legend: list[tuple[str, str]], leading: int
+) -> None:
+    """The columns after the `leading` ones are collapsed. The second sheet holds the `legend`.
+
+    Figures are shown rounded, and kept whole.
+    """
     import xlsxwriter
     from xlsxwriter.exceptions import XlsxWriterException
 
@@ -53,8 +58,10 @@ def write_excel(frame: pd.DataFrame, path: Path, legend: list[tuple[str, str]]) 
                 page.add_write_handler(str, _write_text)
             for position, (name, column) in enumerate(frame.items()):
                 width, style = _looks(str(name), column)
-                sheet.set_column(position, position, width, book.add_format(style))
-            sheet.freeze_panes(1, list(frame.columns).index("status"))
+                group = {"level": 1, "hidden": True} if position >= leading else {}
+                sheet.set_column(position, position, width, book.add_format(style), group)
+            sheet.set_column(frame.shape[1], frame.shape[1], None, None, {"collapsed": True})
+            sheet.freeze_panes(1, 1)
             sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
             sheet.write_row(0, 0, list(frame.columns), bold)
             cells = (
@@ -88,7 +95,9 @@ def _looks(name: str, column: pd.Series) -> tuple[int, dict[str, str]]:
     """A width that fits the heading and its filter button, and three or so digits."""
     sample = column.dropna().iloc[:1000]
     if column.dtype.kind != "f":
-        return min(max([len(name) + 4, *(len(str(cell)) + 2 for cell in sample)]), 60), {}
+        return min(max([len(name) + 4, *(len(str(cell)) + 2 for cell in sample)]), 140), {}
+    if name == "probability":
+        return len(name) + 4, {"num_format": "0.0%"}
     typical = sample[np.isfinite(sample)].abs().median()
     digits = 3 if not typical >= 10 else 1
     return max(len(name) + 4, 11), {

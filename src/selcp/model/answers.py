@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selcp.answers.sentences import IN_DOUBT, side_sentences, worded
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.answers import Answer, Coded
 from selcp.conformal.calls import CALLS
@@ -66,7 +67,7 @@ class CohortAnswers:
         for name, column in answer.columns(self.cohort.outcome.classes).items():
             # A copy, since the answer is read-only and the caller's table is not.
             columns[name] = _decoded(column) if isinstance(column, Coded) else column.copy()
-        columns |= self.further
+        columns |= self.further | {"answer": _decoded(self._sentences(answer))}
         return columns | (
             {} if self.calls is None else {"call": _decoded(Coded(CALLS, self.calls))}
         )
@@ -79,6 +80,19 @@ class CohortAnswers:
             "score": constant(score, len(self.cohort)),
         } | self.columns(key)
         return pd.DataFrame(columns, copy=False)
+
+    def _sentences(self, answer: Answer) -> Coded:
+        outcome, policy = self.cohort.outcome, self.ranking.policy
+        sides = side_sentences(policy, outcome.Answers.has_classes)
+        said = outcome.answers.sentences(answer, self.further, outcome.naming)
+
+        def sentence(side: int, is_doubtful: bool, code: int) -> str:
+            if not is_doubtful:
+                return f"{sides[side]} {said.texts[code]}"
+            # A doubtful value may raise a flag, but must not reassure.
+            return f"{sides[side]} {IN_DOUBT}" if side == policy.riskiest_side else IN_DOUBT
+
+        return worded([self.sides.side, self.doubtful, said.codes], sentence)
 
     @cached_property
     def _tallied(self) -> dict[str, Array]:

@@ -97,7 +97,10 @@ def read_model(folder: Path) -> Opened:
     try:
         content = json.loads((folder / "model.json").read_bytes())
         references = read_parquet(folder / "calibration.parquet")
-        content, references = migrated(manifest.format, content, references)
+        metadata = read_metadata(folder / "calibration.parquet")
+        content, references = migrated(
+            manifest.format, content, references, metadata.get("fitted", {})
+        )
         stored = TypeAdapter(_Stored).validate_python(content)
         remedy = reinstalling(stored.about.provenance.get("versions", {}))
         layout, rescores = stored.about.intake.layout, own_method(stored.policy.conformal).rescores
@@ -105,9 +108,7 @@ def read_model(folder: Path) -> Opened:
             layout,
             Scorer(stored.encoder, load_predictor(folder / "predictor"), stored.risk),
             stored.policy,
-            references_from(
-                references, layout.outcome, read_metadata(folder / "calibration.parquet")
-            ),
+            references_from(references, layout.outcome, metadata),
             load_predictor(folder / "full").class_densities if rescores else None,
         )
         probed = _probe(model, np.array(stored.probe_inputs))

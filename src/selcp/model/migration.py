@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selcp.answers.censored_sets import RISK_COVARIATE
 from selcp.conformal.scores import event_probability
+from selcp.numerics.arrays import Floats
+from selcp.outcomes.words import event_label
+from selcp.survival.censoring_model import CensoringModel
 
 _UNMENDED = (
     "This model gives selective_class as release 0.1.0 did, and its single answers are often "
@@ -17,9 +21,14 @@ Folder = tuple[dict[str, Any], pd.DataFrame]
 """The content of model.json, and the table in calibration.parquet."""
 
 
-def migrated(version: int, content: dict[str, Any], references: pd.DataFrame) -> Folder:
-    for step in (_from_format_1, _from_format_2)[version - 1 :]:
-        content, references = step(content, references)
+def migrated(
+    version: int, content: dict[str, Any], references: pd.DataFrame, fitted: dict[str, Any]
+) -> Folder:
+    """`fitted` is the references' model of censoring, if they have one."""
+    if version < 2:
+        content, references = _from_format_1(content, references)
+    if version < 3:
+        content, references = _from_format_2(content, references, fitted)
     return content, references
 
 
@@ -53,11 +62,34 @@ def _from_format_1(old: dict[str, Any], references: pd.DataFrame) -> Folder:
     return content, references
 
 
-def _from_format_2(content: dict[str, Any], references: pd.DataFrame) -> Folder:
+def _from_format_2(
+    content: dict[str, Any], references: pd.DataFrame, fitted: dict[str, Any]
+) -> Folder:
     """What else format 3 adds has a default."""
     about = content["about"]
     layout = about["intake"]["layout"]
     if layout.get("decimals") is None:  # the study was of format 1
         layout |= {"decimals": {}, "knows_spelling": False}
-    layout["encoding"] = about["provenance"].get("parameters", {}).get("data", {}).get("encoding")
+    data, outcome = about["provenance"].get("parameters", {}).get("data", {}), layout["outcome"]
+    layout["encoding"], outcome["column"] = data.get("encoding"), data.get("outcome", "")
+    if "horizon" in outcome and data:
+        outcome["event_label"] = event_label(data["outcome"], data["event"], data["labels"] or {})
+        outcome["time_unit"] = "days" if isinstance(data["time"], dict) else None
+    if "weight" in references:
+        references["horizon_weight"] = _weights_at_horizon(layout, references, fitted["censoring"])
     return content, references
+
+
+def _weights_at_horizon(
+    layout: dict[str, Any], references: pd.DataFrame, censoring: dict[str, Any]
+) -> Floats:
+    """The references' features were not stored, so each is taken as a typical one of their risk."""
+    widths = {name: len(levels) - 1 for name, levels in layout["levels"].items()}
+    unknown = {
+        name: np.full((len(references), widths.get(name, 1)), np.nan)
+        for name in censoring["features"]
+    }
+    typical = CensoringModel(**censoring).at_horizon(
+        unknown | {RISK_COVARIATE: references["risk"].to_numpy()}
+    )
+    return np.asarray(np.maximum(typical, references["weight"]))

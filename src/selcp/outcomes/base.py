@@ -1,6 +1,6 @@
 """What every kind of outcome provides. A subclass with a `kind` registers itself."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
@@ -10,10 +10,11 @@ from pydantic import PlainSerializer, PlainValidator
 
 from selcp.answers.base import AnswerKind
 from selcp.answers.patients import ScoredPatients
+from selcp.answers.sentences import Naming
 from selcp.conformal.policy import Conformal
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.data import Data
-from selcp.outcomes.words import Words
+from selcp.outcomes.words import Words, plain_labels
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +46,8 @@ class OutcomeColumn(NamedTuple):
 class Outcome:
     """An outcome as a cohort has it. `y` is always an array with an entry for each row.
 
+    `column` is its name in the user's table, if it has one.
+
     `Keys` is the `data` block with this kind's own keys, and `defaults` are the other blocks'.
     `Answers` is its kind of answer.
     `refusal` ends the message for a setting that needs classes, where there are none.
@@ -60,6 +63,7 @@ class Outcome:
 
     classes: list[str]
     events: list[int]
+    column: str = field(default="", kw_only=True)
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
@@ -75,6 +79,12 @@ class Outcome:
     @property
     def event_name(self) -> str:
         return " or ".join(self.classes[event] for event in self.events)
+
+    @property
+    def naming(self) -> Naming:
+        """What a patient is told it is called."""
+        labels = plain_labels(self.classes, self.column)
+        return Naming(labels, " or ".join(labels[event] for event in self.events))
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:

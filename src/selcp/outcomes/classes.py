@@ -77,7 +77,9 @@ class Classes(Outcome):
         recode = np.full(len(levels) + 1, -1)
         recode[list(name_of)] = [classes.index(name) for name in name_of.values()]
         gap = Gap(codes < 0, data.outcome)
-        return OutcomeColumn(cls(classes, events), recode[codes], [gap])
+        return OutcomeColumn(
+            cls(classes, events, column=table.column(data.outcome)), recode[codes], [gap]
+        )
 
     def read_again(self, table: "Table", data: ClassKeys, usable: Mask) -> tuple[Array, list[Gap]]:
         codes, name_of, levels = named_values(table, data, usable)

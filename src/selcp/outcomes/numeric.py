@@ -8,6 +8,7 @@ import numpy as np
 
 from selcp.answers.intervals import IntervalAnswers
 from selcp.answers.patients import ScoredPatients
+from selcp.answers.sentences import Naming
 from selcp.conformal.policy import Conformal
 from selcp.errors import InputError
 from selcp.metrics import numeric
@@ -45,6 +46,10 @@ class Numeric(Outcome):
         ]
         return super().refusals(conformal) | dict.fromkeys(need_classes, cls.refusal)
 
+    @property
+    def naming(self) -> Naming:
+        return Naming([], self.column or "value")
+
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         return of_number(name)
 
@@ -57,7 +62,7 @@ class Numeric(Outcome):
                 f"the outcome {data.outcome!r} has the values {levels}; set data.event to the one "
                 "whose risk selects patients"
             )
-        outcome = cls([], [])
+        outcome = cls([], [], column=table.column(data.outcome))
         return OutcomeColumn(outcome, *outcome.read_again(table, data, usable))
 
     def read_again(self, table: "Table", data: Data, usable: Mask) -> tuple[Array, list[Gap]]:

@@ -10,6 +10,7 @@ import numpy as np
 from selcp.answers.base import AnswerKind
 from selcp.answers.censored_sets import CensoredSets
 from selcp.answers.patients import ScoredPatients
+from selcp.answers.sentences import Naming
 from selcp.conformal.policy import Conformal
 from selcp.errors import InputError
 from selcp.metrics import FollowUp, censored
@@ -24,7 +25,7 @@ from selcp.outcomes.follow_up import (
     read_follow_up,
     refuse_new_endings,
 )
-from selcp.outcomes.words import Words, of_time
+from selcp.outcomes.words import Words, event_label, of_time, within
 from selcp.survival import curves as survival
 from selcp.survival.censoring import check_horizon
 from selcp.survival.censoring_model import LEAST_CHANCE
@@ -51,6 +52,8 @@ class TimeToEvent(Classes):
     horizon: float
     competing: bool = False
     endings: list[list[str]] = field(default_factory=list)
+    event_label: str = "the event"
+    time_unit: str | None = None
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
@@ -71,7 +74,14 @@ class TimeToEvent(Classes):
         y, gaps = read_follow_up(table, data, usable, in_study=True)
         whole = y[usable & ~np.any([gap.rows for gap in gaps], axis=0)]
         endings = ending_values(table, data, usable)
-        return OutcomeColumn(replace(cls.of(whole, data.horizon), endings=endings), y, gaps)
+        outcome = replace(
+            cls.of(whole, data.horizon),
+            column=table.column(data.outcome),
+            endings=endings,
+            event_label=event_label(data.outcome, data.event, data.labels or {}),
+            time_unit=data.time_unit,
+        )
+        return OutcomeColumn(outcome, y, gaps)
 
     @classmethod
     def of(cls, y: Array, horizon: float) -> "TimeToEvent":
@@ -98,7 +108,11 @@ class TimeToEvent(Classes):
 
     @property
     def event_name(self) -> str:
-        return f"event by time {self.horizon:g}"
+        return f"{self.event_label} {within(self.horizon, self.time_unit)}"
+
+    @property
+    def naming(self) -> Naming:
+        return Naming([f"not {self.event_name}", self.event_name], self.event_name)
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         plain = super().words(name, fitted)

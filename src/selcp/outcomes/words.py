@@ -1,9 +1,18 @@
 """What a report calls things, for each kind of outcome."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from selcp.conformal.nonconformity import SCORES
+from selcp.names import find
+
+_AFFIRMATIVE = re.compile(r"1|y|yes|t|true|\+|pos|positive|present", re.IGNORECASE)
+_CODE = re.compile(
+    rf"{_AFFIRMATIVE.pattern}|-?[\d.]+|\w|no|false|-|neg|negative|absent", re.IGNORECASE | re.ASCII
+)
+_CODE_PREFIX = re.compile(r"^\d+:(?=\D)")  # as in 1:DECEASED
+_GENERIC = re.compile(r"stat|event|outcome|cens|delta|^\w$", re.IGNORECASE | re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,30 @@ class Words:
     @property
     def scores(self) -> dict[str, str]:
         return {name: score.phrase for name, score in SCORES.items()}
+
+
+def plain_labels(classes: list[Any], column: str) -> list[str]:
+    """A code, such as 1 or yes, says nothing without its column."""
+    names = [str(name) for name in classes]
+    if any(_CODE.fullmatch(name) for name in names):
+        return [f"{column or 'outcome'} = {name}" for name in names]
+    return names
+
+
+def event_label(column: str, values: list[str], labels: dict[str, str]) -> str:
+    """What to call the event of a time: its own value, or a column such as `relapse` that is 1."""
+    names = [labels.get(find(value, labels) or "", value) for value in values]
+    names = [_CODE_PREFIX.sub("", name) for name in names]
+    if not any(_CODE.fullmatch(name) or _GENERIC.search(name) for name in names):
+        return " or ".join(names)
+    is_marked = all(_AFFIRMATIVE.fullmatch(name) for name in names)
+    return column if is_marked and not _GENERIC.search(column) else "the event"
+
+
+def within(horizon: float, time_unit: str | None) -> str:
+    if not time_unit:
+        return f"by time {horizon:,.10g}"
+    return f"within {horizon:,.10g} {time_unit.removesuffix('s') if horizon == 1 else time_unit}"
 
 
 def of_number(name: str) -> Words:

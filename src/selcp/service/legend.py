@@ -1,12 +1,16 @@
 """What each column of a scored file means, for the people who act on it."""
 
 from collections.abc import Iterable
+from itertools import compress
 
 from selcp.conformal.methods import own_method
+from selcp.evaluation.calls import cutoff_rows
+from selcp.report.calls import call_sentence
 from selcp.report.formats import level
 from selcp.service.saved import SavedModel
 
 _COLUMNS = {
+    "answer": "The answer in a sentence. The columns behind it are collapsed: press + above them.",
     "row": "The patient's place among the rows that were scored, from 1.",
     "line": "Where the patient is in that file: the sheet's row number, or the line of text.",
     "status": "ok, or why the row has no answer, or why nothing is ruled out.",
@@ -17,7 +21,7 @@ _COLUMNS = {
     "selected": "Whether the rule flags the patient. Not selected does not mean safe. "
     "Empty where a doubtful value would have reassured.",
     "side": "The patient's side of the rule, or their tier.",
-    "set": "The answer: the outcomes that cannot be ruled out. Several call for more evidence.",
+    "set": "The outcomes that cannot be ruled out. Several call for more evidence.",
     "prediction": "The one outcome to go by, if there is one; or the predicted number.",
     "confidence": "How firmly the other outcomes are ruled out. It is not a chance.",
     "credibility": "How typical the patient is of the best outcome. If low, seek other evidence.",
@@ -29,7 +33,7 @@ _COLUMNS = {
     "probability": "The calibrated chance of the event. It is rough if the next two differ much.",
     "probability_low": "With probability_high, how much one more known patient could move it.",
     "probability_high": "See probability_low. The two are not a confidence interval.",
-    "call": "rule_in, rule_out or review, with a controlled share of wrong calls in the batch.",
+    "call": "rule_in, rule_out or review, by the fixed cut-offs above.",
     "batch_shift": "How this batch as a whole clearly differs from the calibration patients.",
     "model_id": "The model that gave the answer.",
 }
@@ -40,9 +44,9 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
     policy, layout = saved.model.policy, saved.model.layout
     method, outcome = own_method(policy.conformal), layout.outcome
     groups = [
-        " and ".join(["on each side of the rule"] * by_side + ["in each class"] * by_class)
+        " and ".join(compress(["on each side of the rule", "in each class"], taxonomy))
         or "over all patients"
-        for by_side, by_class in method.taxonomies
+        for taxonomy in method.taxonomies
     ]
     about = {
         "Model": saved.model_id,
@@ -54,6 +58,7 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         else "Promise": f"With {method.phrase}, the {outcome.answers.noun} holds the truth for "
         f"{level(1 - policy.conformal.alpha)} of patients {', and '.join(groups)}, if they "
         "are like the calibration patients. It is an average, not a promise to one patient.",
+        "Calls": _calls(saved),
         "Assumed": outcome.words("", saved.model.references.fitted).assumes,
         "Caveat": " ".join(saved.about.caveats),
     }
@@ -67,3 +72,8 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         ("", ""),
         *((name, meanings.get(name, "")) for name in columns),
     ]
+
+
+def _calls(saved: SavedModel) -> str:
+    rows = cutoff_rows(saved.model.cutoffs)
+    return " ".join(call_sentence(row | {"n": 0}) for row in rows)

@@ -11,6 +11,8 @@ from selcp.model.folder import Opened
 from selcp.monitoring.drift import shifts_of
 from selcp.numerics.draws import one_row_each
 
+# After the id, what a clinician reads.
+LEADING_COLUMNS = ("answer", "selected", "call", "probability", "warning")
 _NO_PROBABILITY = "no probability: this model was saved without what it needs"
 
 
@@ -48,9 +50,14 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> pd.DataFrame:
     frame = pd.concat(
         [frame, answers if reasons.usable.all() else answers.reindex(frame.index)], axis=1
     )
-    return frame.assign(
+    if not reasons.usable.all():
+        frame.loc[~reasons.usable, "answer"] = "Not scored: " + reasons.text[~reasons.usable] + "."
+    frame = frame.assign(
         batch_shift=constant(shift, len(table)), model_id=constant(model_id, len(table))
     )
+    patient = model.layout.id_column if everyone.ids is not None else "row"
+    leading = [name for name in (patient, *LEADING_COLUMNS) if name in frame]
+    return frame[list(dict.fromkeys([*leading, *frame]))]
 
 
 def with_gaps(answers: pd.DataFrame, table: Table) -> pd.DataFrame:
@@ -60,5 +67,7 @@ def with_gaps(answers: pd.DataFrame, table: Table) -> pd.DataFrame:
     shared = answers[["batch_shift", "model_id"]].iloc[0].to_dict()
     lines = np.union1d(table.lines, table.gaps)
     answers = answers.set_axis(table.lines).reindex(lines).reset_index(drop=True)
-    answers = answers.fillna({"status": "row is empty", "warning": ""} | shared)
+    answers = answers.fillna(
+        {"answer": "Not scored: row is empty.", "status": "row is empty", "warning": ""} | shared
+    )
     return answers.assign(row=answers.index + 1, line=lines)

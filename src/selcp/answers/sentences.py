@@ -1,0 +1,51 @@
+"""The parts of the one plain sentence that a patient's answer leads with."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from selcp.conformal.answers import Coded
+from selcp.conformal.policy import Policy
+from selcp.numerics.arrays import Array
+from selcp.numerics.draws import row_keys
+
+IN_DOUBT = "A value is in doubt, so nothing is ruled out."
+
+
+class Naming(NamedTuple):
+    """An outcome in its user's own words: each class, and what is predicted."""
+
+    labels: list[str]
+    target: str
+
+
+def worded(columns: list[Array], text: Callable[..., str]) -> Coded:
+    """`text` of each row's values. Patients share few sentences, so each is written once."""
+    import pandas as pd
+
+    codes, seen = pd.factorize(row_keys(columns, len(columns[0])))
+    example = np.empty(len(seen), dtype=np.int64)
+    example[codes] = np.arange(len(codes))
+    rows = zip(*(column[example].tolist() for column in columns), strict=True)
+    return Coded([text(*row) for row in rows], codes)
+
+
+def opening(text: str) -> str:
+    """With a capital, unless its user's own spelling would change, as in pT1."""
+    return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
+
+
+def side_sentences(policy: Policy, has_event: bool) -> list[str]:
+    """What each side of the rule means."""
+    selected, rest = "Flagged", "Not flagged"
+    if has_event and not policy.selects_high_risk:
+        selected, rest = "Selected as low risk", "Not selected as low risk"
+    *others, last = names = policy.side_names
+    if names == ("unselected", "selected"):
+        return [f"{rest}.", f"{selected}."]
+    return [*(f"{rest} ({_tier(name)})." for name in others), f"{selected} ({_tier(last)})."]
+
+
+def _tier(name: str) -> str:
+    return name if name.startswith("tier") else f"{name} tier"
