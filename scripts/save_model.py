@@ -1,5 +1,6 @@
 from selcp.cohort.intake import intake_of
 from selcp.cohort.sketch import Sketch, fingerprints
+from selcp.files.card import Card, write_card
 from selcp.files.manifest import keep_model
 from selcp.model.folder import About, write_model
 from selcp.monitoring.drift import summaries_of
@@ -26,6 +27,7 @@ with running(globals()) as job:
         study.certain_risk,
         {STUDY: Sketch.of(fingerprints(cohort.take(~fitted.split.test)))},
     )
-    write_model(model, about, folder)
+    model_id = write_model(model, about, folder)
+    write_card(Card(model_id, job.wildcards.study), folder)
     (folder / SAVED).touch()
     keep_model(folder, folder.with_name("models"))

@@ -11,6 +11,10 @@ CATEGORIES = 200
 SWEEP_POINTS = 500
 FULL_CONFORMAL_ROWS = 10_000
 HIGH_DIMENSIONAL_KDE_ROWS = 50_000
+# Of one request to `selcp serve`, and of one value in it.
+REQUEST_BYTES = 10_000_000
+REQUEST_PATIENTS = 50_000
+REQUEST_CHARACTERS = 1_000
 
 # Not a refusal: a summary shows no figure of fewer patients than this.
 FEWEST_SHOWN = 5

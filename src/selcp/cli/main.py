@@ -94,6 +94,9 @@ def _parser() -> argparse.ArgumentParser:
     recalibrate = with_model("recalibrate", "give a model a new site's references", "a new folder")
     recalibrate.add_argument("--method", help="such as guarded; the model's own by default")
     recalibrate.add_argument("--alpha", type=_fraction, help="the share of answers that may miss")
+    recalibrate.add_argument(
+        "--update", choices=["intercept", "slope"], help="also mend the risk itself for this site"
+    )
 
     for command in (check, recalibrate):
         command.add_argument("--outcome", help="the outcome's column, if it is not the study's")

@@ -15,6 +15,7 @@ def main(arguments: Namespace) -> None:
         arguments.table,
         method=arguments.method,
         alpha=arguments.alpha,
+        update=arguments.update,
         outcome=arguments.outcome,
         accept_shift=arguments.accept_shift,
         **reading_options(arguments),
@@ -26,6 +27,7 @@ def main(arguments: Namespace) -> None:
         f"{conformal.methods[0]} at alpha {conformal.alpha:g}, on "
         f"{len(new.model.references):,} new references.",
         *new.notes,
+        *new.about.caveats,
         OVERLAP,
         sep="\n",
     )

@@ -101,24 +101,8 @@ class Intake:
         """`others` are the columns besides the inputs, which may have gaps."""
         layout, count = self.layout, len(table)
         ids = table.ids(layout.id) if layout.id and find(layout.id, table.cells) else None
-        values: dict[str, Floats] = {}
-        cohort = Cohort(
-            layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids, lines=table.lines
-        )
-        arrivals = Arrivals(
-            cohort, Reasons(table), np.full(count, "", dtype=object), np.zeros(count, dtype=bool)
-        )
-        reasons = arrivals.reasons
-        for name in [*layout.inputs, *others]:
-            if find(name, values):
-                continue
-            name = find(name, layout.levels) or find(name, self.ranges) or name
-            read = self._categories if name in layout.levels else self._numbers
-            values[name] = column = read(table, name, arrivals)
-            if name in self.imputed:
-                arrivals.warn(np.isnan(column) & reasons.usable, f"{name} was imputed")
-            elif name in layout.inputs:
-                reasons.add_missing(np.isnan(column), name)
+        arrivals = self._admit_columns(table, [*layout.inputs, *others], ids)
+        cohort, reasons, values = arrivals.cohort, arrivals.reasons, arrivals.cohort.values
         for name, wrong in improbable(cohort, self.probabilities, self.certain):
             names = self.probabilities if name in self.probabilities else [name]
             reasons.add(wrong, f"not probabilities: {', '.join(names)}")
@@ -126,6 +110,35 @@ class Intake:
         imputed = sum((np.isnan(values[name]) for name in features), np.zeros(count, dtype=int))
         mostly_unknown = reasons.usable & (2 * imputed > len(features))
         arrivals.doubt(mostly_unknown, "more than half of the features are missing")
+        return arrivals
+
+    def admit_column(self, table: Table, name: str) -> Arrivals:
+        """What is wrong with that column alone."""
+        arrivals = self._admit_columns(table, [name], None)
+        if name in self.certain:
+            for _, wrong in improbable(arrivals.cohort, [], {name: self.certain[name]}):
+                arrivals.reasons.add(wrong, f"{name} should be from 0 to {self.certain[name]:g}")
+        return arrivals
+
+    def _admit_columns(self, table: Table, names: list[str], ids: Array | None) -> Arrivals:
+        layout, count = self.layout, len(table)
+        values: dict[str, Floats] = {}
+        cohort = Cohort(
+            layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids, lines=table.lines
+        )
+        arrivals = Arrivals(
+            cohort, Reasons(table), np.full(count, "", dtype=object), np.zeros(count, dtype=bool)
+        )
+        for name in names:
+            if find(name, values):
+                continue
+            name = find(name, layout.levels) or find(name, self.ranges) or name
+            read = self._categories if name in layout.levels else self._numbers
+            values[name] = column = read(table, name, arrivals)
+            if name in self.imputed:
+                arrivals.warn(np.isnan(column) & arrivals.reasons.usable, f"{name} was imputed")
+            elif name in layout.inputs:
+                arrivals.reasons.add_missing(np.isnan(column), name)
         return arrivals
 
     def _categories(self, table: Table, name: str, arrivals: Arrivals) -> Floats:

@@ -11,8 +11,11 @@ from selcp.cohort.privacy import rare_levels
 from selcp.evaluation.regression import formulas_of
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.encoding import Encoder
+from selcp.model.model import Model
 from selcp.model.scorer import Scorer
 from selcp.model.terms import Term, rare_terms
+from selcp.model.update import RiskUpdate
+from selcp.numerics.links import LINKS
 from selcp.numerics.splines import spline_formula
 from selcp.survival.curves import time_grid
 
@@ -104,3 +107,30 @@ def baseline_hazard_table(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
         for formula in scorer.predictor.formulas(cohort.outcome)
     ]
     return pd.concat(parts, ignore_index=True)
+
+
+def saved_formula(model: Model, imputes: bool) -> dict[str, pd.DataFrame]:
+    """Those of `formula` and `baseline_hazard` that the model has. Any update's rows come last."""
+    scorer, nobody = model.scorer, Cohort(model.layout, np.arange(0), {}, np.empty(0))
+    formulas = [] if scorer.risk.column else formulas_of(scorer, model.layout.outcome)[1]
+    parts = [formula_table(scorer, nobody, imputes, whole=True)] if formulas else []
+    if scorer.risk.update:
+        parts.append(_update_rows(scorer.risk.update))
+    tables = {"formula": pd.concat(parts, ignore_index=True)} if parts else {}
+    if formulas and not scorer.risk.encoder and scorer.predictor.baseline is not None:
+        tables["baseline_hazard"] = baseline_hazard_table(scorer, nobody)
+    return tables
+
+
+def _update_rows(update: RiskUpdate) -> pd.DataFrame:
+    linked = LINKS[update.link].formula.format
+    old = f"the risk before the update, as a share, and no nearer to 0 or 1 than {update.edge:g}"
+    rows = {
+        "term": [INTERCEPT, linked("risk")],
+        "coefficient": [update.intercept, update.slope],
+        "definition": ["1", f"where risk is {old}"],
+        "scale": linked("updated risk"),
+    }
+    return pd.DataFrame(rows | {"knots": "", "fill": "", "outcome": "update", "is_event": False})[
+        COLUMNS
+    ]

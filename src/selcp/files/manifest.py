@@ -8,6 +8,7 @@ from pathlib import Path
 
 from selcp.errors import InputError
 from selcp.files.atomic import atomically, files_in, sha256_of
+from selcp.files.card import CARD
 
 FORMAT = 3
 NAME = "manifest.json"
@@ -67,4 +68,7 @@ def keep_model(folder: Path, models: Path) -> list[str]:
             for name in names:
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(folder / name, partial / name)
-    return names
+    if (folder / CARD).is_file():  # its verdict can change while the model does not
+        with atomically(target / CARD) as partial:
+            shutil.copyfile(folder / CARD, partial)
+    return [*names, CARD]

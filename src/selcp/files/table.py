@@ -25,6 +25,14 @@ class UnreadableColumn(InputError):
     """A column that can't become text. The rest of the table is sound."""
 
 
+class AmbiguousNumber(InputError):
+    """The cell at `position` is such as 1,234, and nothing says which mark is for decimals."""
+
+    def __init__(self, message: str, position: int = 0) -> None:
+        super().__init__(message)
+        self.position = position
+
+
 @dataclass(frozen=True)
 class Habits:
     """How a study's table was written, so that no new patient's reading hangs on their batch.
@@ -227,9 +235,11 @@ class Table:
         is_recorded = self.habits and self.habits.are_known
         if (shown or alone) and not (is_recorded and {shown, alone} == {".", ","}):
             return shown or alone
-        raise InputError(
-            f"{self.where(int(numerals.unclear.argmax()), name)}, where the mark could be for "
-            'decimals or thousands; set data.decimal (--decimal on the command line) to "." or ","'
+        position = int(numerals.unclear.argmax())
+        raise AmbiguousNumber(
+            f"{self.where(position, name)}, where the mark could be for decimals or thousands; "
+            'set data.decimal (--decimal on the command line) to "." or ","',
+            position,
         )
 
     def _mark_of_lone_cell(self, name: str, has_commas: bool) -> str | None:

@@ -35,10 +35,14 @@ def log_odds(risk: Floats, like: Floats | None = None) -> Floats:
 
     The step is that of the risks in `like`, or else of these.
     """
-    like = risk if like is None else like
-    edge = max(_rounding_step(like) / 2 if np.isin(like, (0, 1)).any() else 0.0, 1e-12)
+    edge = rounding_edge(risk if like is None else like)
     inside = np.clip(risk, edge, 1 - edge)
     return np.asarray(np.log(inside / (1 - inside)))
+
+
+def rounding_edge(risk: Floats) -> float:
+    """How far inside 0 and 1 these risks are read."""
+    return max(_rounding_step(risk) / 2 if np.isin(risk, (0, 1)).any() else 0.0, 1e-12)
 
 
 def _rounding_step(risk: Floats) -> float:

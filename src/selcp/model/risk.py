@@ -13,6 +13,7 @@ from selcp.conformal.scores import Scores
 from selcp.errors import InputError
 from selcp.files.parquet import read_metadata, read_parquet
 from selcp.model.encoding import Encoder, fit_encoder, typical_value
+from selcp.model.update import RiskUpdate
 from selcp.numerics.arrays import Floats, project, settle
 from selcp.numerics.logits import probability
 from selcp.numerics.regression import fit_logistic
@@ -24,12 +25,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RiskModel:
-    """With `encoder`, a formula on the columns' own scale; else `column`; else the predictor's."""
+    """With `encoder`, a formula on the columns' own scale; else `column`; else the predictor's.
+
+    A scorer applies any `update` to that.
+    """
 
     encoder: Encoder | None = None
     intercept: float = 0.0
     coefficients: list[float] = field(default_factory=list)
     column: str | None = None
+    update: RiskUpdate | None = None
 
     def risk(self, cohort: Cohort, scores: Scores) -> Floats:
         if self.encoder:

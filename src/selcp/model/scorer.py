@@ -23,7 +23,10 @@ class Scorer:
     def score(self, cohort: Cohort) -> "ScoredCohort":
         matrix = self.encoder.transform(cohort)
         scores = self.predictor.scores(matrix, cohort)
-        return ScoredCohort(self, cohort, matrix, scores, self.risk.risk(cohort, scores))
+        risk = self.risk.risk(cohort, scores)
+        if self.risk.update:
+            risk, scores = self.risk.update.applied(risk, scores, cohort.outcome.answers)
+        return ScoredCohort(self, cohort, matrix, scores, risk)
 
 
 @dataclass(frozen=True)

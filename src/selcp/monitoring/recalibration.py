@@ -19,6 +19,7 @@ from selcp.model.versions import installed
 from selcp.monitoring.drift import shifts_of, summaries_of
 from selcp.monitoring.labelled import LabelledPatients
 from selcp.monitoring.overlap import REFERENCES, STUDY, UPDATE, refuse_overlap, study_draws
+from selcp.monitoring.updating import MEASURED, refuse_update, updated
 from selcp.settings import explain
 from selcp.study.refusals import answering_problems
 
@@ -29,10 +30,13 @@ def recalibrate(
     method: str | None,
     alpha: float | None,
     accept_shift: bool,
+    update: str | None,
 ) -> tuple[Model, About, list[str]]:
     """The new model, and what its maker should know."""
     model, about, parent = opened
-    refuse_overlap(opened, labelled, [STUDY, UPDATE])
+    if update:
+        refuse_update(opened, update)
+    refuse_overlap(opened, labelled, [STUDY] if update else [STUDY, UPDATE])
     policy = _policy(model, method, alpha)
     shifts = shifts_of(about.summaries, labelled.answered_by(model), accept_shift)
     # As references, they would widen the ranges, and vouch for their like from then on.
@@ -44,13 +48,23 @@ def recalibrate(
         raise InputError(
             "too few of these patients are followed to the model's horizon; wait for more follow-up"
         )
+    patients, about_update = updated(opened, patients, update) if update else (patients, [])
     everyone = np.ones(len(patients.risk), dtype=bool)
     references = references_of(
         patients, everyone, policy.strata, policy.seed, policy.conformal.censoring
     )
-    new = Model(model.layout, model.scorer, policy, under_rule(references, policy.rule, patients))
+    new = Model(
+        model.layout, patients.scorer, policy, under_rule(references, policy.rule, patients)
+    )
     left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
     notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
+    notes += about_update
+    if update and policy.rule.basis == "fixed":
+        before, after = (one.selects(one.scorer.score(patients.cohort)) for one in (model, new))
+        notes.append(
+            f"The rule now reads the updated risk, and selects {np.nanmean(after):.0%} of these "
+            f"patients, against {np.nanmean(before):.0%} before."
+        )
     if shifts:
         notes.append(
             f"These patients differ clearly from the earlier references: {shifts}. If a unit or "
@@ -65,12 +79,16 @@ def recalibrate(
     # An estimator is saved again, by the libraries of today.
     versions = installed(about.provenance.get("versions", {}))
     origin = {"parent": parent, "recalibrated_on": labelled.sha256, "versions": versions}
+    sketch = Sketch.of(fingerprints(labelled.patients.cohort))
+    sketches = {REFERENCES: sketch}
+    if update:
+        sketches[UPDATE], origin["updated_on"] = sketch, labelled.sha256
     about = replace(
         about,
         intake=replace(about.intake, ranges=_widened(about.intake.ranges, patients)),
-        caveats=[],  # they were about the study's references
+        caveats=[MEASURED] if update else [],  # the old ones were about the old references
         provenance=about.provenance | study_draws(opened) | origin,
-        sketches=about.sketches | {REFERENCES: Sketch.of(fingerprints(labelled.patients.cohort))},
+        sketches=about.sketches | sketches,
         summaries=summaries_of(patients.cohort, [*model.layout.inputs, *model.other_columns]),
     )
     return new, about, notes

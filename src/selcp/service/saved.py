@@ -1,7 +1,7 @@
 """A saved model: it scores new patients, and can be checked and recalibrated."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,8 @@ import pandas as pd
 from selcp.errors import InputError
 from selcp.files.access import as_private_as
 from selcp.files.atomic import atomically
+from selcp.files.card import Card, folder_title, read_card, write_card
+from selcp.files.export import write_csv
 from selcp.model.folder import About, Opened, read_model, write_model
 from selcp.model.model import Model
 from selcp.service.scoring import score, with_gaps
@@ -22,7 +24,8 @@ if TYPE_CHECKING:
 
 def load(folder: str | Path) -> "SavedModel":
     """Open a model folder, such as `results/NAME/model`, after checking that it is whole."""
-    return SavedModel(*read_model(Path(folder)), sources=[Path(folder).resolve()])
+    opened = read_model(folder := Path(folder))
+    return SavedModel(*opened, sources=[folder.resolve()], card=read_card(folder, opened.model_id))
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +33,7 @@ class SavedModel:
     """Wherever a file is read, the further options are sheet, delimiter, decimal and encoding.
 
     `notes` are what a recalibration had to say. A saved copy is as private as its `sources`.
+    The `card` has its name, date and verdict, once it has been saved.
     """
 
     model: Model
@@ -37,6 +41,7 @@ class SavedModel:
     model_id: str
     notes: list[str] = field(default_factory=list)
     sources: list[Path] = field(default_factory=list)
+    card: Card | None = None
 
     def __repr__(self) -> str:
         return f"<selcp model {self.model_id}: {self.model.policy.conformal.methods[0]}>"
@@ -91,26 +96,43 @@ class SavedModel:
         *,
         method: str | None = None,
         alpha: float | None = None,
+        update: str | None = None,
         outcome: str | None = None,
         accept_shift: bool = False,
         **options: str | None,
     ) -> "SavedModel":
-        """A new model, with this one's predictor and rule, and these patients as references."""
+        """A new model, with this one's predictor and rule, and these patients as references.
+
+        `update`, which is "intercept" or "slope", also mends the risk itself for their site.
+        """
         from selcp.monitoring.labelled import read_labelled
         from selcp.monitoring.recalibration import recalibrate
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
-        model, about, notes = recalibrate(self._opened, labelled, method, alpha, accept_shift)
+        model, about, notes = recalibrate(
+            self._opened, labelled, method, alpha, accept_shift, update
+        )
         with TemporaryDirectory() as scratch:
             model_id = write_model(model, about, Path(scratch, "model"))
         files = [] if isinstance(patients, pd.DataFrame) else [Path(patients).resolve()]
         return SavedModel(model, about, model_id, notes, self.sources + files)
 
+    def formula(self) -> dict[str, pd.DataFrame]:
+        """By name, the tables from which its risk can be computed by hand, with any update."""
+        from selcp.evaluation.formula import saved_formula
+
+        return saved_formula(self.model, imputes=bool(self.about.intake.imputed))
+
     def save(self, folder: str | Path) -> None:
         """Into a new folder. A model is never replaced."""
         refuse_existing(folder := Path(folder))
         with as_private_as(self.sources, folder.parent), atomically(folder) as partial:
-            write_model(self.model, self.about, partial)
+            model_id = write_model(self.model, self.about, partial)
+            card = self.card or Card(model_id, folder_title(folder))
+            write_card(replace(card, model_id=model_id), partial)
+            if self.model.scorer.risk.update:  # its study's tables lack the update
+                for name, table in self.formula().items():
+                    write_csv(table, partial / f"{name}.csv")
 
     @property
     def _opened(self) -> Opened:

@@ -1,0 +1,46 @@
+"""Mending a risk for a new site: a straight line on its log odds, or its log cumulative hazard."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from selcp.answers.base import AnswerKind
+from selcp.conformal.scores import Scores
+from selcp.numerics.arrays import Floats, settle
+from selcp.numerics.links import LINKS, LinkName
+
+
+@dataclass(frozen=True)
+class RiskUpdate:
+    """`link(new) = intercept + slope * link(old)`, for risks that run from 0 to `certain`.
+
+    A risk of 0 or 1 is read as `edge` inside. An update `of_predictor` is of the predictor's own
+    probability, and so reaches its scores too.
+    """
+
+    link: LinkName
+    certain: float
+    edge: float
+    of_predictor: bool
+    intercept: float = 0.0
+    slope: float = 1.0
+
+    def linked(self, risk: Floats) -> Floats:
+        return LINKS[self.link].forward(np.clip(risk / self.certain, self.edge, 1 - self.edge))
+
+    def applied(self, risk: Floats, scores: Scores, kind: AnswerKind) -> tuple[Floats, Scores]:
+        old = self.linked(risk)
+        new = self.intercept + self.slope * old
+        chance = LINKS[self.link].inverse(new).clip(1e-12, 1 - 1e-12)
+        if self.of_predictor:
+            scores = scores | kind.scores_from([chance])
+            if "log_hazard" in scores:  # the patient's hazard is scaled alike at all times
+                scores["log_hazard"] = settle(scores["log_hazard"] + new - old)
+        # As coarse as the predictor's own risk, so that the two are equal.
+        rounded = kind.own_risk(scores) if self.of_predictor else chance.round(8)
+        return self.certain * rounded, scores
+
+    @property
+    def equation(self) -> str:
+        name = LINKS[self.link].formula.format
+        return f"{name('new')} = {self.intercept:.4g} + {self.slope:.4g} × {name('old')}"
