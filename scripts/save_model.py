@@ -18,7 +18,7 @@ with running(globals()) as job:
     study, fitted = job.study, read_fitted(job)
     model, cohort, folder = fitted.model, fitted.scored.cohort, job.folder_of("saved")
     about = About(
-        intake_of(cohort, fitted.split, study.data, study.roles),
+        intake_of(cohort, fitted.split, study.data, study.roles, fitted.model.scorer.encoder.logs),
         study.caveats,
         provenance,
         summaries_of(

@@ -76,7 +76,9 @@ def saved_model(study, cohort, folder):
         "parameters": {"data": study.data.model_dump(mode="json")},
         "input_sha256": sha256_of(study.data.path),
     }
-    intake = intake_of(cohort, fitted.split, study.data, study.roles)
+    intake = intake_of(
+        cohort, fitted.split, study.data, study.roles, fitted.model.scorer.encoder.logs
+    )
     sketches = {"study": Sketch.of(fingerprints(cohort.take(~fitted.split.test)))}
     about = About(intake, [], provenance, summaries, study.certain_risk, sketches)
     write_model(fitted.model, about, folder)

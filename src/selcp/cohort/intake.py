@@ -59,7 +59,7 @@ class _KnownReading(Reading):
 class Intake:
     """What new patients' columns must be like. `ranges` are those of the known patients, and
     `under_one` is the share of them at 1 or less in each column of percentages. `scales` has the
-    usual values of each score that has only a few.
+    usual values of each score that has only a few. The model takes the logarithm of the `logs`.
     """
 
     layout: Layout
@@ -73,6 +73,7 @@ class Intake:
     under_one: dict[str, float] = field(default_factory=dict)
     scales: dict[str, list[float]] = field(default_factory=dict)
     real_values: dict[str, list[str]] = field(default_factory=dict)
+    logs: list[str] = field(default_factory=list)
 
     def table_of(self, frame: pd.DataFrame) -> Table:
         reading = Reading(missing_values=self.missing_values, real_values=self.real_values)
@@ -155,6 +156,10 @@ class Intake:
         arrivals.refuse(
             table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
         )
+        if name in self.logs:
+            arrivals.refuse(
+                table, name, values <= 0, "no logarithm of a value that is not positive"
+            )
         if name in self.ranges:
             low, high = self.ranges[name]
             margin, span = (high - low) / 2, f"the training range ({low:.6g} to {high:.6g})"
@@ -179,7 +184,7 @@ class Intake:
         return values
 
 
-def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
+def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles, logs: list[str]) -> Intake:
     layout, ranges, scales = cohort.layout, {}, {}
     known = split.train if split.train.any() else ~split.test
     for name in cohort.values:
@@ -205,4 +210,5 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles) -> Intake:
         },
         scales,
         data.real_values,
+        logs,
     )

@@ -14,7 +14,7 @@ from selcp.model.encoding import Encoder, fit_encoder
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.model.terms import Term, rare_terms
 from selcp.numerics.arrays import Floats, Mask
-from selcp.numerics.inference import Inference
+from selcp.numerics.inference import COLLINEARITY, Inference
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.classes import Classes
 from selcp.study import blocks
@@ -88,13 +88,15 @@ class FittedRegression:
         that the patients do not determine has neither, and has a `fault`.
         """
         formula, inference = self.formulas[position], self.inferences[position]
-        contrasts = contrasts @ self.own_scale
+        is_empty, contrasts = ~contrasts.any(axis=1), contrasts @ self.own_scale
         values, margins = contrasts @ formula.coefficients, inference.margins(contrasts)
         shown = np.array([np.full(len(values), np.nan), values - margins, values + margins])
         if formula.ratio:
             shown[0] = values
             shown = np.exp(shown.clip(-700, 700))
-        faults = inference.faults(contrasts)
+        # The encoder drops a later term that adds nothing to the earlier ones.
+        is_dropped = ~contrasts.any(axis=1) & ~is_empty
+        faults = np.where(is_dropped, COLLINEARITY, inference.faults(contrasts))
         ratio, low, high = np.where(faults == "", shown, np.nan)
         found = {"coefficient": values, "ratio": ratio, "ci_low": low, "ci_high": high}
         measure = formula.ratio or "difference"

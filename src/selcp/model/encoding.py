@@ -147,7 +147,7 @@ def fit_encoder(
     ]
     fill = [typical_value(cohort, name, rows) for name in columns]
     plain = Encoder(columns, fill, [], [], [], indicated=gaps).named(cohort)
-    encoder = plain if design == Design() else _shaped(plain, known, design).named(cohort)
+    encoder = plain if design == Design() else _shaped(plain, cohort, rows, design).named(cohort)
     if not encoder.terms:
         raise InputError("there is no feature to fit on; add some to the table or to data.features")
     cells, fix = len(encoder.terms) * len(cohort), "use fewer features, or group the categories"
@@ -161,23 +161,23 @@ def fit_encoder(
     return replace(encoder, mixing=_mixing(encoder.transform(known), len(plain.terms)).tolist())
 
 
-def _shaped(plain: Encoder, known: Cohort, design: Design) -> Encoder:
+def _shaped(plain: Encoder, cohort: Cohort, rows: Mask, design: Design) -> Encoder:
     def feature(key: str, name: str) -> str:
         if not (found := find(name, plain.columns)):
             raise InputError(
                 f"model.{key}: {name!r} is not a feature; {suggestion(name, plain.columns)}"
             )
-        if key != "interactions" and known.levels(found):
+        if key != "interactions" and cohort.levels(found):
             raise InputError(f"model.{key}: {name!r} holds categories, not numbers; take it out")
         return found
 
     logs = [feature("log", name) for name in design.log]
-    inputs = {name: _log(known, name, known[name]) for name in logs}
+    inputs = {name: _log(cohort, name, cohort[name]) for name in logs}
     curved = [feature("splines", name) for name in design.splines]
     return replace(
         plain,
         logs=logs,
-        knots={name: knots_for(inputs.get(name, known[name])) for name in curved},
+        knots={name: knots_for(inputs.get(name, cohort[name])[rows]) for name in curved},
         interactions=[
             [feature("interactions", name) for name in pair] for pair in design.interactions
         ],
