@@ -26,10 +26,8 @@ test-slurm: .venv/.dev .venv-slurm/.installed
 test-install: .venv/.dev
 	$(BIN)/pytest -n 2 -m install
 
-test-lowest: .venv-lowest/.installed
-	folder=$$(mktemp -d) && cd "$$folder" && "$(CURDIR)/.venv-lowest/bin/selcp" run && \
-	  "$(CURDIR)/.venv-lowest/bin/selcp" predict results/wisconsin/model \
-	    results/wisconsin/source/table.data -o scored.xlsx && rm -r "$$folder"
+test-lowest: .venv/.dev .venv-lowest/.installed
+	$(BIN)/pytest -m lowest
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/run.py

@@ -3,10 +3,10 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 import pytest
 from helpers import ROOT, selcp, tables_in, write_study
 
-pytestmark = pytest.mark.slurm
 SANDBOX = Path(__file__).with_name("slurm-sandbox")
 WITHOUT_ACCOUNTING = [
     *("--slurm-status-command", "squeue"),
@@ -25,6 +25,23 @@ def sandbox():
             subprocess.run([SANDBOX, folder, "stop"], check=True)
 
 
+@pytest.mark.lowest
+def test_the_lowest_versions_run_a_study_on_slurm_and_score_patients(sandbox, tmp_path):
+    """All in the sandbox: once the plugin is installed, any run looks for a controller."""
+    command, results = [*sandbox, ROOT / ".venv-lowest/bin/selcp"], tmp_path / "results/wisconsin"
+    write_study(tmp_path, {"replicates": {"count": 20}, "also_run": []})
+    for words in (
+        ["run", "study.yaml", "--profile", "slurm", *WITHOUT_ACCOUNTING],
+        ["predict", results / "model", results / "source/table.data", "-o", "scored.xlsx"],
+    ):
+        subprocess.run([*command, *words], cwd=tmp_path, check=True, timeout=900)
+    assert "COMPLETED" in subprocess.check_output(
+        [*sandbox, "squeue", "-t", "all", "-o", "%T"], text=True
+    )
+    assert len(pd.read_excel(tmp_path / "scored.xlsx")) == 699
+
+
+@pytest.mark.slurm
 def test_slurm_gives_the_local_results_and_redoes_a_cancelled_job(sandbox, tmp_path):
     local, cluster = tmp_path / "local", tmp_path / "cluster"
     for folder, size in ((local, 600), (cluster, 300)):
