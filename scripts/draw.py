@@ -2,7 +2,7 @@ from itertools import chain
 
 from selcp.cohort.cohort import Layout
 from selcp.report.coverage import Coverage
-from selcp.report.figures import comparisons, regression, replicated, risk_model, style
+from selcp.report.figures import calls, comparisons, regression, replicated, risk_model, style
 from selcp.workflow.job import Job, running
 from selcp.workflow.safekeeping import note_written
 
@@ -20,6 +20,11 @@ def of_regression(job: Job) -> style.Drawings:
         yield from regression.of_effects(job.table("effects"))
     if job.has_table("schoenfeld"):
         yield from regression.of_residuals(job.table("schoenfeld"))
+
+
+def of_calls(job: Job) -> style.Drawings:
+    if job.has_table("calls"):
+        yield from calls.draw_all(job.table("calls"), job.table("call_curves"))
 
 
 with running(globals()) as job:
@@ -48,6 +53,7 @@ with running(globals()) as job:
             ),
             maps(job, coverage),
             of_regression(job),
+            of_calls(job),
             risk_model.of_curves(job.table("risk_curves"), words),
             risk_model.over_time(job.table("incidence"), words),
         ),

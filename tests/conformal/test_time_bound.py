@@ -51,7 +51,10 @@ def coverage(draw, form, repeats=25):
         training, known, new = draw(rng, 300), draw(rng, 1500), draw(rng, 1000)
         hazards = fit_hazards(training.x, training.time, training.status, HORIZON, 1.0)
         censoring, weights = fit_censoring(known.columns, known.time, known.status, HORIZON)
-        log_hazard, side = hazards.log_hazard(known.x), hazards.log_hazard(known.x) > 0
+        log_hazard, side = (
+            hazards.log_hazards(known.x)[:, 0],
+            hazards.log_hazards(known.x)[:, 0] > 0,
+        )
         z = time_scores(
             log_hazard,
             hazards.baseline,
@@ -63,7 +66,7 @@ def coverage(draw, form, repeats=25):
         given, own = np.ones(side.sum()), np.ones((1000, 101)).__getitem__
         if form == "weighted":
             given, own = weights[side], censoring.on_grid(new.columns)
-        theirs = hazards.log_hazard(new.x)
+        theirs = hazards.log_hazards(new.x)[:, 0]
         bound = lower_bound(
             SortedTimes.of(z[side], given), theirs, hazards.baseline, own, HORIZON, 0.3
         )

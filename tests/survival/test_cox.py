@@ -60,15 +60,16 @@ def test_the_risk_is_the_true_cumulative_incidence(competing):
     model = fit_hazards(x, time, status, HORIZON, 1.0)
     event, other = np.exp(x @ [0.8, -0.4]) / 10, competing * np.exp(0.5 * x[:, 1]) / 12
     truth = event / (event + other) * -np.expm1(-(event + other) * HORIZON)
-    assert np.abs(model.risk(x) - truth).mean() < 0.005
-    hazard = model.baseline[50] * np.exp(model.log_hazard(x))
+    assert np.abs(model.risk(model.log_hazards(x)) - truth).mean() < 0.005
+    hazard = model.baseline[50] * np.exp(model.log_hazards(x)[:, 0])
     assert np.median(hazard / (event * time_grid(HORIZON)[50])) == pytest.approx(1, abs=0.03)
 
 
 @pytest.mark.parametrize(("censoring", "competing"), [("tied", False), ("light", True)])
 def test_without_features_the_risk_is_the_observed_one(censoring, competing):
     x, time, status, _ = followed(np.random.default_rng(5), 3000, censoring, competing)
-    risk = fit_hazards(x[:, :0], time, status, HORIZON, 1.0).risk(x[:1, :0])
+    model = fit_hazards(x[:, :0], time, status, HORIZON, 1.0)
+    risk = model.risk(model.log_hazards(x[:1, :0]))
     assert risk == pytest.approx(cumulative_incidence(time, status, [HORIZON]).risk, abs=0.001)
 
 
@@ -77,8 +78,12 @@ def test_a_saved_model_gives_a_patient_the_same_bits_alone(competing):
     x, time, status, _ = followed(np.random.default_rng(6), 60, competing=competing)
     model = fit_hazards(x, time, status, HORIZON, 1.0)
     loaded = CauseHazards(**json.loads(json.dumps(asdict(model), allow_nan=False)))
-    assert [loaded.risk(row[None])[0] for row in x] == model.risk(x).tolist()
-    assert [loaded.log_hazard(row[None])[0] for row in x] == model.log_hazard(x).tolist()
+    assert [loaded.risk(loaded.log_hazards(row[None]))[0] for row in x] == model.risk(
+        model.log_hazards(x)
+    ).tolist()
+    assert [loaded.log_hazards(row[None])[:, 0][0] for row in x] == model.log_hazards(x)[
+        :, 0
+    ].tolist()
 
 
 @pytest.mark.parametrize("penalty", [0.0, 1.0])
@@ -89,6 +94,6 @@ def test_separated_or_empty_cohorts_give_finite_risks(status, penalty):
     time = np.arange(len(status), dtype=float)
     x = np.column_stack([-time, -time, time * 0])
     model = fit_hazards(x, time, np.array(status, dtype=int), HORIZON, penalty)
-    risk = model.risk(np.array([[0, 0, 0], [1e9, 0, 0], [-1e9, 0, 0]]))
+    risk = model.risk(model.log_hazards(np.array([[0, 0, 0], [1e9, 0, 0], [-1e9, 0, 0]])))
     assert ((risk >= 0) & (risk <= 1)).all()
     assert risk.any() == (1 in status)

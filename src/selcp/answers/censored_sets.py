@@ -14,7 +14,7 @@ from selcp.answers.sets import SetAnswers
 from selcp.conformal.answers import Answer
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
-from selcp.conformal.scores import Scores
+from selcp.conformal.scores import Scores, log_hazards
 from selcp.conformal.time_bound import SortedTimes, lower_bound, time_scores
 from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, Mask
@@ -60,10 +60,15 @@ class CensoredSets(SetAnswers):
             extra["weight"], fitted = weights[chosen], {"censoring": asdict(model)}
             covariates = {name: column[chosen] for name, column in _covariates(known).items()}
             extra["horizon_weight"] = model.at_horizon(covariates)
-        if (baseline := known.baseline_hazard) is not None:
+        if (hazards := known.cause_hazards) is not None:
             hazard = known.scores["log_hazard"][chosen]
             extra["time_score"] = time_scores(
-                hazard, baseline, y["time"], y["status"], self.horizon, worst_case=worst_case
+                hazard,
+                hazards.baseline,
+                y["time"],
+                y["status"],
+                self.horizon,
+                worst_case=worst_case,
             )
         return extra, fitted
 
@@ -91,7 +96,7 @@ class CensoredSets(SetAnswers):
     def tallied_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         """The bound on the time, which has its own guarantee and is never adjusted to the set."""
         known, lower = ranking.references, np.full(len(patients.risk), np.nan)
-        if (baseline := patients.baseline_hazard) is None:
+        if (hazards := patients.cause_hazards) is None:
             return {"lower": lower}
         covariates = _covariates(patients)
 
@@ -103,12 +108,19 @@ class CensoredSets(SetAnswers):
             lower[members] = lower_bound(
                 references,
                 patients.scores["log_hazard"][members],
-                baseline,
+                hazards.baseline,
                 _weights_on_grid(known.fitted, {n: c[members] for n, c in covariates.items()}),
                 self.horizon,
                 ranking.policy.conformal.level(len(references.ordered)),
             )
-        return {"lower": lower}
+        # The conformal bound spends its misses on a side's riskiest patients, and would reassure
+        # them. An earlier bound only raises coverage.
+        alpha = ranking.policy.conformal.alpha
+        return {
+            "lower": np.minimum(
+                lower, hazards.last_time_within(log_hazards(patients.scores), alpha)
+            )
+        }
 
     def _set_sentence(self, kept: list[str], naming: Naming) -> str:
         if len(kept) == 2:

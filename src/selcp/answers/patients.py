@@ -7,6 +7,7 @@ import numpy as np
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
 from selcp.numerics.folds import deal_folds
+from selcp.survival.hazards import CauseHazards
 
 
 class Patients(Protocol):
@@ -60,8 +61,8 @@ class ScoredPatients(Protocol):
         """The column that holds the risk, unless the risk is computed."""
 
     @property
-    def baseline_hazard(self) -> Floats | None:
-        """The model's cumulative hazard on `time_grid`, if it has one."""
+    def cause_hazards(self) -> CauseHazards | None:
+        """The model's hazards over time, if it has them."""
 
     @property
     def inputs(self) -> dict[str, Floats]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from selcp.cli.reading import guard_output, reading_options
 from selcp.monitoring.drift import in_words
+from selcp.report.calls import call_sentence
 from selcp.report.formats import level
 from selcp.service.check_folder import refuse_other_folder, write_check
 from selcp.service.saved import load
@@ -38,6 +39,11 @@ def main(arguments: Namespace) -> None:
         print(
             f"  {name}: {row.verdict}; {measured} of {row.n:,} patients, with "
             f"{row.references:,} references"
+        )
+    for call in found.calls.to_dict("records"):
+        print(
+            call_sentence(call, "patients"),
+            "That is too often." if call["call"] in found.failed_calls else "",
         )
     for why, count in ({"outcome pending": found.pending} | found.left_out).items():
         if count:

@@ -130,6 +130,17 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         help="among the selected: the event's share, or each class's",
     )
+    plan.add_argument(
+        "--event-rate",
+        type=_fraction,
+        nargs="+",
+        default=[],
+        help="among all patients: the event's share, or each class's",
+    )
+    for call in ("in", "out"):
+        plan.add_argument(
+            f"--rule-{call}", type=_fraction, help="the share of those calls that may be wrong"
+        )
     return parser
 
 

@@ -3,25 +3,26 @@
 import math
 from argparse import Namespace
 
+from selcp.conformal.cutoffs import fewest_faultless
 from selcp.conformal.planning import patients_to_yield, references_for_tolerance
 from selcp.conformal.ranks import references_needed
 from selcp.errors import InputError
 
+MOST_STARTS = 6
+
 
 def main(arguments: Namespace) -> None:
-    alpha, share, confidence = arguments.alpha, arguments.share, arguments.confidence
+    _print_coverage(arguments)
+    for call, rate in (("in", arguments.rule_in), ("out", arguments.rule_out)):
+        if rate:
+            _print_call(call, rate, arguments.confidence)
+
+
+def _print_coverage(arguments: Namespace) -> None:
+    alpha, confidence = arguments.alpha, arguments.confidence
     if arguments.tolerance < 0.001:
         raise InputError("--tolerance should be at least 0.001")
-    classes = {f"class {number}": part for number, part in enumerate(arguments.prevalence, 1)}
-    if len(classes) == 1:
-        classes = {
-            "with the event": arguments.prevalence[0],
-            "without it": 1 - arguments.prevalence[0],
-        }
-    if classes and abs(sum(classes.values()) - 1) > 0.02:
-        raise InputError("--prevalence takes the event's share, or shares that add up to 1")
-    groups = {"selected": share, "unselected": 1 - share}
-    groups |= {f"selected, {name}": share * part for name, part in classes.items()}
+    groups = _groups(arguments)
     references = references_for_tolerance(alpha, arguments.tolerance, confidence)
     print(
         f"A group needs {references:,} calibration patients for its coverage to lie within "
@@ -40,11 +41,56 @@ def main(arguments: Namespace) -> None:
     )
     if arguments.unknown:
         print(
-            "Patients censored before the horizon are no references. Uneven weights need "
+            "Patients censored before the horizon do not calibrate. Uneven weights need "
             "somewhat more."
         )
-    if classes:
-        print(
-            "`selective` needs the first two lines, and `selective_class` all of them. `guarded` "
-            "counts a class on both sides, so it needs no more than these."
+    print("`selective` needs the first two lines.")
+    if arguments.event_rate:
+        print("`guarded`, the default for classes, also needs each line that starts with “all”.")
+    else:
+        print("`guarded`, the default for classes, also needs each class: add --event-rate.")
+    if arguments.prevalence:
+        print("`selective_class` needs each class on each side.")
+
+
+def _groups(arguments: Namespace) -> dict[str, float]:
+    """Each group that a method calibrates in, with its share of all patients."""
+    share = arguments.share
+    everyone = _classes(arguments.event_rate, "--event-rate")
+    selected = {
+        name: share * part for name, part in _classes(arguments.prevalence, "--prevalence").items()
+    }
+    rest = {name: everyone[name] - part for name, part in selected.items() if name in everyone}
+    if everyone and selected and (everyone.keys() != selected.keys() or min(rest.values()) < 1e-4):
+        raise InputError(
+            "--share and --prevalence leave none of a class of --event-rate among the unselected; "
+            "--prevalence is of the selected, and --event-rate of all patients"
         )
+    groups = {"selected": share, "unselected": 1 - share}
+    for side, classes in (("all", everyone), ("selected", selected), ("unselected", rest)):
+        groups |= {f"{side}, {name}": part for name, part in classes.items()}
+    return groups
+
+
+def _classes(shares: list[float], flag: str) -> dict[str, float]:
+    if len(shares) == 1:
+        return {"with the event": shares[0], "without it": 1 - shares[0]}
+    if shares and abs(sum(shares) - 1) > 0.02:
+        raise InputError(f"{flag} takes the event's share, or shares that add up to 1")
+    return {f"class {number}": part for number, part in enumerate(shares, 1)}
+
+
+def _print_call(call: str, rate: float, confidence: float) -> None:
+    """A larger calibration set tests more cut-offs, and so asks more of each."""
+    print(
+        f"\nTo rule {call} with at most {100 * rate:.4g}% of the calls wrong, at confidence "
+        f"{confidence:g}, this many calibration\npatients must lie beyond the cut-off with none "
+        "of them wrong. Each error takes more.\n"
+    )
+    print(f"{'Calibration patients':<28}{'beyond the cut-off':>22}")
+    counts = [
+        fewest_faultless(rate, (1 - confidence) / starts) for starts in range(1, MOST_STARTS + 2)
+    ]
+    sizes = [count * 2**doubling for doubling, count in enumerate(counts)]
+    for count, low, high in zip(counts, sizes, sizes[1:], strict=False):
+        print(f"{f'{low:,} to {high - 1:,}':<28}{count:>22,}")

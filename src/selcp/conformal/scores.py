@@ -10,6 +10,8 @@ from selcp.numerics.logits import log_of, probability
 
 Scores = dict[str, Floats]
 """`posterior` and `density` have a column for each class. A number has its `prediction`."""
+LOG_HAZARDS = ("log_hazard", "competing_log_hazard")
+"""The names under which a model of a time gives its linear predictor for each cause."""
 
 
 def log_odds_against(log_weights: Floats) -> Floats:
@@ -40,3 +42,8 @@ def density_scores(densities: ClassDensities, queries: Floats) -> Scores:
     """The classes' densities give a posterior too, by Bayes' rule."""
     log_density = densities.log_density(queries)
     return class_scores(log_density + log_of(densities.counts.astype(float)), log_density)
+
+
+def log_hazards(scores: Scores) -> Floats:
+    """A column for each cause."""
+    return np.column_stack([scores[name] for name in LOG_HAZARDS if name in scores])

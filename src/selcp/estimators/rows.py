@@ -20,6 +20,7 @@ from selcp.names import find, tidy
 from selcp.numerics.arrays import Array, Floats, Keys, Mask, without_nan
 from selcp.numerics.draws import row_keys
 from selcp.outcomes.base import Outcome
+from selcp.survival.hazards import CauseHazards
 
 
 @dataclass(frozen=True)
@@ -118,5 +119,5 @@ class CallersPredictor(Predictor):
         return estimator_scores(self.estimator, cohort.X, cohort.outcome.classes)
 
     @property
-    def baseline(self) -> Floats | None:
-        return getattr(self.estimator, "baseline_", None)
+    def cause_hazards(self) -> CauseHazards | None:
+        return getattr(self.estimator, "hazards_", None)

@@ -51,14 +51,13 @@ class CoxRegression(BaseEstimator):
         self.scaler_ = StandardScaler().fit(X)
         matrix = self.scaler_.transform(X)
         self.hazards_ = fit_hazards(matrix, y["time"], y["status"], self.horizon, self.penalty)
-        self.baseline_ = self.hazards_.baseline
         return self
 
     def conformity_scores(self, X: Any) -> Scores:
         return Cox(self.hazards_).scores(self._standardised(X), cast(Any, None))
 
     def predict(self, X: Any) -> Floats:
-        return self.hazards_.risk(self._standardised(X))
+        return self.hazards_.risk(self.hazards_.log_hazards(self._standardised(X)))
 
     def _standardised(self, X: Any) -> Any:
         return self.scaler_.transform(validate_data(self, X, dtype=np.float64, reset=False))
@@ -106,7 +105,10 @@ class SelectiveSurvival(SetEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> Floats:
-        """A time before which the event comes for at most `alpha` of the patients on each side."""
+        """A time before which the event comes for at most `alpha` of the patients on each side.
+
+        It is never later than the time at which the patient's own risk passes `alpha`.
+        """
         answered = self._answer(X, risk, subgroup, ids)
         return self._spread(answered, answered.further["lower"], 0.0)
 

@@ -117,7 +117,7 @@ def saved_formula(model: Model, imputes: bool) -> dict[str, pd.DataFrame]:
     if scorer.risk.update:
         parts.append(_update_rows(scorer.risk.update))
     tables = {"formula": pd.concat(parts, ignore_index=True)} if parts else {}
-    if formulas and not scorer.risk.encoder and scorer.predictor.baseline is not None:
+    if formulas and not scorer.risk.encoder and scorer.predictor.cause_hazards is not None:
         tables["baseline_hazard"] = baseline_hazard_table(scorer, nobody)
     return tables
 

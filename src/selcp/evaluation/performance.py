@@ -45,6 +45,10 @@ class ValidationSet:
             bool(certain),
         )
 
+    def of_probability(self, told: Floats) -> "ValidationSet":
+        """Judging what these patients are told instead, among those who are told a chance."""
+        return replace(self, prediction=told, unit=1.0, is_probability=True).take(~np.isnan(told))
+
     def take(self, rows: Mask) -> "ValidationSet":
         return replace(
             self,

@@ -64,7 +64,7 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
 
 
 def held_out_predictions(study: "Study", cohort: Cohort) -> pd.DataFrame:
-    """Each patient's risk, prediction and selection, from a fit that held their fold out."""
+    """Each patient's risk, selection and probability, from a fit that held their fold out."""
     everyone = sample_test(cohort, study.test_choice, study.seed)
     folds = patient_folds(cohort, everyone.counted, HELD_OUT_FOLDS, study.seed)
     pieces: list[tuple[Mask, dict[str, Array]]] = []
@@ -76,6 +76,7 @@ def held_out_predictions(study: "Study", cohort: Cohort) -> pd.DataFrame:
             "risk": tested.risk,
             "prediction": cohort.outcome.prediction(tested),
             "selected": fitted.model.selects(tested),
+            "probability": fitted.model.probability(tested),
         }
         pieces.append((rows & everyone.counted, found))
     return pd.DataFrame({"row": cohort.rows} | pieced(pieces))[everyone.counted].astype(

@@ -13,6 +13,7 @@ from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.inference import Inference
 from selcp.outcomes.base import Outcome
 from selcp.settings import Block, Keyword, Names
+from selcp.survival.hazards import CauseHazards
 
 if TYPE_CHECKING:
     from selcp.density.kde import ClassDensities
@@ -133,8 +134,8 @@ class Predictor:
         return None
 
     @property
-    def baseline(self) -> Floats | None:
-        """The cumulative hazard on `time_grid`, for a predictor that scores a `log_hazard`."""
+    def cause_hazards(self) -> CauseHazards | None:
+        """For a predictor of a time, whose scores hold its `LOG_HAZARDS`."""
         return None
 
     def save(self, folder: Path) -> None:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 
 from selcp.answers.patients import Patients
-from selcp.conformal.scores import Scores, class_scores
+from selcp.conformal.scores import LOG_HAZARDS, Scores, class_scores
 from selcp.learners.base import Formula, Predictor
 from selcp.learners.regression import Regression
 from selcp.numerics.arrays import Floats, Mask
@@ -82,13 +82,14 @@ class Cox(Predictor):
         return self.penalties
 
     def scores(self, matrix: Floats, cohort: Patients) -> Scores:
-        risk = self.hazards.risk(matrix)
+        log_hazards = self.hazards.log_hazards(matrix)
+        risk = self.hazards.risk(log_hazards)
         scores = class_scores(log_of(np.column_stack([1 - risk, risk])))
-        return scores | {"log_hazard": self.hazards.log_hazard(matrix)}
+        return scores | dict(zip(LOG_HAZARDS, log_hazards.T, strict=False))
 
     @property
-    def baseline(self) -> Floats:
-        return self.hazards.baseline
+    def cause_hazards(self) -> CauseHazards:
+        return self.hazards
 
     @classmethod
     def _read(cls, folder: Path, content: dict[str, Any]) -> Self:

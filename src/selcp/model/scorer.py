@@ -10,6 +10,7 @@ from selcp.learners.base import Predictor
 from selcp.model.encoding import Encoder
 from selcp.model.risk import RiskModel
 from selcp.numerics.arrays import Floats, Mask
+from selcp.survival.hazards import CauseHazards
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ class ScoredCohort:
         return self.scorer.risk.column
 
     @property
-    def baseline_hazard(self) -> Floats | None:
-        return self.scorer.predictor.baseline
+    def cause_hazards(self) -> CauseHazards | None:
+        return self.scorer.predictor.cause_hazards
 
     @property
     def inputs(self) -> dict[str, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
+from selcp.evaluation.calls import call_curves, calls_table
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.performance import ValidationSet, curves, performance, threshold_table
 from selcp.evaluation.references import scarce_strata
@@ -45,6 +46,10 @@ def check(
         why: int((labelled.counted & rows).sum()) for why, rows in answered.left_out.items()
     }
     sound = replace(answered, counted=answered.counted & ~answered.doubtful)
+    answers = coverage_table(counts_of(answered), outcome)
+    told = answered.further.get("probability", np.full(len(answered.counted), np.nan))[
+        answered.counted
+    ]
     return Check(
         model_id,
         outcome,
@@ -57,8 +62,11 @@ def check(
         len(patients.risk),
         [*labelled.notes, *_notes(opened, answered, drift, days), *about.caveats, OVERLAP],
         guarantee_table(sound),
-        coverage_table(counts_of(answered), outcome),
+        answers,
         performance(validation),
+        performance(validation.of_probability(told)),
+        calls_table(model.cutoffs, answers),
+        call_curves(model.cutoffs),
         curves(validation),
         threshold_table(
             validation, policy.rule, answered.sides.selected[answered.counted], thresholds

@@ -45,6 +45,9 @@ class Check:
     coverage: pd.DataFrame
     answers: pd.DataFrame
     risk_model: pd.DataFrame
+    probability: pd.DataFrame
+    calls: pd.DataFrame
+    call_curves: pd.DataFrame
     risk_curves: pd.DataFrame
     thresholds: pd.DataFrame
     drift: pd.DataFrame
@@ -61,9 +64,19 @@ class Check:
         return 2 * self.unread > self.rows - self.pending
 
     @property
+    def failed_calls(self) -> list[str]:
+        """Those that are clearly wrong more often than their rate allows."""
+        return list(self.calls.loc[self.calls["ci_low"] > self.calls["rate"], "call"])
+
+    @property
     def needs_attention(self) -> bool:
         unit_changed = bool(self.drift["out_of_range"].any())
-        return self.verdict == FAILS or unit_changed or self.is_mostly_unread
+        return (
+            self.verdict == FAILS
+            or unit_changed
+            or self.is_mostly_unread
+            or bool(self.failed_calls)
+        )
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -6,7 +6,7 @@ from selcp.conformal.coverage_test import short_coverage
 from selcp.conformal.methods import own_method
 from selcp.monitoring.guarantees import FAILS, HOLDS, Check
 from selcp.outcomes.words import Words
-from selcp.report.figures import monitor, risk_model, style
+from selcp.report.figures import calls, monitor, risk_model, style
 from selcp.report.formats import level
 from selcp.report.templating import fill, image
 from selcp.report.verdict import group_name, promised_to
@@ -21,7 +21,11 @@ def render_check(check: Check) -> str:
         who=[_who(check, words, group) for group in check.monitor["stream"]]
     )
     with style.styled():
-        drawings = chain(risk_model.of_curves(check.risk_curves, words), monitor.draw_all(streams))
+        drawings = chain(
+            risk_model.of_curves(check.risk_curves, words),
+            monitor.draw_all(streams),
+            calls.draw_all(check.calls, check.call_curves, "these patients"),
+        )
         images = {drawing.name: image(style.as_svg(drawing)) for drawing in drawings}
     sides = list(check.policy.side_names)
     return fill(

@@ -155,11 +155,13 @@ def _answers(found: Findings) -> Iterator[str]:
     yield from (words.assumes, words.warning)
     if study.calls:
         rates = series(
-            f"{rate:g} for {kind.replace('_', '-')}" for kind, rate in study.calls if rate
+            f"{level(rate)} for {call.replace('_', '-')}"
+            for call, rate in study.calls.by_call.items()
         )
         yield (
-            "Calls used conformal p-values with Benjamini–Hochberg control of the false discovery "
-            f"rate at {rates}."
+            "Cut-offs on the risk were certified on the calibration patients by Learn then Test, "
+            f"so that with {level(study.calls.confidence)} confidence the share of wrong calls was "
+            f"at most {rates}."
         )
 
 

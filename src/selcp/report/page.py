@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from selcp.conformal.methods import methods_of
+from selcp.evaluation.calls import calls_made
 from selcp.evaluation.patient_tables import compared
-from selcp.evaluation.tallying import CALLS
 from selcp.report import formats, manuscript, modelling
 from selcp.report.findings import Findings
 from selcp.report.templating import fill, image
@@ -26,7 +26,7 @@ def render(found: Findings, figures: Path) -> str:
         methods_of=methods_of,
         checklist=checklist(found),
         compared=compared(found.study.conformal),
-        calls=CALLS,
+        pooled_calls=_pooled_calls(found),
         plain_tables=found.plain_tables,
         resolved=_resolved_study(found),
     )
@@ -48,6 +48,13 @@ def _shared(found: Findings) -> dict[str, Any]:
         "answer": found.coverage.answer,
         "target": formats.level(found.coverage.target),
     }
+
+
+def _pooled_calls(found: Findings) -> dict[str, dict[str, float]]:
+    calls, coverage = found.study.calls, found.coverage
+    if not (calls and coverage.is_pooled):
+        return {}
+    return {call: calls_made(coverage.pooled, call) for call in calls.by_call}
 
 
 def _resolved_study(found: Findings) -> str:

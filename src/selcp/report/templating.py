@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from selcp.report import formats
+from selcp.report import calls, formats
 
 
 class Image(NamedTuple):
@@ -49,6 +49,9 @@ def fill(template: str, **values: Any) -> str:
         "sentence": lambda text: text[:1].upper() + text[1:],
         "records": lambda table: table.to_dict("records"),
         "grouped": _grouped,
+        "call_name": calls.call_name,
+        "call_sentence": calls.call_sentence,
+        "cutoff_text": calls.cutoff_text,
     }
     environment.globals |= values  # so that macros see them too
     return environment.get_template(template).render()

@@ -1,5 +1,6 @@
 """A Cox model for each cause, and the risk of the event by a horizon."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from selcp.numerics.arrays import Floats, Ints, project, settle
 from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
 from selcp.survival.curves import COMPETING, EVENT, time_grid
 
-PATIENTS_AT_ONCE = 2**14
+PATIENTS_AT_ONCE = 2**9
 
 
 @dataclass(frozen=True)
@@ -26,35 +27,45 @@ class CauseHazards:
         """The event's cumulative baseline hazard on `time_grid(horizon)`."""
         return np.array(self.baselines[0])
 
-    def log_hazard(self, matrix: Floats) -> Floats:
-        """The event's linear predictor, so that `H(t|x) = baseline * exp(log_hazard)`."""
-        return np.asarray(self._log_hazards(matrix)[0])
+    def log_hazards(self, matrix: Floats) -> Floats:
+        """A column for each cause, so that `H(t|x) = baseline * exp(log_hazard)`."""
+        return settle(project(matrix, np.array(self.coefficients).T) - self.centres)
 
-    def risk(self, matrix: Floats) -> Floats:
+    def risk(self, log_hazards: Floats) -> Floats:
         """The cumulative incidence of the event at the horizon."""
-        ratios = hazard_ratio(self._log_hazards(matrix))
-        if len(ratios) == 1:
-            return settle(-np.expm1(-self.baselines[0][-1] * ratios[0]))
-        risk = np.empty(len(matrix))
-        for start in range(0, len(risk), PATIENTS_AT_ONCE):
+        if len(self.baselines) == 1:
+            return settle(-np.expm1(-self.baselines[0][-1] * hazard_ratio(log_hazards[:, 0])))
+        return self._of_curves(log_hazards, lambda curves: curves[:, -1])
+
+    def last_time_within(self, log_hazards: Floats, level: float) -> Floats:
+        """The last time of the grid at which a patient's cumulative incidence is within `level`."""
+        grid = time_grid(self.horizon)
+        return self._of_curves(log_hazards, lambda curves: grid[(curves <= level).sum(axis=1) - 1])
+
+    def risk_curves(self, log_hazards: Floats) -> Floats:
+        """Each patient's cumulative incidence of the event on `time_grid(horizon)`.
+
+        Within a step, the causes share those who leave in proportion to their hazards. Everyone
+        starts at 0, so an event at time 0 counts in the first step.
+        """
+        totals = np.array(self.baselines)
+        totals[:, 0] = 0.0
+        hazards = hazard_ratio(log_hazards).T[:, :, None] * totals[:, None, :]
+        left = -np.expm1(-hazards.sum(axis=0))
+        if len(hazards) > 1:
+            steps = np.diff(hazards, prepend=0.0)
+            left = np.cumsum(
+                np.diff(left, prepend=0.0) * steps[0] / np.maximum(steps.sum(axis=0), 1e-300),
+                axis=1,
+            )
+        return settle(left)
+
+    def _of_curves(self, log_hazards: Floats, read: Callable[[Floats], Floats]) -> Floats:
+        found = np.empty(len(log_hazards))
+        for start in range(0, len(found), PATIENTS_AT_ONCE):
             rows = slice(start, start + PATIENTS_AT_ONCE)
-            risk[rows] = self._incidence(ratios[0, rows], ratios[1, rows])
-        return settle(risk)
-
-    def _log_hazards(self, matrix: Floats) -> Floats:
-        return settle(project(matrix, np.array(self.coefficients).T) - self.centres).T
-
-    def _incidence(self, event_ratio: Floats, competing_ratio: Floats) -> Floats:
-        """Within a step, the causes share those who leave in proportion to their hazards."""
-        risk, free = np.zeros(len(event_ratio)), np.ones(len(event_ratio))
-        for event_step, competing_step in np.diff(self.baselines, prepend=0.0).T:
-            event = event_step * event_ratio
-            either = event + competing_step * competing_ratio
-            leaving = -free * np.expm1(-either)
-            if event_step:
-                risk += leaving * event / either
-            free -= leaving
-        return risk
+            found[rows] = read(self.risk_curves(log_hazards[rows]))
+        return found
 
 
 def causes(status: Ints) -> list[int]:

@@ -53,7 +53,7 @@ def table_files(names: Iterable[str]) -> dict[str, Path]:
 
 def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, TableStep]:
     tables = tables_of(study)
-    can_hold_out = isinstance(study.split, RandomSplit) and study.validated_on != "everyone"
+    can_hold_out = isinstance(study.split, RandomSplit)
     files = {
         "predictor": [Path("predictor")],
         "held_out": [Path(HELD_OUT)] if can_hold_out else [],

@@ -69,7 +69,7 @@ class Given(Hashable, Protocol):
 
     @property
     def held_out(self) -> pd.DataFrame | None:
-        """Each patient's held-out prediction; None unless a model is fitted on a random split."""
+        """Each patient's held-out prediction; None unless the split is random."""
 
     @property
     def held_out_validation(self) -> ValidationSet:
