@@ -1,18 +1,18 @@
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.given_split import with_split_file
-from selcp.evaluation.comparison import compare
+from selcp.evaluation.comparison import compare, compared_patients
 from selcp.evaluation.replicates import share_tested
+from selcp.study.comparators import OWN
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    cohort = Cohort.read(job.path("clean"))
+    study, cohort = job.study, Cohort.read(job.path("clean"))
     if job.paths("given"):
         cohort = with_split_file(cohort, job.path("given"))
-    compared_studies = job.study.compared_studies
-    share = share_tested(compared_studies["model"], cohort)
-    resample = share == 1 or job.study.has_few_replicates
+    cohort = compared_patients(study, cohort)
     job.write(
         "measured",
-        compare(compared_studies, cohort, job.replicates("comparisons"), resample),
-        share_tested=share,
+        compare(study, cohort, job.replicates("comparisons")),
+        share_tested=share_tested(study.compared_studies[OWN], cohort),
+        patients=int(cohort.patients.max()) + 1,
     )

@@ -1,6 +1,7 @@
 from itertools import chain
 
 from selcp.cohort.cohort import Layout
+from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.figures import calls, comparisons, regression, replicated, risk_model, style
 from selcp.workflow.job import Job, running
@@ -27,6 +28,18 @@ def of_calls(job: Job) -> style.Drawings:
         yield from calls.draw_all(job.table("calls"), job.table("call_curves"))
 
 
+def of_risk(job: Job, words: Words) -> style.Drawings:
+    """Where the predictor gives the risk, the figures with its comparators replace its own."""
+    curves = job.table("risk_curves")
+    if job.has_table("comparison_curves"):
+        replaces = job.study.risk_is_the_predictors
+        prefix = "" if replaces else "comparison_"
+        yield from risk_model.of_comparators(job.table("comparison_curves"), prefix)
+        if replaces:
+            curves = curves[~curves["curve"].isin(["roc", "net benefit"])]
+    yield from risk_model.of_curves(curves, words)
+
+
 with running(globals()) as job:
     study, outcome = job.study, Layout.read(job.path("clean")).outcome
     words = outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
@@ -34,7 +47,7 @@ with running(globals()) as job:
     selected = [("selected", "==", True), ("counted", "==", True)]
     p_values = job.frame(
         "predictions",
-        columns=["method", "label_p", *["weight"] * coverage.is_weighted],
+        columns=["method", "label_p", "weight"] if coverage.is_weighted else ["method", "label_p"],
         filters=[("score", "==", coverage.answer[1]), *selected],
     )
     of_coverage = chain(
@@ -46,15 +59,15 @@ with running(globals()) as job:
     style.save_all(
         folder := job.output("figures"),
         chain(
-            style.marked(of_coverage, note * bool(study.drawn_parts.folds)),
+            style.marked(of_coverage, note if study.drawn_parts.folds else ""),
             style.marked(
                 replicated.of_sweep(coverage, sweep),
-                note * bool(study.drawn_parts.folds or sweeps_folds),
+                note if study.drawn_parts.folds or sweeps_folds else "",
             ),
             maps(job, coverage),
             of_regression(job),
             of_calls(job),
-            risk_model.of_curves(job.table("risk_curves"), words),
+            of_risk(job, words),
             risk_model.over_time(job.table("incidence"), words),
         ),
     )

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from checks import Check
 from cohorts import growing_noise
-from selcp.evaluation.ranking import compare, comparison_table
 
+from selcp.evaluation.comparison import compare
 from selcp.evaluation.coverage import pooled_table
+from selcp.evaluation.differences import comparison_table
 from selcp.evaluation.replicates import replicate
 from selcp.study.refusals import parse
 
@@ -19,7 +20,7 @@ STUDY = {
     "data": {"path": "simulated", "outcome": "y", "event": "b", "features": ["x", "z"]},
     "conformal": {"methods": ["split"]},
     "subgroups": ["site"],
-    "compare": {"curved": {"kind": "logistic", "splines": ["x"]}},
+    "compare": {"curved": {"kind": "logistic", "splines": ["x"]}, "without": {"features": ["x"]}},
 }
 GROUPS = ["selected", "all/a", "all/b", "all/site=1", "selected/site=0"]
 
@@ -48,11 +49,18 @@ def coverage_interval_checks(cohorts: int, patients_matter: bool = True) -> list
 
 
 def comparison_interval_checks(cohorts: int) -> list[Check]:
-    compared_studies, tables = parse(STUDY).compared_studies, []
+    """Of the first few of the same replicates too, whose spread says less."""
+    study, tables = parse(STUDY), {count: [] for count in (3, 10, REPLICATES)}
     for seed in range(cohorts):
         cohort = growing_noise(np.random.default_rng([seed, 15]), False)
-        table = comparison_table(
-            compare(compared_studies, cohort, range(REPLICATES), False), TESTED
-        )
-        tables.append(table.query("model == 'curved'").set_index("measure"))
-    return _checks("intervals of a paired difference", tables, "difference")
+        values = compare(study, cohort, range(REPLICATES))
+        for count, found in tables.items():
+            table = comparison_table(
+                values[values["replicate"] < count], TESTED, study.decision_thresholds
+            ).query("model != 'model'")
+            found.append(table.set_index(table["model"] + ", " + table["measure"]))
+    return [
+        check
+        for count, found in tables.items()
+        for check in _checks(f"paired differences over {count} splits", found, "difference")
+    ]

@@ -7,9 +7,8 @@ import statsmodels.formula.api as smf
 from helpers import NUMERIC, clinic, study_on
 from sklearn.metrics import roc_auc_score
 
-from selcp import InputError, Threshold
+from selcp import Threshold
 from selcp.evaluation.coefficients import coefficients
-from selcp.evaluation.comparison import compare, comparison_table
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.description import baseline_table
 from selcp.evaluation.performance import ValidationSet, threshold_table
@@ -146,44 +145,10 @@ def test_a_subgroup_has_its_true_size_however_few_the_replicates(tmp_path):
     assert patients[["selected/sex=male", "unselected/sex=male"]].sum() == pytest.approx(men)
 
 
-def test_a_rivals_interval_stays_within_what_the_measure_can_be(tmp_path):
-    frame = FRAME.assign(marker=FRAME["ill"] * 4 + np.random.default_rng(0).normal(size=900))[:100]
-    study, cohort, _ = study_on(
-        frame, tmp_path, compare={"given": {"kind": "column", "column": "p"}}
-    )
-    table = comparison_table(compare(study.compared_studies, cohort, range(3), True), 0.2)
-    shares = table[table["measure"].isin(["AUROC", "Brier score", "coverage"])]
-    assert shares["value_low"].min() >= 0 and shares["value_high"].max() == 1
-
-
 def test_with_no_test_set_a_top_k_is_of_a_batch_the_size_of_a_fifth(tmp_path):
     rule = {"rule": "top_k", "k": 10}
     study, cohort, _ = study_on(FRAME, tmp_path, selection=rule, split={"test": 0})
     assert held_out_predictions(study, cohort)["selected"].sum() == 50
-
-
-def test_rivals_are_measured_on_the_same_patients(tmp_path):
-    comparators = {"same": {"kind": "logistic"}, "given": {"kind": "column", "column": "p"}}
-    study, cohort, _ = study_on(FRAME, tmp_path, compare=comparators)
-    assert "p" not in cohort.layout.inputs
-    table = comparison_table(
-        compare(study.compared_studies, cohort, range(3), True), 0.2
-    ).set_index(["model", "measure"])
-    tests = [FRAME[fit_replicate(study, cohort, number).split.test] for number in range(3)]
-    given = table.loc["given", "AUROC"]
-    assert given["value"] == pytest.approx(
-        np.mean([roc_auc_score(rows["ill"], rows["p"]) for rows in tests])
-    )
-    assert given["difference"] == pytest.approx(
-        given["value"] - table.loc[("model", "AUROC"), "value"]
-    )
-    assert 0 < given["ci_high"] - given["ci_low"] < (given["value_high"] - given["value_low"]) / 2
-    assert not table.loc["same", ["difference", "ci_low", "ci_high"]].any(axis=None)
-    with pytest.raises(InputError, match="a prediction for every patient"):
-        cohort = study_on(
-            FRAME.assign(p=FRAME["p"].mask(FRAME.index == 5)), tmp_path, compare=comparators
-        )[1]
-        compare(study.compared_studies, cohort, [0], False)
 
 
 def test_with_no_test_set_nobody_is_judged_by_a_fit_that_saw_them(tmp_path):

@@ -1,7 +1,7 @@
-"""Comparator models on the same splits, and how far each differs from the study's own."""
+"""The study's model and its comparators, measured on the same patients and splits."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,124 +10,183 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort
 from selcp.errors import InputError
 from selcp.evaluation.performance import ValidationSet
-from selcp.evaluation.replicates import fit_replicate
-from selcp.numerics.arrays import Floats, Ints
-from selcp.numerics.intervals import Z
+from selcp.evaluation.replicates import fit_replicate, share_tested
+from selcp.limits import FEWEST_SHOWN
+from selcp.model.risk import check_direction
+from selcp.names import listing, suggestion
+from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.study.blocks import ColumnRisk
+from selcp.study.comparators import OWN
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
 
-OWN = "model"
 RESAMPLES = 200
-_SHARES = [
-    "AUROC",
-    "C index",
-    "Brier score",
-    "ICI",
-    "coverage",
-    "coverage of the selected",
-    "single answers",
-]
-_SIZES = ["root mean squared error", "mean absolute error", "mean width"]
-_UP_TO_ONE = ["scaled Brier score", "R²"]
+RESAMPLED_FITS = 3
+"""The replicates whose test patients are resampled, where all replicates test the same ones."""
+_PERCENTS = np.arange(101) / 100
+Row = tuple[str, float, float]
+"""A measure, its place on a curve if it is part of one, and its value."""
 
 
-def compare(
-    compared_studies: Mapping[str, "Study"], cohort: Cohort, numbers: Iterable[int], resample: bool
-) -> pd.DataFrame:
-    """Each model's measures in each replicate and, if asked, in resamples of the first."""
+def compared_patients(study: "Study", cohort: Cohort) -> Cohort:
+    """The rows that every comparator can score. Features are imputed if the study's are."""
+    needed = []
+    for name, comparator in study.compare.items():
+        for column in comparator.features or []:
+            if cohort.name(column) not in cohort.values:
+                raise InputError(
+                    f"compare.{name}.features: {column!r} is not a column to predict from; "
+                    f"{suggestion(column, cohort.values)}"
+                )
+        for column in comparator.scores:
+            _check_score(cohort, name, column, comparator.model and comparator.model.certain)
+        needed += comparator.scores
+        if not study.imputes and not comparator.scores:
+            needed += study.compared_studies[name].features or []
+    gapped = [column for column in dict.fromkeys(needed) if cohort.name(column) in cohort.gapped]
+    if gapped:
+        cohort = cohort.take(~np.any([np.isnan(cohort[column]) for column in gapped], axis=0))
+    if len(cohort) < FEWEST_SHOWN:
+        raise InputError(
+            f"compare needs patients who have {listing(gapped)}, and {len(cohort)} do; fill those "
+            "columns, or take their comparators out"
+        )
+    for name, comparator in study.compare.items():
+        if comparator.points:
+            check_direction(cohort, comparator.points, f"compare.{name}")
+    return cohort
+
+
+def _check_score(cohort: Cohort, name: str, column: str, certain: float | None) -> None:
+    if levels := cohort.levels(column):
+        raise InputError(
+            f"compare.{name} needs numbers in {column!r}, which holds {listing(levels, 3)}; "
+            f"for categories, write features: [{column}]"
+        )
+    values = cohort[column]
+    if certain and cohort.outcome.classes and ((values < 0) | (values > certain)).any():
+        raise InputError(
+            f"compare.{name} needs a probability from 0 to {certain:g} in {column!r}; add scale: "
+            "percent if it is one, or for a points score leave out kind and scale"
+        )
+
+
+def compare(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
+    """Each model's measures in each replicate, of the `compared_patients`.
+
+    `resample` is 0 for the test patients as they are. Only where the replicates can't show those
+    patients' sampling error are there others. `x` is empty except for the points of a curve.
+    """
+    resamples = study.has_one_split or share_tested(study.compared_studies[OWN], cohort) == 1
+    thresholds = np.union1d(_PERCENTS[1:-1], study.thresholds_between_percents)
     rows = []
     for number in numbers:
-        for name, study in compared_studies.items():
-            measure, count = _measurer(study, _as_read_by(study, name, cohort), number)
-            rng = np.random.default_rng([study.seed, RESAMPLES])  # the same draws for each model
-            for draw in range(1 + RESAMPLES * (resample and not number)):
-                sample = rng.integers(count, size=count) if draw else np.arange(count)
-                rows += [(number, draw, name, *item) for item in measure(sample).items()]
-    return pd.DataFrame(rows, columns=["replicate", "resample", "model", "measure", "value"])
+        models = _tested_models(study, cohort, number)
+        count = len(models[OWN].weights)
+        samples = [np.arange(count)]
+        if resamples and number < RESAMPLED_FITS:
+            rng = np.random.default_rng([study.seed, RESAMPLES])  # the same draws for each fit
+            samples += list(rng.integers(count, size=(RESAMPLES, count), dtype=np.int32))
+        for name, model in models.items():
+            for draw, sample in enumerate(samples):
+                rows += [(number, draw, name, *row) for row in model.measures(sample, thresholds)]
+            rows += [(number, 0, name, *row) for row in model.roc_curve()]
+        rows += [(number, 0, OWN, *row) for row in models[OWN].acting_on_all(thresholds)]
+    return pd.DataFrame(rows, columns=["replicate", "resample", "model", "measure", "x", "value"])
 
 
-def _as_read_by(study: "Study", name: str, cohort: Cohort) -> Cohort:
-    for column in study.model.outside_columns:
-        shares = cohort[column] / (study.model.certain or 1)
-        off_scale = cohort.outcome.classes and ((shares < 0) | (shares > 1)).any()
-        if np.isnan(shares).any() or cohort.levels(column) or off_scale:
-            raise InputError(
-                f"compare.{name} needs a prediction for every patient in {column!r}, and a "
-                "probability from 0 to 1 unless it has scale: percent; correct that column"
-            )
-    if cohort.layout.features or not study.fits_model:
-        return cohort
-    return replace(cohort, layout=replace(cohort.layout, features=study.features or []))
+@dataclass(frozen=True)
+class TestedModel:
+    """One model's predictions and answers for the test patients of one replicate.
 
-
-def _measurer(
-    study: "Study", cohort: Cohort, number: int
-) -> tuple[Callable[[Ints], dict[str, float]], int]:
-    """A function from some test patients to their measures, and how many there are."""
-    fitted, outcome = fit_replicate(study, cohort, number), cohort.outcome
-    answered = fitted.answer_test()
-    patients = answered.patients.take(answered.counted)
-    # Each model is judged by its own output, whatever selects the patients.
-    judged = ValidationSet.of(
-        replace(patients, risk=outcome.answers.own_risk(patients.scores)),
-        1,
-        study.model.certain and 1.0,
-    )
-    marks = {
-        name: column[answered.counted]
-        for name, column in answered.results(study.conformal.answer).items()
-    }
-    weights, selected = (
-        marks.get("weight", np.ones(len(patients.risk))),
-        answered.sides.selected[answered.counted],
-    )
-    sizes = marks["size"] == 1 if outcome.classes else marks["size"]
-
-    def mean(values: Floats, weights: Floats) -> float:
-        return float(np.average(values, weights=weights)) if weights.any() else np.nan
-
-    def measure(rows: Ints) -> dict[str, float]:
-        found = outcome.measures.values(
-            judged.prediction[rows], judged.truth[rows], judged.is_probability
-        )
-        return dict(found) | {
-            "coverage": mean(marks["covered"][rows], weights[rows]),
-            "coverage of the selected": mean(marks["covered"][rows], (weights * selected)[rows]),
-            "single answers" if outcome.classes else "mean width": float(sizes[rows].mean()),
-        }
-
-    return measure, len(weights)
-
-
-def comparison_table(values: pd.DataFrame, share_tested: float) -> pd.DataFrame:
-    """`ci_low` and `ci_high` are of the paired `difference` from the study's own model.
-
-    Replicates reuse the patients, so their spread is scaled as Nadeau and Bengio's is. Where they
-    all test the same patients, or are few, resamples of those patients give the error.
+    `points` is an existing score, signed so that higher is riskier, which then ranks them.
     """
-    values = values.replace([np.inf, -np.inf], np.nan)
-    keys = ["replicate", "resample", "measure"]
-    own = values[values["model"] == OWN].set_index(keys)["value"].rename("own")
-    values = values.join(own, on=keys).eval("difference = value - own")
 
-    def by_measure(rows: pd.DataFrame) -> pd.api.typing.DataFrameGroupBy:
-        return rows.groupby(["model", "measure"], sort=False)[["value", "difference"]]
+    validation: ValidationSet
+    points: Floats | None
+    covered: Floats
+    sizes: Floats
+    weights: Floats
+    selected: Mask
 
-    splits, resampled = by_measure(values.query("resample == 0")), values.query("resample > 0")
-    variance = splits.var() / splits.count()
-    if len(resampled):
-        variance = variance.fillna(0.0) + by_measure(resampled).var()
-    else:
-        variance += splits.var() * share_tested / (1 - share_tested)
-    table = splits.mean()
-    measures = table.index.get_level_values("measure")
-    low, high = ((table + sign * Z * variance**0.5).reindex(table.index) for sign in (-1, 1))
-    return table.assign(
-        ci_low=low["difference"],
-        ci_high=high["difference"],
-        value_low=low["value"].clip(lower=np.where(measures.isin(_SHARES + _SIZES), 0, -np.inf)),
-        value_high=high["value"].clip(
-            upper=np.where(measures.isin([*_SHARES, *_UP_TO_ONE]), 1, np.inf)
-        ),
-    ).reset_index()
+    def measures(self, rows: Ints, thresholds: Floats) -> Iterator[Row]:
+        validation, outcome = self.validation, self.validation.cohort.outcome
+        prediction, truth = validation.prediction[rows], validation.truth[rows]
+        found = outcome.measures.values(prediction, truth, validation.is_probability)
+        if self.points is not None:
+            found |= outcome.measures.values(self.points[rows], truth, False)
+        covered, weights = self.covered[rows], self.weights[rows]
+        found["coverage"] = _mean(covered, weights)
+        found["coverage of the selected"] = _mean(covered, weights * self.selected[rows])
+        if outcome.classes:
+            found["single answers"] = np.mean(self.sizes[rows] == 1)
+        else:
+            found["mean width"] = self.sizes[rows].mean()
+        yield from ((measure, np.nan, value) for measure, value in found.items())
+        if validation.is_probability:
+            benefits = outcome.measures.net_benefit(prediction, truth, thresholds)
+            yield from _curve("net benefit", thresholds, benefits)
+
+    def roc_curve(self) -> Iterator[Row]:
+        """On a grid, so that the replicates' curves can be averaged."""
+        validation = self.validation
+        score = validation.prediction if self.points is None else self.points
+        rates, sensitivities = validation.cohort.outcome.measures.roc_curve(score, validation.truth)
+        if len(rates):
+            on_grid = np.interp(_PERCENTS, rates, sensitivities)
+            yield from _curve("roc", _PERCENTS, on_grid)
+
+    def acting_on_all(self, thresholds: Floats) -> Iterator[Row]:
+        validation, certain = self.validation, np.ones(len(self.weights))
+        if validation.cohort.outcome.classes:
+            measures = validation.cohort.outcome.measures
+            benefits = measures.net_benefit(certain, validation.truth, thresholds)
+            yield from _curve("act on all", thresholds, benefits)
+
+
+def _tested_models(study: "Study", cohort: Cohort, number: int) -> dict[str, TestedModel]:
+    models: dict[str, TestedModel] = {}
+    for name, compared in study.compared_studies.items():
+        points = study.compare[name].points if name != OWN else None
+        try:
+            models[name] = _tested(compared, cohort, number, points, models.get(OWN))
+        except InputError as error:
+            raise InputError(f"compare.{name}: {error}") from None
+    return models
+
+
+def _tested(
+    study: "Study", cohort: Cohort, number: int, points: ColumnRisk | None, own: TestedModel | None
+) -> TestedModel:
+    if study.features and study.fits_model:
+        features = [cohort.name(name) for name in study.features]
+        cohort = replace(cohort, layout=replace(cohort.layout, features=features))
+    answered, outcome = fit_replicate(study, cohort, number).answer_test(), cohort.outcome
+    counted = answered.counted
+    patients = answered.patients.take(counted)
+    # Each model is judged by its own output, whatever selects the patients.
+    patients = replace(patients, risk=outcome.answers.own_risk(patients.scores))
+    validation = ValidationSet.of(patients, 1, 1.0 if study.model.certain else None)
+    if own:  # any weights for censoring are then the same for every model
+        validation = replace(validation, truth=own.validation.truth)
+    ranking = None
+    if points and outcome.classes:
+        ranking = patients.cohort[points.column] * (-1 if points.direction == "lower" else 1)
+    results = answered.results(study.conformal.answer)
+    return TestedModel(
+        validation,
+        ranking,
+        results["covered"][counted],
+        results["size"][counted],
+        answered.weights[counted],
+        answered.sides.selected[counted],
+    )
+
+
+def _curve(name: str, places: Floats, values: Floats) -> Iterator[Row]:
+    return ((name, place, value) for place, value in zip(places, values, strict=True))
+
+
+def _mean(values: Floats, weights: Floats) -> float:
+    return float(np.average(values, weights=weights)) if weights.any() else np.nan

@@ -62,7 +62,7 @@ def _fit_risk(cohort: Cohort, split: Split, settings: blocks.Risk) -> RiskModel:
     if isinstance(settings, blocks.ModelRisk):
         return RiskModel()
     if isinstance(settings, blocks.ColumnRisk):
-        _check_direction(cohort, settings)
+        check_direction(cohort, settings, "risk")
         return RiskModel(column=cohort.name(settings.column))
     if isinstance(settings, blocks.PublishedRisk):
         return _published(cohort, split, settings)
@@ -92,15 +92,15 @@ def _published(cohort: Cohort, split: Split, settings: blocks.PublishedRisk) -> 
     )
 
 
-def _check_direction(cohort: Cohort, settings: blocks.ColumnRisk) -> None:
+def check_direction(cohort: Cohort, settings: blocks.ColumnRisk, block: str) -> None:
     """An unstated direction is `higher`, unless the cohort plainly says otherwise."""
     score = cohort[settings.column]
     if settings.direction or not cohort.outcome.classes or not np.ptp(score):
         return
     if np.corrcoef(score, cohort.is_event)[0, 1] * np.sqrt(len(score)) < -4:
         raise InputError(
-            f"events have lower values of {settings.column!r}; set risk.direction to lower if a "
-            "low score means high risk, or else to higher, and check data.event"
+            f"events have lower values of {settings.column!r}; set {block}.direction to lower if "
+            "a low score means high risk, or else to higher, and check data.event"
         )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from selcp.conformal.methods import methods_of
 from selcp.learners.base import ModelKind
+from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
 from selcp.report.formats import counted, level, series
 from selcp.study import blocks
@@ -29,15 +30,6 @@ def coverage_intervals(found: Findings) -> str:
         "the error of the repetitions." * coverage.is_pooled,
     ]
     return " ".join(filter(None, sentences))
-
-
-def comparator_intervals(found: Findings) -> str:
-    if found.study.has_few_replicates or not found.redraws_test:
-        return "Intervals of the paired differences come from resampling one split’s test patients."
-    return (
-        "Intervals of the paired differences come from their spread over splits, with Nadeau and "
-        "Bengio’s correction for reused patients."
-    )
 
 
 def _cohort(found: Findings) -> Iterator[str]:
@@ -100,12 +92,7 @@ def _models(found: Findings) -> Iterator[str]:
         yield "The size of the training set was compared with Riley’s criteria."
     yield f"Patients were scored by {_risk(found)}, and we selected {found.who}."
     if study.compare:
-        comparators = "; and with ".join(
-            f"“{name}”, {comparator.describe('the same features')}"
-            for name, comparator in study.compare.items()
-        )
-        yield f"On the same splits, the predictor was compared with {comparators}."
-        yield comparator_intervals(found)
+        yield from Comparators(found).methods()
 
 
 def _predictor(found: Findings, model: ModelKind, pca: blocks.Pca | None) -> str:

@@ -9,6 +9,7 @@ from selcp.conformal.methods import methods_of
 from selcp.evaluation.calls import calls_made
 from selcp.evaluation.patient_tables import compared
 from selcp.report import formats, manuscript, modelling
+from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
 from selcp.report.templating import fill, image
 from selcp.report.tripod import checklist
@@ -22,7 +23,7 @@ def render(found: Findings, figures: Path) -> str:
         images={path.stem: image(path.read_bytes()) for path in figures.glob("*.svg")},
         methods=manuscript.paragraphs(found),
         coverage_intervals=manuscript.coverage_intervals(found),
-        comparator_intervals=manuscript.comparator_intervals(found),
+        comparators=Comparators(found),
         methods_of=methods_of,
         checklist=checklist(found),
         compared=compared(found.study.conformal),

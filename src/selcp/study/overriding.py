@@ -9,7 +9,7 @@ from selcp.study.refusals import method_refusal, score_refusal, validate
 from selcp.study.schema import Settings
 
 # Keys that exclude each other, so that giving one drops an inherited other.
-_RIVALS = {
+_EXCLUSIVE = {
     "split": [{"train", "calibration", "folds"}, {"holdout", "from"}],
     "model": [{"column", "columns"}],
 }
@@ -26,8 +26,7 @@ def _merged(block: str, old: Any, given: Any) -> Any:
         return None if given == "null" else given  # --config leaves null as text
     if form_of(block, given) not in (None, form_of(block, old)):
         return given
-    comparators = _RIVALS.get(block, [])
-    dropped = {key for keys in comparators if keys & set(given) for key in keys}
+    dropped = {key for keys in _EXCLUSIVE.get(block, []) if keys & set(given) for key in keys}
     return {key: value for key, value in old.items() if key not in dropped} | given
 
 

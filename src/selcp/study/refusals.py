@@ -13,6 +13,7 @@ from selcp.names import find, listing
 from selcp.outcomes.base import Outcome
 from selcp.settings import explain
 from selcp.study import blocks
+from selcp.study.comparators import OWN
 from selcp.study.schema import Settings, Study
 
 
@@ -38,8 +39,8 @@ def parse(settings: Settings) -> Study:
         *_evidence_problems(study),
     ):
         raise InputError(problem)
-    for model in (study.model, *study.compare.values()):
-        model.check(study.outcome)
+    for compared in study.compared_studies.values():
+        compared.model.check(study.outcome)
     return study
 
 
@@ -80,30 +81,34 @@ def answering_problems(
             "conformal.delta has no guarantee with this selection, which moves with the "
             "calibration or test patients; use a threshold, tiers or a rule learnt on training rows"
         )
-    cutoffs = ["conformal.delta"] * bool(conformal.delta)
-    cutoffs += ["conformal.quantile: interpolated"] * (conformal.quantile == "interpolated")
-    used = (
-        cutoffs + ["conformal.smoothing"] * conformal.smoothing + [label_shift] * bool(label_shift)
+    cutoffs = _in_use(
+        {
+            "conformal.delta": conformal.delta,
+            "conformal.quantile: interpolated": conformal.quantile == "interpolated",
+        }
     )
+    used = cutoffs + _in_use({"conformal.smoothing": conformal.smoothing})
+    if label_shift:
+        used.append(label_shift)
     if cutoffs and used[1:]:
         yield f"{used[0]} has no guarantee with {used[1]}, as it assumes plain ranks; remove one"
-    refusals, given = (
-        outcome.refusals(conformal),
-        ["conformal.censoring"] * bool(conformal.censoring),
-    )
+    refusals = outcome.refusals(conformal)
+    given = _in_use({"conformal.censoring": conformal.censoring})
     yield from (f"{key} {refusals[key]}" for key in [*used, *given] if key in refusals)
     if rule.reads_events and not outcome.Answers.has_classes:
         yield f"selection.rule {rule.name} needs events, and there are none; use top_share"
+
+
+def _in_use(settings: dict[str, object]) -> list[str]:
+    return [key for key, value in settings.items() if value]
 
 
 def _outcome_problems(study: Study) -> Iterator[str]:
     outcome = study.outcome
     # A kind that keeps another's default model can use all of that kind's models.
     kinds = {outcome.kind, *(MODELS[outcome.defaults["model"]["kind"]].predicts or ())}
-    for key, model in {
-        "model": study.model,
-        **{f"compare.{n}": m for n, m in study.compare.items()},
-    }.items():
+    for entry, compared in study.compared_studies.items():
+        key, model = "model" if entry == OWN else f"compare.{entry}", compared.model
         if model.predicts and kinds.isdisjoint(model.predicts):
             yield (
                 f"{key}.kind {model.kind} is for {' or '.join(model.predicts)} outcomes, and the "
@@ -175,10 +180,10 @@ def _evidence_problems(study: Study) -> Iterator[str]:
     if study.keeps_nobody_back and study.replicates.count < 2:
         yield "split.test is 0, so the evidence comes from replicates; raise replicates.count"
     yield from threshold_problems(study.thresholds, study.certain_risk)
-    if "model" in study.compare:
+    if OWN in study.compare:
         yield "compare.model takes the name of the study's own model; give the comparator another"
     for name, comparator in study.compared_studies.items():
-        if comparator.fits_model and not (study.roles.uses_features or study.data.features):
-            yield f"compare.{name} is fitted, and the study has no features; list data.features"
+        if comparator.fits_model and not (study.roles.uses_features or comparator.features):
+            yield f"compare.{name} is fitted, and the study has no features; list its features"
         if comparator.needs_training and comparator.drawn_parts.train == 0:
             yield f"split.train is 0, but compare.{name} is fitted on training rows; remove it"

@@ -16,6 +16,7 @@ from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
 from selcp.settings import CERTAIN, Block, File, Listed, Names
 from selcp.study import blocks
+from selcp.study.comparators import OWN, Comparator, comparator_from
 from selcp.study.forms import build, form_of
 
 Settings = dict[str, Any]
@@ -42,7 +43,7 @@ class Study(Block):
     subgroups: Names = Field(default_factory=list)
     calls: Calls | None = None
     replicates: blocks.Replicates
-    compare: dict[str, Annotated[ModelKind, _form("model"), _AS_ITSELF]] = Field(
+    compare: dict[str, Annotated[Comparator, PlainValidator(comparator_from), _AS_ITSELF]] = Field(
         default_factory=dict
     )
     thresholds: Annotated[list[float], Listed, Field(max_length=100)] = Field(default_factory=list)
@@ -130,6 +131,12 @@ class Study(Block):
         return isinstance(self.risk, blocks.ModelRisk)
 
     @property
+    def risk_is_the_predictors(self) -> bool:
+        """Whether the model's output is what selects, be the model fitted here or a column."""
+        column = getattr(self.risk, "column", None)
+        return self.risk_from_model or bool(column and find(column, self.model.outside_columns))
+
+    @property
     def training_scores(self) -> Literal["none", "fitted", "held_out"]:
         """A rule is learnt on held-out risks where a fit would flatter its own training rows."""
         if not self.risk_from_model:
@@ -155,13 +162,6 @@ class Study(Block):
         models_censoring = self.outcome.Answers.is_censored and bool(self.data.features)
         uses_features = not outside or fits_features or models_censoring
         listed = (self.data.features or []) if uses_features else []
-        comparators = [
-            name for comparator in self.compare.values() for name in comparator.outside_columns
-        ]
-        if not uses_features and not all(
-            comparator.outside_columns for comparator in self.compare.values()
-        ):
-            comparators += self.data.features or []
         certain = dict.fromkeys(outside, self.model.certain or 1.0) if outside else {}
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
@@ -172,9 +172,19 @@ class Study(Block):
             certain=certain if self.outcome.Answers.has_classes else {},
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
             conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
-            comparators=sorted(set(comparators)),
+            comparators=self._comparators_columns(uses_features),
             uses_features=uses_features,
         )
+
+    def _comparators_columns(self, uses_features: bool) -> list[str]:
+        """Those that the study's own model does not read, unless it takes all by default."""
+        listed, entries = self.data.features or [], self.compare.values()
+        features = [
+            name for entry in entries if not entry.scores for name in entry.features or listed
+        ]
+        if uses_features:
+            features = [name for name in features if listed and not find(name, listed)]
+        return sorted({*features, *(name for entry in entries for name in entry.scores)})
 
     @property
     def needs_training(self) -> bool:
@@ -225,9 +235,27 @@ class Study(Block):
         return "held_out" if self.keeps_nobody_back else "test"
 
     @property
-    def has_few_replicates(self) -> bool:
-        """Too few for their spread to give an interval."""
-        return self.replicates.count < 30
+    def has_one_split(self) -> bool:
+        return self.replicates.count < 2
+
+    @property
+    def decision_thresholds(self) -> list[float]:
+        """The chances of the event at which the rule cuts, and those of `thresholds`."""
+        if not self.certain_risk or not self.outcome.Answers.has_classes:
+            return []
+        rule = self.rule
+        cuts = [rule.value] if isinstance(rule, Threshold) else getattr(rule, "cuts", [])
+        chances = {round(cut / self.certain_risk, 10) for cut in [*cuts, *self.thresholds]}
+        return sorted(chance for chance in chances if 0 < chance < 1)
+
+    @property
+    def thresholds_between_percents(self) -> list[float]:
+        """Comparators are measured at every whole percent, so only these need them refitted."""
+        return [chance for chance in self.decision_thresholds if chance != round(chance, 2)]
+
+    @property
+    def imputes(self) -> bool:
+        return self.data.imputes
 
     @property
     def features(self) -> list[str] | None:
@@ -248,24 +276,34 @@ class Study(Block):
     @property
     def compared_studies(self) -> dict[str, "Study"]:
         """This study and each of `compare`, with the one method and score that answer."""
-        found = {}
-        for name, model in ({"model": self.model} | self.compare).items():
-            methods = [
-                m for m in methods_of(self.conformal) if model.has_densities or not m.rescores
-            ]
-            scores = [
-                s
-                for s in self.conformal.scores
-                if s in self.outcome.Answers.score_names(model.has_densities)
-            ]
-            conformal = self.conformal.only(
-                methods[0].name if methods else "selective",
-                [*scores, *self.outcome.Answers.score_names(False)][0],
-            )
-            pca = None if model.outside_columns or model.design != Design() else self.pca
-            changes = {"model": model, "conformal": conformal, "pca": pca, "calls": None}
-            found[name] = self.model_copy(update=changes)
-        return found
+        default = build("model", self.outcome.defaults["model"])
+        return {OWN: self._with_model(self.model, None)} | {
+            name: self._with_model(entry.fitted_as(self.model, default), entry.inputs)
+            for name, entry in self.compare.items()
+        }
+
+    @property
+    def compared_models(self) -> dict[str, ModelKind]:
+        return {name: study.model for name, study in self.compared_studies.items()}
+
+    def _with_model(self, model: ModelKind, features: list[str] | None) -> "Study":
+        methods = [
+            m.name for m in methods_of(self.conformal) if model.has_densities or not m.rescores
+        ]
+        usable = self.outcome.Answers.score_names(model.has_densities)
+        scores = [score for score in self.conformal.scores if score in usable]
+        conformal = self.conformal.only(
+            [*methods, "selective"][0], [*scores, *self.outcome.Answers.score_names(False)][0]
+        )
+        pca = self.pca
+        if model.outside_columns or model.design.adds_terms:
+            pca = None
+        elif pca and features and len(features) <= pca.components:
+            pca = None  # there is nothing to reduce
+        data = self.data.model_copy(update={"features": features or self.data.features})
+        return self.model_copy(
+            update={"model": model, "data": data, "conformal": conformal, "pca": pca, "calls": None}
+        )
 
     @property
     def test_counts(self) -> dict[str, int] | None:

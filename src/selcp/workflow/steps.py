@@ -42,7 +42,10 @@ SETTINGS = {
     "summarise": ["replicates", "caveats"],
     "sweep": _REPLICATING,
     "summarise_sweep": ["replicates"],
-    "compare": ["compared_studies", "has_few_replicates"],
+    "compare": [
+        *("compare", "compared_studies", "seed", "imputes"),
+        *("has_one_split", "thresholds_between_percents"),
+    ],
     "draw": [
         *ANSWERING,
         "caveats",
@@ -51,6 +54,7 @@ SETTINGS = {
         "data",
         "model",
         "drawn_parts",
+        "risk_is_the_predictors",
     ],
     "write_report": [
         *(key for key in Study.model_fields if key != "also_run"),
@@ -59,7 +63,9 @@ SETTINGS = {
         "drawn_parts",
         "column_split",
         "keeps_nobody_back",
-        "has_few_replicates",
+        "risk_is_the_predictors",
+        "has_one_split",
+        "compared_models",
         *JUDGING,
     ],
 }

@@ -14,13 +14,28 @@ if TYPE_CHECKING:
 
 class Comparison(Table):
     name, step, reads = "comparison", "conclude", ("comparisons",)
-    columns = ("model", "measure", "value", "difference", "ci_low", "ci_high")
-    settings = ("replicates", "caveats")
+    columns = ("model", "measure", "value", "difference", "ci_low", "ci_high", "n")
+    settings = ("replicates", "decision_thresholds", "caveats")
 
     def applies(self, study: Study) -> bool:
         return bool(study.compare)
 
     def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.comparison import comparison_table
+        from selcp.evaluation.differences import comparison_table
 
-        return comparison_table(given.comparisons, given.metadata("comparisons")["share_tested"])
+        about, thresholds = given.metadata("comparisons"), given.study.decision_thresholds
+        table = comparison_table(given.comparisons, about["share_tested"], thresholds)
+        return table.assign(n=about["patients"])
+
+
+class ComparisonCurves(Table):
+    name, step, reads = "comparison_curves", "conclude", ("comparisons",)
+    columns = ("model", "curve", "x", "y")
+
+    def applies(self, study: Study) -> bool:
+        return bool(study.compare)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        from selcp.evaluation.differences import mean_curves
+
+        return mean_curves(given.comparisons)

@@ -1,5 +1,7 @@
 """Figures of how well the risk does, and of the outcome over time."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,19 +12,46 @@ from selcp.outcomes.words import Words
 from selcp.report.figures import style
 from selcp.report.figures.style import Drawing
 from selcp.report.formats import level, number, percent, series
+from selcp.study.comparators import OWN
 
 _SIDES = {"selected": (style.VERMILION, "-"), "unselected": (style.BLUE, "--")}
+# Each has dashes of its own, for a page in grey. The reference lines are thin and black.
+_MODELS = [
+    (style.BLUE, "-"),
+    (style.VERMILION, (0, (4, 1.5))),
+    (style.GREEN, (0, (1, 1))),
+    (style.PINK, (0, (5, 1, 1, 1))),
+    (style.ORANGE, (0, (5, 1, 1, 1, 1, 1))),
+    (style.SKY, (0, (9, 2))),
+]
+_OWN_NAME = "the study’s model"
 _TIMES_SHOWN = 5
 
 
 def of_curves(points: pd.DataFrame, words: Words) -> style.Drawings:
     curves = dict(iter(points.dropna(subset="y").groupby("curve")))
     if "roc" in curves:
-        yield _roc(curves["roc"])
+        yield _roc({"the risk": curves["roc"]})
     if len(curves.get("calibration", [])) > 1:
         yield _calibration(curves["calibration"], curves["histogram"], words)
     if "net benefit" in curves and "act on all" in curves:
-        yield _net_benefit(curves["net benefit"], curves["act on all"])
+        yield _net_benefit({"the risk": curves["net benefit"]}, curves["act on all"])
+
+
+def of_comparators(points: pd.DataFrame, prefix: str) -> style.Drawings:
+    """The ROC and decision curves of the study's model and its comparators, together."""
+    curves: dict[str, dict[str, pd.DataFrame]] = {}
+    for (curve, model), rows in points.dropna(subset="y").groupby(["curve", "model"], sort=False):
+        curves.setdefault(curve, {})[_OWN_NAME if model == OWN else model] = rows.sort_values("x")
+    drawings = []
+    if "roc" in curves:
+        origin = pd.DataFrame({"x": [0.0], "y": [0.0]})
+        drawings.append(
+            _roc({name: pd.concat([origin, rows]) for name, rows in curves["roc"].items()})
+        )
+    if "net benefit" in curves and "act on all" in curves:
+        drawings.append(_net_benefit(curves["net benefit"], curves["act on all"][_OWN_NAME]))
+    return (drawing._replace(name=prefix + drawing.name) for drawing in drawings)
 
 
 def over_time(incidence: pd.DataFrame, words: Words) -> style.Drawings:
@@ -32,18 +61,29 @@ def over_time(incidence: pd.DataFrame, words: Words) -> style.Drawings:
         yield _incidence(large, words)
 
 
-def _curve(points: pd.DataFrame, title: str, across: str, up: str) -> tuple[Figure, Axes]:
-    figure, (axes,) = style.canvas(title, 3.2, width=style.COLUMN)
-    axes.plot(points["x"], points["y"], color=style.BLUE)
+def _curves(
+    models: dict[str, pd.DataFrame], title: str, across: str, up: str
+) -> tuple[Figure, Axes]:
+    """With room below for a row of the legend for each comparator."""
+    figure, (axes,) = style.canvas(title, 3.0 + 0.2 * len(models), width=style.COLUMN)
+    for points, (colour, dashes) in zip(models.values(), cycle(_MODELS)):
+        axes.plot(points["x"], points["y"], color=colour, ls=dashes)
     axes.set(xlabel=across, ylabel=up)
     return figure, axes
 
 
-def _roc(curve: pd.DataFrame) -> Drawing:
-    figure, axes = _curve(curve, "Discrimination (ROC curve)", "False positive rate", "Sensitivity")
+def _roc(models: dict[str, pd.DataFrame]) -> Drawing:
+    figure, axes = _curves(
+        models, "Discrimination (ROC curve)", "False positive rate", "Sensitivity"
+    )
+    if len(models) > 1:
+        style.legend(figure, zip(axes.lines, map(style.short, models), strict=True))
     axes.axline((0, 0), slope=1, color=style.INK, ls="--", lw=0.9)
-    caught = percent(curve.loc[curve["x"] <= 0.2, "y"].max(), 0)
-    shows = f"A curve that reaches a sensitivity of {caught} by a false positive rate of 20%."
+    caught = (
+        f"{percent(curve.loc[curve['x'] <= 0.2, 'y'].max(), 0)} for {name}"
+        for name, curve in models.items()
+    )
+    shows = f"By a false positive rate of 20%, the sensitivity reaches {series(caught)}."
     return Drawing("roc", figure, shows)
 
 
@@ -72,23 +112,26 @@ def _calibration(curve: pd.DataFrame, bars: pd.DataFrame, words: Words) -> Drawi
     return Drawing("calibration", figure, shows)
 
 
-def _net_benefit(model: pd.DataFrame, everyone: pd.DataFrame) -> Drawing:
-    figure, axes = _curve(
-        model, "Net benefit", "Risk at which one would act", "Net true positives per patient"
+def _net_benefit(models: dict[str, pd.DataFrame], everyone: pd.DataFrame) -> Drawing:
+    figure, axes = _curves(
+        models, "Net benefit", "Risk at which one would act", "Net true positives per patient"
     )
-    axes.plot(everyone["x"], everyone["y"], color=style.VERMILION, ls="-.")
+    axes.plot(everyone["x"], everyone["y"], color=style.INK, lw=0.9)
     axes.axhline(0, color=style.INK, ls="--", lw=0.9)
-    top = max(model["y"].max(), everyone["y"].max(), 0.01)
+    top = max(0.01, *(curve["y"].max() for curve in [*models.values(), everyone]))
     axes.set_ylim(-0.2 * top, 1.1 * top)
-    names = ["act on the risk", "act on all", "act on none"]
+    names = [*map(style.short, models), "act on all", "act on none"]
     style.legend(figure, zip(axes.lines, names, strict=True), 3)
-    rival = np.maximum(np.interp(model["x"], everyone["x"], everyone["y"]), 0)
-    best = model.loc[model["y"] > rival + 1e-9, "x"]
-    span = f", the first at {level(best.min())} and the last at {level(best.max())}" * bool(
-        len(best)
+    (name, first), *_ = models.items()
+    others = [everyone, *(curve for other, curve in models.items() if other != name)]
+    alternatives = [np.interp(first["x"], curve["x"], curve["y"]) for curve in others]
+    best = first.loc[first["y"] > np.max(alternatives, axis=0).clip(min=0) + 1e-9, "x"]
+    shows = (
+        f"{len(names)} curves. That of {name} is highest at {len(best)} of {len(first)} thresholds"
     )
-    shows = f"Three curves. Acting on the risk is highest at {len(best)} of {len(model)} thresholds"
-    return Drawing("net_benefit", figure, f"{shows}{span}.")
+    if len(best):
+        shows += f", the first at {level(best.min())} and the last at {level(best.max())}"
+    return Drawing("net_benefit", figure, f"{shows}.")
 
 
 def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
