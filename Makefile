@@ -26,7 +26,10 @@ test-slurm: .venv/.dev .venv-slurm/.installed
 test-install: .venv/.dev
 	$(BIN)/pytest -n 2 -m install
 
-test-lowest: .venv/.dev .venv-lowest/.installed
+test-lowest: .venv/.dev .venv-lowest/.installed .venv-lowest-extras/.installed
+	folder=$$(mktemp -d) && cd "$$folder" && "$(CURDIR)/.venv-lowest/bin/selcp" run && \
+	  "$(CURDIR)/.venv-lowest/bin/selcp" predict results/wisconsin/model \
+	    results/wisconsin/source/table.data -o scored.xlsx && rm -r "$$folder"
 	$(BIN)/pytest -m lowest
 
 bench: .venv/.dev
@@ -60,8 +63,8 @@ evidence: .venv/.installed
 	.venv-slurm/bin/python -m pip install --quiet --editable '.[slurm]'
 	touch $@
 
-.venv-lowest/.installed: pyproject.toml
-	$(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/python .ci/lowest.py > .venv-lowest/lowest.txt
-	.venv-lowest/bin/python -m pip install --quiet --requirement .venv-lowest/lowest.txt --editable .
+.venv-lowest/.installed .venv-lowest-extras/.installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python .ci/lowest.py $(findstring extras,$@) > $(@D)/lowest.txt
+	$(@D)/bin/python -m pip install --quiet --requirement $(@D)/lowest.txt --editable .
 	touch $@

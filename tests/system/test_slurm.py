@@ -26,9 +26,14 @@ def sandbox():
 
 
 @pytest.mark.lowest
-def test_the_lowest_versions_run_a_study_on_slurm_and_score_patients(sandbox, tmp_path):
+def test_the_lowest_versions_of_the_extras_run_a_study_on_slurm_and_score_patients(
+    sandbox, tmp_path
+):
     """All in the sandbox: once the plugin is installed, any run looks for a controller."""
-    command, results = [*sandbox, ROOT / ".venv-lowest/bin/selcp"], tmp_path / "results/wisconsin"
+    command, results = (
+        [*sandbox, ROOT / ".venv-lowest-extras/bin/selcp"],
+        tmp_path / "results/wisconsin",
+    )
     write_study(tmp_path, {"replicates": {"count": 20}, "also_run": []})
     for words in (
         ["run", "study.yaml", "--profile", "slurm", *WITHOUT_ACCOUNTING],
