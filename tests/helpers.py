@@ -8,17 +8,16 @@ import yaml
 
 from selcp import Threshold, load
 from selcp.cohort.cleaning import clean, wanted_columns
-from selcp.cohort.intake import intake_of
-from selcp.cohort.sketch import Sketch, fingerprints
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.ranking import Ranking, Taxonomy
 from selcp.conformal.references import Batch, References, assign_sides
 from selcp.files.atomic import sha256_of
 from selcp.files.read import read_table
-from selcp.model.folder import About, write_model
+from selcp.model.folder import write_model
 from selcp.model.training import fit
-from selcp.monitoring.drift import summaries_of
+from selcp.service.about import about_study
+from selcp.service.fitting import fit as fit_frame
 from selcp.study.refusals import parse
 
 ROOT = Path(__file__).parents[1]
@@ -71,18 +70,21 @@ def study_on(frame, folder, **blocks):
 def saved_model(study, cohort, folder):
     """The model as loaded from its folder, and the run's own answers for the test rows."""
     fitted = fit(study, cohort, study.seed)
-    summaries = summaries_of(cohort.take(fitted.split.calibration), cohort.layout.inputs)
     provenance = {
         "parameters": {"data": study.data.model_dump(mode="json")},
         "input_sha256": sha256_of(study.data.path),
     }
-    intake = intake_of(
-        cohort, fitted.split, study.data, study.roles, fitted.model.scorer.encoder.logs
-    )
-    sketches = {"study": Sketch.of(fingerprints(cohort.take(~fitted.split.test)))}
-    about = About(intake, [], provenance, summaries, study.certain_risk, sketches)
-    write_model(fitted.model, about, folder)
+    write_model(fitted.model, about_study(study, fitted, provenance), folder)
     return load(folder), fitted.answer_test().frame(), fitted
+
+
+def assert_fit_gives_the_runs_model(folder, study, name):
+    frame = pd.read_csv(folder / "cohort.csv")
+    ours, theirs = (
+        model.predict(frame).drop(columns="model_id")
+        for model in (fit_frame(frame, folder / study), load(folder / "results" / name / "model"))
+    )
+    pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9)
 
 
 def run_once(study, cohort, seed=0):

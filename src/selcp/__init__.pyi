@@ -13,4 +13,5 @@ from .estimators.classifier import SelectiveClassifier as SelectiveClassifier
 from .estimators.kde_classifier import KDEClassifier as KDEClassifier
 from .estimators.regressor import SelectiveRegressor as SelectiveRegressor
 from .estimators.survival import SelectiveSurvival as SelectiveSurvival
+from .service.fitting import fit as fit
 from .service.saved import load as load

@@ -11,7 +11,16 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, ROOT, clinic, last_line, selcp, settings, write_study
+from helpers import (
+    NUMERIC,
+    ROOT,
+    assert_fit_gives_the_runs_model,
+    clinic,
+    last_line,
+    selcp,
+    settings,
+    write_study,
+)
 
 from selcp.study.load import load_designs
 from selcp.workflow.code import classes_in, pieces_used
@@ -75,6 +84,11 @@ def test_all_that_a_job_loads_or_calls_is_in_its_stamp(folder):
         }
         assert own - hashed == set(), script
     assert len(scripts) > 12
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_fit_in_python_gives_the_runs_model(folder, name):
+    assert_fit_gives_the_runs_model(folder, f"{name}.yaml", name)
 
 
 def test_users_text_stays_text(folder, open_report):

@@ -3,6 +3,7 @@
 from typing import Any, cast
 
 from numpy.typing import ArrayLike
+from sklearn.utils.metaestimators import available_if
 
 from selcp.conformal.answers import Sets
 from selcp.estimators.base import SelectiveEstimator
@@ -10,6 +11,13 @@ from selcp.numerics.arrays import Floats, Mask
 
 
 class SetEstimator(SelectiveEstimator):
+    @available_if(  # type: ignore[untyped-decorator]
+        lambda self: hasattr(getattr(self, "estimator_", self._template), "predict_proba")
+    )
+    def predict_proba(self, X: Any) -> Any:
+        """The estimator's own probabilities of `classes_`. `predict_frame` has calibrated ones."""
+        return self._fitted().predict_proba(X)
+
     def predict_set(
         self,
         X: Any,

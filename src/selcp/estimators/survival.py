@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import RegressorTags, check_consistent_length
 from sklearn.utils.validation import validate_data
 
 from selcp.conformal.rules import Rule
@@ -15,8 +16,8 @@ from selcp.errors import InputError
 from selcp.estimators.rows import Rows
 from selcp.estimators.sets import SetEstimator
 from selcp.learners.cox import Cox
+from selcp.metrics import FollowUp, censored
 from selcp.numerics.arrays import Array, Floats, without_nan
-from selcp.outcomes.base import Outcome
 from selcp.outcomes.follow_up import follow_up, with_ties
 from selcp.outcomes.time_to_event import TimeToEvent
 from selcp.survival.hazards import fit_hazards
@@ -58,6 +59,10 @@ class CoxRegression(BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         return self.hazards_.risk(self.hazards_.log_hazards(self._standardised(X)))
+
+    def predict_proba(self, X: Any) -> Floats:
+        risk = self.predict(X)
+        return np.column_stack([1 - risk, risk])
 
     def _standardised(self, X: Any) -> Any:
         return self.scaler_.transform(validate_data(self, X, dtype=np.float64, reset=False))
@@ -112,6 +117,21 @@ class SelectiveSurvival(SetEstimator):
         answered = self._answer(X, risk, subgroup, ids)
         return self._spread(answered, answered.further["lower"], 0.0)
 
+    def score(self, X: Any, y: ArrayLike) -> float:
+        """Uno's C index of the risk, up to the horizon, as in a study's tables."""
+        risk, horizon = self.predict(X), self._outcome(needs_risk=True).horizon
+        y = _as_follow_up(y, horizon)
+        check_consistent_length(risk, y)
+        observed = FollowUp(y["time"], y["status"], horizon, None)
+        return censored.values(risk, observed, is_probability=False)["C index"]
+
+    def __sklearn_tags__(self) -> Any:
+        """Partial dependence takes only classifiers and regressors, and `predict` is a number."""
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags.target_tags.required = True
+        return tags
+
     def _checked(self, y: ArrayLike) -> Any:
         return self._outcomes(y)
 
@@ -121,7 +141,7 @@ class SelectiveSurvival(SetEstimator):
         TimeToEvent.of(checked := _as_follow_up(y, self.horizon), self.horizon)
         return checked
 
-    def _outcome(self, needs_risk: bool) -> Outcome:
+    def _outcome(self, needs_risk: bool) -> TimeToEvent:
         if self._fitted().horizon != self.horizon:
             raise InputError("the horizon has changed; call fit again")
         return TimeToEvent(self.classes_.tolist(), [1], float(self.horizon))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cache
 from importlib.metadata import version
 
 _SCORING = ("scikit-learn", "numpy", "scipy")
@@ -9,6 +10,12 @@ _SCORING = ("scikit-learn", "numpy", "scipy")
 
 def installed(libraries: Iterable[str]) -> dict[str, str]:
     return {name: version(name) for name in libraries}
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Those that results and models record."""
+    return installed(["selcp", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "snakemake"])
 
 
 def reinstalling(saved: dict[str, str]) -> str | None:

@@ -32,8 +32,8 @@ def load(folder: str | Path) -> "SavedModel":
 class SavedModel:
     """Wherever a file is read, the further options are sheet, delimiter, decimal and encoding.
 
-    `notes` are what a recalibration had to say. A saved copy is as private as its `sources`.
-    The `card` has its name, date and verdict, once it has been saved.
+    `notes` are what its fit or recalibration had to say. A saved copy is as private as its
+    `sources`. The `card` has its name, date and verdict, once it has been saved.
     """
 
     model: Model
@@ -112,10 +112,8 @@ class SavedModel:
         model, about, notes = recalibrate(
             self._opened, labelled, method, alpha, accept_shift, update
         )
-        with TemporaryDirectory() as scratch:
-            model_id = write_model(model, about, Path(scratch, "model"))
         files = [] if isinstance(patients, pd.DataFrame) else [Path(patients).resolve()]
-        return SavedModel(model, about, model_id, notes, self.sources + files)
+        return SavedModel(*as_opened(model, about), notes, self.sources + files)
 
     def formula(self) -> dict[str, pd.DataFrame]:
         """By name, the tables from which its risk can be computed by hand, with any update."""
@@ -137,6 +135,13 @@ class SavedModel:
     @property
     def _opened(self) -> Opened:
         return Opened(self.model, self.about, self.model_id)
+
+
+def as_opened(model: Model, about: About) -> Opened:
+    """Just what saving it and opening it again would give, its id included."""
+    with TemporaryDirectory() as scratch:
+        write_model(model, about, folder := Path(scratch, "model"))
+        return read_model(folder)
 
 
 def refuse_existing(folder: Path) -> None:

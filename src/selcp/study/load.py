@@ -26,7 +26,7 @@ def load_designs(
     base: Path, files: Sequence[Path] = (), extra: Settings | None = None
 ) -> list[Design]:
     """The studies that `files` and `extra` make of `base`, then each one that they also run."""
-    defaults = _read(base)
+    defaults = read_study(base)
     queue = [
         (_with_extra(settings, extra or {}), origin)
         for settings, origin in _studies_in(files, defaults) or [(defaults, base)]
@@ -54,7 +54,7 @@ def _studies_in(files: Sequence[Path], defaults: Settings) -> list[tuple[Setting
     """A file with a `data` block is a study. One without overrides the study before it."""
     studies: list[tuple[Settings, Path]] = []
     for path in files:
-        given = _read(path)
+        given = read_study(path)
         if "data" in given:
             studies.append(({"name": folder_name(path.stem)} | given, path))
         else:
@@ -69,7 +69,7 @@ def _with_extra(settings: Settings, extra: Settings) -> Settings:
     return override(settings, extra)
 
 
-def _read(path: Path) -> Settings:
+def read_study(path: Path) -> Settings:
     return _anchored(read_settings(path), path.parent)
 
 

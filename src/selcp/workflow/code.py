@@ -14,12 +14,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
-_LIBRARIES = ["selcp", "numpy", "scipy", "scikit-learn", "pandas", "pyarrow", "snakemake"]
 # Any other decorator may register what it wraps, which then runs without being named.
 _PLAIN_DECORATORS = {
     *("property", "cached_property", "classmethod", "staticmethod", "abstractmethod"),
@@ -27,11 +25,6 @@ _PLAIN_DECORATORS = {
 }
 Classes = frozenset[tuple[str, str]]
 """The module and name of each."""
-
-
-@cache
-def versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
 
 
 def classes_in(given: Any) -> Classes:

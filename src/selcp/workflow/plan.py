@@ -17,9 +17,10 @@ from selcp.evaluation.tables.base import Table
 from selcp.evaluation.tables.registry import all_tables, tables_of
 from selcp.files.access import denied, deny
 from selcp.files.atomic import PARTIAL_PREFIX, remove, sha256_of
+from selcp.model.versions import versions
 from selcp.study.load import Design
 from selcp.study.schema import Study
-from selcp.workflow.code import classes_in, code_digest, versions
+from selcp.workflow.code import classes_in, code_digest
 from selcp.workflow.job import Step
 from selcp.workflow.safekeeping import SAVED, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of

@@ -1,0 +1,25 @@
+"""What a study's model is saved with, whether the pipeline or `selcp.fit` made it."""
+
+from typing import TYPE_CHECKING, Any
+
+from selcp.cohort.intake import intake_of
+from selcp.cohort.sketch import Sketch, fingerprints
+from selcp.model.folder import About
+from selcp.model.training import FittedSplit
+from selcp.monitoring.drift import summaries_of
+from selcp.monitoring.overlap import STUDY
+
+if TYPE_CHECKING:
+    from selcp.study.schema import Study
+
+
+def about_study(study: "Study", fitted: FittedSplit, provenance: dict[str, Any]) -> About:
+    model, cohort, split = fitted.model, fitted.scored.cohort, fitted.split
+    return About(
+        intake_of(cohort, split, study.data, study.roles, model.scorer.encoder.logs),
+        study.caveats,
+        provenance,
+        summaries_of(cohort.take(split.calibration), [*cohort.layout.inputs, *model.other_columns]),
+        study.certain_risk,
+        {STUDY: Sketch.of(fingerprints(cohort.take(~split.test)))},
+    )

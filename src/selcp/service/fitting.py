@@ -1,0 +1,82 @@
+"""A study's model from a DataFrame, by the pipeline's own steps and with no results folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.cohort.cleaning import clean
+from selcp.cohort.feasibility import check_cohort
+from selcp.cohort.given_split import with_split_file
+from selcp.cohort.splitting import check_training_classes
+from selcp.errors import InputError
+from selcp.files.options import Source
+from selcp.files.typed import from_frame
+from selcp.model import training
+from selcp.model.versions import versions
+from selcp.numerics.arrays import Mask
+from selcp.service.about import about_study
+from selcp.service.saved import SavedModel, as_opened
+from selcp.study.load import read_study
+from selcp.study.refusals import parse
+from selcp.study.schema import Study
+
+
+@dataclass(frozen=True, repr=False)
+class FittedModel(SavedModel):
+    """`in_test` marks the rows of the frame that the split kept back, which `check` accepts."""
+
+    in_test: Mask = field(kw_only=True)
+
+
+def fit(frame: pd.DataFrame, study: Mapping[str, Any] | str | Path) -> FittedModel:
+    """The model that `selcp run` would save, to `predict` with, `check`, `recalibrate` and `save`.
+
+    Parameters
+    ----------
+    frame : the cohort, with the outcome's columns. It takes the place of `data.path`.
+    study : the path of a study file, or its settings as a dict. Replicates, comparators and the
+        report are not run.
+
+    The model's `notes` say which rows were left out, and any reason why coverage has no guarantee.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"fit takes a DataFrame and then the study, not a {type(frame).__name__}")
+    parsed = _study_of_frame(study)
+    table = from_frame(frame, parsed.data)
+    cohort, excluded = clean(table, parsed.data, parsed.roles, parsed.column_split)
+    check_cohort(parsed, cohort)
+    if listed := getattr(parsed.split, "file", None):
+        cohort = with_split_file(cohort, listed)
+    fitted = training.fit(parsed, cohort, parsed.seed)
+    check_training_classes(cohort, fitted.split)
+    provenance = {"versions": versions(), "parameters": parsed.model_dump(mode="json")}
+    notes = [
+        f"Left out {count:,} of {len(frame):,} rows: {reason}."
+        for reason, count in excluded["reason"].value_counts().items()
+    ]
+    return FittedModel(
+        *as_opened(fitted.model, about_study(parsed, fitted, provenance)),
+        notes=notes + parsed.caveats,
+        in_test=np.isin(np.arange(1, len(frame) + 1), cohort.rows[fitted.split.test]),
+    )
+
+
+def _study_of_frame(study: Mapping[str, Any] | str | Path) -> Study:
+    settings = _as_written(study) if isinstance(study, Mapping) else read_study(Path(study))
+    if not isinstance(data := settings.get("data"), Mapping):
+        raise InputError("the study needs a data block that names the outcome; see docs/python.md")
+    kept = {key: value for key, value in data.items() if key not in Source.model_fields}
+    return parse({"name": "study"} | settings | {"data": kept | {"path": "a DataFrame"}})
+
+
+def _as_written(value: Any) -> Any:
+    """As a study file would give it: plain lists and dicts of text, such as "True" for True."""
+    if isinstance(value, Mapping):
+        return {str(key): _as_written(item) for key, item in value.items()}
+    if pd.api.types.is_list_like(value):
+        return [_as_written(item) for item in value]
+    return None if value is None else str(value)
