@@ -257,7 +257,7 @@ def test_no_file_is_replaced_without_being_asked(folder, tmp_path, suffix):
 
 def test_scoring_nobody_is_an_error_that_names_the_cause(folder, tmp_path):
     clinic(3).assign(sex="F").to_csv(tmp_path / "new.csv")
-    with pytest.raises(SystemExit, match=r"nobody in .* unseen category in sex: 'F'"):
+    with pytest.raises(SystemExit, match=r"nobody in the table .* unseen category in sex: 'F'"):
         main(["predict", str(folder), str(tmp_path / "new.csv"), "-o", str(tmp_path / "out.csv")])
     assert len(pd.read_csv(tmp_path / "out.csv")) == 3
 

@@ -68,7 +68,7 @@ class SetAnswers(AnswerKind):
             said = self._set_sentence(list(compress(naming.labels, keep)), naming)
             if np.isnan(least):
                 return said
-            span = " to ".join(dict.fromkeys([_percent(least), _percent(most)]))
+            span = " to ".join(dict.fromkeys([whole_percent(least), whole_percent(most)]))
             return (
                 f"{said} Chance of {naming.target}: {span}{', a rough figure' if is_rough else ''}."
             )
@@ -89,6 +89,6 @@ class SetAnswers(AnswerKind):
         return size
 
 
-def _percent(value: float) -> str:
+def whole_percent(value: float) -> str:
     """No patient is told that the event is impossible, or certain."""
     return {0: "under 1%", 100: "over 99%"}.get(int(value), f"{value:.0f}%")

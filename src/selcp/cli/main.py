@@ -107,6 +107,16 @@ def _parser() -> argparse.ArgumentParser:
             help="go on if a column looks as if its unit changed",
         )
 
+    serve = commands.add_parser("serve", help="a form for one patient, and POST /predict")
+    serve.add_argument("model", type=Path, help="a model folder, such as results/NAME/model")
+    serve.add_argument("--port", type=int, default=8000, help="8000 by default; 0 takes a free one")
+    serve.add_argument(
+        "--host", default="127.0.0.1", help="any but 127.0.0.1 needs a token in SELCP_TOKEN"
+    )
+    serve.add_argument(
+        "--allow-host", action="append", default=[], metavar="NAME", help="the name of its proxy"
+    )
+
     plan = commands.add_parser(
         "plan",
         help="say how many labelled patients a study needs",

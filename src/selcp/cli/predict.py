@@ -6,9 +6,10 @@ from argparse import Namespace
 from selcp.cli.reading import guard_output, reading_options
 from selcp.errors import InputError
 from selcp.files.atomic import atomically
-from selcp.files.export import write_csv, write_excel
+from selcp.files.export import write_csv
 from selcp.files.parquet import write_parquet
-from selcp.service.legend import legend
+from selcp.report.scored import batch_in_words, why_nobody
+from selcp.service.legend import write_workbook
 from selcp.service.saved import load
 
 
@@ -31,33 +32,11 @@ def main(arguments: Namespace) -> None:
         elif suffix == ".csv":
             write_csv(answers, partial)
         else:
-            write_excel(
-                answers,
-                partial,
-                legend(model, answers.columns),
-                leading=answers.columns.get_loc("warning") + 1,
-            )
+            write_workbook(model, answers, partial)
         _refuse_replacing(arguments)  # a large batch leaves time for the file to appear
-    doubtful = (answers["risk"].notna() & (answers["status"] != "ok")).sum()
-    scored, flagged = answers["risk"].notna().sum(), (answers["warning"] != "").sum()
-    if not scored:
-        why = f"most often for: {answers['status'].mode()[0]}" if len(answers) else "it has no rows"
-        raise InputError(
-            f"nobody in {arguments.table} could be scored ({why}); {output} has each row's `status`"
-        )
-    lines = [f"Scored {scored:,} of {len(answers):,} rows into {output}."]
-    if scored < len(answers):
-        lines.append(f"{len(answers) - scored:,} could not be scored: see the column `status`.")
-    if doubtful:
-        lines.append(f"For {doubtful:,}, nothing is ruled out: see the column `status`.")
-    if flagged:
-        lines.append(f"{flagged:,} need a look: see the column `warning`.")
-    if shift := answers["batch_shift"].iloc[0]:
-        lines.append(
-            f"This batch differs clearly from the calibration patients: {shift}. The "
-            "promise may not hold; see `selcp check`."
-        )
-    print(*lines, *model.about.caveats, sep="\n", file=sys.stderr)
+    if why := why_nobody(answers):
+        raise InputError(f"{why}; {output} has each row's `status`")
+    print(*batch_in_words(answers, str(output)), *model.about.caveats, sep="\n", file=sys.stderr)
 
 
 def _refuse_replacing(arguments: Namespace) -> None:

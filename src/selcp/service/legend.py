@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 from itertools import compress
+from pathlib import Path
+
+import pandas as pd
 
 from selcp.conformal.methods import own_method
 from selcp.evaluation.calls import cutoff_rows
+from selcp.files.export import write_excel
 from selcp.report.calls import call_sentence
 from selcp.report.formats import level
 from selcp.service.saved import SavedModel
@@ -37,6 +41,11 @@ _COLUMNS = {
     "batch_shift": "How this batch as a whole clearly differs from the calibration patients.",
     "model_id": "The model that gave the answer.",
 }
+
+
+def write_workbook(saved: SavedModel, answers: pd.DataFrame, path: Path) -> None:
+    leading = answers.columns.get_loc("warning") + 1
+    write_excel(answers, path, legend(saved, answers.columns), leading=leading)
 
 
 def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
