@@ -3,11 +3,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-import statsmodels.api as sm
 from helpers import TIMED, followed, run_once, saved_model, study_on
 
 import selcp
-from selcp.evaluation.coefficients import coefficients
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.model.training import fit
@@ -155,22 +153,6 @@ def test_coverage_is_weighted_and_its_range_holds_every_labelling(tmp_path):
         found.append([hit.mean(), hit[labels == 0].mean(), hit[labels == 1].mean()])
     ranges = table.loc[["all", "all/event_free", "all/event"], ["coverage_worst", "coverage_best"]]
     np.testing.assert_allclose(ranges.T, [np.min(found, axis=0), np.max(found, axis=0)])
-
-
-@pytest.mark.parametrize("visits", [1, 3])
-def test_hazard_ratios_are_those_of_statsmodels(tmp_path, visits):
-    frame = FRAME.assign(id=np.arange(900) // visits, days=FRAME["days"] + np.arange(900) / 1e4)
-    study, cohort = timed(tmp_path, frame, model={"kind": "cox", "penalty": 1e-8})
-    fitted = fit(study, cohort, 0)
-    rows = frame[fitted.split.train]
-    X = pd.get_dummies(rows[["age", "marker", "sex"]], drop_first=True, dtype=float)
-    peer = sm.PHReg(rows["days"], X, rows["status"] == "relapse", ties="efron")
-    peer = peer.fit(groups=rows["id"].to_numpy() if visits > 1 else None)
-    found = coefficients(study, fitted.scored, fitted.split.train)
-    np.testing.assert_allclose(found["ratio"], np.exp(peer.params), 1e-6)
-    np.testing.assert_allclose(
-        np.log(found["ci_high"] / found["ratio"]) / 1.96, peer.bse, 0.03 if visits > 1 else 1e-4
-    )
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ from selcp.estimators.overlap import TrainingRows
 from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
 from selcp.model.answers import CohortAnswers
 from selcp.model.encoding import NO_INPUTS
-from selcp.model.model import Model, references_of, under_rule
+from selcp.model.model import Model
 from selcp.model.risk import RiskModel
 from selcp.model.scorer import Scorer
 from selcp.model.training import held_out_scores, pieced
@@ -116,11 +116,7 @@ class SelectiveEstimator(BaseEstimator):
             )
         if self._training_rows:
             self._training_rows.refuse(X, y, ids)
-        everyone, censoring = np.ones(len(patients.risk), dtype=bool), policy.conformal.censoring
-        references = references_of(patients, everyone, policy.strata, seed, censoring)
-        self.model_ = Model(
-            rows.layout, scorer, policy, under_rule(references, policy.rule, patients)
-        )
+        self.model_ = Model.calibrated(rows.layout, policy, patients)
         self.rule_, self._calibrated = policy.rule, self._basis(rows)
         self._current_model()
         return self

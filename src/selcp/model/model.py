@@ -13,14 +13,12 @@ from selcp.conformal.methods import methods_of, own_method
 from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.references import Batch, References, assign_sides
-from selcp.conformal.rules import Rule
 from selcp.density.kde import ClassDensities
 from selcp.model.answers import CohortAnswers
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.draws import distinct, uniform
 
-EVERYONE = slice(None)
 DOUBTFUL = "a value far from the training range, or most features missing"
 
 
@@ -40,18 +38,6 @@ def references_of(
     )
 
 
-def under_rule(
-    references: References, rule: Rule, patients: ScoredCohort, chosen: Mask | slice = EVERYONE
-) -> References:
-    """Patients whom the rule can't decide get no answer, so they are nobody's references."""
-    if (priority := rule.priority(patients.risk, patients.cohort)) is None:
-        return references
-    priority = priority[chosen]
-    return replace(references, extra=references.extra | {"priority": priority}).take(
-        ~np.isnan(priority)
-    )
-
-
 @dataclass(frozen=True)
 class Model:
     """The rule of its `policy` is already learnt. `bag` is for a method that rescores."""
@@ -61,6 +47,27 @@ class Model:
     policy: Policy
     references: References
     bag: ClassDensities | None = None
+
+    @classmethod
+    def calibrated(
+        cls,
+        layout: Layout,
+        policy: Policy,
+        patients: ScoredCohort,
+        references: References | None = None,
+        bag: ClassDensities | None = None,
+    ) -> Self:
+        """On these patients, with one row each. A study has their `references` from an earlier
+        step, which does not depend on the rule.
+        """
+        if references is None:
+            everyone, censoring = np.ones(len(patients.risk), bool), policy.conformal.censoring
+            references = references_of(patients, everyone, policy.strata, policy.seed, censoring)
+        # Patients whom the rule can't decide get no answer, so they are nobody's references.
+        if (priority := policy.rule.priority(patients.risk, patients.cohort)) is not None:
+            references = replace(references, extra=references.extra | {"priority": priority})
+            references = references.take(~np.isnan(priority))
+        return cls(layout, patients.scorer, policy, references, bag)
 
     @property
     def other_columns(self) -> list[str]:

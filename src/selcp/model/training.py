@@ -22,7 +22,7 @@ from selcp.conformal.scores import Scores
 from selcp.learners.base import ModelKind, Predictor
 from selcp.model.answers import CohortAnswers
 from selcp.model.encoding import fit_model_inputs
-from selcp.model.model import Model, references_of, under_rule
+from selcp.model.model import Model, references_of
 from selcp.model.risk import fit_and_rate
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.numerics.arrays import Floats, Mask
@@ -134,7 +134,6 @@ def assemble(
     if rule.basis == "train":
         train = training_rows(split)
         rule = rule.learn(scored.risk[train], cohort.outcome.event_weights(cohort.outcomes[train]))
-    references = under_rule(references, rule, scored, split.calibration)
     densities = scored.scorer.predictor.class_densities
     if densities and any(method.rescores for method in methods_of(study.conformal)):
         known = ~split.test & split.counted
@@ -143,4 +142,5 @@ def assemble(
     policy = Policy(
         study.conformal, rule, seed, study.strata, weights, study.calls, study.risk_sign
     )
-    return FittedSplit(Model(cohort.layout, scored.scorer, policy, references, bag), split, scored)
+    model = Model.calibrated(cohort.layout, policy, scored.take(split.calibration), references, bag)
+    return FittedSplit(model, split, scored)

@@ -13,7 +13,7 @@ from selcp.errors import InputError
 from selcp.evaluation.references import reference_counts, scarce_strata
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.folder import About, Opened
-from selcp.model.model import DOUBTFUL, Model, references_of, under_rule
+from selcp.model.model import DOUBTFUL, Model
 from selcp.model.scorer import ScoredCohort
 from selcp.model.versions import installed
 from selcp.monitoring.drift import shifts_of, summaries_of
@@ -49,13 +49,7 @@ def recalibrate(
             "too few of these patients are followed to the model's horizon; wait for more follow-up"
         )
     patients, about_update = updated(opened, patients, update) if update else (patients, [])
-    everyone = np.ones(len(patients.risk), dtype=bool)
-    references = references_of(
-        patients, everyone, policy.strata, policy.seed, policy.conformal.censoring
-    )
-    new = Model(
-        model.layout, patients.scorer, policy, under_rule(references, policy.rule, patients)
-    )
+    new = Model.calibrated(model.layout, policy, patients)
     left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
     notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
     notes += about_update
