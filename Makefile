@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RSCRIPT ?= Rscript
 
-.PHONY: run test lint test-faults test-slurm test-install test-lowest bench validate evidence
+.PHONY: run test lint test-faults test-slurm test-install test-lowest test-r bench validate evidence
 
 run: .venv/.installed
 	@$(BIN)/selcp run
@@ -31,6 +32,11 @@ test-lowest: .venv/.dev .venv-lowest/.installed .venv-lowest-extras/.installed
 	  "$(CURDIR)/.venv-lowest/bin/selcp" predict results/wisconsin/model \
 	    results/wisconsin/source/table.data -o scored.xlsx && rm -r "$$folder"
 	$(BIN)/pytest -m lowest
+
+# Needs R with survival, rms, pROC and jsonlite. `make test` uses the values that it gave before.
+test-r: .venv/.dev
+	folder=$$(mktemp -d) && $(RSCRIPT) tests/against_r/values.R "$$folder" && \
+	  SELCP_R_VALUES="$$folder" $(BIN)/pytest tests/against_r && rm -r "$$folder"
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/run.py

@@ -145,12 +145,25 @@ def _parser() -> argparse.ArgumentParser:
         type=_fraction,
         nargs="+",
         default=[],
-        help="among all patients: the event's share, or each class's",
+        help="among all patients: the event's share (for a time, by the horizon), or each class's",
     )
     for call in ("in", "out"):
         plan.add_argument(
             f"--rule-{call}", type=_fraction, help="the share of those calls that may be wrong"
         )
+    model = plan.add_argument_group("for the patients that fitting the model needs")
+    model.add_argument("--parameters", type=int, help="the coefficients that may enter the model")
+    for flag, meaning in [
+        ("--auroc", "expected in new patients; for a time, at the horizon"),
+        ("--r2", "instead of --auroc, Cox and Snell's; without --event-rate, that of a number"),
+        ("--events-seen", "for a time: the share seen to have the event, in all of follow-up"),
+    ]:
+        model.add_argument(flag, type=_fraction, help=meaning)
+    model.add_argument("--mean", type=float, help="for a number: its mean")
+    model.add_argument("--sd", type=float, help="for a number: its standard deviation")
+    model.add_argument(
+        "--training-share", type=_fraction, default=0.48, help="the share of patients who train"
+    )
     return parser
 
 

@@ -3,6 +3,7 @@
 import math
 from argparse import Namespace
 
+from selcp.cli import plan_model
 from selcp.conformal.cutoffs import fewest_faultless
 from selcp.conformal.planning import patients_to_yield, references_for_tolerance
 from selcp.conformal.ranks import references_needed
@@ -12,7 +13,10 @@ MOST_STARTS = 6
 
 
 def main(arguments: Namespace) -> None:
+    model = plan_model.needs_of(arguments)
     _print_coverage(arguments)
+    if model:
+        plan_model.print_needs(arguments, *model)
     for call, rate in (("in", arguments.rule_in), ("out", arguments.rule_out)):
         if rate:
             _print_call(call, rate, arguments.confidence)
@@ -47,7 +51,7 @@ def _print_coverage(arguments: Namespace) -> None:
     print("`selective` needs the first two lines.")
     if arguments.event_rate:
         print("`guarded`, the default for classes, also needs each line that starts with “all”.")
-    else:
+    elif not arguments.parameters:
         print("`guarded`, the default for classes, also needs each class: add --event-rate.")
     if arguments.prevalence:
         print("`selective_class` needs each class on each side.")
