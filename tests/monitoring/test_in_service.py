@@ -218,8 +218,12 @@ def test_the_workbook_is_fit_to_read_and_explains_itself(tmp_path):
     run(tmp_path, "predict", site(30), "out.xlsx")
     sheet, about = openpyxl.load_workbook(tmp_path / "out.xlsx").worksheets
     header, legend = [cell.value for cell in sheet[1]], dict(about.values)
-    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("D2", sheet.dimensions)
-    assert sheet.cell(2, header.index("probability") + 1).number_format == "0.000"
+    assert (sheet.freeze_panes, sheet.auto_filter.ref) == ("B2", sheet.dimensions)
+    assert sheet.cell(2, header.index("risk") + 1).number_format == "0.000"
+    assert header[:6] == ["id", "answer", "selected", "call", "probability", "warning"]
+    collapsed = [group for group in sheet.column_dimensions.values() if group.hidden]
+    assert {group.outlineLevel for group in collapsed} == {1}
+    assert (min(g.min for g in collapsed), max(g.max for g in collapsed)) == (7, len(header))
     assert all(legend[name] for name in header)
     assert legend["Model"] == model.model_id
     with pytest.raises(SystemExit, match="40,000 characters"):

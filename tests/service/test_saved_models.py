@@ -69,7 +69,7 @@ def test_a_saved_model_reproduces_the_test_predictions(tmp_path, name):
         assert found[column].map(str).tolist() == expected[column].map(str).tolist(), column
     if study.rule.basis != "batch":
         alone = pd.concat(model.predict(new.loc[[i]]) for i in found.index[:10])
-        shown = expected.columns.difference(["row", "line", "call"])
+        shown = expected.columns.difference(["row", "line"])
         pd.testing.assert_frame_equal(alone[shown].map(str), found[shown][:10].map(str))
     assert model.predict(new.assign(age="?", p="?", grade="?"))["risk"].isna().all()
     assert model.predict(new[:0]).empty
@@ -81,7 +81,7 @@ def test_a_lower_direction_mirrors_a_higher_one(tmp_path):
         blocks = {
             "risk": {"column": "grade", "direction": direction},
             "selection": {"rule": "tiers", "cuts": sorted([2 * sign, 4 * sign])},
-            "calls": {"rule_in": 0.3, "rule_out": 0.2},
+            "calls": {"rule_in": 0.35, "rule_out": 0.35},
         }
         study, cohort, _ = study_on(clinic().eval(f"grade = grade * {sign}"), tmp_path, **blocks)
         answers.append(saved_model(study, cohort, tmp_path / direction)[1].drop(columns="risk"))
@@ -138,7 +138,7 @@ def test_spreadsheet_output_holds_text_and_no_formula(folder, tmp_path):
     for name in ("out.xlsx", "out.csv"):
         main(["predict", str(folder), str(tmp_path / "new.csv"), "-o", str(tmp_path / name)])
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
-    assert [cell.value for cell in sheet["B"]] == ["id", *ids]
+    assert [cell.value for cell in sheet["A"]] == ["id", *ids]
     assert not any(cell.data_type == "f" for row in sheet for cell in row)
     written = pd.read_csv(tmp_path / "out.csv", dtype=str)
     assert written["id"].tolist() == ["'=1+1", "{=A1}", "'@x", "'+a", "007", "病人"]

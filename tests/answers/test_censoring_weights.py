@@ -1,0 +1,89 @@
+"""Each place that censoring weights enter an answer, against its definition."""
+
+import numpy as np
+import pytest
+from helpers import TIMED, followed, study_on
+from sklearn.isotonic import IsotonicRegression
+
+from selcp.answers.censored_sets import RISK_COVARIATE
+from selcp.model.training import fit
+from selcp.survival.censoring_model import CensoringModel
+
+GRID = np.linspace(0, 365, 101)
+
+
+def fitted_on(folder, data=None, **blocks):
+    frame = followed(1500, lost_after=400)
+    return fit(*study_on(frame, folder, data=TIMED | (data or {}), **blocks)[:2], 0)
+
+
+def own_risk_over_time(hazards, scores, patient):
+    """Aalen and Johansen's sum, one step at a time."""
+    names = ["log_hazard", "competing_log_hazard"][: len(hazards.baselines)]
+    ratios = np.exp([scores[name][patient] for name in names])
+    free, risks = 1.0, [0.0]
+    for step in np.diff(hazards.baselines).T * ratios:
+        leaving = free * (1 - np.exp(-step.sum()))
+        free, risks = (
+            free - leaving,
+            [*risks, risks[-1] + (step[0] and leaving * step[0] / step.sum())],
+        )
+    return np.array(risks)
+
+
+@pytest.mark.parametrize("competing", [{}, {"competing": {"died": ["true"]}}])
+def test_the_bound_is_the_earlier_of_the_weighted_one_and_the_models_own(tmp_path, competing):
+    fitted = fitted_on(tmp_path, competing)
+    answered, known = fitted.answer_test(), fitted.model.references
+    patients, hazards = answered.patients, fitted.scored.cause_hazards
+    covariates = {RISK_COVARIATE: patients.risk} | patients.inputs
+    own = CensoringModel(**known.fitted["censoring"]).on_grid(covariates)(slice(None))
+    z, conformal, models = known.extra["time_score"], [], []
+    for j, risk in enumerate(patients.risk):
+        weights = known.extra["weight"] * ((known.risk >= 0.5) == (risk >= 0.5))
+        hazard = hazards.baseline * np.exp(patients.scores["log_hazard"][j])
+        p = (own[j] + weights @ (z[:, None] <= hazard)) / (own[j] + weights.sum())
+        conformal.append(GRID[np.append(p[1:] > 0.1, True).argmax()])
+        models.append(GRID[own_risk_over_time(hazards, patients.scores, j) <= 0.1][-1])
+    assert answered.further["lower"] == pytest.approx(np.minimum(conformal, models))
+    assert (np.array(conformal) < models).any() and (np.array(models) < conformal).any()
+    assert (answered.further["lower"][patients.risk > 0.1] < 365).all()
+
+
+def test_the_probability_is_a_weighted_isotonic_fit(tmp_path):
+    fitted = fitted_on(tmp_path)
+    answered, known = fitted.answer_test(), fitted.model.references
+    for j, risk in enumerate(answered.patients.risk[:20]):
+        for label, name in enumerate(["probability_low", "probability_high"]):
+            refitted = IsotonicRegression().fit(
+                np.append(known.risk, risk),
+                np.append(known.outcomes == 1, label),
+                np.append(known.extra["weight"], 1),
+            )
+            assert answered.further[name][j] == pytest.approx(refitted.predict([risk])[0])
+
+
+def test_a_sensitivity_rule_weighs_the_events_that_censoring_hides(tmp_path):
+    blocks = {"model": {"kind": "column", "column": "p"}}
+    fitted = fitted_on(tmp_path, selection={"rule": "sensitivity", "target": 0.8}, **blocks)
+    train = fitted.scored.take(fitted.split.train)
+    time, status = train.cohort.outcomes["time"], train.cohort.outcomes["status"]
+
+    def followed_to(moment):
+        """Kaplan-Meier's, of censoring. An event leaves before a censoring at the same time."""
+        return np.prod(
+            [
+                1
+                - ((time == t) & (status == 0)).sum()
+                / ((time > t) | (time == t) & (status == 0)).sum()
+                for t in np.unique(time[(status == 0) & (time < moment)])
+            ]
+        )
+
+    risks = train.risk[train.cohort.is_event]
+    weights = 1 / np.array([followed_to(moment) for moment in time[train.cohort.is_event]])
+
+    def strictest(weights):
+        return max(cut for cut in risks if np.average(risks >= cut, weights=weights) >= 0.8)
+
+    assert fitted.model.policy.rule.value == strictest(weights) != strictest(None)
