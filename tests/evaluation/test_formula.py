@@ -22,6 +22,7 @@ FRAME = FRAME.assign(
     marker=FRAME["marker"].mask(FRAME.index % 11 == 0),
     age=FRAME["age"].mask(FRAME.index % 17 == 0),
     site=FRAME["site"].mask(FRAME.index % 13 == 0),
+    days=FRAME["days"].mask(FRAME.index % 40 == 0, 0),
 )
 DATA = {"features": ["age", "marker", "sex", "site"], "missing": "indicate"}
 SHAPES = {

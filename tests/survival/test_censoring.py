@@ -32,7 +32,6 @@ def test_weights_are_the_product_over_censoring_times(censoring):
     known = labels_at(time, status, HORIZON) >= 0
     expected = known * literal_weights(model, x, time, status, time)
     np.testing.assert_allclose(weights, expected, rtol=1e-7)
-    assert np.abs(model.weights(cohort.columns, time, status) - expected).mean() < 0.01
 
     on_grid = model.on_grid(cohort.columns)(slice(None))
     for point in (0, 40, 41, 100):
@@ -69,7 +68,8 @@ def test_a_bend_in_the_hazard_of_censoring_is_found():
 def test_the_grid_loses_nothing_when_tied_times_fall_between_its_points():
     cohort = followed(np.random.default_rng(7), 300, "tied")
     model, weights = fit_censoring(cohort.columns, cohort.time, cohort.status, 4.7)
-    np.testing.assert_allclose(model.weights(cohort.columns, cohort.time, cohort.status), weights)
+    followed_on = cohort.time > 4.7
+    np.testing.assert_allclose(model.at_horizon(cohort.columns)[followed_on], weights[followed_on])
 
 
 def test_a_saved_model_gives_a_patient_the_same_bits_alone():
@@ -78,10 +78,10 @@ def test_a_saved_model_gives_a_patient_the_same_bits_alone():
     model = fit_censoring(columns, cohort.time, cohort.status, HORIZON)[0]
     loaded = CensoringModel(**json.loads(json.dumps(asdict(model), allow_nan=False)))
     alone = [
-        loaded.at_times({name: values[[i]] for name, values in columns.items()}, cohort.time[[i]])
+        loaded.at_horizon({name: values[[i]] for name, values in columns.items()})
         for i in range(60)
     ]
-    np.testing.assert_array_equal(np.concatenate(alone), model.at_times(columns, cohort.time))
+    np.testing.assert_array_equal(np.concatenate(alone), model.at_horizon(columns))
 
 
 def entering_by_year():

@@ -72,7 +72,7 @@ class Cox(Predictor):
                 ratio,
                 np.array([-centre, *hazards.coefficients[cause]]),
                 is_event=cause == 0,
-                baseline=np.array(hazards.baselines[cause]),
+                baseline=np.array([0.0, *hazards.baselines[cause][1:]]),  # as in `risk_curves`
             )
             for cause, centre in enumerate(hazards.centres)
         ]

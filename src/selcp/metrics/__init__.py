@@ -5,8 +5,7 @@ and the outcome: a mask of events, a `FollowUp`, or the observed numbers. What h
 NaN, or an empty curve.
 """
 
-from selcp.metrics.estimate import Curve, Estimate
+from selcp.metrics.estimate import Estimate
 from selcp.metrics.follow_up import FollowUp
-from selcp.numerics.intervals import wilson
 
-__all__ = ["Curve", "Estimate", "FollowUp", "wilson"]
+__all__ = ["Estimate", "FollowUp"]

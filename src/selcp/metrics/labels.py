@@ -11,7 +11,7 @@ from selcp.numerics.arrays import Floats, Mask
 @dataclass(frozen=True)
 class Labels:
     is_event: Mask
-    # 0 where the label is unknown.
+    # Inverse probability of censoring weights: 0 where the label is unknown, 1 without censoring.
     weights: Floats
     # From each patient's term of a weighted sum, to their influence on it through the weights.
     through_weights: Callable[[Floats], Floats] | None = None

@@ -21,7 +21,7 @@ def wilson(share: ArrayLike, effective_size: ArrayLike) -> tuple[Floats, Floats]
 
 
 def effective_size(share: ArrayLike, variance: ArrayLike, otherwise: ArrayLike) -> Floats:
-    """How many fully observed patients would give a share this variance.
+    """The effective sample size: as many fully observed patients would give a share this variance.
 
     A share of 0 or 1 has no variance to go by, and takes `otherwise`.
     """
@@ -32,5 +32,5 @@ def effective_size(share: ArrayLike, variance: ArrayLike, otherwise: ArrayLike) 
 
 
 def kish_size(weights: Floats) -> float:
-    """How many patients of equal weight these are worth (Kish)."""
+    """Kish's effective sample size: as many patients of equal weight would be as precise."""
     return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0.0

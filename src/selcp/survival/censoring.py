@@ -1,4 +1,4 @@
-"""Fit the model of censoring, and refuse follow-up that weights cannot make up for."""
+"""Inverse probability of censoring weights: their model, and follow-up too short for them."""
 
 from collections.abc import Collection
 from dataclasses import replace

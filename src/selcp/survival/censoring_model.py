@@ -1,12 +1,15 @@
-"""The saved model of censoring, which weighs a patient by `W(t, x) = 1 / max(G(t|x), 0.05)`."""
+"""The saved model of censoring, and the inverse probability of censoring weights that it gives.
+
+A patient's weight is `W(t, x) = 1 / max(G(t|x), 0.05)`, with G the chance of being followed to t.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints, settle
-from selcp.survival.curves import STEPS, UNKNOWN, labels_at, time_grid
+from selcp.numerics.arrays import Floats, settle
+from selcp.survival.curves import STEPS, time_grid
 
 # Each feature is one numeric column, or a matrix of the indicators of one category.
 Columns = Mapping[str, Floats]
@@ -65,21 +68,16 @@ class CensoringModel:
     def at_horizon(self, columns: Columns) -> Floats:
         """W(horizon, x): a new patient's own weight."""
         ratios = self.ratios(columns)
-        return self._at(ratios, np.full(len(ratios), self.horizon))
-
-    def at_times(self, columns: Columns, time: Floats) -> Floats:
-        """W(min(time, horizon), x), interpolated between grid points."""
-        return self._at(self.ratios(columns), np.minimum(time, self.horizon))
-
-    def weights(self, columns: Columns, time: Floats, status: Ints) -> Floats:
-        """`at_times`, with 0 for an unknown label. For a new cohort, fit a new model instead."""
-        known = labels_at(time, status, self.horizon) != UNKNOWN
-        return np.where(known, self.at_times(columns, time), 0.0)
+        weights = np.empty(len(ratios))
+        for start in range(0, len(ratios), PATIENTS_AT_ONCE):
+            rows = slice(start, start + PATIENTS_AT_ONCE)
+            weights[rows] = _inverse(self._log_chances(ratios[rows])[:, -1])
+        return weights
 
     def on_grid(self, columns: Columns) -> Callable[[slice], Floats]:
         """A function from a slice of these patients to their W at each of the 101 grid points."""
         ratios = self.ratios(columns)
-        return lambda rows: _inverse(self._log_chances(ratios[rows])[1])
+        return lambda rows: _inverse(self._log_chances(ratios[rows]))
 
     def ratios(self, columns: Columns) -> Floats:
         """Each patient's hazard of censoring, relative to the baseline."""
@@ -92,29 +90,12 @@ class CensoringModel:
             total += value * (linear + squared * value)
         return np.exp(np.clip(total, -LOG_RATIO_LIMIT, LOG_RATIO_LIMIT))
 
-    def _log_chances(self, ratios: Floats) -> tuple[Floats, Floats]:
-        """Of passing one jump of each step, and of reaching each grid point."""
+    def _log_chances(self, ratios: Floats) -> Floats:
+        """Of being followed to each grid point."""
         one_jump = np.log(np.maximum(1 - ratios[:, None] * self.jump_sizes, LEAST_CHANCE / 2))
         reaching = np.zeros((len(ratios), STEPS + 1))
         np.cumsum(one_jump * self.jump_counts, axis=1, out=reaching[:, 1:])
-        return one_jump, reaching
-
-    def _at(self, ratios: Floats, time: Floats) -> Floats:
-        grid = time_grid(self.horizon)
-        point = np.maximum(np.searchsorted(grid, time, "right") - 1, 0)
-        step = np.minimum(point, STEPS - 1)
-        # A step's only jump is most likely at the patient's own, tied, time: it is not yet passed.
-        others = np.maximum(np.array(self.jump_counts)[step] - 1, 0)
-        passed = others * (time - grid[point]) / grid[1]
-        log_chance = np.empty(len(ratios))
-        for start in range(0, len(ratios), PATIENTS_AT_ONCE):
-            rows = slice(start, start + PATIENTS_AT_ONCE)
-            one_jump, reaching = self._log_chances(ratios[rows])
-            each = np.arange(len(reaching))
-            log_chance[rows] = (
-                reaching[each, point[rows]] + passed[rows] * one_jump[each, step[rows]]
-            )
-        return _inverse(log_chance)
+        return reaching
 
 
 def _inverse(log_chance: Floats) -> Floats:

@@ -95,7 +95,10 @@ def _set_kinds(coverage: Coverage, words: Words) -> Drawing:
         }
         left, entries = np.zeros(len(keys)), []
         for name, (shares, colour) in kinds.items():
-            bars = axes.barh(range(len(keys)), shares, 0.75, left, color=colour)
+            hatch = "////" if name.endswith("wrong") else None  # in grey, the colours are alike
+            bars = axes.barh(
+                range(len(keys)), shares, 0.75, left, color=colour, hatch=hatch, ec="white", lw=0
+            )
             if name != "several, all wrong" or many:
                 entries.append((bars, name))
             left = left + shares.to_numpy()
@@ -116,9 +119,8 @@ def _set_kinds(coverage: Coverage, words: Words) -> Drawing:
 def _line(
     axes: Axes, coverage: Coverage, key: Key, x: Any, y: Any, every: int = 1
 ) -> tuple[Any, str]:
-    (line,) = axes.plot(
-        x, y, color=METHOD_COLOURS[key[0]], marker=METHOD_MARKERS[key[0]], markevery=every, lw=1.4
-    )
+    look = {"color": METHOD_COLOURS[key[0]], "ls": style.dashes(len(axes.lines))}
+    (line,) = axes.plot(x, y, marker=METHOD_MARKERS[key[0]], markevery=every, lw=1.4, **look)
     return line, coverage.name(key, with_score=False)
 
 

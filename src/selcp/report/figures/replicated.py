@@ -86,6 +86,7 @@ def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Drawing:
                 np.fmax([line["coverage"] - line["ci_low"], line["ci_high"] - line["coverage"]], 0),
                 color=METHOD_COLOURS[method],
                 marker=METHOD_MARKERS[method],
+                ls=style.dashes(len(axes.containers)),
                 lw=1.2,
             )
         target = 1 - panel["conformal.alpha"]

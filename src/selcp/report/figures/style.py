@@ -33,6 +33,8 @@ BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 VERMILION, SKY, YELLOW, GREY, INK = "#D55E00", "#56B4E9", "#F0E442", "#8A8F98", "#1D2430"
 METHOD_COLOURS = dict(zip(METHODS, cycle([BLUE, VERMILION, GREEN, ORANGE, "#4B3F8F", PINK, SKY])))
 METHOD_MARKERS = dict(zip(METHODS, cycle("os^vPDX")))
+# So that lines differ in grey too. Even dashes are kept for targets.
+DASHES: list[Any] = ["-", "-.", ":", (0, (7, 1.5)), (0, (4, 1, 1, 1, 1, 1))]
 WIDTH = 4.8  # inches: narrow enough for its text to be read on a phone
 COLUMN = 3.5  # that of a journal's column, for the figures that a paper prints
 # Margins, in inches. They are set by hand because a layout engine draws everything twice.
@@ -154,6 +156,10 @@ def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 2)
 def band(axes: Axes, x: Any, rows: Any) -> None:
     """Between `ci_low` and `ci_high`. It is dark enough to be printed in grey."""
     axes.fill_between(x, rows["ci_low"], rows["ci_high"], color=BLUE, alpha=0.22, lw=0)
+
+
+def dashes(position: int) -> Any:
+    return DASHES[position % len(DASHES)]
 
 
 def as_percent(axis: Any) -> None:
