@@ -81,9 +81,11 @@ def test_a_lower_direction_mirrors_a_higher_one(tmp_path):
         blocks = {
             "risk": {"column": "grade", "direction": direction},
             "selection": {"rule": "tiers", "cuts": sorted([2 * sign, 4 * sign])},
-            "calls": {"rule_in": 0.35, "rule_out": 0.35},
+            "calls": {"rule_in": 0.3, "rule_out": 0.2},
         }
-        study, cohort, _ = study_on(clinic().eval(f"grade = grade * {sign}"), tmp_path, **blocks)
+        study, cohort, _ = study_on(
+            clinic(1500).eval(f"grade = grade * {sign}"), tmp_path, **blocks
+        )
         answers.append(saved_model(study, cohort, tmp_path / direction)[1].drop(columns="risk"))
     pd.testing.assert_frame_equal(*answers)
     assert answers[0]["call"].nunique() == answers[0]["side"].nunique() == 3
