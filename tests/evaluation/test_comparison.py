@@ -98,6 +98,16 @@ def test_every_kind_of_outcome_takes_both_kinds_of_comparator(
     assert loss["sex", measure] > 3 * abs(loss["points", measure])
 
 
+def test_patients_whom_the_rule_cannot_decide_for_one_model_still_count_for_all(tmp_path):
+    frame = FRAME.assign(grade=FRAME["grade"].mask(FRAME.index < 200))
+    rule = {"rule": "any", "conditions": [{"from": 0.6}, {"column": "grade", "from": 5}]}
+    comparators = {"without": {"features": ["age"]}}
+    table = compared(frame, tmp_path, selection=rule, compare=comparators)[0]["value"]
+    usual = compared(frame, tmp_path, compare=comparators)[0]["value"]
+    assert table.xs("AUROC", level="measure").equals(usual.xs("AUROC", level="measure"))
+    assert table.xs("coverage", level="measure").between(0.85, 1).all()
+
+
 def test_a_comparator_changes_neither_the_features_nor_the_patients_of_the_study(tmp_path):
     frame = FRAME[["id", "age", "marker", "grade", "outcome"]]
     frame = frame.assign(grade=frame["grade"].mask(frame.index < 100))

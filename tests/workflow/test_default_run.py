@@ -125,6 +125,7 @@ def test_nothing_reruns_until_a_parameter_changes_even_without_snakemakes_record
     shutil.rmtree(copy / ".snakemake")
     assert planned(copy) == []
     expected = [
+        "conclude",
         "draw",
         "predict",
         *["replicate"] * 3,

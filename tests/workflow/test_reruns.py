@@ -13,9 +13,9 @@ from selcp.workflow.plan import StudyPlan
 REPORT = {"write_report"}
 FIGURES = REPORT | {"draw"}
 REPLICATES = FIGURES | {"replicate", "summarise"}
-ANSWERS = REPLICATES | {"predict", "save_model", "tabulate", "try_thresholds"}
+ANSWERS = REPLICATES | {"predict", "save_model", "tabulate", "try_thresholds", "conclude"}
 CHECKED = ANSWERS | {"check_size"}
-CALIBRATION = ANSWERS | {"calibrate"}
+CALIBRATION = ANSWERS | {"calibrate", "hold_out"}
 RISK = CALIBRATION | {"fit_risk", "assess_risk"}
 MODEL = CALIBRATION | {"fit_model", "assess_risk"}
 PCA = MODEL | {"pca"}
@@ -34,7 +34,7 @@ CHANGES = [
     ({"pca": {"fit_on": "all"}}, PCA | {"check_size"}),
     ({"risk": {"predictors": ["mitoses"]}}, RISK),
     ({"risk": {"penalty": 1}}, RISK),
-    ({"selection": {"value": 0.3}}, CHECKED),
+    ({"selection": {"value": 0.3}}, CHECKED | {"hold_out"}),
     ({"selection": {"rule": "sensitivity", "target": 0.9}}, RISK | CHECKED),
     ({"model": {"bandwidth": 0.5}}, MODEL | {"check_size"}),
     ({"model": {"scaling": "sqrt_n"}}, MODEL | {"check_size"}),
@@ -44,23 +44,28 @@ CHANGES = [
     ({"conformal": {"smoothing": True}}, ANSWERS),
     ({"conformal": {"quantile": "interpolated"}}, ANSWERS),
     ({"conformal": {"delta": 0.1}}, ANSWERS | {"check_size"}),
-    ({"subgroups": ["mitoses"]}, REPLICATES | {"tabulate"}),
+    ({"subgroups": ["mitoses"]}, REPLICATES | {"tabulate", "conclude"}),
     (
         {"subgroups": ["mitoses"], "conformal": {"within_subgroups": True}},
         CALIBRATION | {"check_size"},
     ),
     ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
     ({"replicates": {"count": 2000}}, FIGURES | {"summarise"}),
-    ({"report": {"patients": False}}, FIGURES),
+    (
+        {"report": {"patients": False}},
+        FIGURES | {"assess_risk"},
+    ),  # the formula names rare categories
     ({"thresholds": [0.2]}, {"try_thresholds"} | FIGURES),
-    ({"compare": {"plain": {"kind": "logistic"}}}, REPORT),
+    ({"compare": {"plain": {"kind": "logistic"}}}, FIGURES | {"conclude"}),
     ({"also_run": []}, set()),
 ]
 
 
 @pytest.fixture(scope="module")
 def edges(tmp_path_factory):
-    dot = selcp("run", "--rulegraph", cwd=tmp_path_factory.mktemp("graph")).stdout
+    dot = selcp(
+        "run", "--rulegraph", "--config", "also_run=[]", cwd=tmp_path_factory.mktemp("graph")
+    ).stdout
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
     return {
         (names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot) if names[b] != "all"
@@ -83,6 +88,10 @@ def test_a_key_reruns_exactly_what_is_downstream(edges, changes, expected):
     for _ in edges:
         rerun |= {after for before, after in edges if before in rerun}
     assert rerun == expected
+
+
+def test_figures_are_redrawn_when_one_of_their_inputs_goes():
+    assert stamps({"replicates": {"count": 0}}, {"draw"}) != stamps({}, {"draw"})
 
 
 def test_every_block_is_tried():

@@ -14,7 +14,7 @@ from selcp.evaluation.replicates import fit_replicate, share_tested
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.risk import check_direction
 from selcp.names import listing, suggestion
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import Array, Floats, Ints
 from selcp.study.blocks import ColumnRisk
 from selcp.study.comparators import OWN
 
@@ -100,7 +100,9 @@ def compare(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFr
 class TestedModel:
     """One model's predictions and answers for the test patients of one replicate.
 
-    `points` is an existing score, signed so that higher is riskier, which then ranks them.
+    `points` is an existing score, signed so that higher is riskier, which then ranks them. A rule
+    that reads a column may leave other patients without an answer for each model. Those have a
+    weight of 0 and a size of NaN, and still count for the measures of the predictions.
     """
 
     validation: ValidationSet
@@ -108,7 +110,7 @@ class TestedModel:
     covered: Floats
     sizes: Floats
     weights: Floats
-    selected: Mask
+    selected: Floats
 
     def measures(self, rows: Ints, thresholds: Floats) -> Iterator[Row]:
         validation, outcome = self.validation, self.validation.cohort.outcome
@@ -119,10 +121,11 @@ class TestedModel:
         covered, weights = self.covered[rows], self.weights[rows]
         found["coverage"] = _mean(covered, weights)
         found["coverage of the selected"] = _mean(covered, weights * self.selected[rows])
-        if outcome.classes:
-            found["single answers"] = np.mean(self.sizes[rows] == 1)
-        else:
-            found["mean width"] = self.sizes[rows].mean()
+        sizes = self.sizes[rows][~np.isnan(self.sizes[rows])]
+        name, values = (
+            ("single answers", 1.0 * (sizes == 1)) if outcome.classes else ("mean width", sizes)
+        )
+        found[name] = _mean(values, np.ones(len(values)))
         yield from ((measure, np.nan, value) for measure, value in found.items())
         if validation.is_probability:
             benefits = outcome.measures.net_benefit(prediction, truth, thresholds)
@@ -162,9 +165,9 @@ def _tested(
     if study.features and study.fits_model:
         features = [cohort.name(name) for name in study.features]
         cohort = replace(cohort, layout=replace(cohort.layout, features=features))
-    answered, outcome = fit_replicate(study, cohort, number).answer_test(), cohort.outcome
-    counted = answered.counted
-    patients = answered.patients.take(counted)
+    fitted, outcome = fit_replicate(study, cohort, number), cohort.outcome
+    answered, split = fitted.answer_test(), fitted.split
+    patients = fitted.scored.take(split.test & split.counted)
     # Each model is judged by its own output, whatever selects the patients.
     patients = replace(patients, risk=outcome.answers.own_risk(patients.scores))
     validation = ValidationSet.of(patients, 1, 1.0 if study.model.certain else None)
@@ -174,13 +177,19 @@ def _tested(
     if points and outcome.classes:
         ranking = patients.cohort[points.column] * (-1 if points.direction == "lower" else 1)
     results = answered.results(study.conformal.answer)
+
+    def for_each_patient(values: Array, unanswered: float) -> Floats:
+        spread = np.full(len(answered.rows), unanswered)
+        spread[answered.rows] = values
+        return spread[split.counted[split.test]]
+
     return TestedModel(
         validation,
         ranking,
-        results["covered"][counted],
-        results["size"][counted],
-        answered.weights[counted],
-        answered.sides.selected[counted],
+        for_each_patient(results["covered"], 0.0),
+        for_each_patient(results["size"], np.nan),
+        for_each_patient(answered.weights, 0.0),
+        for_each_patient(answered.sides.selected, 0.0),
     )
 
 

@@ -83,6 +83,9 @@ class StudyPlan:
         if name in ("replicate", "sweep", "compare"):
             # Lets `tidy` judge the batches that this run leaves out.
             stamp["cohort"] = _digest(self.steps["clean"].stamp)
+        if name in ("draw", "write_report"):  # an input that is gone leaves no newer date
+            optional = [file for file in _OPTIONAL if self.optional(file)]
+            stamp["inputs"] = [*(table.name for table in self.tables), *optional]
         if name == "summarise_sweep":
             stamp["points"] = self.points
         return Step(settings, _as_text(stamp), self.denied, shown)
