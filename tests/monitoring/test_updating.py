@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 import selcp
 from selcp.cli.main import main
+from selcp.conformal.scores import log_hazards
 from selcp.numerics.folds import deal_folds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -17,7 +18,7 @@ def site(count, seed, intercept=-1.5, slope=0.6, lost_after=900):
     """A hospital whose true log odds are a straight line in those of the home clinic."""
     frame, rng = followed(count, seed), np.random.default_rng(seed + 1000)
     truth = expit(intercept + slope * logit(frame["p"].clip(0.001, 0.999)))
-    ends = np.ceil(rng.exponential([-365 / np.log1p(-truth), [lost_after] * count]))
+    ends = np.ceil(rng.exponential([-365 / np.log1p(-0.9999 * truth), [lost_after] * count]))
     return frame.assign(
         id=f"s{seed}-" + frame["id"],
         percent=(100 * frame["p"]).round(),
@@ -122,6 +123,18 @@ def test_a_threshold_means_its_risk_at_the_new_site_and_coverage_holds(tmp_path,
     assert observed_near_threshold(model) < 0.13
     assert observed_near_threshold(new) == pytest.approx(0.2, abs=0.04)
     assert new.check(later).verdict == "holds"
+
+
+@pytest.mark.parametrize("competing", [{}, {"competing": {"died": ["True"]}}])
+@pytest.mark.parametrize("intercept", [-1.5, 1.5])
+def test_a_patients_curve_and_bound_follow_the_updated_risk(tmp_path, competing, intercept):
+    model = model_in(tmp_path, data=TIMED | competing)
+    new, frame = model.recalibrate(site(900, 1, intercept), update="slope"), site(500, 2)
+    intake = new.about.intake
+    scored = new.model.scorer.score(intake.admit(intake.table_of(frame), []).cohort)
+    curves = scored.cause_hazards.risk_curves(log_hazards(scored.scores))
+    np.testing.assert_allclose(curves[:, -1], scored.risk, atol=1e-4)
+    assert (new.predict(frame).query("risk > 0.101")["lower"].dropna() < 365).all()
 
 
 def test_an_update_replaces_the_last_and_its_patients_stay_known(tmp_path):

@@ -9,7 +9,7 @@ import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, ROOT, TIMED, followed
+from helpers import NUMERIC, ROOT, TIMED, followed, settings
 from helpers import selcp as command
 from serving import model_in, serving
 
@@ -129,14 +129,14 @@ def test_each_bad_value_is_named_with_its_patient_and_cause(desk):
     }
     assert faults(desk, {"age": [1], "sex": "male"}).keys() == {(0, "age"), (0, "marker")}
     assert "'markr'" in faults(desk, {"AGE": 1, "markr": 2, "sex": "male"})[0, "marker"]
-    assert (
-        "thousands"
-        in faults(desk, SOUND, SOUND | {"marker": "3,250"}, SOUND | {"marker": "3,5"})[1, "marker"]
-    )
 
 
 def test_a_decimal_comma_is_read_as_in_a_file(desk):
     assert asked(desk, SOUND | {"marker": "3,25"}) == asked(desk, SOUND)
+    marks = answer_form(desk, SOUND | {"marker": "3,250"})["marks"]
+    assert marks[0]["text"].startswith("Read as 3250. marker is far outside")
+    without_a_file = Desk(selcp.fit(followed(), settings()))
+    assert "thousands" in faults(without_a_file, SOUND, SOUND | {"age": "6,100"})[1, "age"]
 
 
 def test_an_unknown_value_is_filled_in_but_a_misspelt_name_is_not(tmp_path):
@@ -226,8 +226,8 @@ def test_a_spreadsheet_comes_back_as_the_commands_workbook(server, home, tmp_pat
     reply = server.ask("/workbook/xlsx", (tmp_path / "new.xlsx").read_bytes())
     for sheet in (0, 1):
         pd.testing.assert_frame_equal(
-            pd.read_excel(io.BytesIO(reply.body), sheet),
-            pd.read_excel(tmp_path / "out.xlsx", sheet),
+            pd.read_excel(io.BytesIO(reply.body), sheet, engine="openpyxl"),
+            pd.read_excel(tmp_path / "out.xlsx", sheet, engine="openpyxl"),
         )
     assert unquote(reply.headers["selcp-summary"]).startswith("Scored 39 of 40")
     assert not list(Path(server.scratch).iterdir())
@@ -236,11 +236,11 @@ def test_a_spreadsheet_comes_back_as_the_commands_workbook(server, home, tmp_pat
 def test_a_thousand_concurrent_requests_get_the_answers_that_they_get_alone(server, desk):
     patients = followed(300, seed=6)[["id", *SOUND]].to_dict("records")
     # The batches are large enough to be answered on the server's other thread.
-    batches = [[patient] for patient in patients[:48]] + [patients * 2, patients[::-1] * 2]
+    batches = [[patient] for patient in patients[:98]] + [patients * 2, patients[::-1] * 2]
     alone = [asked(desk, *batch) for batch in batches]
     with ThreadPoolExecutor(32) as clients:
-        replies = list(clients.map(lambda batch: server.predict(*batch).json, batches * 20))
-    assert replies == alone * 20
+        replies = list(clients.map(lambda batch: server.predict(*batch).json, batches * 10))
+    assert replies == alone * 10
 
 
 def test_only_its_own_host_and_origin_are_served_and_nothing_is_cached(server):

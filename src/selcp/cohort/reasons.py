@@ -24,6 +24,8 @@ class Reasons:
     def add_missing(self, rows: Mask, name: str, reason: str | None = None) -> None:
         """A spreadsheet's error goes under its own name, since its formula can be mended."""
         table, rows = self._table, rows & self.usable
+        if not rows.any():
+            return
         texts = table.cells[table.column(name)][rows]
         # In a text file, these two are how programs write a plain gap.
         is_gap = texts.isin(["#N/A", "#NULL!"] if table.delimiter else [])

@@ -76,18 +76,21 @@ class Numerals:
         use_comma = self._as_comma & (~self._as_point | (decimal == ","))
         use_point = self._as_point & ~use_comma
         values = np.full(len(self.texts), np.nan)
-        values[use_comma] = _floats(self.texts[use_comma], "[. ']", ",")
-        values[use_point] = _floats(self.texts[use_point], "[, ']", ".")
+        for cells, thousands, mark in (use_comma, "[. ']", ","), (use_point, "[, ']", "."):
+            if cells.any():
+                values[cells] = _floats(self.texts[cells], thousands, mark)
         values[np.abs(values) > LARGEST_NUMBER] = np.nan
         return values
 
 
 def _plain_numbers(texts: pd.Series) -> tuple[str | None, Floats | None]:
     """The mark that the first cells show, and the values if all can be cast with it."""
+    if len(texts) <= _TOP_CELLS:
+        return None, None
     top = texts.iloc[:_TOP_CELLS]
     as_point, as_comma = _fits(top, _WITH_POINT), _fits(top, _WITH_COMMA)
     others = top[~as_point & ~as_comma]
-    if len(texts) <= _TOP_CELLS or not others.str.lower().isin(MISSING_MARKS).all():
+    if not others.str.lower().isin(MISSING_MARKS).all():
         return None, None
     mark = min(_marks_shown(as_point, as_comma), default=None)
     if mark != "." and may_hold(texts, "."):

@@ -26,7 +26,8 @@ class Scorer:
         scores = self.predictor.scores(matrix, cohort)
         risk = self.risk.risk(cohort, scores)
         if self.risk.update:
-            risk, scores = self.risk.update.applied(risk, scores, cohort.outcome.answers)
+            kind, hazards = cohort.outcome.answers, self.predictor.cause_hazards
+            risk, scores = self.risk.update.applied(risk, scores, kind, hazards)
         return ScoredCohort(self, cohort, matrix, scores, risk)
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from selcp.answers.base import AnswerKind
-from selcp.conformal.scores import Scores
-from selcp.numerics.arrays import Floats, settle
+from selcp.conformal.scores import Scores, log_hazards
+from selcp.numerics.arrays import Floats
 from selcp.numerics.links import LINKS, LinkName
+from selcp.survival.hazards import CauseHazards
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,15 @@ class RiskUpdate:
     def linked(self, risk: Floats) -> Floats:
         return LINKS[self.link].forward(np.clip(risk / self.certain, self.edge, 1 - self.edge))
 
-    def applied(self, risk: Floats, scores: Scores, kind: AnswerKind) -> tuple[Floats, Scores]:
-        old = self.linked(risk)
-        new = self.intercept + self.slope * old
+    def applied(
+        self, risk: Floats, scores: Scores, kind: AnswerKind, hazards: CauseHazards | None
+    ) -> tuple[Floats, Scores]:
+        new = self.intercept + self.slope * self.linked(risk)
         chance = LINKS[self.link].inverse(new).clip(1e-12, 1 - 1e-12)
         if self.of_predictor:
             scores = scores | kind.scores_from([chance])
-            if "log_hazard" in scores:  # the patient's hazard is scaled alike at all times
-                scores["log_hazard"] = settle(scores["log_hazard"] + new - old)
+            if hazards:  # so that the patient's curve, and their bound, follow the risk
+                scores["log_hazard"] = hazards.reaching(log_hazards(scores), chance)
         # As coarse as the predictor's own risk, so that the two are equal.
         rounded = kind.own_risk(scores) if self.of_predictor else chance.round(8)
         return self.certain * rounded, scores

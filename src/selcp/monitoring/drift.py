@@ -8,6 +8,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.errors import InputError
+from selcp.limits import FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
 from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
 from selcp.names import find
@@ -149,6 +150,8 @@ def in_words(drift: pd.DataFrame) -> list[str]:
 
 def shifts_of(summaries: dict[str, Summary], answered: CohortAnswers, accept_shift: bool) -> str:
     """The clear shifts in words. One that looks like a change of unit stops the batch."""
+    if answered.counted.sum() < FEWEST_SHOWN:
+        return ""
     drift = drift_table(summaries, answered)
     if drift["out_of_range"].any() and not accept_shift:
         raise InputError(

@@ -68,7 +68,9 @@ def updated(opened: Opened, patients: ScoredCohort, kind: str) -> tuple[ScoredCo
     folds = deal_folds(cohort.labels, FOLDS, opened.model.policy.seed, cohort.keys)
     for rows in (folds == fold for fold in np.unique(folds)):
         held_out = plain.take(rows)
-        risk[rows], scores = fit(~rows).applied(held_out.risk, held_out.scores, answers)
+        risk[rows], scores = fit(~rows).applied(
+            held_out.risk, held_out.scores, answers, plain.cause_hazards
+        )
         pieces.append((rows, scores))
     scorer = _with_update(plain.scorer, whole)
     observed = certain * np.average(cohort.is_event, weights=weights)

@@ -10,6 +10,7 @@ from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
 from selcp.survival.curves import COMPETING, EVENT, time_grid
 
 PATIENTS_AT_ONCE = 2**9
+SECANTS = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,28 @@ class CauseHazards:
         if len(self.baselines) == 1:
             return settle(-np.expm1(-self.baselines[0][-1] * hazard_ratio(log_hazards[:, 0])))
         return self._of_curves(log_hazards, lambda curves: curves[:, -1])
+
+    def reaching(self, log_hazards: Floats, risk: Floats) -> Floats:
+        """The event's log hazards that give this `risk`, with any competing hazard as it is.
+
+        With a competing cause there is no closed form, so secants find them.
+        """
+
+        def shortfall(event: Floats) -> Floats:
+            reached = self.risk(np.column_stack([event, log_hazards[:, 1:]]))
+            return np.asarray(np.log(np.log1p(-risk) / np.log1p(-reached.clip(1e-12, 1 - 1e-12))))
+
+        if len(self.baselines) == 1:
+            return settle(np.log(-np.log1p(-risk) / max(self.baselines[0][-1], 1e-300)))
+        event, slope = log_hazards[:, 0], np.ones(len(risk))
+        gap = shortfall(event)
+        for _ in range(SECANTS):
+            step = (gap / slope).clip(-5, 5)
+            event, before = event + step, gap
+            gap = shortfall(event)
+            np.divide(before - gap, step, out=slope, where=np.abs(step) > 1e-5)
+            slope = slope.clip(0.01, 2)
+        return settle(event)
 
     def last_time_within(self, log_hazards: Floats, level: float) -> Floats:
         """The last time of the grid at which a patient's cumulative incidence is within `level`."""

@@ -17,10 +17,10 @@ def answer_form(desk: Desk, typed: Patient) -> dict[str, Any]:
         for remark in desk.remarks(frame)
     }
     for field in desk.fields:
-        value = typed.get(field.name, "")
+        value = frame[field.name][0]
         if isinstance(value, str) and not value.strip():
             marks[field.name] = "fault", bedside.asking_for(field)
-        elif value is None and field.may_be_unknown:
+        elif pd.isna(value) and field.may_be_unknown:
             marks.pop(field.name, None)
     state, result = bedside.MEND_MARKED, ""
     if not any(kind == "fault" for kind, _ in marks.values()):
@@ -46,7 +46,8 @@ def _result(desk: Desk, frame: pd.DataFrame, marks: dict[str, tuple[str, str]]) 
     patient = intake.admit(intake.table_of(frame), model.other_columns).cohort
     for field in desk.fields:
         if note := bedside.as_read(field, frame[field.name][0], patient[field.name][0], model):
-            marks.setdefault(field.name, ("note", note))
+            kind, text = marks.get(field.name, ("note", ""))
+            marks[field.name] = kind, f"{note} {text}".strip()
     return bedside.render_result(
         model,
         desk.card,

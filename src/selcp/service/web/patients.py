@@ -125,9 +125,8 @@ class Desk:
         if faults:
             raise Refusal(faults)
         has_ids = any(row.get(str(id_column)) not in (None, "") for row in rows)
-        return pd.DataFrame(
-            rows, columns=[*optional, id_column] if has_ids else [*optional], dtype=object
-        )
+        columns = [*optional, id_column] if has_ids else [*optional]
+        return pd.DataFrame(rows, columns=columns, dtype=object).infer_objects()
 
     def remarks(self, frame: pd.DataFrame) -> Iterator[Remark]:
         """A row's status names only its first fault, so each column is read on its own."""
