@@ -8,7 +8,7 @@ import pytest
 from helpers import NUMERIC, clinic, saved_model, settings, study_on
 
 from selcp import InputError
-from selcp.cohort.profiling import judge_column
+from selcp.cli.drafting.columns import judge_column
 from selcp.files.typed import from_frame
 from selcp.model.training import fit
 from selcp.outcomes.classes import Classes
@@ -120,4 +120,4 @@ def test_many_sites_are_still_a_feature(tmp_path, form):
 
 def test_profiling_finds_a_code_for_missing():
     found = verdict(clinic(120).assign(weight=[999, *range(60, 69)] * 12), "weight")
-    assert (found.use, found.missing_codes, found.missing.sum()) == (True, ["999"], 12)
+    assert (found.use, np.isnan(found.values).sum()) == (True, 12)

@@ -57,7 +57,11 @@ def _parser() -> argparse.ArgumentParser:
     kind.add_argument("--event", action="append", help="the outcome whose risk selects patients")
     kind.add_argument("--numeric", action="store_true", help="the outcome is a measurement")
     init.add_argument(
-        "--time", nargs="+", metavar="COLUMN", help="the follow-up time, or two dates"
+        "--time",
+        nargs="+",
+        metavar="COLUMN",
+        help="the follow-up time; or several, of which the first filled counts; or the start date "
+        "and then the end",
     )
     init.add_argument("--horizon", type=float, help="the time by which the event counts")
     init.add_argument(
@@ -66,6 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--risk", metavar="COLUMN", help="an existing score or model, to validate")
     init.add_argument("-o", "--output", type=Path, help="the study file; printed by default")
     init.add_argument("--id", help="the column that names the patient")
+    init.add_argument("--date-format", help="such as %%d/%%m/%%Y; detected by default")
+    init.add_argument("--member", help="the table's name in a zip archive")
     init.add_argument("--columns", help="comma-separated names, for a file with no header")
     _add_reading_options(init)
 

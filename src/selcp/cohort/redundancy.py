@@ -10,6 +10,7 @@ from selcp.numerics.arrays import Floats, Ints
 # The share of a feature's variance that may be left. One column in another unit is often rounded.
 # Several must leave less, or a cubic term would count as determined by the lower ones.
 LEFT_BY_ONE, LEFT_BY_SEVERAL = 1e-3, 1e-4
+_FEW_GAPS = 0.02
 _SPARE_ROWS = 20
 _MOST_CELLS = 5_000_000
 
@@ -25,7 +26,8 @@ def redundant_features(
     names, rows = _mostly_known(columns, widths)
     if len(names) < 2:
         return {}
-    names.sort(key=lambda name: -widths[name])  # a fine grouping determines a coarse one
+    # The later one is named: a coarse grouping beside a fine one, or a total beside its parts.
+    names.sort(key=lambda name: (-widths[name], np.float32(columns[name][rows].var())))
 
     def terms(name: str, chosen: Ints) -> Floats:
         values = columns[name][chosen, None]
@@ -35,7 +37,10 @@ def redundant_features(
 
     def is_determined(name: str, others: list[str]) -> bool:
         """In every row that has them all: in a part of the rows, rare values agree by chance."""
-        chosen = np.flatnonzero(~np.isnan(sum(columns[each] for each in [name, *others])))
+        gaps = np.sum([np.isnan(columns[each]) for each in [name, *others]], axis=0)
+        if np.mean(gaps == 1) > _FEW_GAPS:  # they fill each other's gaps, and a fit can part them
+            return False
+        chosen = np.flatnonzero(gaps == 0)
         own, given = terms(name, chosen), np.hstack([terms(other, chosen) for other in others])
         left = ((own - given @ np.linalg.lstsq(given, own)[0]) ** 2).sum(axis=0)
         return bool(left.max() < (LEFT_BY_SEVERAL if others[1:] else LEFT_BY_ONE))
@@ -53,7 +58,7 @@ def redundant_features(
         if len(own) and (1 - (along**2).sum(axis=0)).max() < LEFT_BY_ONE:
             weights = np.abs(solve_triangular(lower.T, along)).max(axis=1)
             closest = [str(owners[kept][weights.argmax()])]
-            several = list(dict.fromkeys(owners[kept][weights > 0.01].tolist()))
+            several = [other for other in columns if other in owners[kept][weights > 0.01]]
             if others := next((o for o in (closest, several) if is_determined(name, o)), None):
                 found[name] = others
                 continue

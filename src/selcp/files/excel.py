@@ -103,7 +103,10 @@ def _check_workbook(path: Path) -> None:
     with zipfile.ZipFile(path) as book:
         names = book.namelist()
         if not any(name.startswith("xl/") or name == "content.xml" for name in names):
-            raise InputError(f"{path.name} is a zip archive; unzip it, or set data.member")
+            raise InputError(
+                f"{path.name} is a zip archive of {listing(names)}; unzip it, or name the table "
+                "with data.member (--member on the command line)"
+            )
         limits.check_unpacked_size(sum(member.file_size for member in book.infolist()))
         for name in (name for name in names if "worksheets/" in name):
             with book.open(name) as sheet:

@@ -42,7 +42,8 @@ def header_and_rest(
     if not options.columns:
         raise InputError(
             f"the table has no column {wanted[0]!r}; {suggestion(wanted[0], widest)} "
-            "(a file with no header needs data.columns; see also data.delimiter and data.encoding)"
+            "(a file with no header needs data.columns, or --columns; see also "
+            "data.delimiter and data.encoding)"
         )
     if any(widest[len(options.columns) :]) or len(widest) < len(options.columns):
         raise InputError(

@@ -148,7 +148,8 @@ def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Int
     elif len(others) > 1:
         raise InputError(
             f"besides the event, {data.outcome!r} has the values {listing(others)}; list those "
-            "that mean censored under data.censored, and the rest will be competing events"
+            "that mean censored under data.censored (--censored on the command line), and the rest "
+            "will be competing events"
         )
     if both := set(events) & set(censored):
         raise InputError(f"{listing(both)} is under both data.event and data.censored; remove one")

@@ -1,53 +1,22 @@
-"""What `selcp init` makes of columns that are no features: follow-up, outcomes and scores."""
+"""An existing score or model's column: its scale, its direction and a threshold."""
 
 import re
 from typing import Any
 
 import numpy as np
 
+from selcp.cli.drafting.gaps import declare_number_gaps
 from selcp.errors import InputError
 from selcp.files.measurements import refuse_stray
-from selcp.files.table import Table, UnreadableColumn
+from selcp.files.table import Table
 from selcp.numerics.arrays import Mask
 from selcp.outcomes.base import OutcomeColumn
-
-_UNIT = r"(time|days?|weeks?|months?|mos?|years?|yrs?)"
-_ENDPOINT = (
-    r"(os|dfs|pfs|rfs|efs|dss|mfs|fu|follow[\W_]*up|surv\w*|death|dead|died|deceased|mortality|"
-    r"recur\w*|relapse\w*|progress\w*|event|censor\w*)"
-)
-_TIME = re.compile(
-    rf"(?i)^([a-z]{{0,4}}time|time[\W_]*\d|days|months|tt[a-z]{{1,2}}|fu|follow[\W_]*up|survival)$|"
-    r"^(os|[dpre]fs|dss|mfs|duration)$|"
-    rf"^{_UNIT}[\W_]*(to|until|of[\W_]*follow)|^{_UNIT}[\W_]+{_ENDPOINT}$|"
-    rf"^{_ENDPOINT}([\W_]*free)?([\W_]*survival)?[\W_]*{_UNIT}\W*$|随访|生存时间|生存期"
-)
-_STATUS = re.compile(
-    rf"(?i)^({_ENDPOINT}([\W_]*(event|status|flag|ind))?|vital[\W_]*status|[a-z]{{0,2}}stat(us)?)$|死亡|复发"
-)
-# Laboratory times are measurements.
-_MEASURED_TIME = re.compile(r"(?i)^(pro|bed|wait|op)time$|^tt[a-z]?[gr]$")
-
-
-def is_follow_up_time(table: Table, name: str, usable: Mask) -> bool:
-    """Named as a time, and holding many different numbers, none of them negative."""
-    if not _TIME.search(name) or _MEASURED_TIME.search(name):
-        return False
-    try:
-        values = table.numbers(name)[0][usable]
-    except UnreadableColumn:
-        return False
-    return len(np.unique(values[values >= 0])) > 5 and not (values < 0).any()
-
-
-def is_other_outcome(table: Table, name: str) -> bool:
-    """Named as an endpoint, with a few values. Only a table that has follow-up is asked."""
-    return bool(_STATUS.search(name)) and 2 <= table.cells[name].nunique() <= 4
 
 
 def outside_risk(table: Table, name: str, labelled: OutcomeColumn, usable: Mask) -> dict[str, Any]:
     """What an existing score is, and a threshold that fits it."""
-    measured, outcome = table.measure(name := table.column(name)), labelled.outcome
+    declare_number_gaps(table, name := table.column(name), usable)
+    measured, outcome = table.measure(name), labelled.outcome
     refuse_stray(table, name, measured.stray & usable)
     known = usable & ~np.isnan(measured.values)
     values, is_event = measured.values[known], outcome.is_event(labelled.values[known])
@@ -79,5 +48,4 @@ def outside_risk(table: Table, name: str, labelled: OutcomeColumn, usable: Mask)
         "lower": bool(lower),
         "cut": float(sign * cut),
         "share": float((ordered >= cut).mean()),
-        "classes": len(outcome.classes),
     }

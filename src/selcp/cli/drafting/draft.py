@@ -1,0 +1,137 @@
+"""A whole draft: its text, and what its reader should check."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import yaml
+from jinja2 import Environment, PackageLoader
+
+from selcp.cli.drafting import split
+from selcp.cli.drafting.columns import Verdict
+from selcp.cli.drafting.features import MOST_ROWS_DROPPED, Features, choose_features, judge_columns
+from selcp.cli.drafting.hindsight import FOLLOW_UP_TIME, OTHER_OUTCOME
+from selcp.cli.drafting.outcome import DraftedOutcome, counted, draft_outcome
+from selcp.cli.drafting.score import outside_risk
+from selcp.cohort.copies import suspect_copies
+from selcp.cohort.ids import patient_id_column
+from selcp.files.table import Table
+from selcp.names import listing
+from selcp.numerics.arrays import Array
+from selcp.outcomes.base import Outcome
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`patient` is the id's column, and `risk` describes an existing score."""
+
+    table: Table
+    patient: str | None
+    drafted: DraftedOutcome
+    risk: dict[str, Any] | None
+    features: Features
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.drafted.labelled.outcome
+
+    @cached_property
+    def y(self) -> Array:
+        """The outcomes of the rows that the study will keep."""
+        return np.asarray(self.drafted.labelled.values[self.drafted.usable][self.features.kept])
+
+    @property
+    def is_fitted(self) -> bool:
+        """Only the probability of one of two classes, or a predicted number, needs no model."""
+        classes = len(self.outcome.classes)
+        return not self.risk or classes > 2 or (classes == 2 and not self.risk["scale"])
+
+    @property
+    def groups(self) -> str:
+        return counted(*self.outcome.groups(self.y)) if self.outcome.classes else ""
+
+    @property
+    def prevalence(self) -> float:
+        curve = self.outcome.incidence(self.y)
+        return float(curve["risk"][-1] if curve else self.outcome.is_event(self.y).mean())
+
+    @property
+    def copies(self) -> int:
+        if self.patient:
+            return 0
+        has_classes = bool(self.outcome.classes)
+        details = self.outcome.details(self.y) if has_classes else {}
+        columns = [*self.features.columns.values(), *details.values()]
+        return suspect_copies(columns, self.outcome.labels(self.y), has_classes)
+
+    @cached_property
+    def shortage(self) -> str:
+        y = self.y
+        if self.patient:
+            ids = self.table.ids(self.patient)[self.drafted.usable][self.features.kept]
+            y = y[~pd.Index(ids).duplicated()]
+        return split.shortage(self.outcome, y) if self.is_fitted else ""
+
+    @property
+    def marks(self) -> dict[str, list[str]]:
+        """The `missing_values` of the columns that the study reads."""
+        used = [*self.drafted.columns, *self.features.columns]
+        return {name: m for name, m in self.table.options.missing_values.items() if name in used}
+
+    def text(self, name: str, source: dict[str, Any]) -> str:
+        """`source` has the keys that say where the table is, and how to read it."""
+        environment = Environment(loader=PackageLoader("selcp.cli"), trim_blocks=True)
+        environment.filters["yaml"] = _yaml
+        template = environment.get_template("study.yaml.jinja")
+        return template.render(draft=self, name=name, source=source, split=split)
+
+    def notes(self) -> Iterator[str]:
+        if self.outcome.classes[2:]:
+            yield f"Check the outcome: each of {self.groups} is a class"
+        for name, marks in self.marks.items():
+            if marks:
+                yield f"Check {name!r}: missing_values takes {listing(marks)} for a gap"
+            else:
+                yield f"Check {name!r}: it may hold gaps, but missing_values takes all for real"
+        if "time" in self.drafted.keys:
+            codes, statuses = self.table.categories(self.drafted.keys["outcome"])
+            for code, status in enumerate(statuses):
+                lost = ~self.drafted.usable[codes == code]
+                if lost.mean() > MOST_ROWS_DROPPED:
+                    yield (
+                        f"Check the time: {lost.sum():,} of the {len(lost):,} rows with {status!r} "
+                        "are left out, which can bias the risk"
+                    )
+        for name, verdict in self.features.verdicts.items():
+            if verdict.note:
+                yield f"{'Check' if verdict.use else 'Left out'} {name!r}: it {verdict.note}"
+        if self.shortage:
+            yield f"Drafted split.folds: {self.shortage}"
+
+
+def draft_study(table: Table, arguments: Namespace) -> Draft:
+    outcome = table.column(arguments.outcome)
+    patient = table.column(arguments.id) if arguments.id else patient_id_column(table, outcome)
+    drafted = draft_outcome(table, arguments, patient)
+    risk, taken = None, [*drafted.columns, patient]
+    if arguments.risk:
+        risk = outside_risk(table, arguments.risk, drafted.labelled, drafted.usable)
+        taken.append(risk["column"])
+    verdicts = judge_columns(table, [n for n in table.cells if n not in taken], drafted, patient)
+    if risk:  # beside a score, only what bears on the outcome matters
+        verdicts = {n: v for n, v in verdicts.items() if v.note in (FOLLOW_UP_TIME, OTHER_OUTCOME)}
+        score = table.numbers(risk["column"])[0][drafted.usable]
+        verdicts[risk["column"]] = Verdict(True, values=score)
+    return Draft(table, patient, drafted, risk, choose_features(verdicts, drafted))
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, str) and not value.isprintable():
+        return yaml.safe_dump(value, default_style='"', width=10**9).strip()
+    return yaml.safe_dump(
+        [value], default_flow_style=True, allow_unicode=True, width=10**9, sort_keys=False
+    )[1:-2]

@@ -1,0 +1,71 @@
+"""Which columns the draft uses together, and what it does about their gaps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from selcp.cli.drafting.columns import Verdict, judge_column
+from selcp.cli.drafting.hindsight import known_later
+from selcp.cli.drafting.outcome import DraftedOutcome
+from selcp.cohort.redundancy import redundant_features
+from selcp.cohort.safeguards import class_losses
+from selcp.errors import InputError
+from selcp.files.table import Table
+from selcp.names import listing
+from selcp.numerics.arrays import Floats, Mask
+
+MOST_ROWS_DROPPED = 0.05
+
+
+@dataclass(frozen=True)
+class Features:
+    """`incomplete` and `kept` are masks over the usable rows, and `columns` have the kept ones."""
+
+    verdicts: dict[str, Verdict]
+    columns: dict[str, Floats]
+    incomplete: Mask
+    imputes: bool
+    kept: Mask
+
+    @property
+    def categorical(self) -> list[str]:
+        return [name for name in self.columns if self.verdicts[name].categorical]
+
+
+def judge_columns(
+    table: Table, names: list[str], drafted: DraftedOutcome, patient: str | None
+) -> dict[str, Verdict]:
+    labelled, usable = drafted.labelled, drafted.usable
+    patients = table.ids(patient) if patient else np.arange(len(table))
+    verdicts = {name: judge_column(table, name, labelled, patients, usable) for name in names}
+    columns = {name: found.values for name, found in verdicts.items() if found.values is not None}
+    later = known_later(table, columns, labelled, usable)
+    return verdicts | {name: Verdict(False, note) for name, note in later.items()}
+
+
+def choose_features(verdicts: dict[str, Verdict], drafted: DraftedOutcome) -> Features:
+    """Leaving a column out brings rows back, so this goes on until nothing changes."""
+    outcome, y = drafted.labelled.outcome, drafted.labelled.values[drafted.usable]
+    while True:
+        used = {name: v.values for name, v in verdicts.items() if v.use and v.values is not None}
+        if not used:
+            reasons = "; ".join([f"{name!r} {v.note}" for name, v in verdicts.items()][:5])
+            raise InputError(f"no column can serve as a feature ({reasons}); add one")
+        incomplete = np.any([np.isnan(values) for values in used.values()], axis=0)
+        imputes = bool(
+            incomplete.mean() > MOST_ROWS_DROPPED or class_losses(outcome, y, incomplete)
+        )
+        kept = ~incomplete | imputes
+        columns = {name: values[kept] for name, values in used.items()}
+        idle = _adding_nothing(columns, [name for name in used if verdicts[name].categorical])
+        if not idle:
+            return Features(verdicts, columns, incomplete, imputes, kept)
+        verdicts = verdicts | {name: Verdict(False, note) for name, note in idle.items()}
+
+
+def _adding_nothing(columns: dict[str, Floats], categorical: list[str]) -> dict[str, str]:
+    constant = [name for name, values in columns.items() if np.nanmin(values) == np.nanmax(values)]
+    return dict.fromkeys(constant, "is constant in the complete rows") | {
+        name: f"follows from {listing(others)}, so it adds nothing"
+        for name, others in redundant_features(columns, categorical).items()
+    }
