@@ -1,0 +1,65 @@
+"""The table that docs/architecture.md shows, added to a copy of the project as its only change."""
+
+import os
+import re
+import shutil
+
+import pandas as pd
+import pytest
+from helpers import ROOT, clinic, selcp, settings, write_study
+
+from selcp.evaluation.tables.base import Table
+from selcp.report.plain import MOST_ROWS, plain_tables
+
+
+def test_one_file_reaches_the_results_and_the_report_and_leaves_with_its_setting(tmp_path):
+    project, ignore = tmp_path / "project", shutil.ignore_patterns("__pycache__")
+    for folder in ("src", "scripts", "workflow", "profiles"):
+        shutil.copytree(ROOT / folder, project / folder, ignore=ignore)
+    for file in ("Snakefile", "config.yaml"):
+        shutil.copy(ROOT / file, project)
+    (source,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
+    (project / "src/selcp/evaluation/tables/flagged.py").write_text(source)
+    clinic().to_csv(tmp_path / "cohort.csv", index=False)
+    results = tmp_path / "results/test"
+
+    def run(*targets, **blocks):
+        write_study(tmp_path, settings(replicates={"count": 0}, **blocks))
+        environment = os.environ | {"PYTHONPATH": str(project / "src")}
+        selcp("run", "study.yaml", *targets, "--cores", "2", cwd=tmp_path, env=environment)
+
+    run(thresholds=[0.2, 0.999])
+    risk, part = (pd.read_parquet(results / f"{name}.parquet") for name in ("risk", "split"))
+    flagged = (risk["risk"][part["part"] == "test"] >= 0.2).sum()
+    for table in (
+        pd.read_csv(results / "tables/flagged.csv"),
+        pd.read_parquet(results / "tables/flagged.parquet"),
+    ):
+        assert table.values.tolist() == [[0.2, flagged], [0.999, 0]]
+    page = (results / "report.html").read_text()
+    assert "<h2>Patients flagged</h2>" in page
+    assert f"<tr><th>0.200</th><td>{flagged}</td></tr>" in page
+    fitted = (results / "scores.parquet").stat().st_mtime
+    run("results/test/tables/thresholds.csv")
+    assert not list(results.glob("tables/flagged.*"))
+    assert (results / "scores.parquet").stat().st_mtime == fitted
+
+
+def declared(**attributes):
+    """Not a subclass, which would join the tables of every later study in this process."""
+    defaults = {"name": "new", "title": "New", "caption": "", "has_patient_rows": False}
+    return type("New", (), defaults | attributes)()
+
+
+def test_the_plain_rendering_shows_no_small_group_and_no_patient():
+    frames = {"new": pd.DataFrame({"n": [4, *range(5, 305)], "mean": None, "caveat": "None."})}
+    (shown,) = plain_tables([declared()], frames)
+    assert (shown.headings, shown.rows[0]) == (["Patients", "mean"], ["5", "–"])
+    assert (len(shown.rows), shown.rows_left_out) == (MOST_ROWS, 301 - MOST_ROWS)
+    assert plain_tables([declared(has_patient_rows=True), declared(title="")], frames) == []
+
+
+def test_a_table_that_lacks_a_declared_column_fails():
+    table = declared(columns=("a", "b"), compute=lambda *_: pd.DataFrame({"a": [1]}))
+    with pytest.raises(KeyError, match="lacks its columns"):
+        Table.frame(table, None)
