@@ -11,7 +11,9 @@ from selcp.conformal.pvalues import p_values
 from selcp.monitoring.alarms import Stream, watch
 from selcp.monitoring.shift import FALSE_SHIFTS, compare
 from selcp.numerics.arrays import Floats
+from selcp.numerics.intervals import kish_size
 from selcp.numerics.summary import summarise
+from selcp.numerics.uncertainty import exact_interval
 
 ALPHA = 0.1
 STREAMS = 4
@@ -77,6 +79,10 @@ def monitor_figures(repeats: int) -> Iterator[Figure]:
 def verdict_figures(repeats: int) -> Iterator[Figure]:
     rng = np.random.default_rng(1)
 
+    def word(share: float, patients: float, references: float, groups: int) -> str:
+        low, _ = exact_interval(np.array(share * patients), np.array(patients))
+        return verdict(share, float(low), patients, references, ALPHA, groups).word
+
     def sound(references: int, patients: int, groups: int, weighted: bool) -> str:
         # Weights of 0 and 2: half of the labels are lost at random, and the rest stand in.
         theirs, ours = (
@@ -85,8 +91,7 @@ def verdict_figures(repeats: int) -> Iterator[Figure]:
         )
         scores = rng.random(references), rng.random(patients)
         hits = p_values(*scores, weights=theirs, own_weight=1.0 + weighted) > ALPHA
-        sizes = (weights.sum() ** 2 / (weights @ weights) for weights in (ours, theirs))
-        return verdict(np.average(hits, weights=ours), *sizes, ALPHA, groups).word
+        return word(np.average(hits, weights=ours), kish_size(ours), kish_size(theirs), groups)
 
     for references, patients in [(19, 2000), (49, 50), (200, 200), (199, 5000), (5000, 200)]:
         for groups, weighted in [(1, False), (4, False), (1, True)]:
@@ -102,9 +107,14 @@ def verdict_figures(repeats: int) -> Iterator[Figure]:
             title += ", half unknown" if weighted else ""
             yield f"{title}: a sound model fails", (words == "fails").any(axis=1).mean(), 0, 0.05
             yield f"{title}: a sound group holds", (words == "holds").mean(), 0, 1
-    for patients, coverage, groups in [(200, 0.75, 1), (200, 0.75, 4), (200, 0.8, 4), (30, 0.8, 4)]:
+    for patients, coverage, groups in [
+        (200, 0.75, 1),
+        (200, 0.75, 4),
+        (200, 0.84, 4),
+        (30, 0.84, 4),
+    ]:
         shares = rng.binomial(patients, coverage, repeats) / patients
-        words = np.array([verdict(share, patients, 200, ALPHA, groups).word for share in shares])
+        words = np.array([word(share, patients, 200, groups) for share in shares])
         title = f"verdict, 200 references, {patients} patients at {coverage:.0%}, {groups} groups"
         yield f"{title}: fails", (words == "fails").mean(), 0.9 if coverage == 0.75 else 0, 1
         yield f"{title}: holds", (words == "holds").mean(), 0, 0.05

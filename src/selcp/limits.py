@@ -18,6 +18,8 @@ REQUEST_CHARACTERS = 1_000
 
 # Not a refusal: a summary shows no figure of fewer patients than this.
 FEWEST_SHOWN = 5
+# Nor does a verdict rest on fewer patients, or events, than this.
+FEWEST_JUDGED = 10
 
 
 def require_within(count: int, limit: int, what: str, fix: str) -> None:

@@ -1,11 +1,16 @@
 import numpy as np
 import pytest
-from scipy.stats import betabinom, binom
+from scipy.stats import beta, betabinom, binom
 
-from selcp.conformal.coverage_test import verdict
+from selcp.conformal import coverage_test
 from selcp.conformal.ranks import cutoff_rank
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def verdict(share, patients, *others):
+    low = beta.ppf(0.025, share * patients, (1 - share) * patients + 1) if share else 0
+    return coverage_test.verdict(share, low, patients, *others)
 
 
 def words(patients, references, groups):
@@ -29,20 +34,25 @@ def test_sound_models_rarely_fail_and_short_ones_rarely_hold(references, patient
     found = words(patients, references, groups)
     sound = betabinom.pmf(covered, patients, rank, references + 1 - rank)
     assert groups * sound[found == "fails"].sum() <= 0.05
-    assert binom.pmf(covered, patients, 0.8)[found == "holds"].sum() <= 0.05
+    assert binom.pmf(covered, patients, 0.85)[found == "holds"].sum() <= 0.025
 
 
 @pytest.mark.parametrize("groups", [1, 4])
-def test_two_hundred_patients_tell_a_short_model_from_a_sound_one(groups):
+def test_two_hundred_patients_catch_a_short_model_and_five_hundred_confirm_a_sound_one(groups):
     found, covered = words(200, 200, groups), np.arange(201)
     assert binom.pmf(covered, 200, 0.75)[found == "fails"].sum() >= 0.9
-    assert binom.pmf(covered, 200, 0.9)[found == "holds"].sum() >= 0.9
+    assert binom.pmf(np.arange(501), 500, 0.9)[words(500, 200, groups) == "holds"].sum() >= 0.9
 
 
 def test_few_patients_or_references_cannot_tell():
-    for share, patients, references in [(np.nan, 0, 50), (1, 13, 500), (0.79, 10_000, 19)]:
+    for share, patients, references in [
+        (np.nan, 0, 50),
+        (1, 22, 500),
+        (0.84, 10_000, 19),
+        (0, 6, 500),
+    ]:
         assert verdict(share, patients, references, 0.1, 1).word == "too few patients to tell"
-    assert verdict(1, 14, 0, 0.1, 1).word == "holds"
+    assert verdict(1, 23, 0, 0.1, 1).word == "holds"
 
 
 def test_fractions_of_a_patient_fall_between_whole_ones():

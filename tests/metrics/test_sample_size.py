@@ -99,7 +99,7 @@ def judged(folder, count, noise=0, data=None, **blocks):
 def test_a_run_says_whether_its_patients_are_enough_for_its_terms(tmp_path, data):
     small, large = judged(tmp_path, 150, 28, data), judged(tmp_path, 1500, 0, data)
     assert small.iloc[-1][["answer", "fitted", "parameters"]].tolist() == ["no", 72, 30]
-    assert "too few patients: 72 patients for 30 parameters" in sample_size_sentence(small)
+    assert "It had 72 patients for 30 parameters" in sample_size_sentence(small)
     assert set(large["answer"]) == {"yes"}
 
 

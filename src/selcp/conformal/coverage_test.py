@@ -1,52 +1,50 @@
-"""Whether a promise of coverage still holds in a group of new patients."""
+"""Whether a coverage guarantee holds in a group of new patients."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from selcp.limits import FEWEST_JUDGED
+
+HOLDS, FAILS, TOO_FEW = "holds", "fails", "too few patients to tell"
 FALSE_FAILURES = 0.05
-FALSE_REASSURANCES = 0.05
-LARGEST_SHORTFALL = 0.1
+LARGEST_SHORTFALL = 0.05
 
 
 class Verdict(NamedTuple):
-    word: Literal["holds", "fails", "too few patients to tell"]
+    word: str
     # For this group alone: it fails at 0.05 / groups.
     p_value: float
 
 
 def verdict(
     covered_share: float,
+    lower_limit: float,
     effective_patients: float,
     effective_references: float,
     alpha: float,
     groups: int,
 ) -> Verdict:
-    """Judges one of `groups` promises. The sizes need not be whole.
+    """Judges one of `groups` guarantees. The sizes need not be whole.
 
     It **fails** if a sound model would cover so few with a chance of at most 5% / `groups`. A
     sound model's own coverage varies with its references, so that chance is beta-binomial.
 
-    Otherwise it **holds** only if the patients rule a real shortfall out: an exact one-sided test
-    at 5% rejects a coverage of `short_coverage(alpha)`. So a group that is covered that badly is
-    told "holds" in at most 5% of checks, however few its patients or references.
+    Otherwise it **holds** only if the `lower_limit` of its 95% interval rules a real shortfall out.
     """
     if not effective_patients > 0 or np.isnan(covered_share):
-        return Verdict("too few patients to tell", np.nan)
-    from scipy.special import betainc  # only a check needs it, and it is slow to import
-
+        return Verdict(TOO_FEW, np.nan)
     covered = min(max(covered_share, 0.0), 1.0) * effective_patients
-    missed = effective_patients - covered
-    p_value = _chance_of_so_few(covered, missed, effective_references, alpha)
+    p_value = _chance_of_so_few(covered, effective_patients - covered, effective_references, alpha)
+    if effective_patients < FEWEST_JUDGED:
+        return Verdict(TOO_FEW, p_value)
     if p_value <= FALSE_FAILURES / groups:
-        return Verdict("fails", p_value)
-    if covered and betainc(covered, missed + 1, short_coverage(alpha)) <= FALSE_REASSURANCES:
-        return Verdict("holds", p_value)
-    return Verdict("too few patients to tell", p_value)
+        return Verdict(FAILS, p_value)
+    return Verdict(HOLDS if lower_limit >= short_coverage(alpha) else TOO_FEW, p_value)
 
 
 def short_coverage(alpha: float) -> float:
-    """A real shortfall: twice the promised misses, or 10 points more if that is less."""
+    """A real shortfall: 5 points under the target, or twice the allowed misses if that is less."""
     return max(1 - alpha - min(alpha, LARGEST_SHORTFALL), 0.0)
 
 

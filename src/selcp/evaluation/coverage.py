@@ -11,11 +11,11 @@ from selcp.outcomes.base import Outcome
 
 def coverage_table(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     """For one set of patients. Intervals are exact, or under weights Wilson's."""
-    hits, total, _ = outcome.answers.hits(counts)
+    hits, total, effective_n = outcome.answers.hits(counts)
     share = hits / np.where(total > 0, total, np.nan)
     low, high = outcome.answers.coverage_interval(counts)
     table = counts[[*KEYS, "n", "covered"]].assign(coverage=share, ci_low=low, ci_high=high)
-    return table.join(outcome.answers.shares(counts))
+    return table.join(outcome.answers.shares(counts)).assign(effective_n=effective_n)
 
 
 def pooled_table(
@@ -49,10 +49,12 @@ def pooled_table(
     simulation = np.fmax(
         table["coverage_se"] ** 2 / (share * (1 - share)), (1 - share_tested) / tests
     )
-    table["ci_low"], table["ci_high"] = wilson(share, 1 / (1 / patients + simulation))
+    effective_n = 1 / (1 / patients + simulation)
+    table["ci_low"], table["ci_high"] = wilson(share, effective_n)
     estimated = totals["n"] / table["replicates"] / share_tested
     table["patients"] = _to_known_sizes(estimated, totals, sizes or {})
-    return totals[[*KEYS, "n", "covered"]].join(table).join(outcome.answers.shares(totals))
+    shares = outcome.answers.shares(totals).assign(effective_n=effective_n)
+    return totals[[*KEYS, "n", "covered"]].join(table).join(shares)
 
 
 def _to_known_sizes(estimated: pd.Series, keys: pd.DataFrame, sizes: dict[str, float]) -> pd.Series:

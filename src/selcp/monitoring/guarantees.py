@@ -1,25 +1,26 @@
 """Whether a model's coverage guarantees hold among labelled patients whom it has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from selcp.conformal.coverage_test import verdict
+from selcp.conformal.coverage_test import FAILS, HOLDS, TOO_FEW
 from selcp.conformal.methods import own_method
 from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Taxonomy
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.guarantees import judged, of_time_bound
 from selcp.evaluation.references import named_strata
 from selcp.evaluation.tallying import PatientTallies, breakdowns
+from selcp.evaluation.verdict import NO, UNCLEAR, YES, Evidence, Performance, call_answers
 from selcp.model.answers import CohortAnswers
 from selcp.numerics.arrays import Mask
-from selcp.numerics.intervals import kish_size, wilson
+from selcp.numerics.intervals import kish_size
 from selcp.outcomes.base import Outcome
-
-HOLDS, FAILS, TOO_FEW = "holds", "fails", "too few patients to tell"
+from selcp.outcomes.words import Words
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Check:
 
     `coverage` has a row and a `verdict` for each guarantee; `answers` is a study's coverage table
     for these patients. `monitor` is empty where there is no martingale, and `notes` say why.
+    `verdicts` answers each question of the verdict, and `name` is the model's. A `SavedModel` adds
+    those two, since they are words.
     """
 
     model_id: str
@@ -52,11 +55,22 @@ class Check:
     thresholds: pd.DataFrame
     drift: pd.DataFrame
     monitor: pd.DataFrame
+    verdicts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    name: str = ""
+
+    @property
+    def words(self) -> Words:
+        return self.outcome.words(self.outcome.column or "outcome", {})
+
+    @property
+    def evidence(self) -> Evidence:
+        measures = Performance.of(self.risk_model), Performance.of(self.probability)
+        return Evidence(self.policy.conformal.alpha, self.coverage, *measures, calls=self.calls)
 
     @property
     def verdict(self) -> str:
-        verdicts = set(self.coverage["verdict"])
-        return FAILS if FAILS in verdicts else HOLDS if verdicts == {HOLDS} else TOO_FEW
+        """Of coverage alone. `verdicts` has the other questions too."""
+        return {YES: HOLDS, NO: FAILS, UNCLEAR: TOO_FEW}[self.evidence.answers["coverage"]]
 
     @property
     def is_mostly_unread(self) -> bool:
@@ -66,23 +80,21 @@ class Check:
     @property
     def failed_calls(self) -> list[str]:
         """Those that are clearly wrong more often than their rate allows."""
-        return list(self.calls.loc[self.calls["ci_low"] > self.calls["rate"], "call"])
+        return [call for call, answer in call_answers(self.calls).items() if answer == NO]
 
     @property
     def needs_attention(self) -> bool:
         unit_changed = bool(self.drift["out_of_range"].any())
-        return (
-            self.verdict == FAILS
-            or unit_changed
-            or self.is_mostly_unread
-            or bool(self.failed_calls)
-        )
+        return NO in self.evidence.answers.values() or unit_changed or self.is_mostly_unread
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        return {
+        """By the names of their files."""
+        found = {
             name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)
         }
+        found["verdict"] = found.pop("verdicts")
+        return found
 
 
 @dataclass(frozen=True)
@@ -138,15 +150,7 @@ def counts_of(answered: CohortAnswers, rows: Mask | None = None) -> pd.DataFrame
 
 def guarantee_table(answered: CohortAnswers) -> pd.DataFrame:
     """A row for each guarantee, with a verdict that allows for how many there are."""
-    rows, alpha = list(_measured_guarantees(answered)), answered.ranking.policy.conformal.alpha
-    for row in rows:
-        sizes = row["effective_patients"], row["effective_references"]
-        row["verdict"], row["p_value"] = verdict(row["coverage"], *sizes, alpha, len(rows))
-    columns = ["group", "promise", "n", "covered", "coverage", "ci_low", "ci_high"]
-    if answered.cohort.outcome.Answers.is_censored:
-        columns += ["coverage_worst", "coverage_best"]
-    columns += ["references", "verdict", "p_value"]
-    return pd.DataFrame(rows, columns=columns).astype({"covered": "Int64"})
+    return judged(_measured_guarantees(answered), answered.ranking.policy.conformal.alpha)
 
 
 def _measured_guarantees(answered: CohortAnswers) -> Iterator[dict[str, Any]]:
@@ -154,9 +158,7 @@ def _measured_guarantees(answered: CohortAnswers) -> Iterator[dict[str, Any]]:
     by_stratum: dict[bytes, pd.DataFrame] = {}
     for group in guaranteed_groups(answered):
         if (key := group.stratum.tobytes()) not in by_stratum:
-            counts = counts_of(answered, group.stratum)
-            size = outcome.answers.hits(counts)[2]
-            by_stratum[key] = coverage_table(counts, outcome).assign(effective_patients=size)
+            by_stratum[key] = coverage_table(counts_of(answered, group.stratum), outcome)
         table = by_stratum[key]
         measured = table[(table["side"] == group.side) & (table["level"] == group.level)]
         weights = ranking.reference_weights(group.references, group.taxonomy.by_class)
@@ -169,12 +171,5 @@ def _measured_guarantees(answered: CohortAnswers) -> Iterator[dict[str, Any]]:
         if not answered.weights.any():
             row |= dict.fromkeys(["coverage", "ci_low", "ci_high"], np.nan)
         yield row
-        has_bound = not np.isnan(row.get("bound_coverage", np.nan))
-        if has_bound and group.taxonomy == Taxonomy(by_side=True):
-            yield _of_time_bound(row)
-
-
-def _of_time_bound(row: dict[str, Any]) -> dict[str, Any]:
-    low, high = map(float, wilson(row["bound_coverage"], row["effective_patients"]))
-    bound = {"promise": "bound", "coverage": row["bound_coverage"], "ci_low": low, "ci_high": high}
-    return row | bound | dict.fromkeys(["covered", "coverage_worst", "coverage_best"], np.nan)
+        if group.taxonomy == Taxonomy(by_side=True):
+            yield from of_time_bound(row)

@@ -55,7 +55,7 @@ class Classes(Outcome):
     }
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
-        return of_classes(name, self.classes, self.event_name)
+        return of_classes(name, self.classes, self.events)
 
     @classmethod
     def read(cls, table: "Table", data: ClassKeys, usable: Mask) -> OutcomeColumn:

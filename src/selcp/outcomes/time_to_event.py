@@ -116,7 +116,9 @@ class TimeToEvent(Classes):
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         plain = super().words(name, fitted)
-        return of_time(plain, name, self.horizon, self.competing, fitted.get("censoring"))
+        return of_time(
+            plain, self.event_name, self.time_unit, self.competing, fitted.get("censoring")
+        )
 
     def labels(self, y: Array) -> Array:
         return survival.labels_at(y["time"], y["status"], self.horizon)

@@ -20,7 +20,11 @@ class Words:
     """The defaults suit any outcome. A comment gives the sentence that a phrase completes."""
 
     outcome: str  # The outcome was ...
-    risk: str = "the model’s prediction"  # Patients were scored by ...
+    risk: str = "prediction"  # patients with a ... of 20% or more
+    score: str = ""  # the same, where it is no probability
+    figures: str = "predictions"  # The ... are too high.
+    labels: dict[str, str] = field(default_factory=dict)  # each label's heading
+    cleared: str = "were told that there is no event"  # 5 of 20 patients with the event ...
     answer: str = "an answer"  # Each patient gets ...
     unlimited: str = "nothing can be ruled out"  # With too few references, ...
     groups: dict[str, str] = field(default_factory=dict)  # patients ..., by label
@@ -29,6 +33,7 @@ class Words:
     headings: dict[str, str] = field(default_factory=dict)  # of a patient's columns
     glossary: dict[str, str] = field(default_factory=dict)
     calibration_axes: tuple[str, str] = ("Predicted", "Observed")
+    time_axis: str = "Time"
     curve: str = "Estimate"  # the name of its curves over time
     measures: str = "Intervals are from influence functions."
     assumes: str = ""  # what the promise rests on, besides exchangeable patients
@@ -66,7 +71,7 @@ def within(horizon: float, time_unit: str | None) -> str:
 def of_number(name: str) -> Words:
     return Words(
         outcome=f"the measurement “{name}”",
-        risk=f"the predicted {name}",
+        risk=f"predicted {name}",
         answer=f"an interval: the values of {name} that cannot be ruled out",
         unlimited="the interval is unbounded",
         sizes={"mean_size": "Mean width", "unbounded": "Unbounded"},
@@ -85,19 +90,26 @@ def of_number(name: str) -> Words:
     )
 
 
-def of_classes(name: str, classes: list[str], event: str) -> Words:
+def of_classes(name: str, classes: list[str], events: list[int]) -> Words:
+    plain = dict(zip(classes, plain_labels(classes, name), strict=True))
+    event = " or ".join(plain[classes[position]] for position in events)
+    others = [plain[label] for position, label in enumerate(classes) if position not in events]
     return Words(
         outcome=f"“{name}” ({', '.join(classes)}), with “{event}” as the event",
-        risk=f"the predicted probability of “{event}”",
+        risk=f"risk of “{event}”",
+        score=f"score for “{event}”",
+        figures="probabilities",
+        labels=plain,
+        cleared=f"were told “{others[0]}”" if len(others) == 1 else "had it ruled out",
         answer="a set: the outcomes that cannot be ruled out",
         unlimited="an outcome can never be ruled out",
-        groups={label: f"who are truly “{label}”" for label in classes},
+        groups={label: f"who are truly “{plain[label]}”" for label in classes},
         with_event=f"who are truly “{event}”",
         sizes={"single": "One outcome", "empty": "Empty", "mean_size": "Mean size"},
-        headings={"label": "True outcome", "probability": "Probability of the event"},
+        headings={"label": "True outcome", "probability": f"Probability of {event}"},
         glossary={
             "Set": "The outcomes that cannot be ruled out. Several mean that the model cannot "
-            "tell. An empty set counts as a miss and calls for review; it never means “no event”.",
+            "tell. An empty set counts as a miss and calls for review; it never reassures.",
             "Probability": "The chance of the event, calibrated on the patient’s references "
             "(Venn–Abers). The gap from probability_low to probability_high shows how thin those "
             "are; it is no confidence interval for one patient.",
@@ -108,17 +120,25 @@ def of_classes(name: str, classes: list[str], event: str) -> Words:
             "Credibility": "How typical the patient is of the best outcome: its p-value. When it "
             "is low, seek other evidence. It is not a chance of the event.",
         },
-        calibration_axes=("Predicted risk", "Share with the event"),
+        calibration_axes=("Predicted risk", "Observed share"),
         measures="Intervals are from influence functions: DeLong’s for the AUROC, and sandwich "
         "estimates for any calibration slope and intercept.",
     )
 
 
 def of_time(
-    plain: Words, name: str, horizon: float, competing: bool, censoring: dict[str, Any] | None
+    plain: Words, event: str, unit: str | None, competing: bool, censoring: dict[str, Any] | None
 ) -> Words:
-    """`plain` are those of its two classes, and `censoring` is the fitted model, if it has one."""
-    by, dropped = f"by time {horizon:,g}", censoring and censoring["dropped"]
+    """`plain` are those of its two classes, and `censoring` is the fitted model, if it has one.
+
+    `event` includes the horizon, as in "recurrence within 1,826 days".
+    """
+    dropped = censoring and censoring["dropped"]
+    in_unit = f" ({unit})" if unit else ""
+    outcome = f"{event} (the horizon)"
+    if competing:
+        outcome += ", which a competing event rules out"
+    c_index = "Uno’s, in Wolbers’ form for competing events" if competing else "Uno’s"
     curve = "Aalen–Johansen" if competing else "Kaplan–Meier"
     assumes = "Patients lost before the horizon are taken at their worst case, so the promise "
     assumes += "assumes nothing about censoring."
@@ -130,17 +150,25 @@ def of_time(
         )
     return replace(
         plain,
-        outcome=f"the event in “{name}” {by} (the horizon)"
-        + ", with a competing event counted as event-free" * competing,
-        risk=f"the predicted risk of the event {by}",
-        answer=f"a set: “event” {by}, “event_free”, or both if neither can be ruled out",
+        outcome=outcome,
+        risk=f"risk of {event}",
+        score=f"score for {event}",
+        labels={"event": event, "event_free": f"not {event}", "unknown": "lost before the horizon"},
+        cleared="were told not to expect it",
+        answer=f"a set: “event” for {event}, “event_free” for none, or both if it is open",
         groups={
-            "event": f"with the event {by}",
-            "event_free": f"with no event {by}",
+            "event": f"with {event}",
+            "event_free": f"without {event}",
             "unknown": "lost before the horizon",
         },
-        with_event=f"known to have had the event {by}",
-        headings=plain.headings | {"label": "At the horizon", "lower": "No event before"},
+        with_event=f"with {event}",
+        headings=plain.headings
+        | {
+            "label": "At the horizon",
+            "probability": f"Probability of {event}",
+            "lower": f"Not expected before{in_unit}",
+        },
+        time_axis=f"Time{in_unit}",
         glossary=plain.glossary
         | {
             "Bound on the time": "No event is expected before it (lower). It is a separate "
@@ -149,7 +177,7 @@ def of_time(
         calibration_axes=("Predicted risk", "Observed risk at the horizon"),
         curve=curve,
         measures=f"Measures are at the horizon, where the observed risk is {curve}’s. The C index "
-        f"is Uno’s{', in Wolbers’ form for competing events' * competing}. Weights for censoring "
+        f"is {c_index}. Weights for censoring "
         "are Kaplan–Meier’s, but a Cox model’s where marked and for any calibration slope, "
         "intercept or curve. Intervals are from influence functions.",
         assumes=assumes,

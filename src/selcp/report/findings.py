@@ -13,9 +13,10 @@ from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.formats import counted
+from selcp.report.naming import cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
-from selcp.report.verdict import Verdict, group_name
+from selcp.report.verdict import Verdict
 from selcp.study import blocks
 
 if TYPE_CHECKING:
@@ -54,16 +55,16 @@ class Findings:
     def who(self) -> str:
         rule, learnt = self.study.rule, self.answered["rule"]
         is_learnt = "value" in learnt and rule.basis == "train"
-        cut = f" (for the saved model, a cut at {learnt['value']:.4g})" if is_learnt else ""
-        return rule.describe() + cut
+        certain = self.study.certain_risk if self.layout.outcome.classes else None
+        who = selection_text(rule, self.score_name, certain)
+        if is_learnt:
+            return f"{who} (for the saved model, a cut at {cut_text(learnt['value'], certain)})"
+        return who
 
     @property
     def score_name(self) -> str:
-        if column := getattr(self.study.risk, "column", None):
-            return f"the column “{column}”"
-        if self.layout.outcome.classes and not self.study.certain_risk:
-            return f"the model’s score for “{self.layout.outcome.event_name}”"
-        return self.words.risk
+        column = getattr(self.study.risk, "column", None)
+        return score_name(self.words, column, bool(self.study.certain_risk))
 
     def extreme(self, single: bool = False) -> str:
         """Says "nobody" or "everybody", if that is whom the rule selected."""
@@ -145,8 +146,8 @@ class Findings:
         """Those of the saved model's split, for each method and group."""
         table = self.tables["references"]
         names = [
-            group_name(self.words, row.side or "all", "label" * bool(row.label), row.label)
-            + f" ({row.subgroup})" * bool(row.subgroup)
+            group_name(self.words, row.side or "all", "label" if row.label else "", row.label)
+            + (f" ({row.subgroup})" if row.subgroup else "")
             for row in table.itertuples()
         ]
         return table.assign(

@@ -30,12 +30,17 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:#.{digits}g}".rstrip(".")
 
 
+def decimals(value: float) -> str:
+    """A measure near 1, such as an AUROC or a ratio."""
+    return MISSING if math.isnan(value) else f"{round(value, 2) + 0.0:.2f}"
+
+
 def count(value: float) -> str:
     return "∞" if value == math.inf else f"{value:,.0f}"
 
 
 def counted(value: float, noun: str) -> str:
-    return f"{count(value)} {noun}{'s' * (count(value) != '1')}"
+    return f"{count(value)} {noun}" if count(value) == "1" else f"{count(value)} {noun}s"
 
 
 def series(items: Iterable[str], most: int = 50) -> str:

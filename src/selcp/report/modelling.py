@@ -18,8 +18,6 @@ def cautions(tables: Tables) -> list[str]:
     found = [*undetermined(tables["coefficients"])]
     if "hazards_test" in tables:
         found += changing_hazards(tables["hazards_test"])
-    if "sample_size" in tables and tables["sample_size"]["answer"].iloc[-1] == "no":
-        found.append(sample_size_sentence(tables["sample_size"]))
     return found
 
 
@@ -71,12 +69,7 @@ def sample_size_sentence(table: pd.DataFrame) -> str:
         needs = f"At {skill}, no number would be enough by Riley’s criteria."
     else:
         needs = f"At {skill}, Riley’s criteria ask for {count(whole['needed'])}, to have {aim}."
-    opening = {
-        "yes": "The model was fitted on enough patients",
-        "unclear": "The model may have been fitted on too few patients",
-        "no": "The model was fitted on too few patients",
-    }
-    return f"{opening[whole['answer']]}: {fitted}. {needs}"
+    return f"It had {fitted}. {needs}"
 
 
 def is_whole(tables: Tables) -> bool:

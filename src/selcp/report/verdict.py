@@ -7,36 +7,12 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.methods import Method
+from selcp.evaluation.guarantees import is_guaranteed
 from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
-from selcp.report.formats import series
-
-_SIDES = {"all": "patients", "selected": "selected patients", "unselected": "unselected patients"}
-
-
-def group_name(words: Words, side: str, by: str = "", level: str = "") -> str:
-    """As in "selected patients who are truly “ill”"."""
-    patients = _SIDES.get(side, f"patients of the tier “{side}”")
-    if by == "label":
-        return f"{patients} {words.groups.get(level, f'with the outcome “{level}”')}"
-    if by:
-        return f"{patients} with {by} = {level}"
-    return "all patients" if side == "all" else patients
-
-
-def promised_to(method: Method, sides: list[str], strata: list[str]) -> str:
-    """Completes "The answers cover 90% ..."."""
-    each_side = "in each tier" if len(sides) > 2 else "among the selected, among the rest"
-    phrases = {
-        (False, False): "over all patients together",
-        (True, False): each_side,
-        (False, True): "for each true outcome",
-        (True, True): "for each true outcome on each side of the rule",
-    }
-    parts = ", ".join(phrases[part.by_side, part.by_class] for part in method.taxonomies)
-    return series(parts.split(", ")) + f", within each subgroup of {series(strata)}" * bool(strata)
+from selcp.report.naming import group_name, promised_to
 
 
 @dataclass(frozen=True)
@@ -80,17 +56,10 @@ class Verdict:
         keys = list(zip(rows["side"], rows["by"], rows["level"], strict=True))
         return rows.assign(
             who=[group_name(self.words, *key) for key in keys],
-            promised=[self._is_promised(*key) for key in keys],
+            promised=[
+                is_guaranteed(self.method, self.strata, self.outcome.classes, *key) for key in keys
+            ],
             is_short=rows["ci_high"] < self.coverage.target,
-        )
-
-    def _is_promised(self, side: str, by: str, level: str) -> bool:
-        """A promise to each of several groups is one to their union too."""
-        if by == "label" and level not in self.outcome.classes:
-            return False
-        return by in ("", "label", *self.strata) and any(
-            (part.by_side or side == "all") and (part.by_class or by != "label")
-            for part in self.method.taxonomies
         )
 
     @cached_property

@@ -82,13 +82,16 @@ class SavedModel:
         thresholds: Sequence[float] = (),
         **options: str | None,
     ) -> "Check":
-        """Whether the promise holds in a DataFrame or file of labelled patients."""
+        """Coverage, discrimination and calibration in a DataFrame or file of labelled patients."""
         from selcp.monitoring.check import check
         from selcp.monitoring.labelled import read_labelled
+        from selcp.report.verdict_table import verdict_table
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
         days = labelled.days(date, date_format) if date else None
-        return check(self._opened, labelled, days, list(thresholds))
+        found = check(self._opened, labelled, days, list(thresholds))
+        verdicts = verdict_table(found.evidence, found.words, list(found.policy.side_names))
+        return replace(found, verdicts=verdicts, name=self.card.name if self.card else "")
 
     def recalibrate(
         self,

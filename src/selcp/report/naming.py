@@ -1,0 +1,70 @@
+"""Groups of patients, the rule and the guarantee, in a clinician's words."""
+
+from itertools import product
+
+from selcp.conformal.methods import Method
+from selcp.conformal.rules import Rule, Threshold, Tiers
+from selcp.outcomes.words import Words
+from selcp.report.formats import level as as_percent
+from selcp.report.formats import series
+
+_SIDES = {"all": "patients", "selected": "selected patients", "unselected": "unselected patients"}
+
+
+def group_name(words: Words, side: str, by: str = "", level: str = "") -> str:
+    """As in "selected patients who are truly “ill”"."""
+    patients = _SIDES.get(side, f"patients of the tier “{side}”")
+    if by == "label":
+        return f"{patients} {words.groups.get(level, f'with the outcome “{level}”')}"
+    if by:
+        return f"{patients} with {by} = {level}"
+    return "all patients" if side == "all" else patients
+
+
+def name_of_key(words: Words, sides: list[str], group: str) -> str:
+    """From "side/class/subgroup", where a class or a subgroup can itself hold a slash."""
+    labels = [*sorted(words.groups, key=len, reverse=True), ""]
+    for side, label in product(["all", *sides], labels):
+        start = f"{side}/{label}/" if label else f"{side}/"
+        if f"{group}/".startswith(start):
+            subgroup = group[len(start) :]
+            name = group_name(words, side, "label" if label else "", label)
+            return f"{name} ({subgroup})" if subgroup else name
+    return group
+
+
+def promised_to(method: Method, sides: list[str], strata: list[str]) -> str:
+    """Completes "The answers cover 90% ..."."""
+    each_side = "in each tier" if len(sides) > 2 else "among the selected, among the rest"
+    phrases = {
+        (False, False): "over all patients together",
+        (True, False): each_side,
+        (False, True): "for each true outcome",
+        (True, True): "for each true outcome on each side of the rule",
+    }
+    parts = ", ".join(phrases[part.by_side, part.by_class] for part in method.taxonomies)
+    groups = series(parts.split(", "))
+    return f"{groups}, within each subgroup of {series(strata)}" if strata else groups
+
+
+def cut_text(value: float, certain: float | None) -> str:
+    """A probability is given in percent, whichever way its column holds it."""
+    return as_percent(value / certain) if certain else f"{value:.4g}"
+
+
+def selection_text(rule: Rule, score: str, certain: float | None) -> str:
+    """Completes "The rule selects ...". `score` is a noun with no article."""
+    if isinstance(rule, Threshold):
+        way = "more" if rule.sign > 0 else "less"
+        return f"patients with a {score} of {cut_text(rule.value, certain)} or {way}"
+    if isinstance(rule, Tiers):
+        cuts = series(cut_text(cut, certain) for cut in rule.cuts)
+        return f"the {rule.end}est of {len(rule.cuts) + 1} tiers of {score}, cut at {cuts}"
+    return f"{rule.describe()}, where the score is the {score}"
+
+
+def score_name(words: Words, column: str | None, is_probability: bool) -> str:
+    """What the rule reads, as a noun with no article."""
+    if column:
+        return f"value in “{column}”"
+    return words.risk if is_probability else words.score or words.risk
