@@ -87,3 +87,33 @@ def test_a_sensitivity_rule_weighs_the_events_that_censoring_hides(tmp_path):
         return max(cut for cut in risks if np.average(risks >= cut, weights=weights) >= 0.8)
 
     assert fitted.model.policy.rule.value == strictest(weights) != strictest(None)
+
+
+def test_in_the_worst_case_the_unknown_count_against_each_bound_of_the_probability(tmp_path):
+    fitted = fitted_on(tmp_path, conformal={"censoring": "worst_case"})
+    answered, known = fitted.answer_test(), fitted.model.references
+    bounds = {"probability_low": known.outcomes == 1, "probability_high": known.outcomes != 0}
+    for j, risk in enumerate(answered.patients.risk[:10]):
+        for label, (name, is_event) in enumerate(bounds.items()):
+            refitted = IsotonicRegression().fit(
+                np.append(known.risk, risk), np.append(is_event, label)
+            )
+            assert answered.further[name][j] == pytest.approx(refitted.predict([risk])[0])
+
+
+def test_delta_brings_the_bound_earlier(tmp_path):
+    frame, bounds = followed(1500, lost_after=3000), []
+    for delta in (None, 0.01):
+        blocks = {"data": TIMED, "conformal": {"censoring": "worst_case", "delta": delta}}
+        bounds.append(
+            fit(*study_on(frame, tmp_path, **blocks)[:2], 0).answer_test().further["lower"]
+        )
+    assert (bounds[1] <= bounds[0]).all() and (bounds[1] < bounds[0]).any()
+
+
+def test_references_count_for_less_against_a_patient_who_outweighs_them(tmp_path):
+    fitted = fitted_on(tmp_path, conformal={"methods": ["split"]})
+    answered, weights = fitted.answer_test(), fitted.model.references.extra["weight"]
+    expected = np.minimum(weights.sum() // answered.ranking.batch.weights, (weights > 0).sum())
+    assert answered.own.fewest_references.tolist() == expected.tolist()
+    assert expected.min() < (weights > 0).sum()

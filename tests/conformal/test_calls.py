@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from helpers import TIMED, followed, study_on
-from scipy.stats import beta, binom
+from helpers import TIMED, clinic, followed, saved_model, study_on
+from scipy.stats import beta, binom, binomtest
 
 from selcp import make_calls
 from selcp.conformal.cutoffs import Candidates, starts
@@ -126,3 +126,25 @@ def test_a_rate_that_one_call_for_everyone_would_meet_is_refused(rates):
 def test_calls_refuse_outcomes_or_rates_that_they_would_misread(is_event, rate):
     with pytest.raises(ValueError, match=r"True or False|between 0 and 1"):
         make_calls([0.1, 0.9], is_event, [0.5], rule_in=rate)
+
+
+def test_a_patient_with_a_doubtful_value_is_not_called(tmp_path):
+    study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.2})
+    model = saved_model(study, cohort, tmp_path / "model")[0]
+    patients = {"age": [45, 4.5], "marker": [2.0, 2.0], "sex": ["male", "male"]}
+    assert model.predict(patients)["call"].tolist() == ["rule_out", "review"]
+
+
+def test_a_check_counts_the_wrong_calls_and_fails_when_they_are_too_many(tmp_path):
+    study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.2})
+    model, later = saved_model(study, cohort, tmp_path / "model")[0], clinic(600, seed=1)
+    assert model.check(later).failed_calls == []
+    later.loc[::3, "outcome"] = "ill"
+    checked, called = model.check(later), model.predict(later)["call"] == "rule_out"
+    row, wrong = checked.calls.iloc[0], (later["outcome"][called] == "ill").sum()
+    exact = binomtest(wrong, called.sum()).proportion_ci()
+    assert (row["called"], row["n_wrong"]) == (called.mean(), wrong)
+    assert row[["wrong", "ci_low", "ci_high"]].tolist() == pytest.approx(
+        [wrong / called.sum(), *exact]
+    )
+    assert checked.failed_calls == ["rule_out"] and checked.needs_attention

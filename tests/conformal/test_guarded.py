@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import batch, calibration, sets
+from helpers import batch, calibration, compare, sets
 from scipy.stats import binom
 
 from selcp import Threshold, Tiers, TopK, TopShare
+from selcp.conformal.methods import Method
+from selcp.conformal.ranking import Taxonomy
 from selcp.numerics.draws import uniform
 
 OPTIONS = {
@@ -102,3 +104,19 @@ def test_an_answer_cannot_be_edited(name):
     answer = sets(known, batch([1]), np.array([[-2.0, 2.0]]), "guarded", events=[1])
     with pytest.raises(ValueError, match="read-only"):
         getattr(answer, name)[0] = 0
+
+
+def test_the_references_of_an_answer_are_those_of_its_smallest_group():
+    known = calibration([1] * 40, np.zeros(40), np.repeat([0, 1], [28, 12]))
+    answer = sets(known, batch([1]), np.array([[-2.0, 2.0]]), "guarded", events=[1])
+    assert answer.references.tolist() == [[28, 12]]
+
+
+def test_an_interval_keeps_the_guarantee_of_each_of_its_methods_taxonomies():
+    class Both(Method):
+        taxonomies = (Taxonomy(by_side=True), Taxonomy())
+
+    known = calibration([0] * 20 + [1] * 20, np.arange(40.0))
+    ranking = compare(known, batch([0, 1]), {"prediction": np.zeros(2)})
+    # The 19th of a side's 20 scores is 18 or 38, and the 37th of all 40 is 36.
+    assert Both().intervals(ranking, "residual", None).radius.tolist() == [36, 38]

@@ -81,7 +81,7 @@ def test_a_lower_direction_mirrors_a_higher_one(tmp_path):
         blocks = {
             "risk": {"column": "grade", "direction": direction},
             "selection": {"rule": "tiers", "cuts": sorted([2 * sign, 4 * sign])},
-            "calls": {"rule_in": 0.3, "rule_out": 0.2},
+            "calls": {"rule_in": 0.3, "rule_out": 0.3},
         }
         study, cohort, _ = study_on(
             clinic(1500).eval(f"grade = grade * {sign}"), tmp_path, **blocks
