@@ -329,7 +329,7 @@ def test_a_doubtful_value_may_flag_a_patient_but_never_reassures(tmp_path, end):
 
 def test_a_value_well_below_the_range_is_named_and_a_negative_code_is_doubted(tmp_path):
     frame = followed(1500).assign(packs=np.resize([0, 10, 40, 80], 1500))
-    frame["size"] = np.resize([2.4, 12, 30], 1500)
+    frame["size"] = np.resize(np.linspace(2.4, 30, 50), 1500)
     study, cohort, _ = study_on(frame, tmp_path, data={"features": ["size", "packs"]})
     model = saved_model(study, cohort, tmp_path / "model")[0]
     rows = model.predict(pd.DataFrame({"size": [2.3, 1.5, 9], "packs": [0, 0, -9]}))
