@@ -46,6 +46,7 @@ validate: .venv/.dev
 	$(BIN)/python validation/intervals.py 1000
 	$(BIN)/python validation/monitoring.py
 	$(BIN)/python validation/overlap.py
+	$(BIN)/python validation/updating.py
 
 evidence: .venv/.installed
 	$(BIN)/python evidence/prepare.py evidence/data evidence/prepared

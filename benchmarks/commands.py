@@ -115,6 +115,7 @@ def predictions() -> Iterator[Row]:
         for rows, title, program, target in cases:
             simulate(folder, rows, "new.csv", 1)
             command = ["selcp", "predict", "results/study/model", "new.csv", "-o", "out.parquet"]
+            command.append("--overwrite")
             ours, floor = (
                 timed(partial(run, folder, *line), 5)[0]
                 for line in (command, ["python", "-c", program])

@@ -11,6 +11,7 @@ import commands
 import numpy as np
 import pandas as pd
 import peers
+import serving
 from rows import Row, faster, slower, timed
 from sklearn.neighbors import KernelDensity
 from statsmodels.api import PHReg
@@ -157,6 +158,7 @@ BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
     "times": partial(commands.growth, "times to an event", commands.TIMES),
     "clinic": commands.clinic,
     "predict": commands.predictions,
+    "serve": serving.requests,
     "cores": commands.two_cores,
     "kde": partial(kde_against_scikit_learn, "a unit cloud", 150),
     "kde-outliers": partial(kde_against_scikit_learn, "with 5 wild outliers", 150, 5),

@@ -1,5 +1,6 @@
 """Numbers as people write them: with decimal commas, thousands marks or wide digits."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -123,6 +124,8 @@ def _marks_shown(as_point: Mask, as_comma: Mask) -> set[str]:
 
 
 def _fits(texts: pd.Series, pattern: str) -> Mask:
+    if len(texts) <= _TOP_CELLS:  # Arrow compiles the pattern anew, which takes longer than these
+        return np.array([bool(re.fullmatch(pattern, text)) for text in texts.tolist()], dtype=bool)
     return np.array(texts.str.fullmatch(pattern), dtype=bool)
 
 

@@ -24,8 +24,9 @@ class Field:
 
 def fields_of(model: Model, about: About) -> list[Field]:
     layout, intake = model.layout, about.intake
+    features = [name for name in layout.features if name in layout.inputs]  # in the study's order
     fields: dict[str, Field] = {}
-    for given in [*layout.inputs, *model.other_columns]:
+    for given in [*features, *layout.inputs, *model.other_columns]:
         name = find(given, fields) or find(given, [*layout.levels, *intake.ranges]) or given
         summary = about.summaries.get(name)
         usual = (summary.usual[0], summary.usual[1]) if summary and summary.usual else None

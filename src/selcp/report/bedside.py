@@ -1,6 +1,7 @@
 """The bedside form and its result, in a clinician's words."""
 
 import math
+from decimal import ROUND_FLOOR, Context
 from importlib.resources import files
 from typing import Any, NamedTuple
 
@@ -20,7 +21,8 @@ from selcp.model.model import Model
 from selcp.model.scorer import ScoredCohort
 from selcp.report.calls import call_name
 from selcp.report.figures.patient_curve import patient_curve
-from selcp.report.formats import level, series
+from selcp.report.formats import level
+from selcp.report.naming import promised_to
 from selcp.report.templating import fill
 
 MEND_MARKED = "No answer yet: mend the marked values."
@@ -48,7 +50,7 @@ def render_form(
         not_alone=not_alone,
         hint=hint,
         target=level(1 - policy.conformal.alpha),
-        promised_to=_promised_to(model),
+        promised_to=promised_to(own_method(policy.conformal), [*policy.side_names], policy.strata),
         caveats=about.caveats,
         references=len(model.references),
         assumes_censoring="weight" in model.references.extra,
@@ -62,28 +64,15 @@ def _failures(card: Card) -> list[Finding]:
     return [finding for finding in card.verdict if finding.answer == "no"]
 
 
-def _promised_to(model: Model) -> str:
-    policy = model.policy
-    sides = "in each tier" if len(policy.side_names) > 2 else "on each side of the model’s flag"
-    phrases = {
-        (False, False): "over all patients together",
-        (True, False): sides,
-        (False, True): "among patients with each true outcome",
-        (True, True): f"among patients with each true outcome {sides}",
-    }
-    groups = series(
-        phrases[kind.by_side, kind.by_class] for kind in own_method(policy.conformal).taxonomies
-    )
-    return f"{groups}, within each group of {series(policy.strata)}" if policy.strata else groups
-
-
 def hint(field: Field) -> str:
     """Its unit and usual range."""
     if field.certain:
         return "in percent, from 0 to 100" if field.certain == 100 else "a probability, from 0 to 1"
     parts = [f"in {field.unit}"] if field.unit else []
     if field.usual and not field.levels:
-        parts.append("usually " + " to ".join(_figure(end) for end in field.usual))
+        low, high = field.usual
+        digits = 2 if high - low > 0.2 * abs(high) else 3
+        parts.append("usually " + " to ".join(_figure(end, digits) for end in field.usual))
     return ", ".join(parts)
 
 
@@ -109,6 +98,12 @@ def _figure(value: float, digits: int = 3) -> str:
     """With no mark for thousands, which a reader might copy into the form."""
     whole = len(f"{abs(value):.0f}")
     return np.format_float_positional(value, max(digits, whole), fractional=False, trim="-")
+
+
+def _rounded_down(time: float) -> str:
+    if time >= 10:
+        return f"{math.floor(time + 1e-9):,}"
+    return f"{Context(2, ROUND_FLOOR).create_decimal(f'{time:.9g}'):f}"
 
 
 def _shown(model: Model, name: str, value: float) -> str:
@@ -188,12 +183,14 @@ def _facts(model: Model, row: pd.Series) -> dict[str, str]:
         facts["Call"] = "Review. The model makes no call for this patient."
         if row["call"] != "review":
             facts["Call"] = (
-                f"{call_name(row['call'])}. With {level(policy.calls.confidence)} confidence, at "
-                f"most {level(policy.calls.by_call[row['call']])} of such calls are wrong."
+                f"{call_name(row['call'])} “{outcome.naming.target}”. With "
+                f"{level(policy.calls.confidence)} confidence, at most "
+                f"{level(policy.calls.by_call[row['call']])} of such calls are wrong."
             )
     if outcome.Answers.is_censored and pd.notna(row["lower"]):
         unit = getattr(outcome, "time_unit", None)
-        when = f"{_figure(row['lower'])} {unit}" if unit else f"time {_figure(row['lower'])}"
+        time = _rounded_down(row["lower"])
+        when = f"{time} {unit}" if unit else f"time {time}"
         facts["How soon"] = (
             f"The event is unlikely before {when}: it comes sooner in at most "
             f"{level(policy.conformal.alpha)} of patients."

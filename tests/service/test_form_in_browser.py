@@ -1,0 +1,162 @@
+import re
+import shutil
+from contextlib import contextmanager
+
+import pandas as pd
+import pytest
+from helpers import NUMERIC, TIMED, followed
+from playwright.sync_api import expect, sync_playwright
+from report.browsers import QUIET
+from serving import model_in, serving
+
+from selcp.files.card import Card, Finding, write_card
+
+TYPED = {"age": "71", "marker": "4,25", "sex": "male"}
+PATIENT = TYPED | {"age": 71, "marker": 4.25}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@contextmanager
+def form_of(browser, folder):
+    """At a phone's width. Fails on any error, and on an address that is foreign or has a value."""
+    with serving(folder / "model") as server, browser.new_context() as context:
+        page, noise = context.new_page(), []
+        own = re.compile(re.escape(server.url) + r"(form.css|form.js|answer|workbook/csv|health)?")
+        page.set_viewport_size({"width": 360, "height": 700})
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda message: noise.append(message))
+        page.on("request", lambda r: own.fullmatch(r.url) or noise.append(r))
+        page.goto(server.url)
+        yield page
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate("localStorage.length + sessionStorage.length") == 0
+        assert (noise, context.cookies()) == ([], [])
+
+
+def ask(page, values):
+    for name, value in values.items():
+        control = page.get_by_label(name, exact=True)
+        is_choice = control.evaluate("control => control.tagName") == "SELECT"
+        (control.select_option if is_choice else control.fill)(value)
+    with page.expect_response("**/answer"):
+        page.get_by_role("button", name="Get the answer").click()
+    expect(page.locator("#state")).not_to_have_text("Working…")
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        {"calls": {"rule_in": 0.3}},
+        {"data": {"outcome": "stage", "event": "late"}},
+        {"data": NUMERIC},
+        {"data": TIMED | {"time_unit": "days"}},
+    ],
+    ids=["classes", "several classes", "number", "time"],
+)
+def test_the_form_is_filled_in_by_keyboard_and_gives_predicts_answer(browser, tmp_path, blocks):
+    row = model_in(tmp_path, **blocks).predict(PATIENT).iloc[0]
+    with form_of(browser, tmp_path) as page:
+        page.keyboard.press("Tab")  # the id
+        for value in TYPED.values():
+            page.keyboard.press("Tab")
+            page.keyboard.type(value)
+        for key in ("Tab", "Enter"):
+            page.keyboard.press(key)
+        expect(page.locator("#result > :first-child")).to_have_text(row["answer"])
+        expect(page.locator("#answer")).to_be_focused()
+        text = page.inner_text("#result")
+        if "probability" in row:
+            assert page.inner_text("#chance") == f"{row['probability']:.0%}"
+            assert page.locator(".chance use").count() == 100
+            assert page.locator(".chance .with").count() == round(100 * row["probability"])
+        if "call" in row:
+            assert row["call"] == "rule_in" and "Rule in." in text
+        assert page.locator("polyline").count() == ("horizon" in blocks.get("data", {}))
+        if page.locator("polyline").count():
+            assert f"unlikely before {int(row['lower'])} days" in text
+        assert re.match(r"age: 71 \(typical: \d+.*\)\s+raises", page.inner_text("#drivers"))
+        assert "not assessed" in page.inner_text("#model")
+        page.emulate_media(media="print")
+        expect(page.locator("#answer")).to_be_visible()
+        expect(page.get_by_label("marker", exact=True)).to_be_visible()
+        expect(page.locator("#spreadsheet")).to_be_hidden()
+
+
+def test_doubtful_values_are_marked_and_no_result_outlives_its_inputs(browser, tmp_path):
+    model = model_in(tmp_path, data={"missing": "impute"})
+    with form_of(browser, tmp_path) as page:
+        marker, result = page.get_by_label("marker", exact=True), page.locator("#result")
+        ask(page, {"age": "old", "sex": "male"})
+        marks = page.locator(".mark").all_inner_texts()
+        assert "'old'" in marks[1] and "say that it is unknown" in marks[2] and not marks[3]
+        expect(page.get_by_label("age", exact=True)).to_be_focused()
+        expect(page.get_by_label("age", exact=True)).to_have_value("old")
+        expect(result).to_be_empty()
+
+        ask(page, TYPED | {"marker": "-99"})
+        assert "check its unit" in page.inner_text("[data-mark=doubt]")
+        assert "nothing is ruled out" in page.inner_text("#answer")
+        assert not page.locator("#result svg").count()
+
+        page.locator("[data-column=marker]").get_by_label("unknown").check()
+        expect(result).to_be_empty()
+        ask(page, {})
+        expected = model.predict(PATIENT | {"marker": None})["answer"][0]
+        expect(page.locator("#answer")).to_have_text(expected)
+        assert "typical value" in page.inner_text("[data-column=marker]")
+
+        held = []  # an answer that arrives after its inputs have changed
+        page.route("**/answer", lambda route: held.append(route))
+        with page.expect_request("**/answer"):
+            marker.press("Enter")
+        marker.fill("2")
+        with page.expect_event("requestfinished"):
+            held[0].continue_()
+        page.wait_for_timeout(100)
+        expect(result).to_be_empty()
+        page.unroute("**/answer")
+
+        ask(page, {})
+        page.get_by_role("button", name="New patient").click()
+        expect(result).to_be_empty()
+        ask(page, TYPED)
+        page.goto(page.url + "health")
+        page.go_back()
+        expect(result).to_be_empty()
+        expect(marker).to_have_value("")
+
+
+def test_the_users_text_stays_text_and_a_failed_verdict_leads(browser, tmp_path):
+    tag, long = '"><img src=x onerror=alert(1)>', "reset" + "x" * 70
+    frame = followed().replace({"male": tag, "ill": f"{tag}ill"})
+    frame = frame.rename(columns={"age": f"{tag}age", "marker": long, "sex": "submit"})
+    data = {"event": f"{tag}ill", "features": [f"{tag}age", long, "submit"]}
+    model = model_in(tmp_path, frame, data=data)
+    verdict = [Finding("coverage", "yes", "It holds."), Finding("calibration", "no", tag)]
+    write_card(card := Card(model.model_id, tag, verdict=verdict), tmp_path / "model")
+    with form_of(browser, tmp_path) as page:
+        ask(page, {f"{tag}age": "71", long: tag, "submit": tag})
+        ask(page, {long: "4"})
+        assert tag in page.inner_text("#answer") and not page.locator("img").count()
+        assert f"failed its assessment. {tag}" in page.inner_text("header")
+        assert f"{model.model_id}, saved on {card.saved}" in page.inner_text("#model")
+
+
+def test_a_rule_that_ranks_a_batch_has_only_the_spreadsheet(browser, tmp_path):
+    model, new = model_in(tmp_path, selection={"rule": "top_k", "k": 5}), followed(30, seed=5)
+    new.to_csv(tmp_path / "Jane Doe.csv", index=False)
+    with form_of(browser, tmp_path) as page:
+        assert "rest of the batch" in page.inner_text("main") and not page.locator(".field").count()
+        page.set_input_files("#table", tmp_path / "Jane Doe.csv")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Score the file").click()
+        scored = pd.read_excel(download.value.path(), engine="openpyxl")
+        assert scored["answer"].tolist() == model.predict(new)["answer"].tolist()
+        expect(page.locator("#table-state")).to_contain_text("Scored 30 of 30")
