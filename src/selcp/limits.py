@@ -8,6 +8,7 @@ CELLS = 200_000_000
 UNPACKED_BYTES = 2_000_000_000
 CLASSES = 50
 CATEGORIES = 200
+SITES = 10_000
 SWEEP_POINTS = 500
 FULL_CONFORMAL_ROWS = 10_000
 HIGH_DIMENSIONAL_KDE_ROWS = 50_000
@@ -16,6 +17,8 @@ REQUEST_BYTES = 10_000_000
 REQUEST_PATIENTS = 50_000
 REQUEST_CHARACTERS = 1_000
 
+# Not a refusal: with more sites than this, several are held out at once.
+SITE_FOLDS = 20
 # Not a refusal: a summary shows no figure of fewer patients than this.
 FEWEST_SHOWN = 5
 # Nor does a verdict rest on fewer patients, or events, than this.

@@ -44,6 +44,7 @@ rule check_size:
     input:
         settings=plan.stamp("check_size"),
         clean="results/{study}/clean.parquet",
+        given=plan.files(lambda planned: getattr(planned.study.split, "file", None)),
     output:
         ok="results/{study}/.settings/size.ok",
     log:

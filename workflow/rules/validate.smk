@@ -19,6 +19,29 @@ rule hold_out:
         "../../scripts/hold_out.py"
 
 
+rule hold_out_sites:
+    """Measure each site of a few folds with a fit that never saw it."""
+    input:
+        settings=plan.stamp("hold_out_sites"),
+        clean="results/{study}/clean.parquet",
+        checked="results/{study}/.settings/size.ok",
+    output:
+        measured="results/{study}/sites/batches/{start}-{stop}.parquet",
+    log:
+        "results/{study}/logs/hold_out_sites-{start}-{stop}.log",
+    priority: -1
+    conda:
+        "../envs/selcp.yaml"
+    threads: 1
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        step=plan.step("hold_out_sites"),
+    script:
+        "../../scripts/hold_out_sites.py"
+
+
 rule compare:
     """Fit the study's model and its comparators on one batch of splits."""
     input:

@@ -28,6 +28,8 @@ class AnswerKind:
     noun: ClassVar[str]
     has_classes: ClassVar[bool] = False
     is_censored: ClassVar[bool] = False
+    guaranteed: ClassVar[dict[str, tuple[str, str]]] = {"coverage": ("covered", "n")}
+    """Each share that has a guarantee, with the tallies that are its numerator and denominator."""
 
     classes: list[str]
     events: list[int]

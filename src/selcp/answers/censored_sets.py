@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class CensoredSets(SetAnswers):
     """Known labels have inverse probability of censoring weights, except in the worst case."""
 
     is_censored = True
+    guaranteed: ClassVar[dict[str, tuple[str, str]]] = {
+        "coverage": ("weighted_covered", "weight"),
+        "bound_coverage": ("weighted_bound", "weight"),
+    }
 
     horizon: float
 
@@ -101,7 +105,7 @@ class CensoredSets(SetAnswers):
         covariates = _covariates(patients)
 
         def sort(peers: Mask) -> SortedTimes:
-            return SortedTimes.of(known.extra["time_score"][peers], known.weights[peers])
+            return SortedTimes.of(known.extra["time_score"][peers], known.weights_in(peers))
 
         for group in ranking.groups(by_side=True):
             members, references = group.members, ranking.table("times", group, sort)
@@ -109,7 +113,9 @@ class CensoredSets(SetAnswers):
                 references,
                 patients.scores["log_hazard"][members],
                 hazards.baseline,
-                _weights_on_grid(known.fitted, {n: c[members] for n, c in covariates.items()}),
+                _weights_on_grid(
+                    known.fitted_for_new_patients, {n: c[members] for n, c in covariates.items()}
+                ),
                 self.horizon,
                 ranking.policy.conformal.level(len(references.ordered)),
             )

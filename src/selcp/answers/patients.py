@@ -6,7 +6,7 @@ import numpy as np
 
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
-from selcp.numerics.folds import deal_folds
+from selcp.numerics.folds import deal_folds, deal_sites
 from selcp.survival.hazards import CauseHazards
 
 
@@ -31,13 +31,21 @@ class Patients(Protocol):
     @property
     def keys(self) -> Keys: ...
 
+    @property
+    def whole_sites(self) -> Ints | None: ...
+
     def __getitem__(self, name: str) -> Floats: ...
 
     def name(self, name: str) -> str: ...
 
 
 def patient_folds(cohort: Patients, dealt: Mask, count: int, seed: int) -> Ints:
-    """Each row's fold from 0, stratified by outcome, or -1 if its patient has no `dealt` row."""
+    """Each row's fold from 0, stratified by outcome, or -1 if its patient has no `dealt` row.
+
+    If sites are the unit, they are dealt whole, and fewer sites than `count` make fewer folds.
+    """
+    if (sites := cohort.whole_sites) is not None:
+        return deal_sites(sites, dealt, count, seed)
     folds = np.full(cohort.patients.max() + 1, -1)
     strata = cohort.outcome.strata(cohort.outcomes[dealt])
     folds[cohort.patients[dealt]] = deal_folds(strata, count, seed, cohort.keys[dealt])

@@ -14,6 +14,7 @@ from selcp.cohort.ids import (
     refuse_rounded_ids,
 )
 from selcp.cohort.reasons import Reasons
+from selcp.cohort.sites import with_sites
 from selcp.errors import InputError
 from selcp.files.grid import TOO_MANY_CELLS
 from selcp.files.measurements import refuse_stray
@@ -32,7 +33,7 @@ def wanted_columns(data: Data, roles: Roles) -> list[str]:
         *(name for _, name in data.outcome_columns),
         *(data.features or []),
         *roles.numbers,
-        *([data.id] if data.id else []),
+        *filter(None, [data.id, data.site]),
     ]
 
 
@@ -85,9 +86,13 @@ def clean(
         encoding=table.encoding if table.delimiter else None,
         copies_are_one_patient=data.duplicates == "one_patient",
         indicates_missing=data.missing == "indicate",
+        site=data.site,
+        by_site=roles.by_site,
     )
     rows = np.arange(1, len(table) + 1)
     cohort = Cohort(layout, rows, values, outcomes, ids, lines=table.lines)
+    if data.site:
+        cohort = with_sites(cohort, table, data.site, reasons)
     if split:
         patients = cohort.patients if layout.copies_are_one_patient else ids
         cohort = replace(
@@ -137,6 +142,7 @@ def _features(
     others = [
         *(name for _, name in data.outcome_columns),
         data.id,
+        data.site,
         split.column if split else None,
         *roles.numbers,
         *roles.comparators,

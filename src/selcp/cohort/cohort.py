@@ -17,7 +17,7 @@ from selcp.outcomes.base import AnyOutcome, Outcome, outcome_from
 PARTS = ["train", "calibration", "test", "rest", "folds"]
 TRAIN, CALIBRATION, TEST, REST, FOLDS = range(5)
 # A feature may well be called `line`, as of therapy, so clean.parquet has another name for ours.
-OWN_COLUMNS = ("row", "file_line", "label", "given_part")
+OWN_COLUMNS = ("row", "file_line", "label", "given_part", "data_site")
 _ANSWER_COLUMNS = (
     "line",
     *("method", "score", "risk", "selected", "side", "set", "prediction", "lower", "upper"),
@@ -41,7 +41,8 @@ class Layout:
     """What a cohort's columns are. `inputs` are all that the risk and the model may read.
 
     `decimals`, `units`, `delimiter` and `encoding` say how the table was written, if the layout
-    `knows_spelling`.
+    `knows_spelling`. `site` names the column of sites, and `by_site` makes a site, and not a
+    patient, the unit that is drawn, weighed and averaged.
     """
 
     id: str | None
@@ -56,6 +57,8 @@ class Layout:
     indicates_missing: bool = False
     encoding: str | None = None
     knows_spelling: bool = True
+    site: str | None = None
+    by_site: bool = False
 
     @property
     def id_column(self) -> str | None:
@@ -80,6 +83,7 @@ class Cohort:
     """Categories are held as codes into `layout.levels`, and missing values as NaN.
 
     `rows` count the table's patients from 1, and `lines` are where the user's file shows them.
+    `sites` are positions in `site_names`.
     """
 
     layout: Layout
@@ -89,6 +93,8 @@ class Cohort:
     ids: Array | None = None
     given_parts: Ints | None = None
     lines: Ints | None = None
+    sites: Ints | None = None
+    site_names: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -112,7 +118,8 @@ class Cohort:
     def patients(self) -> Ints:
         """Patients numbered from 0. With no id, each row or each set of copies is a patient."""
         if self.layout.copies_are_one_patient:
-            inputs = [self.values[name] for name in self.layout.inputs]
+            inputs: list[Array] = [self.values[name] for name in self.layout.inputs]
+            inputs += [] if self.sites is None else [self.sites]
             return np.asarray(
                 pd.factorize(
                     row_keys(
@@ -126,6 +133,18 @@ class Cohort:
             return np.arange(len(self))
         numbers = pd.factorize(self.ids, sort=True)[0]
         return np.where(self.ids == "", len(self) + np.arange(len(self)), numbers)
+
+    @cached_property
+    def whole_sites(self) -> Ints | None:
+        """Each row's site, numbered from 0 without gaps, if sites are the unit."""
+        if self.sites is None or not self.layout.by_site:
+            return None
+        return np.unique(self.sites, return_inverse=True)[1]
+
+    @property
+    def clusters(self) -> Ints:
+        """What a split keeps in one part, numbered from 0: a patient's rows, or a site's."""
+        return self.patients if self.whole_sites is None else self.whole_sites
 
     @cached_property
     def gapped(self) -> set[str]:
@@ -177,6 +196,7 @@ class Cohort:
             ids=None if self.ids is None else self.ids[positions],
             given_parts=None if self.given_parts is None else self.given_parts[positions],
             lines=None if self.lines is None else self.lines[positions],
+            sites=None if self.sites is None else self.sites[positions],
         )
         vars(taken)["gapped"] = self.gapped
         if "keys" in vars(self):  # they are slow to make, and each replicate takes rows again
@@ -196,6 +216,8 @@ class Cohort:
         columns |= self.outcome.to_columns(self.outcomes)
         if self.given_parts is not None:
             columns["given_part"] = pd.Categorical.from_codes(self.given_parts, PARTS)
+        if self.sites is not None:
+            columns["data_site"] = pd.Categorical.from_codes(self.sites, self.site_names)
         return pd.DataFrame(columns, copy=False)
 
     @classmethod
@@ -211,6 +233,7 @@ class Cohort:
         ):
             read = column(name, layout.levels.get(name))
             values[name] = np.where(read < 0, np.nan, read) if name in layout.levels else read
+        names = frame["data_site"].drop_duplicates().sort_values().tolist() if layout.site else []
         return cls(
             layout,
             frame["row"].to_numpy(),
@@ -219,4 +242,6 @@ class Cohort:
             frame[layout.id_column].to_numpy(dtype=object) if layout.id else None,
             column("given_part", PARTS) if "given_part" in frame else None,
             frame["file_line"].to_numpy() if "file_line" in frame else None,
+            column("data_site", names) if names else None,
+            names,
         )

@@ -6,6 +6,7 @@ import numpy as np
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.redundancy import redundant_features
+from selcp.cohort.sites import check_sites
 from selcp.conformal.calls import check_rates
 from selcp.conformal.methods import METHODS
 from selcp.errors import InputError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def check_cohort(study: "Study", cohort: Cohort) -> None:
+    check_sites(study, cohort)
     for method in study.methods:
         METHODS[method].check_size(len(cohort))
     levels = cohort.layout.levels

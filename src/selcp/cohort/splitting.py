@@ -1,4 +1,8 @@
-"""Sharing patients between training, calibration and testing. A patient stays in one part."""
+"""Sharing patients between training, calibration and testing.
+
+A patient stays in one part. So does a site, if sites are the unit: shares and counts are then of
+sites.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,45 +71,53 @@ def sample_test(cohort: Cohort, choice: blocks.Split, seed: int) -> Split:
         counted = random_visit(cohort.patients, cohort.keys, seed)
     if not isinstance(choice, blocks.RandomSplit):
         return Split(_checked_given_parts(cohort), counted)
-    outcomes = _by_patient(cohort, counted, cohort.outcomes)
-    rng = np.random.default_rng([seed, TEST])
+    outcomes = _by_cluster(cohort, counted, cohort.outcomes)
+    rng, by_site = np.random.default_rng([seed, TEST]), cohort.whole_sites is not None
     if isinstance(choice.test, dict):
         chosen = sample_by_label(outcomes, _counts_by_label(cohort, choice.test, outcomes), rng)
     else:
-        count = share_of(choice.test, len(outcomes)) if choice.test < 1 else int(choice.test)
+        count = tested_of(len(outcomes), choice.test)
         if count >= len(outcomes):
             raise InputError(
-                f"split.test asks for {count:,} test patients, but the cohort has only "
+                f"split.test asks for {count:,} test {_units(cohort)}, but the cohort has only "
                 f"{len(outcomes):,}; lower it, or give a share such as 0.2"
             )
-        chosen = stratified_sample(cohort.outcome.strata(outcomes), count, rng)
+        strata = np.zeros(len(outcomes)) if by_site else cohort.outcome.strata(outcomes)
+        chosen = stratified_sample(strata, count, rng)
     parts = np.full(len(outcomes), REST)
     parts[chosen] = TEST
-    return Split(parts[cohort.patients], counted)
+    return Split(parts[cohort.clusters], counted)
+
+
+def tested_of(count: int, test: float) -> int:
+    return share_of(test, count) if test < 1 else int(test)
+
+
+def trained_of(rest: int, sizes: blocks.DrawnParts) -> int:
+    """Negative if `split.calibration` asks for more than there are."""
+    return rest - sizes.calibration if sizes.calibration else int((sizes.train or 0) * rest + 1e-9)
 
 
 def divide_rest(cohort: Cohort, sampled: Split, sizes: blocks.DrawnParts, seed: int) -> Split:
     """A plain random draw, so that calibration patients are exchangeable with new ones."""
-    parts = _by_patient(cohort, sampled.counted, sampled.parts)
+    parts = _by_cluster(cohort, sampled.counted, sampled.parts)
     rest = np.random.default_rng([seed, TRAIN]).permutation(np.flatnonzero(parts == REST))
     if sizes.folds:
-        if len(rest) < 2 * sizes.folds:
+        dealt = sampled.counted & (sampled.parts == REST)
+        if dealt.sum() < 2 * sizes.folds:
             raise InputError(
-                f"{len(rest)} patients are too few for {sizes.folds} folds; lower split.folds"
+                f"{dealt.sum()} patients are too few for {sizes.folds} folds; lower split.folds"
             )
         parts[rest] = FOLDS
-        folds = patient_folds(cohort, sampled.counted & (sampled.parts == REST), sizes.folds, seed)
-        return Split(parts[cohort.patients], sampled.counted, 1 + folds)
-    training = int((sizes.train or 0) * len(rest) + 1e-9)
-    if sizes.calibration:
-        training = len(rest) - sizes.calibration
-        if training < 0:
-            raise InputError(
-                f"split.calibration asks for {sizes.calibration:,} patients, but only "
-                f"{len(rest):,} are not tested; lower it"
-            )
+        folds = patient_folds(cohort, dealt, sizes.folds, seed)
+        return Split(parts[cohort.clusters], sampled.counted, 1 + folds)
+    if (training := trained_of(len(rest), sizes)) < 0:
+        raise InputError(
+            f"split.calibration asks for {sizes.calibration:,} {_units(cohort)}, but only "
+            f"{len(rest):,} are not tested; lower it"
+        )
     parts[rest[:training]], parts[rest[training:]] = TRAIN, CALIBRATION
-    return Split(parts[cohort.patients], sampled.counted)
+    return Split(parts[cohort.clusters], sampled.counted)
 
 
 def held_out_folds(cohort: Cohort, split: Split, seed: int) -> list[Mask]:
@@ -146,10 +158,14 @@ def label_weights(cohort: Cohort, split: Split) -> Floats:
     return np.asarray(tested / tested.sum() / (others / others.sum()))
 
 
-def _by_patient(cohort: Cohort, counted: Mask, values: Ints) -> Ints:
-    ordered = np.empty(counted.sum(), dtype=values.dtype)
-    ordered[cohort.patients[counted]] = values[counted]
+def _by_cluster(cohort: Cohort, counted: Mask, values: Ints) -> Ints:
+    ordered = np.empty(cohort.clusters.max() + 1, dtype=values.dtype)
+    ordered[cohort.clusters[counted]] = values[counted]
     return ordered
+
+
+def _units(cohort: Cohort) -> str:
+    return "patients" if cohort.whole_sites is None else "sites"
 
 
 def _counts_by_label(cohort: Cohort, asked: dict[str, int], labels: Ints) -> Ints:
@@ -177,8 +193,14 @@ def _checked_given_parts(cohort: Cohort) -> Ints:
             "the split leaves no calibration patients; check its column, values or date"
         )
     part_of = np.empty(len(cohort), dtype=parts.dtype)
-    part_of[cohort.patients] = parts
-    if cohort.ids is not None and (torn := part_of[cohort.patients] != parts).any():
+    part_of[cohort.clusters] = parts
+    torn = part_of[cohort.clusters] != parts
+    if cohort.sites is not None and cohort.layout.by_site and torn.any():
+        raise InputError(
+            f"the site {cohort.site_names[cohort.sites[torn.argmax()]]!r} is in two parts of the "
+            "split, and conformal.holds_at: new_site needs each site whole; split by site"
+        )
+    if cohort.ids is not None and torn.any():
         raise InputError(
             f"the patient {cohort.ids[torn.argmax()]!r} is in two parts of the split, which "
             "flatters the results; put all rows of a patient in one part"

@@ -24,6 +24,12 @@ class Conformal(Block):
     quantile: Annotated[Literal["exact", "interpolated"], Keyword] = "exact"
     within_subgroups: bool = False
     censoring: Annotated[Literal["weighted", "worst_case"], Keyword] | None = None
+    holds_at: Annotated[Literal["same_sites", "new_site"], Keyword] = "same_sites"
+
+    @property
+    def by_site(self) -> bool:
+        """Whether the guarantee is an average over new sites, and not over new patients."""
+        return self.holds_at == "new_site"
 
     @property
     def answer(self) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from selcp.conformal.sites import whole_if_nearly
 from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, without_nan
 
@@ -47,7 +48,8 @@ class SortedScores(NamedTuple):
         if np.all(weights == 1):  # several times quicker
             return cls(np.sort(scores), np.arange(len(scores), -1.0, -1.0))
         order = np.lexsort((weights, scores))
-        return cls(scores[order], np.append(np.cumsum(weights[order][::-1])[::-1], 0.0))
+        weight_from = whole_if_nearly(np.cumsum(weights[order][::-1])[::-1])
+        return cls(scores[order], np.append(weight_from, 0.0))
 
     @property
     def total(self) -> float:

@@ -14,6 +14,7 @@ from selcp.conformal.pvalues import SortedScores
 from selcp.conformal.references import Batch, References
 from selcp.conformal.rules import Sides
 from selcp.conformal.scores import Scores
+from selcp.conformal.sites import whole_if_nearly
 from selcp.density.kde import ClassDensities
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.draws import uniform
@@ -118,7 +119,7 @@ class Ranking:
 
     def reference_weights(self, chosen: Mask, by_class: bool) -> Floats:
         """Within one class, a shift of the labels changes nothing."""
-        weights = self.references.weights[chosen]
+        weights = self.references.weights_in(chosen)
         if self.label_weights is None or by_class:
             return weights
         return weights * self.label_weights[self.references.outcomes[chosen]]
@@ -129,7 +130,8 @@ class Ranking:
         own = np.median(self.batch.weights) if len(self.batch.weights) else 1.0
         if self.label_weights is not None and not by_class:
             own *= self.label_weights.max()
-        return int(self._effective_count(len(weights), weights.sum(), np.asarray(own)))
+        total = float(whole_if_nearly(weights.sum()))
+        return int(self._effective_count(len(weights), total, np.asarray(own)))
 
     def _sorted(self, score: str, group: Group, label: int | None) -> SortedScores:
         """The scores of the group's references, or of those with that label."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from selcp.conformal.rules import Rule, Sides
+from selcp.conformal.sites import one_for_each_site
 from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
 from selcp.numerics.draws import distinct, uniform
 
@@ -32,8 +33,9 @@ class References:
 
     `values` hold, by score, the scores of their true outcomes. `extra` holds what only some kinds
     of outcome or rule have: the model's `probability` of the event, a `weight`, the
-    `horizon_weight` that they would have at the horizon, a `priority`, and `score_if_<label>` where
-    the label is unknown. `fitted` is what the weights came from.
+    `horizon_weight` that they would have at the horizon, a `priority`, `score_if_<label>` where
+    the label is unknown, and the number of their `site` if the guarantee is for a new site.
+    `fitted` is what the weights came from.
     """
 
     risk: Floats
@@ -51,6 +53,17 @@ class References:
     def weights(self) -> Floats:
         """Inverse probability of censoring weights, which are ones without censoring."""
         return self.extra.get("weight", np.ones(len(self)))
+
+    def weights_in(self, chosen: Mask) -> Floats:
+        """Of the usable patients who make up one reference set."""
+        if "site" in self.extra:
+            return one_for_each_site(self.weights[chosen], self.extra["site"][chosen])
+        return self.weights[chosen]
+
+    @property
+    def fitted_for_new_patients(self) -> dict[str, Any]:
+        """What their own weights come from. Against whole sites, a patient weighs 1."""
+        return {} if "site" in self.extra else self.fitted
 
     @cached_property
     def usable(self) -> Mask:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selcp.conformal.sites import whole_if_nearly
 from selcp.numerics.arrays import Floats, Ints
 from selcp.survival.cox import hazard_ratio
 from selcp.survival.curves import STEPS, UNKNOWN, labels_at, time_grid
@@ -42,7 +43,7 @@ class SortedTimes(NamedTuple):
     @classmethod
     def of(cls, z: Floats, weights: Floats) -> "SortedTimes":
         order = np.lexsort((weights, z))
-        return cls(z[order], np.append(0.0, np.cumsum(weights[order])))
+        return cls(z[order], np.append(0.0, whole_if_nearly(np.cumsum(weights[order]))))
 
 
 def lower_bound(

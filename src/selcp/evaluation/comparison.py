@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
+from selcp.conformal.sites import one_for_each_site
 from selcp.errors import InputError
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.replicates import fit_replicate, share_tested
@@ -87,13 +88,22 @@ def compare(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFr
         samples = [np.arange(count)]
         if resamples and number < RESAMPLED_FITS:
             rng = np.random.default_rng([study.seed, RESAMPLES])  # the same draws for each fit
-            samples += list(rng.integers(count, size=(RESAMPLES, count), dtype=np.int32))
+            samples += _resamples(count, models[OWN].validation.cohort.whole_sites, rng)
         for name, model in models.items():
             for draw, sample in enumerate(samples):
                 rows += [(number, draw, name, *row) for row in model.measures(sample, thresholds)]
             rows += [(number, 0, name, *row) for row in model.roc_curve()]
         rows += [(number, 0, OWN, *row) for row in models[OWN].acting_on_all(thresholds)]
     return pd.DataFrame(rows, columns=["replicate", "resample", "model", "measure", "x", "value"])
+
+
+def _resamples(count: int, sites: Ints | None, rng: np.random.Generator) -> list[Ints]:
+    """Of patients, or of whole sites."""
+    if sites is None:
+        return list(rng.integers(count, size=(RESAMPLES, count), dtype=np.int32))
+    width = int(sites.max()) + 1
+    drawn = rng.multinomial(width, np.full(width, 1 / width), RESAMPLES)
+    return [np.repeat(np.arange(count), copies[sites]) for copies in drawn]
 
 
 @dataclass(frozen=True)
@@ -118,9 +128,8 @@ class TestedModel:
         found = outcome.measures.values(prediction, truth, validation.is_probability)
         if self.points is not None:
             found |= outcome.measures.values(self.points[rows], truth, False)
-        covered, weights = self.covered[rows], self.weights[rows]
-        found["coverage"] = _mean(covered, weights)
-        found["coverage of the selected"] = _mean(covered, weights * self.selected[rows])
+        found["coverage"] = self._coverage(rows, self.weights)
+        found["coverage of the selected"] = self._coverage(rows, self.weights * self.selected)
         sizes = self.sizes[rows][~np.isnan(self.sizes[rows])]
         name, values = (
             ("single answers", 1.0 * (sizes == 1)) if outcome.classes else ("mean width", sizes)
@@ -130,6 +139,12 @@ class TestedModel:
         if validation.is_probability:
             benefits = outcome.measures.net_benefit(prediction, truth, thresholds)
             yield from _curve("net benefit", thresholds, benefits)
+
+    def _coverage(self, rows: Ints, weights: Floats) -> float:
+        if (sites := self.validation.cohort.whole_sites) is not None:
+            weights, known = weights.copy(), weights > 0
+            weights[known] = one_for_each_site(weights[known], sites[known])
+        return _mean(self.covered[rows], weights[rows])
 
     def roc_curve(self) -> Iterator[Row]:
         """On a grid, so that the replicates' curves can be averaged."""

@@ -3,19 +3,45 @@
 import numpy as np
 import pandas as pd
 
+from selcp.evaluation.site_means import SITES, effective_patients, mean_over_sites
 from selcp.evaluation.tallying import CALLS, KEYS
+from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import wilson
 from selcp.numerics.uncertainty import pooled_ratio
 from selcp.outcomes.base import Outcome
 
 
+def hits_of(
+    counts: pd.DataFrame, outcome: Outcome, visits: Floats | float = 1.0
+) -> tuple[Floats, Floats, Floats]:
+    """Coverage's numerator and denominator, and the effective number of patients.
+
+    `visits` is how often each site was counted, if coverage is a mean over sites.
+    """
+    if SITES not in counts:
+        return outcome.answers.hits(counts)
+    sites = counts[SITES].to_numpy()
+    return counts["sum_coverage"].to_numpy(), sites, effective_patients(counts, sites / visits)
+
+
+def _shares(counts: pd.DataFrame, outcome: Outcome, visits: Floats | float = 1.0) -> pd.DataFrame:
+    shares = outcome.answers.shares(counts)
+    if SITES not in counts:
+        return shares
+    others = [name for name in outcome.answers.guaranteed if name in shares]
+    means = {name: mean_over_sites(counts, name) for name in others}
+    return shares.assign(**means, sites=counts[SITES] / visits)
+
+
 def coverage_table(counts: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
-    """For one set of patients. Intervals are exact, or under weights Wilson's."""
-    hits, total, effective_n = outcome.answers.hits(counts)
+    """For one set of patients. Intervals are exact, or under weights or by site Wilson's."""
+    hits, total, effective_n = hits_of(counts, outcome)
     share = hits / np.where(total > 0, total, np.nan)
-    low, high = outcome.answers.coverage_interval(counts)
+    low, high = (
+        wilson(share, effective_n) if SITES in counts else outcome.answers.coverage_interval(counts)
+    )
     table = counts[[*KEYS, "n", "covered"]].assign(coverage=share, ci_low=low, ci_high=high)
-    return table.join(outcome.answers.shares(counts)).assign(effective_n=effective_n)
+    return table.join(_shares(counts, outcome)).assign(effective_n=effective_n)
 
 
 def pooled_table(
@@ -31,7 +57,7 @@ def pooled_table(
     """
     grouped = counts.groupby(KEYS, sort=False, observed=True)
     totals = grouped[list(counts.loc[:, "n":])].sum(skipna=False).reset_index()
-    hits, total, _ = outcome.answers.hits(counts)
+    hits, total, _ = hits_of(counts, outcome)
     missed = (total - hits) / np.where(total > 0, total, 1)
     members = np.split(np.argsort(grouped.ngroup(), kind="stable"), grouped.size().cumsum()[:-1])
     table = pd.DataFrame(
@@ -43,7 +69,8 @@ def pooled_table(
     )
     # A replicate that makes no call would count as faultless.
     table["fcr"] = table["fcr"].mask(totals["method"] == CALLS[0])
-    tests, share = pd.Series(outcome.answers.hits(totals)[2], dtype=float), table["coverage"]
+    visits = table["replicates"].to_numpy() * share_tested
+    tests, share = pd.Series(hits_of(totals, outcome, visits)[2], dtype=float), table["coverage"]
     patients = tests / table["replicates"] / share_tested
     # A few replicates can agree by chance, so their own error has a binomial floor.
     simulation = np.fmax(
@@ -53,7 +80,7 @@ def pooled_table(
     table["ci_low"], table["ci_high"] = wilson(share, effective_n)
     estimated = totals["n"] / table["replicates"] / share_tested
     table["patients"] = _to_known_sizes(estimated, totals, sizes or {})
-    shares = outcome.answers.shares(totals).assign(effective_n=effective_n)
+    shares = _shares(totals, outcome, visits).assign(effective_n=effective_n)
     return totals[[*KEYS, "n", "covered"]].join(table).join(shares)
 
 
@@ -63,7 +90,7 @@ def _to_known_sizes(estimated: pd.Series, keys: pd.DataFrame, sizes: dict[str, f
     That size is not the number answered if a rule leaves some patients undecided.
     """
     factors = keys["group"].map(sizes).astype(float) / estimated.where(estimated > 0)
-    if not np.allclose(factors[keys["group"] == "all"], 1):
+    if SITES not in keys and not np.allclose(factors[keys["group"] == "all"], 1):
         return estimated
     within = factors.groupby([keys["by"], keys["level"]], observed=True).transform("first")
     return estimated * within.fillna(1)

@@ -30,11 +30,11 @@ def fit_replicate(study: "Study", cohort: Cohort, number: int) -> FittedSplit:
 
 
 def share_tested(study: "Study", cohort: Cohort) -> float:
-    """Of the patients who can be tested, the share in one replicate: all of a held-out site."""
+    """Of the patients or sites that can be tested, the share in one replicate: all, if given."""
     if cohort.given_parts is not None:
         return 1.0
     split = sample_test(cohort, study.replicate_choice, study.seed)
-    return float(split.test[split.counted].mean())
+    return float(len(np.unique(cohort.clusters[split.test])) / (cohort.clusters.max() + 1))
 
 
 def group_sizes(study: "Study", cohort: Cohort) -> dict[str, float]:
@@ -68,7 +68,7 @@ def held_out_predictions(study: "Study", cohort: Cohort) -> pd.DataFrame:
     everyone = sample_test(cohort, study.test_choice, study.seed)
     folds = patient_folds(cohort, everyone.counted, HELD_OUT_FOLDS, study.seed)
     pieces: list[tuple[Mask, dict[str, Array]]] = []
-    for fold in range(HELD_OUT_FOLDS):
+    for fold in range(folds.max() + 1):
         rows = folds == fold
         fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
         tested = fitted.scored.take(rows & everyone.counted)

@@ -12,6 +12,7 @@ from selcp import limits
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
 from selcp.conformal.calls import CALLS as KINDS
+from selcp.evaluation.site_means import site_sums, sum_names
 from selcp.files.parquet import codes_of
 from selcp.model.answers import CohortAnswers, Key
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
@@ -59,7 +60,8 @@ def subgroup(cohort: Cohort, name: str) -> Breakdown:
 class PatientTallies:
     """One split's counted test patients, at `positions` of the cohort, and how each fared.
 
-    Each of `values` runs over the patients once for each of `keys`.
+    Each of `values` runs over the patients once for each of `keys`. If coverage is a mean
+    over `sites`, a tally also has the sums over them of each `guaranteed` share.
     """
 
     positions: Ints
@@ -69,6 +71,8 @@ class PatientTallies:
     keys: list[Key]
     values: dict[str, Array]
     calls: dict[str, list[float]]
+    sites: Ints | None
+    guaranteed: dict[str, tuple[str, str]]
 
     @classmethod
     def from_answers(cls, answered: CohortAnswers, cohort: Cohort) -> "PatientTallies":
@@ -92,6 +96,8 @@ class PatientTallies:
                 cohort,
                 positions,
             ),
+            None if cohort.whole_sites is None else cohort.whole_sites[positions],
+            cohort.outcome.answers.guaranteed,
         )
 
     @classmethod
@@ -128,6 +134,23 @@ class PatientTallies:
                 cohort,
                 positions,
             ),
+            None if cohort.whole_sites is None else cohort.whole_sites[positions],
+            cohort.outcome.answers.guaranteed,
+        )
+
+    def of_one_site(self, members: Mask) -> "PatientTallies":
+        """Of those patients, by the first method and score alone."""
+        rows = np.flatnonzero(members)
+        return PatientTallies(
+            self.positions[rows],
+            self.risk[rows],
+            self.side[rows],
+            self.side_names,
+            self.keys[:1],
+            {name: values[rows] for name, values in self.values.items()},
+            {},
+            None,
+            self.guaranteed,
         )
 
     def counts(self, ways: list[Breakdown], tallies: list[Floats] | None = None) -> pd.DataFrame:
@@ -141,7 +164,8 @@ class PatientTallies:
         rows += [(*CALLS, kind, kind, "", "") for kind in self.calls]
         tallies, values = tallies or [self.tally(ways)], self.values
         whole = {name: np.int64 for name, value in values.items() if value.dtype == bool}
-        sums = pd.DataFrame(np.concatenate(tallies), columns=list(values)).astype(whole)
+        columns = [*values, *([] if self.sites is None else sum_names(self.guaranteed))]
+        sums = pd.DataFrame(np.concatenate(tallies), columns=columns).astype(whole)
         names = pd.concat([pd.DataFrame(rows, columns=KEYS)] * len(tallies), ignore_index=True)
         return names.join(sums)
 
@@ -157,7 +181,24 @@ class PatientTallies:
             totals = np.bincount(slots.ravel(), stacked, prod(shape)).reshape(shape)
             sums += [totals[:, chosen, :-1].sum(axis=1) for chosen in sides.values()]
         counts = np.concatenate(sums, axis=1).reshape(width, -1).T
+        if self.sites is not None:
+            counts = np.hstack([counts, self._site_sums(ways, self.sites)])
         return np.vstack([counts, *self.calls.values()])
+
+    def _site_sums(self, ways: list[Breakdown], sites: Ints) -> Floats:
+        """In the rows of a tally."""
+        hits = np.array([self.values[name] for name, _ in self.guaranteed.values()], float)
+        weights = self.values[self.guaranteed["coverage"][1]].astype(float)
+        sums, count, numbers = [], len(sites), np.arange(len(self.side_names))
+        for key in range(len(self.keys)):
+            own = slice(key * count, (key + 1) * count)
+            for way, codes, sides in self._groupings(ways):
+                for chosen in sides.values():
+                    groups = np.where(np.isin(self.side, numbers[chosen]), codes, len(way.levels))
+                    sums.append(
+                        site_sums(hits[:, own], weights[own], groups, len(way.levels), sites)
+                    )
+        return np.vstack(sums)
 
     def _groupings(
         self, ways: list[Breakdown]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from selcp.metrics import accuracy, calibration, sample_size
+from selcp.metrics import accuracy, calibration, sample_size, sites
 from selcp.metrics.discrimination import auroc, roc_points
 from selcp.metrics.estimate import (
     Curve,
@@ -26,6 +26,11 @@ def measures(risk: Floats, is_event: Mask, is_probability: bool) -> dict[str, Es
 
 def values(risk: Floats, is_event: Mask, is_probability: bool) -> dict[str, float]:
     return without_intervals(_measured(risk, is_event, is_probability))
+
+
+def of_site(risk: Floats, is_event: Mask, is_probability: bool) -> sites.SiteMeasures:
+    labels = _labels(is_event)
+    return sites.of_risks(risk, labels, labels, is_probability)
 
 
 def calibration_curve(risk: Floats, is_event: Mask) -> Curve:

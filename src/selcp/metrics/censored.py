@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from selcp.metrics import sample_size
+from selcp.metrics import sample_size, sites
 from selcp.metrics.accuracy import brier
 from selcp.metrics.binary import of_probabilities
 from selcp.metrics.calibration import smooth_curve
@@ -38,6 +38,12 @@ def measures(risk: Floats, follow_up: FollowUp, is_probability: bool) -> dict[st
 
 def values(risk: Floats, follow_up: FollowUp, is_probability: bool) -> dict[str, float]:
     return without_intervals(_measured(risk, follow_up, is_probability))
+
+
+def of_site(risk: Floats, follow_up: FollowUp, is_probability: bool) -> sites.SiteMeasures:
+    censoring = Censoring(follow_up)
+    labels = censoring.kaplan_meier
+    return sites.of_risks(risk, labels, censoring.cox or labels, is_probability)
 
 
 def calibration_curve(risk: Floats, follow_up: FollowUp) -> Curve:

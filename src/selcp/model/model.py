@@ -28,13 +28,17 @@ def references_of(
     """`known` has one row of each training and calibration patient. The `chosen` calibrate."""
     patients, outcome = known.take(chosen), known.cohort.outcome
     cohort = patients.cohort
+    extra, fitted = outcome.answers.reference_extras(known, chosen, censoring)
+    if cohort.whole_sites is not None:
+        extra["site"] = cohort.whole_sites.astype(float)
     return References(
         patients.risk,
         uniform(distinct(cohort.keys), seed, "calibration"),
         cohort.strata(strata),
         cohort.labels,
         outcome.answers.true_scores(patients.scores, cohort.labels),
-        *outcome.answers.reference_extras(known, chosen, censoring),
+        extra,
+        fitted,
     )
 
 
@@ -88,7 +92,7 @@ class Model:
     def rank(self, patients: ScoredCohort) -> Ranking:
         cohort, policy = patients.cohort, self.policy
         outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
-        weights = outcome.answers.own_weights(self.references.fitted, patients)
+        weights = outcome.answers.own_weights(self.references.fitted_for_new_patients, patients)
         keys = cohort.keys if policy.draws else np.zeros(len(cohort), dtype=np.uint64)
         batch = Batch(patients.risk, keys, cohort.strata(policy.strata), weights, priority)
         sides = assign_sides(policy.rule, self.references, batch, policy.seed)

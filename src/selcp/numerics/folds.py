@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selcp.numerics.arrays import Array, Ints, Keys
+from selcp.numerics.arrays import Array, Ints, Keys, Mask
 from selcp.numerics.draws import distinct, row_keys, uniform
 
 
@@ -16,3 +16,10 @@ def deal_folds(strata: Array, count: int, seed: int, keys: Keys | None = None) -
     folds = np.empty(len(strata), dtype=np.int64)
     folds[np.lexsort((draws, strata))] = np.arange(len(strata)) % count
     return folds
+
+
+def deal_sites(sites: Ints, dealt: Mask, count: int, seed: int) -> Ints:
+    """Each row's fold from 0, which is its site's, or -1 if no row of that site is `dealt`."""
+    folds, chosen = np.full(sites.max() + 1, -1), np.unique(sites[dealt])
+    folds[chosen] = deal_folds(np.zeros(len(chosen)), count, seed)
+    return folds[sites]

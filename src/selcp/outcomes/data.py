@@ -14,6 +14,7 @@ class Data(Reading):
     sha256: Annotated[str, Keyword, Field(pattern=r"^[0-9a-f]{64}$")] | None = None
     member: str | None = None
     id: str | None = None
+    site: str | None = None
     outcome: str
     features: Names | None = None
     categorical: Names = Field(default_factory=list)

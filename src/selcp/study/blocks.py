@@ -128,7 +128,8 @@ class Roles(Block):
     """Columns that a study reads besides its listed features.
 
     `probabilities` are an outside model's, and `certain` is the top of each declared scale.
-    `conditions` are for the rule, and `comparators` for the models of `compare`.
+    `conditions` are for the rule, and `comparators` for the models of `compare`. With
+    `by_site`, the column of sites holds the units that a split keeps whole.
     """
 
     predictors: list[str]
@@ -139,6 +140,7 @@ class Roles(Block):
     conditions: list[str]
     comparators: list[str]
     uses_features: bool
+    by_site: bool
 
 
 Split = RandomSplit | HoldoutSplit | FileSplit | ColumnSplit

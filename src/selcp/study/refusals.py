@@ -15,6 +15,7 @@ from selcp.settings import explain
 from selcp.study import blocks
 from selcp.study.comparators import OWN
 from selcp.study.schema import Settings, Study
+from selcp.study.sites import NEW_SITE, site_problems, without_form_at_new_site
 
 
 def validate(settings: Settings) -> Study:
@@ -34,6 +35,7 @@ def parse(settings: Settings) -> Study:
     )
     for problem in (
         *_outcome_problems(study),
+        *site_problems(study),
         *answering,
         *_part_problems(study),
         *_evidence_problems(study),
@@ -72,6 +74,9 @@ def answering_problems(
 ) -> Iterator[str]:
     """For a study and an estimator alike. `label_shift` names the setting that weighs labels."""
     methods_of(conformal)
+    if conformal.by_site:
+        for setting in without_form_at_new_site(conformal, rule, label_shift):
+            yield f"{setting} has no guarantee with {NEW_SITE}; remove one"
     for key, refusal in (("methods", method_refusal), ("scores", score_refusal)):
         for name in getattr(conformal, key):
             if reason := refusal(outcome, conformal, has_densities, name):

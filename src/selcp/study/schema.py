@@ -18,6 +18,7 @@ from selcp.settings import CERTAIN, Block, File, Listed, Names
 from selcp.study import blocks
 from selcp.study.comparators import OWN, Comparator, comparator_from
 from selcp.study.forms import build, form_of
+from selcp.study.sites import without_form_at_new_site
 
 Settings = dict[str, Any]
 """A study file as it was written."""
@@ -174,6 +175,7 @@ class Study(Block):
             conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
             comparators=self._comparators_columns(uses_features),
             uses_features=uses_features,
+            by_site=self.conformal.by_site,
         )
 
     def _comparators_columns(self, uses_features: bool) -> list[str]:
@@ -211,6 +213,11 @@ class Study(Block):
         if all(size is None for size in sizes.values()):
             sizes["train"] = 0.6 if self.needs_training else 0.0
         return blocks.DrawnParts(**sizes)
+
+    @property
+    def sites_needed(self) -> int:
+        """Among the calibration patients."""
+        return self.conformal.needed if self.conformal.by_site else 0
 
     @property
     def keeps_nobody_back(self) -> bool:
@@ -281,6 +288,25 @@ class Study(Block):
             name: self._with_model(entry.fitted_as(self.model, default), entry.inputs)
             for name, entry in self.compare.items()
         }
+
+    @property
+    def site_studies(self) -> dict[str, "Study"]:
+        """As it is fitted with sites held out, under each `holds_at` that it can have."""
+        found, test = {}, getattr(self.split, "test", None)
+        for setting in ("same_sites", "new_site") if self.data.site else ():
+            conformal = self.conformal.only(*self.conformal.answer)
+            conformal = conformal.model_copy(update={"holds_at": setting})
+            if conformal.by_site and without_form_at_new_site(conformal, self.selection, None):
+                continue
+            sizes = dict(self.drawn_parts)
+            if setting != self.conformal.holds_at:  # a count of patients is no count of sites
+                sizes["calibration"] = None
+            if isinstance(test, float) and test < 1:
+                sizes["test"] = test
+            split = blocks.RandomSplit(**sizes)
+            changes = {"conformal": conformal, "split": split, "calls": None}
+            found[setting] = self.model_copy(update=changes)
+        return found
 
     @property
     def compared_models(self) -> dict[str, ModelKind]:

@@ -62,6 +62,11 @@ def _at_point(settings: Settings, study: Study, point: Settings) -> Study:
         varied = parse(override(settings, changes))
     except InputError as error:
         raise InputError(f"sweep: {error}") from None
+    if varied.conformal.holds_at != study.conformal.holds_at:
+        raise InputError(
+            "sweep.conformal.holds_at cannot vary on the same splits; with data.site, the report "
+            "compares both settings anyway"
+        )
     if (varied.roles, varied.column_split) != (study.roles, study.column_split):
         raise InputError(
             "sweep: every point must read the same columns; list them in data.features"

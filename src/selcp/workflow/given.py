@@ -9,7 +9,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.replicates import as_held_out
-from selcp.files.parquet import read_all
+from selcp.files.parquet import read_all, read_parquet
 from selcp.model.scorer import ScoredCohort
 from selcp.model.training import FittedSplit
 from selcp.numerics.arrays import Floats
@@ -81,6 +81,11 @@ class GivenFiles:
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         return read_all(self._job.paths("comparisons"))
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        batches = map(read_parquet, self._job.paths("sites"))
+        return pd.concat([batch for batch in batches if len(batch)], ignore_index=True)
 
     def metadata(self, source: str) -> dict[str, Any]:
         return self._job.metadata(source)

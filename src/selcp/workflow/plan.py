@@ -24,7 +24,7 @@ from selcp.workflow.code import classes_in, code_digest
 from selcp.workflow.job import Step
 from selcp.workflow.safekeeping import SAVED, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
-from selcp.workflow.table_steps import HELD_OUT, TableStep, table_files, table_steps
+from selcp.workflow.table_steps import HELD_OUT, SITE_BATCHES, TableStep, table_files, table_steps
 
 RESULTS = Path("results")
 _STEPS = [
@@ -50,7 +50,7 @@ _OPTIONAL: dict[str, Callable[["StudyPlan"], Any]] = {
     HELD_OUT: lambda plan: any(step.inputs.get("held_out") for step in plan.table_steps.values()),
 }
 _BATCH = re.compile(
-    r"((replicates|compare)/batches/|sweep/batches/[0-9a-f]{12}-)\d{6}-\d{6}\.parquet"
+    r"((replicates|compare|sites)/batches/|sweep/batches/[0-9a-f]{12}-)\d{6}-\d{6}\.parquet"
 )
 
 
@@ -162,6 +162,7 @@ class StudyPlan:
             *self.replicate_batches,
             *self.sweep_batches,
             *self.comparison_batches,
+            *(self.folder / path for path in SITE_BATCHES if self.study.data.site),
         ]
 
     def remove_partial_files(self) -> None:

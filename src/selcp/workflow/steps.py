@@ -22,12 +22,18 @@ _FITTING = [
     *("risk", "holds_out_risk", "censoring"),
 ]
 _REPLICATING = [*_FITTING, "replicate_choice", "subgroups"]
+# What is read of each study in a setting that holds several.
+_OF_VARIANTS = {
+    "compared_studies": [*_FITTING, "replicate_choice", "features"],
+    "site_studies": [*_FITTING, "replicate_choice", "needs_training"],
+}
 JUDGING = ["risk_sign", "certain_risk", "validated_on"]
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
     "check_size": [
         *("methods", "model", "pca", "calls", "assumed_probability", "rule", "percent_risk"),
+        *("sites_needed", "replicate_choice", "drawn_parts", "needs_training", "seed"),
     ],
     "sample_test": ["seed", "test_choice"],
     "split": ["seed", "drawn_parts"],
@@ -46,6 +52,7 @@ SETTINGS = {
         *("compare", "compared_studies", "seed", "imputes"),
         *("has_one_split", "thresholds_between_percents"),
     ],
+    "hold_out_sites": ["site_studies", "seed", "certain_risk"],
     "draw": [
         *ANSWERING,
         "caveats",
@@ -66,6 +73,7 @@ SETTINGS = {
         "risk_is_the_predictors",
         "has_one_split",
         "compared_models",
+        "site_studies",
         *JUDGING,
     ],
 }
@@ -79,15 +87,10 @@ def settings_of(study: Study, step: str) -> dict[str, Any]:
             methods=["selective"], scores=[score], censoring=study.conformal.censoring
         )
         settings |= {"conformal": conformal, "calls": None, "test_counts": None}
-    if "compared_studies" in settings:
-        settings["compared_studies"] = {
-            name: SimpleNamespace(
-                **{
-                    key: getattr(comparator, key)
-                    for key in [*_FITTING, "replicate_choice", "features"]
-                }
-            )
-            for name, comparator in study.compared_studies.items()
+    for variants in settings.keys() & _OF_VARIANTS.keys():
+        settings[variants] = {
+            name: SimpleNamespace(**{key: getattr(variant, key) for key in _OF_VARIANTS[variants]})
+            for name, variant in settings[variants].items()
         }
     return settings
 

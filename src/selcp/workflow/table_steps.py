@@ -6,12 +6,18 @@ from pathlib import Path
 
 from selcp.evaluation.tables.base import Source, Table
 from selcp.evaluation.tables.registry import tables_of
+from selcp.limits import SITE_FOLDS
 from selcp.study.blocks import RandomSplit
 from selcp.study.schema import Study
 from selcp.workflow.job import TABLE_PREFIX
 from selcp.workflow.steps import ANSWERING, JUDGING
 
 HELD_OUT = "fifths.parquet"
+SITE_FOLDS_IN_A_JOB = 5
+SITE_BATCHES = [
+    Path(f"sites/batches/{start:06}-{start + SITE_FOLDS_IN_A_JOB:06}.parquet")
+    for start in range(0, SITE_FOLDS, SITE_FOLDS_IN_A_JOB)
+]
 _SCORED = ["clean", "split", "components", "risk", "scores", "predictor"]
 # The inputs, and the settings, from which `GivenFiles` makes each source.
 _SOURCES: dict[Source, tuple[list[str], list[str]]] = {
@@ -26,6 +32,7 @@ _SOURCES: dict[Source, tuple[list[str], list[str]]] = {
     "predictions": (["predictions"], []),
     "replicated": (["replicated"], []),
     "comparisons": (["comparisons"], []),
+    "sites": (["sites"], []),
 }
 
 
@@ -59,6 +66,7 @@ def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, Table
         "held_out": [Path(HELD_OUT)] if can_hold_out else [],
         "replicated": [Path("replicates/summary.parquet")] if study.replicates.count else [],
         "comparisons": comparison_batches,
+        "sites": SITE_BATCHES,
     }
     steps = {}
     for step in dict.fromkeys(table.step for table in tables):

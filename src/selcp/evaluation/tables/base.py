@@ -33,6 +33,7 @@ Source = Literal[
     "predictions",
     "replicated",
     "comparisons",
+    "sites",
 ]
 ESTIMATE = ("value", "ci_low", "ci_high")
 
@@ -94,8 +95,12 @@ class Given(Hashable, Protocol):
     def comparisons(self) -> pd.DataFrame:
         """The measures of the study's model and of its comparators, in each replicate."""
 
+    @property
+    def sites(self) -> pd.DataFrame:
+        """Each site's measures from a fit that held it out, under each setting of `holds_at`."""
+
     def metadata(self, source: Source) -> dict[str, Any]:
-        """What was stored with `predictions` or `comparisons`."""
+        """What was stored with `predictions`, `comparisons` or `sites`."""
 
     def has_table(self, name: str) -> bool: ...
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.methods import METHODS
+from selcp.evaluation.coverage import hits_of
 from selcp.outcomes.base import Outcome
 from selcp.report.coverage import Coverage
 from selcp.report.figures import style
@@ -15,7 +16,7 @@ MOST_PANELS = 12
 
 def of_spread(coverage: Coverage, outcome: Outcome, spread: pd.DataFrame | None) -> Drawings:
     if spread is not None:
-        hits, total, _ = outcome.answers.hits(spread)
+        hits, total, _ = hits_of(spread, outcome)
         if total.any():
             yield _spread(coverage, spread.assign(covered=hits, n=total)[total > 0])
 

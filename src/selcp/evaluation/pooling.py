@@ -1,0 +1,93 @@
+"""From each site's rows to the tables of all sites. A study and pooled checks share this."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.evaluation.site_means import effective_patients, sum_names
+from selcp.limits import FEWEST_SHOWN
+from selcp.metrics.meta_analysis import Pooled, random_effects
+from selcp.metrics.sites import SCALES
+from selcp.numerics.intervals import wilson
+
+COLUMNS = ["site", "n", "events", "measure", "value", "se", "ci_low", "ci_high", "effective_n"]
+POOLED_COLUMNS = [
+    *("measure", "sites", "value", "ci_low", "ci_high", "tau2", "new_site_low", "new_site_high"),
+    *("sites_left_out", "n", "events", "effective_n", "large_sites", "under_target", "lowest"),
+]
+COVERAGE, BOUND, SINGLE, WIDTH = "coverage", "coverage of the bound", "single answers", "mean width"
+OF_PROBABILITY = " of the probability"
+LARGE = 20
+"""Patients in a group, from which a site's own coverage says something."""
+
+
+def measure_name(kind: str, group: str) -> str:
+    return f"{kind}: {group}"
+
+
+def kind_and_group(measure: str) -> tuple[str, str]:
+    """The group is empty for a measure of performance."""
+    kind, _, group = measure.partition(": ")
+    return kind, group
+
+
+def shown_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """`tables/sites`: the largest site first, and no figure of too few patients."""
+    shown = rows.loc[rows["n"] >= FEWEST_SHOWN, COLUMNS]
+    sizes = shown.groupby("site")["n"].transform("max")
+    order = shown.assign(size=-sizes).sort_values(["size", "site"], kind="stable").index
+    return shown.loc[order].reset_index(drop=True)
+
+
+def pooled_rows(rows: pd.DataFrame, sites: int, target: float) -> pd.DataFrame:
+    """`tables/pooled`, from the rows of a study or of checks that had that many `sites`."""
+    found = []
+    for measure, own in rows.groupby("measure", sort=False):
+        kind, group = kind_and_group(measure)
+        used = own.dropna(subset="value" if group else "se")
+        row = {"measure": measure, "sites": len(used), "sites_left_out": sites - len(used)}
+        if used["n"].sum() >= FEWEST_SHOWN:
+            row |= {"n": used["n"].sum(), "events": used["events"].sum(min_count=1)}
+            row |= _mean(used, kind, target) if group else _performance(used, kind)
+        found.append(row)
+    table = pd.DataFrame(found, columns=POOLED_COLUMNS)
+    counts = dict.fromkeys(["n", "events", "large_sites", "under_target"], "Int64")
+    return table.astype(dict.fromkeys(POOLED_COLUMNS[2:8], float) | counts)
+
+
+def _figures(pooled: Pooled, back: Any) -> dict[str, float]:
+    figures = Pooled(*back(np.array(pooled)))._replace(tau2=pooled.tau2)
+    return dict(zip(POOLED_COLUMNS[2:8], figures, strict=True))
+
+
+def _performance(rows: pd.DataFrame, measure: str) -> dict[str, float]:
+    onto, back = SCALES[measure.removesuffix(OF_PROBABILITY)]
+    return _figures(random_effects(onto(rows["value"].to_numpy()), rows["se"].to_numpy()), back)
+
+
+def _mean(rows: pd.DataFrame, kind: str, target: float) -> dict[str, float]:
+    """Each site counts once, as it does in the guarantee for a new site."""
+    values, sizes = rows["value"].to_numpy(), rows["effective_n"].to_numpy()
+    if kind == WIDTH:
+        return {"value": values.mean()}
+    terms = [len(rows), (1 / sizes).sum(), values @ values, values.sum()]
+    sums = pd.DataFrame([terms], columns=sum_names([COVERAGE]))
+    size = effective_patients(sums, np.array([len(rows)]))[0]
+    low, high = map(float, wilson(values.mean(), size))
+    found = {"value": values.mean(), "ci_low": low, "ci_high": high, "effective_n": size}
+    if kind == SINGLE:
+        return found
+    # On the arcsine scale a share's error does not depend on the share, even at 100%.
+    large = rows["n"].to_numpy() >= LARGE
+    angles = random_effects(np.arcsin(values[large].clip(0, 1) ** 0.5), 0.5 / sizes[large] ** 0.5)
+    spread = _figures(angles, lambda angle: np.sin(angle.clip(0, np.pi / 2)) ** 2)
+    return (
+        spread
+        | found
+        | {
+            "large_sites": large.sum(),
+            "under_target": (values[large] < target - 1e-9).sum(),
+            "lowest": values[large].min() if large.any() else np.nan,
+        }
+    )

@@ -1,0 +1,148 @@
+"""Holding out whole sites, and pooling what they show."""
+
+import numpy as np
+import pytest
+from helpers import NUMERIC, TIMED
+from simulated_sites import NEW_SITE, network, sited_study, unequal
+from sklearn.metrics import roc_auc_score
+
+from selcp.cohort.feasibility import check_cohort
+from selcp.errors import InputError
+from selcp.evaluation import sites
+from selcp.evaluation.pooling import pooled_rows, shown_rows
+from selcp.metrics import binary
+from selcp.metrics.meta_analysis import random_effects
+from selcp.metrics.sites import SCALES
+
+OUTSIDE = {"model": {"kind": "column", "column": "p"}}
+
+
+def held_out(study, cohort, setting=None):
+    rows = sites.held_out_sites(study, cohort, range(20))
+    return rows[rows["holds_at"] == (setting or study.conformal.holds_at)]
+
+
+@pytest.mark.parametrize(("count", "fits"), [(4, 4), (20, 20), (400, 20)])
+def test_each_site_is_held_out_once_and_whole_in_at_most_20_fits(
+    tmp_path, monkeypatch, count, fits
+):
+    study, cohort = sited_study(
+        network([1200 // count] * count), tmp_path, conformal={"smoothing": True}
+    )
+    tested, fit = [], sites.fit
+
+    def watched(*arguments):
+        split = (fitted := fit(*arguments)).split
+        assert not set(cohort.sites[split.test]) & set(cohort.sites[~split.test])
+        tested.append(np.unique(cohort.sites[split.test]))
+        return fitted
+
+    monkeypatch.setattr(sites, "fit", watched)
+    batches = [sites.held_out_sites(study, cohort, range(s, s + 5)) for s in range(0, 20, 5)]
+    assert len(tested) == fits and sorted(np.concatenate(tested)) == list(range(count))
+    assert [batch["site"].nunique() for batch in batches] == [count // 4] * 4
+
+
+def test_a_sites_figures_are_those_of_its_own_patients(tmp_path):
+    frame = network([300, 150, 80, 8, 3])
+    rows = shown_rows(held_out(*sited_study(frame, tmp_path, **OUTSIDE)))
+    assert list(rows["site"].unique()) == ["H000", "H001", "H002", "H003"] and rows["n"].min() >= 5
+    found = rows.set_index(["site", "measure"])
+    for name, own in list(frame.groupby("hospital"))[:3]:
+        ill, p = own["outcome"] == "ill", own["p"]
+        variance, expected = (p * (1 - p)).sum(), p.sum()
+        assert found.loc[(name, "AUROC"), "value"] == pytest.approx(roc_auc_score(ill, p))
+        assert tuple(found.loc[(name, "O:E"), ["n", "events", "value", "se"]]) == pytest.approx(
+            (
+                len(own),
+                ill.sum(),
+                (ill.sum() + variance / 2 / expected) / expected,
+                variance**0.5 / expected,
+            )
+        )
+        assert found.loc[(name, "coverage: selected"), "n"] == (p >= 0.5).sum()
+        assert found.loc[(name, "coverage: all/ill"), "n"] == ill.sum()
+    assert found.loc["H003", "se"].isna().all()  # it expects under five events
+
+
+def test_small_sites_are_counted_and_each_site_counts_once_in_coverage(tmp_path):
+    rows = held_out(*sited_study(network([300, 150, 80, 8, 3]), tmp_path))
+    pooled = pooled_rows(rows, 5, 0.9).set_index("measure")
+    assert tuple(pooled.loc["AUROC", ["sites", "sites_left_out", "n"]]) == (3, 2, 530)
+    each = rows.loc[rows["measure"] == "coverage: all", "value"]
+    assert len(each) == 5 and pooled.loc["coverage: all", "value"] == pytest.approx(each.mean())
+
+
+@pytest.mark.parametrize(
+    ("data", "blocks", "measures"),
+    [
+        (NUMERIC, {}, {"R²", "mean error", "calibration slope", "mean width: all"}),
+        (TIMED, {}, {"AUROC", "O:E", "calibration slope", "coverage of the bound: selected"}),
+        ({"outcome": "stage", "event": "late"}, {}, {"AUROC", "O:E", "coverage: all/middle"}),
+        ({}, {"risk": {"column": "age"}, "selection": {"value": 65}}, {"O:E of the probability"}),
+    ],
+)
+def test_every_kind_of_outcome_is_pooled(tmp_path, data, blocks, measures):
+    study, cohort = sited_study(network([150] * 5, spread=0), tmp_path, data, **blocks)
+    pooled = pooled_rows(held_out(study, cohort), 5, 0.9).set_index("measure")
+    assert pooled.loc[list(measures), "value"].notna().all()
+    assert pooled.loc["coverage: selected", "value"] > 0.85
+    for measure in {"O:E", "calibration slope", "O:E of the probability"} & measures:
+        assert 0.8 < pooled.loc[measure, "value"] < 1.25
+
+
+def test_a_site_that_loses_more_patients_is_measured_by_its_own_censoring(tmp_path):
+    frame = network([1500] * 3, spread=0)
+    lost = np.ceil(np.random.default_rng(1).exponential(250, len(frame)))
+    early = (frame["hospital"] == "H000") & (lost < frame["days"])
+    frame = frame.assign(
+        days=frame["days"].mask(early, lost), status=frame["status"].mask(early, "none")
+    )
+    rows = held_out(*sited_study(frame, tmp_path, TIMED)).set_index(["site", "measure"])
+    assert rows.loc[("H000", "O:E"), "value"] == pytest.approx(1, abs=0.1)
+    assert rows.loc[("H000", "O:E"), "se"] > 1.2 * rows.loc[("H001", "O:E"), "se"]
+    worth = rows["effective_n"] / rows["n"]
+    assert worth["H000", "coverage: all"] < 0.7 * worth["H001", "coverage: all"]
+
+
+def test_many_small_sites_of_a_perfect_model_pool_to_1():
+    rng, found = np.random.default_rng(0), []
+    for size in rng.integers(25, 60, 500):
+        risk = 1 / (1 + np.exp(-rng.normal(-1, 1.3, size)))
+        found.append(binary.of_site(risk, rng.random(size) < risk, True).estimates)
+    for measure in ("O:E", "calibration slope"):
+        values, errors = np.array([site[measure] for site in found]).T
+        known, (onto, back) = ~np.isnan(errors), SCALES[measure]
+        pooled = random_effects(onto(values[known]), errors[known])
+        assert back(pooled.low) < 1 < back(pooled.high) and pooled.high - pooled.low < 0.1
+
+
+def test_the_other_setting_is_tried_only_where_it_could_run(tmp_path):
+    def settings(count, **blocks):
+        study, cohort = sited_study(network(unequal(count)), tmp_path, **blocks)
+        return set(sites.held_out_sites(study, cohort, [0])["holds_at"])
+
+    assert settings(30) == settings(30, conformal=NEW_SITE) == {"same_sites", "new_site"}
+    assert settings(20) == settings(30, conformal={"delta": 0.1}) == {"same_sites"}
+
+
+def test_the_site_is_no_feature_and_a_row_without_one_is_left_out(tmp_path):
+    frame = network([40, 40])[["id", "hospital", "age", "outcome"]]
+    frame.loc[3, "hospital"] = ""
+    _, cohort = sited_study(frame, tmp_path, {"features": None})
+    assert cohort.layout.inputs == ["age"] and 4 not in cohort.rows and len(cohort) == 79
+
+
+@pytest.mark.parametrize(
+    ("change", "data", "message"),
+    [
+        ({"hospital": "only"}, {}, "every patient is at 'only'"),
+        ({"id": np.arange(80) % 40}, {}, "is at two sites, 'H000' and 'H001'"),
+        ({}, {"features": ["age", "hospital"]}, "also a feature"),
+        ({}, {"site": "id"}, "data.site and data.id"),
+        ({}, {"site": "hospitl"}, "hospital"),
+    ],
+)
+def test_sites_that_cannot_be_held_out_are_refused(tmp_path, change, data, message):
+    with pytest.raises(InputError, match=message):
+        check_cohort(*sited_study(network([40, 40]).assign(**change), tmp_path, data))
