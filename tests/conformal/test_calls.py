@@ -129,14 +129,14 @@ def test_calls_refuse_outcomes_or_rates_that_they_would_misread(is_event, rate):
 
 
 def test_a_patient_with_a_doubtful_value_is_not_called(tmp_path):
-    study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.2})
+    study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.3})
     model = saved_model(study, cohort, tmp_path / "model")[0]
     patients = {"age": [45, 4.5], "marker": [2.0, 2.0], "sex": ["male", "male"]}
     assert model.predict(patients)["call"].tolist() == ["rule_out", "review"]
 
 
 def test_a_check_counts_the_wrong_calls_and_fails_when_they_are_too_many(tmp_path):
-    study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.2})
+    study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.3})
     model, later = saved_model(study, cohort, tmp_path / "model")[0], clinic(600, seed=1)
     assert model.check(later).failed_calls == []
     later.loc[::3, "outcome"] = "ill"

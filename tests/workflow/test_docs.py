@@ -69,42 +69,6 @@ def test_the_python_page_runs():
     assert names["sets"].shape == (len(names["X_new"]), 2)
 
 
-def test_what_the_architecture_page_adds_needs_nothing_else(tmp_path):
-    modules = [
-        "conformal.rules",
-        "conformal.methods",
-        "models.base",
-        "outcomes.classes",
-        "stats.kde",
-        "files.table",
-        "cohort.cohort",
-    ]
-    use = """
-from helpers import *
-from selcp.evaluation.replicates import replicate
-study, cohort, _ = study_on(
-    clinic(),
-    Path(),
-    data={"outcome": "stay", "event": None, "cutoff": 11},
-    selection={"rule": "band", "low": 0.3, "high": 0.6},
-    model={"kind": "centroid"},
-    conformal={"methods": ["own_class"]},
-)
-model = saved_model(study, cohort, Path("model"))[0]
-found = model.predict(clinic())
-assert (found["selected"] == found["risk"].between(0.3, 0.6)).all()
-assert "all/raised" in set(replicate(study, cohort, [0])["group"])
-assert model.check(clinic(seed=1)).coverage["group"].tolist() == ["all/normal", "all/raised"]
-"""
-    program = (
-        "".join(f"from selcp.{name} import *\n" for name in modules)
-        + blocks("docs/architecture.md", "python")
-        + use
-    )
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-    subprocess.run([BIN / "python", "-c", program], cwd=tmp_path, env=environment, check=True)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text())

@@ -1,4 +1,4 @@
-"""The table that docs/architecture.md shows, added to a copy of the project as its only change."""
+"""The files that docs/architecture.md shows, added to a copy of the project as its only change."""
 
 import os
 import re
@@ -11,24 +11,50 @@ from helpers import ROOT, clinic, selcp, settings, write_study
 from selcp.evaluation.tables.base import Table
 from selcp.report.plain import MOST_ROWS, plain_tables
 
+USING_THEM = {
+    "data": {"outcome": "stay", "event": None, "cutoff": 11},
+    "selection": {"rule": "band", "low": 0.3, "high": 0.6},
+    "model": {"kind": "centroid"},
+    "conformal": {"methods": ["side_or_class"], "scores": ["margin"]},
+    "replicates": {"count": 2},
+}
 
-def test_one_file_reaches_the_results_and_the_report_and_leaves_with_its_setting(tmp_path):
+
+def test_each_file_reaches_the_results_and_the_report(tmp_path):
     project, ignore = tmp_path / "project", shutil.ignore_patterns("__pycache__")
     for folder in ("src", "scripts", "workflow", "profiles"):
         shutil.copytree(ROOT / folder, project / folder, ignore=ignore)
     for file in ("Snakefile", "config.yaml"):
         shutil.copy(ROOT / file, project)
-    (source,) = re.findall(r"```py\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.S)
-    (project / "src/selcp/evaluation/tables/flagged.py").write_text(source)
+    page = (ROOT / "docs/architecture.md").read_text()
+    for source, path in re.findall(r"```python\n(# (\S+)\n.*?)```", page, re.DOTALL):
+        (project / path).write_text(source)
     clinic().to_csv(tmp_path / "cohort.csv", index=False)
     results = tmp_path / "results/test"
 
+    environment = os.environ | {"PYTHONPATH": str(project / "src")}
+
     def run(*targets, **blocks):
-        write_study(tmp_path, settings(replicates={"count": 0}, **blocks))
-        environment = os.environ | {"PYTHONPATH": str(project / "src")}
+        write_study(tmp_path, settings(**USING_THEM, **blocks))
         selcp("run", "study.yaml", *targets, "--cores", "2", cwd=tmp_path, env=environment)
 
     run(thresholds=[0.2, 0.999])
+    answers = pd.read_parquet(results / "predictions.parquet")
+    assert set(answers["method"] + " " + answers["score"]) == {"side_or_class margin"}
+    assert (answers["selected"] == answers["risk"].between(0.3, 0.6)).all()
+    assert "all/raised" in set(pd.read_parquet(results / "replicates/summary.parquet")["group"])
+    clinic(seed=1).to_csv(tmp_path / "later.csv", index=False)
+    selcp(
+        "check",
+        results / "model",
+        "later.csv",
+        "-o",
+        "check",
+        cwd=tmp_path,
+        env=environment,
+        check=False,
+    )
+    assert "all/raised" in set(pd.read_parquet(tmp_path / "check/tables/coverage.parquet")["group"])
     risk, part = (pd.read_parquet(results / f"{name}.parquet") for name in ("risk", "split"))
     flagged = (risk["risk"][part["part"] == "test"] >= 0.2).sum()
     for table in (
@@ -37,7 +63,8 @@ def test_one_file_reaches_the_results_and_the_report_and_leaves_with_its_setting
     ):
         assert table.values.tolist() == [[0.2, flagged], [0.999, 0]]
     page = (results / "report.html").read_text()
-    assert "<h2>Patients flagged</h2>" in page
+    for words in ("<h2>Patients flagged</h2>", "gap in log odds", "raised", "from 0.3 to 0.6"):
+        assert words in page
     assert f"<tr><th>0.200</th><td>{flagged}</td></tr>" in page
     fitted = (results / "scores.parquet").stat().st_mtime
     run("results/test/tables/thresholds.csv")
