@@ -1,3 +1,4 @@
+import asyncio
 import io
 import json
 from base64 import b64encode
@@ -18,6 +19,7 @@ from selcp import limits
 from selcp.cli.main import main
 from selcp.service.web.app import predict, workbook
 from selcp.service.web.form import answer_form
+from selcp.service.web.guards import Access, Guarded
 from selcp.service.web.patients import Desk, Refusal
 from selcp.service.web.schema import openapi
 
@@ -289,3 +291,22 @@ def test_a_port_that_is_taken_is_named(server, home):
     port = server.address.partition(":")[2]
     done = command("serve", home / "model", "--port", port, cwd=home, check=False)
     assert "choose another --port" in done.stdout
+
+
+def test_a_value_with_no_logarithm_is_named(tmp_path):
+    desk = Desk(model_in(tmp_path, model={"kind": "logistic", "log": ["marker"]}))
+    assert faults(desk, SOUND, SOUND | {"marker": 0}).keys() == {(1, "marker")}
+
+
+def test_an_unexpected_failure_logs_no_value(caplog):
+    async def failing(scope, receive, send):
+        raise KeyError(SOUND["marker"])
+
+    async def send(message):
+        sent.append(message)
+
+    sent, scope = [], {"type": "http", "headers": [(b"host", b"localhost")]}
+    with ThreadPoolExecutor(1) as thread:  # a browser test may hold this thread's event loop
+        thread.submit(asyncio.run, Guarded(failing, Access())(scope, None, send)).result()
+    assert sent[0]["status"] == 500 and "KeyError" in caplog.text
+    assert "3.25" not in caplog.text + str(sent)
