@@ -9,6 +9,7 @@ from sklearn import metrics
 from statsmodels.duration.survfunc import CumIncidenceRight
 
 from selcp.metrics import FollowUp, binary, censored, concordance
+from selcp.numerics.splines import spline_terms
 from selcp.survival.censoring import fit_censoring
 from selcp.survival.curves import censoring_survival, labels_at
 
@@ -148,3 +149,29 @@ def test_nothing_is_measured_if_follow_up_stops_short_of_the_horizon():
     follow_up = FollowUp(np.arange(1.0, 5), np.array([1, 2, 1, 0]), HORIZON)
     found = censored.values(np.array([0.8, 0.4, 0.3, 0.5]), follow_up, True)
     assert np.isnan(list(found.values())).all()
+
+
+def test_the_curves_are_weighted_for_censoring():
+    risk, plain = cohort(400, "by risk", False)
+    time, status = plain.time, plain.status
+    labels, cox = (
+        labels_at(time, status, HORIZON),
+        fit_censoring({"risk": risk}, time, status, HORIZON)[1],
+    )
+    km = (labels >= 0) / censoring_survival(time, status, np.minimum(time, HORIZON))
+    follow_up = FollowUp(time, status, HORIZON, cox)
+
+    full = metrics.roc_curve(labels == 1, risk, sample_weight=km, drop_intermediate=False)
+    for point in zip(*censored.roc_curve(risk, follow_up), strict=True):
+        assert np.abs(np.column_stack(full[:2]) - point).sum(axis=1).min() < 1e-9
+
+    curve, odds = censored.calibration_curve(risk, follow_up), logit(risk)
+    knots = np.quantile(
+        odds,
+        [0.1, 0.5, 0.9] if min(np.bincount(labels + 1)[1:]) < 100 else [0.05, 0.35, 0.65, 0.95],
+    )
+    fitted, at = (
+        np.column_stack([x**0, x, spline_terms(x, knots)]) for x in (odds, logit(curve.x))
+    )
+    peer = sm.GLM(labels == 1, fitted, sm.families.Binomial(), freq_weights=cox).fit()
+    np.testing.assert_allclose(curve.y, peer.predict(at), 1e-5)

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.sample_size import sample_size_table
 from selcp.evaluation.tables.sample_size import SampleSize
-from selcp.metrics import sample_size
+from selcp.metrics import FollowUp, censored, sample_size
 from selcp.model.training import fit
 from selcp.report.modelling import sample_size_sentence
 from selcp.survival.cox import PartialLikelihood, fit_cox
@@ -131,3 +131,13 @@ def test_parameters_are_the_fitted_coefficients(tmp_path):
 )
 def test_it_is_not_asked_of_a_risk_without_fitted_coefficients(tmp_path, blocks):
     assert not SampleSize().applies(study_on(followed(100), tmp_path, **blocks)[0])
+
+
+def test_a_time_counts_the_events_of_all_follow_up_and_the_risk_at_the_horizon():
+    # A tenth are lost at once. Of the rest, a fifth have the event by the horizon and more later.
+    time, status = (
+        np.repeat([0.5, 1, 3, 4], [100, 180, 320, 400]),
+        np.repeat([0, 1, 1, 0], [100, 180, 320, 400]),
+    )
+    expected = sample_size.for_time(8, sample_size.r2_of_time(0.7, 0.5, 0.2), 0.5, 0.2)
+    assert censored.patients_needed(8, 0.7, FollowUp(time, status, 2.0)) == expected

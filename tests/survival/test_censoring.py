@@ -4,6 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 from simulated_follow_up import CENSORING, HORIZON, followed
+from statsmodels.duration.hazard_regression import PHReg
 
 from selcp.errors import InputError
 from selcp.survival.censoring import check_horizon, fit_censoring
@@ -148,3 +149,21 @@ def test_a_late_horizon_is_refused_with_the_latest_that_works():
         check_horizon(time, status, 23.01)
     with pytest.raises(InputError, match=r"past the end of follow-up, 25.* is 25,"):
         check_horizon(time, status + 1, 26)
+
+
+def test_no_patient_stands_for_more_than_twenty():
+    # Of 100 patients, 97 are lost one by one. Kaplan-Meier would let each of the rest stand for 33.
+    time, status = np.append(np.linspace(1, 4, 97), [6, 6, 6]), np.zeros(100, dtype=int)
+    time, status = np.append(time, np.full(900, 0.5)), np.append(status, np.ones(900, dtype=int))
+    assert fit_censoring({}, time, status, HORIZON)[1][97:100].tolist() == [20, 20, 20]
+
+
+def test_the_penalty_grows_with_the_terms():
+    rng = np.random.default_rng(8)
+    _, time, status, _ = followed(rng, 150)
+    noise = rng.normal(size=(150, 12))
+    model = fit_censoring({"noise": noise}, time, status, HORIZON)[0]
+    z = (noise - noise.mean(axis=0)) / noise.std(axis=0)
+    lost, found = labels_at(time, status, HORIZON) < 0, np.array(model.linear + model.squared)
+    oracle = PHReg(np.minimum(time, HORIZON), np.hstack([z, z**2]), lost, ties="efron")
+    np.testing.assert_allclose(oracle.score(found), 24 / 2 * found, atol=1e-5)

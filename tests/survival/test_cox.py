@@ -97,3 +97,11 @@ def test_separated_or_empty_cohorts_give_finite_risks(status, penalty):
     risk = model.risk(model.log_hazards(np.array([[0, 0, 0], [1e9, 0, 0], [-1e9, 0, 0]])))
     assert ((risk >= 0) & (risk <= 1)).all()
     assert risk.any() == (1 in status)
+
+
+def test_each_cause_is_fitted_with_its_own_penalty():
+    x, time, status, _ = followed(np.random.default_rng(7), 200, "tied", competing=True)
+    model = fit_hazards(x, time, status, HORIZON, [2.0, 50.0])
+    for cause, penalty, found in zip((1, 2), (2, 50), model.coefficients, strict=True):
+        score = PHReg(time, x, status == cause, ties="efron").score(np.array(found))
+        np.testing.assert_allclose(score, penalty * np.array(found), rtol=1e-5)

@@ -73,3 +73,8 @@ def test_there_is_no_risk_past_follow_up_unless_everyone_has_left_by_an_event():
     np.testing.assert_array_equal(open_ended.risk, [0.5, np.nan])
     assert cumulative_incidence(time, np.array([1, 2]), [3]).risk == 0.5
     assert np.isnan(cumulative_incidence(time[:0], np.array([], dtype=int), [1])[:3]).all()
+
+
+def test_with_no_event_yet_the_interval_counts_only_those_who_were_followed():
+    found = cumulative_incidence(np.arange(1.0, 41), np.zeros(40, dtype=int), 30.5)
+    assert found.high == pytest.approx(proportion_confint(0, 10, method="wilson")[1])
