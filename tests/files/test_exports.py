@@ -143,6 +143,14 @@ def test_a_new_file_is_read_in_the_models_encoding_before_any_guess(tmp_path, ow
         assert model.predict_file(tmp_path / "new.csv")["status"].tolist() == ["ok"], encoding
 
 
+def test_a_model_of_a_utf_16_file_reads_a_new_file_in_a_code_page(tmp_path):
+    (tmp_path / "own.csv").write_text(clinic().to_csv(), encoding="utf-16")
+    study = parse(settings(tmp_path / "own.csv"))
+    model = saved_model(study, cleaned(study)[0], tmp_path / "model")[0]
+    (tmp_path / "new.csv").write_text("id,age,marker,sex\nMüller,60,3.5,male\n", encoding="cp1252")
+    assert model.predict_file(tmp_path / "new.csv")["id"].tolist() == ["Müller"]
+
+
 def coded(tmp_path, codes, others=range(55, 110), **data):
     frame = clinic(120).assign(marker=[*codes, *np.resize(others, 120 - len(codes))])
     return study_on(frame, tmp_path, data={"missing": "drop"} | data)[1]

@@ -61,14 +61,19 @@ def _likeliest(sample: bytes, wanted: Sequence[str], options: Reading) -> Encodi
 
     guess, usual = codec_of(detect(sample, allow_utf8=True)).name, options.usual_encoding
     usual = usual and codec_of(usual).name
-    candidates = [guess, "gb18030"]
-    if usual and UNDECODED not in sample.decode(usual, MARK_ERRORS):
+    candidates = [guess, "gb18030"] if _fits(sample, "gb18030") else [guess]
+    if usual and _fits(sample, usual):
         # Hardly anything else is valid UTF-8, so there it takes a word to overrule the guess.
         candidates.insert(1 if guess == "utf-8" else 0, usual)
     name = max(candidates, key=found)
     if name in (usual, *_NEVER_MISTAKEN) or found(name):
         return Encoding(name)
     return Encoding(name, len(set(re.findall(rb"[\x80-\xff]+", sample))) < _ENOUGH_WORDS)
+
+
+def _fits(sample: bytes, name: str) -> bool:
+    """Nearly any bytes are valid UTF-16, which must show itself by its mark."""
+    return not name.startswith("utf-16") and UNDECODED not in sample.decode(name, MARK_ERRORS)
 
 
 def first_foreign(texts: Iterable[str]) -> str | None:

@@ -25,14 +25,14 @@ def missing_codes(table: Table, name: str, values: Floats) -> list[str]:
     """Usual codes that lie far beyond all else, and that the study has not called real."""
     if _all_are_real(table, name):
         return []
-    real = [mark.replace(",", ".") for mark in _listed(table.options.real_values, name)]
+    real = [fold(mark).replace(",", ".") for mark in _listed(table.options.real_values, name)]
     is_candidate = np.isin(values, _CODES) | (values < 0)
     candidates, counts = np.unique(values[is_candidate], return_counts=True)
     others = values[~is_candidate & ~np.isnan(values)]
     if not len(candidates) or not len(others):
         return []
     is_code = _far_above(candidates, others) | _far_below(candidates, others)
-    is_code &= [fold(f"{code:.10g}") not in map(fold, real) for code in candidates]
+    is_code[is_code] = [f"{code:.10g}" not in real for code in candidates[is_code]]
     # One large value may be real, unless the column has other codes.
     is_coded = any(map(is_number, _listed(table.options.missing_values, name)))
     is_code &= is_coded | (counts[is_code] > 1).any() | np.isin(-candidates, _CODES)
