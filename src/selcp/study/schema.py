@@ -139,11 +139,11 @@ class Study(Block):
 
     @property
     def training_scores(self) -> Literal["none", "fitted", "held_out"]:
-        """A rule is learnt on held-out risks where a fit would flatter its own training rows."""
+        """A rule is learnt on held-out risks where those of a fit would be optimistic."""
         if not self.risk_from_model:
             return "none"
-        flatters = self.model.flexible or (self.fits_model and self.selection.reads_events)
-        return "held_out" if flatters and self.selection.basis == "train" else "fitted"
+        is_optimistic = self.model.flexible or (self.fits_model and self.selection.reads_events)
+        return "held_out" if is_optimistic and self.selection.basis == "train" else "fitted"
 
     @property
     def fits_model(self) -> bool:
