@@ -94,3 +94,14 @@ def test_a_sketch_says_little_of_one_patient(tmp_path):
     fitted_on(clinic(1000), tmp_path)
     stored = json.loads((tmp_path / "model/model.json").read_text())["about"]["sketches"]["study"]
     assert len(stored["by_inputs"]["bits"]) * 6 < 1000
+
+
+@pytest.mark.parametrize(("values", "has_ids"), [(5000, False), (4, True)])
+def test_large_coarse_cohorts_share_many_rows_by_chance_and_pass(values, has_ids):
+    rng, order = np.random.default_rng(0), np.arange(5000)
+    for _ in range(20):
+        known, new = (
+            Fingerprints.of([inputs], order, order if has_ids else None)
+            for inputs in rng.integers(values, size=(2, 5000))
+        )
+        assert not Sketch.of(known).recognises(new)
