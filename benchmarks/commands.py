@@ -1,5 +1,6 @@
 """The commands as people run them, against the least that such a command could cost."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -24,6 +25,7 @@ CLASSES = LOGISTIC + "pca: {}\nmodel: {kind: kde, bandwidth: 0.35}\nreplicates: 
 TIMES = (
     _DATA + "  outcome: status\n  event: 1\n  time: days\n  horizon: 1000\nreplicates: {count: 0}"
 )
+WITH_WARD = LOGISTIC.replace("smoker]", "smoker, ward]")
 ONE_RULE = 'rule one:\n    output: "done"\n    script: "one.py"\n'
 
 
@@ -48,9 +50,10 @@ def scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def simulate(folder: Path, rows: int, name: str = "cohort.csv", seed: int = 0) -> None:
+def simulate(folder: Path, rows: int, kind: str = "labelled") -> None:
     """In a process of its own, or the jobs would inherit this one's peak memory."""
-    run(folder, "python", HERE / "cohorts.py", rows, name, seed)
+    name, seed = ("cohort.csv", 0) if kind.startswith("labelled") else ("new.csv", 1)
+    run(folder, "python", HERE / "cohorts.py", kind, rows, name, seed)
 
 
 def growth(title: str, study: str) -> Row:
@@ -74,61 +77,95 @@ def growth(title: str, study: str) -> Row:
     )
 
 
+def wide_category() -> Row:
+    with scratch() as folder:
+        simulate(folder, 500_000, "labelled-150")
+        (folder / "study.yaml").write_text(WITH_WARD + "replicates: {count: 0}")
+        seconds, gigabytes = timed(
+            partial(afresh, folder, "selcp", "run", "study.yaml", "--cores", 1), 1
+        )
+    work = "A study of 500,000 rows with a category of 150 levels"
+    return Row(work, seconds, math.nan, f"{gigabytes:.2f} GB", "under 1.2 GB", "–", gigabytes < 1.2)
+
+
+def draft_clinic(folder: Path) -> None:
+    table = HERE.parent / "examples/clinic.xlsx"
+    run(
+        folder,
+        "selcp",
+        "init",
+        table,
+        "--outcome",
+        "Biopsy",
+        "--event",
+        "malignant",
+        "-o",
+        "clinic.yaml",
+    )
+
+
 def clinic() -> Row:
     with scratch() as folder:
-        table = HERE.parent / "examples/clinic.xlsx"
-        run(
-            folder,
-            "selcp",
-            "init",
-            table,
-            "--outcome",
-            "Biopsy",
-            "--event",
-            "malignant",
-            "-o",
-            "clinic.yaml",
-        )
+        draft_clinic(folder)
         ours, _ = timed(partial(afresh, folder, "selcp", "run", "clinic.yaml", "--cores", 2))
         steps = len(list(folder.glob("results/clinic/logs/*")))
         (folder / "Snakefile").write_text(ONE_RULE)
         (folder / "one.py").write_text("open(snakemake.output[0], 'w').close()")
         floor, _ = timed(partial(afresh, folder, "snakemake", "--cores", 2, "--forceall"))
     work = "The clinic example with 200 replicates on two cores, against a one-rule Snakemake run"
-    return slower(work, ours, floor, 6, f"{steps} jobs", True)
+    return slower(work, ours, floor, 4.5, f"{steps} jobs", True)
+
+
+def predicting(folder: Path, output: str, repeats: int = 3) -> float:
+    (model,) = folder.glob("results/*/model")
+    return timed(
+        partial(run, folder, "selcp", "predict", model, "new.csv", "-o", output, "--overwrite"),
+        repeats,
+    )[0]
 
 
 def predictions() -> Iterator[Row]:
+    cases = [
+        (12, "importing pandas and pyarrow", "import pandas, pyarrow", 2),
+        (
+            1_000_000,
+            "pandas reading the CSV and writing Parquet",
+            "import pandas; pandas.read_csv('new.csv').to_parquet('floor.parquet')",
+            3,
+        ),
+    ]
     with scratch() as folder:
-        simulate(folder, 3000)
-        (folder / "study.yaml").write_text(LOGISTIC)
-        run(folder, "selcp", "run", "study.yaml", "results/study/model")
-        cases = [
-            (12, "importing pandas and pyarrow", "import pandas, pyarrow", 2),
-            (
-                1_000_000,
-                "pandas reading the CSV and writing Parquet",
-                "import pandas; pandas.read_csv('new.csv').to_parquet('floor.parquet')",
-                4,
-            ),
-        ]
+        draft_clinic(folder)
+        run(folder, "selcp", "run", "clinic.yaml", "results/clinic/model")
         for rows, title, program, target in cases:
-            simulate(folder, rows, "new.csv", 1)
-            command = ["selcp", "predict", "results/study/model", "new.csv", "-o", "out.parquet"]
-            command.append("--overwrite")
-            ours, floor = (
-                timed(partial(run, folder, *line), 5)[0]
-                for line in (command, ["python", "-c", program])
-            )
+            simulate(folder, rows, "clinic")
+            ours = predicting(folder, "out.parquet", 5)
+            floor, _ = timed(partial(run, folder, "python", "-c", program), 5)
             scored = pd.read_parquet(folder / "out.parquet", columns=["risk"])["risk"].count()
-            yield slower(
-                f"`selcp predict` on {rows:,} patients, against {title}",
-                ours,
-                floor,
-                target,
-                f"{scored:,} scored",
-                scored == rows,
-            )
+            whole = len(pd.read_csv(folder / "new.csv").dropna())
+            work = f"`selcp predict` on {rows:,} of the clinic's patients, against {title}"
+            yield slower(work, ours, floor, target, f"{scored:,} scored", scored == whole)
+
+
+def exports() -> Iterator[Row]:
+    with scratch() as folder:
+        simulate(folder, 3000, "labelled-30")
+        (folder / "study.yaml").write_text(WITH_WARD)
+        run(folder, "selcp", "run", "study.yaml", "results/study/model")
+        simulate(folder, 300_000, "new-30")
+        ours, floor = predicting(folder, "out.csv"), predicting(folder, "out.parquet")
+        written = pd.read_csv(folder / "out.csv", usecols=["risk"], float_precision="round_trip")
+        same = written["risk"].equals(pd.read_parquet(folder / "out.parquet")["risk"])
+        work = "`selcp predict` on 300,000 patients to CSV, against Parquet"
+        yield slower(work, ours, floor, 1.5, "equal risks" if same else "they differ", same)
+        simulate(folder, 50_000, "new-30")
+        ours, _ = predicting(folder, "out.xlsx", 1), predicting(folder, "out.parquet", 1)
+        program = (
+            "import pandas; pandas.read_parquet('out.parquet').to_excel('peer.xlsx', index=False)"
+        )
+        peer, _ = timed(partial(run, folder, "python", "-c", program), 1)
+        work = "`selcp predict` on 50,000 patients to Excel, against pandas writing the same table"
+        yield slower(work, ours, peer, 1, "–", True)
 
 
 def two_cores() -> Row:

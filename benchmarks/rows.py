@@ -25,16 +25,18 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return min(seconds), result
 
 
-def faster(work: str, ours: float, peer: float, target: float, agreement: str, agrees: bool) -> Row:
+def faster(
+    work: str, ours: float, peer: float, target: float | None, agreement: str, agrees: bool
+) -> Row:
     ratio = peer / ours
     return Row(
         work,
         ours,
         peer,
         f"{ratio:.1f}x faster",
-        f"{target:g}x",
+        f"{target:g}x" if target else "–",
         agreement,
-        agrees and ratio >= target,
+        agrees and ratio >= (target or 0),
     )
 
 

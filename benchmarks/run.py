@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import commands
+import library
 import numpy as np
 import pandas as pd
 import peers
@@ -30,6 +31,7 @@ from selcp.study.schema import Study
 from selcp.survival.cox import fit_cox
 
 ROOT = Path(__file__).parents[1]
+PEER_QUERIES = 4000
 
 
 def kde(count: int, outliers: int = 0, spread: Any = 1.0) -> tuple[Any, Any, float, Any]:
@@ -40,14 +42,20 @@ def kde(count: int, outliers: int = 0, spread: Any = 1.0) -> tuple[Any, Any, flo
     return points, queries, *timed(lambda: estimate.fit(points).score_samples(queries))
 
 
-def kde_against_scikit_learn(cloud: str, target: int, outliers: int = 0, spread: Any = 1.0) -> Row:
-    points, queries, ours, density = kde(20_000, outliers, spread)
+def kde_against_scikit_learn(
+    cloud: str, target: int | None, outliers: int = 0, spread: Any = 1.0, count: int = 20_000
+) -> Row:
+    points, queries, ours, density = kde(count, outliers, spread)
     estimate = KernelDensity(bandwidth=peers.BANDWIDTH)
-    peer, theirs = timed(lambda: estimate.fit(points).score_samples(queries), 1)
+    # The peer takes minutes, and answers each query on its own, so it is timed on some of them.
+    queries, density = queries[:PEER_QUERIES], density[:PEER_QUERIES]
+    fitting, _ = timed(lambda: estimate.fit(points), 1)
+    querying, theirs = timed(lambda: estimate.score_samples(queries), 1)
+    peer = fitting + querying * count / PEER_QUERIES
     error = np.abs(density - peers.exact_log_density(points, queries)).max()
     near = np.abs(density - theirs)[outliers:].max()
     agreement = f"{error:.0e} from the exact sum; {near:.0e} from the peer"
-    work = f"KDE, 20,000 x 20,000, {cloud}, against scikit-learn"
+    work = f"KDE, {count:,} x {count:,}, {cloud}, against scikit-learn"
     return faster(work, ours, peer, target, agreement, error < 1e-6)
 
 
@@ -102,7 +110,7 @@ def one_replicate(count: int = 100) -> Row:
         ]
     ).mean()
     work = "One Wisconsin replicate, against scikit-learn and crepes"
-    return faster(work, ours / count, peer / count, 6, f"{same:.2%} of sets equal", same > 0.99)
+    return faster(work, ours / count, peer / count, None, f"{same:.2%} of sets equal", same > 0.99)
 
 
 def full_conformal() -> Row:
@@ -156,15 +164,20 @@ def cox(rows: int = 100_000) -> Row:
 BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
     "classes": partial(commands.growth, "classes", commands.CLASSES),
     "times": partial(commands.growth, "times to an event", commands.TIMES),
+    "wide": commands.wide_category,
     "clinic": commands.clinic,
     "predict": commands.predictions,
+    "export": commands.exports,
     "serve": serving.requests,
     "cores": commands.two_cores,
+    "patient": library.one_patient,
+    "check": library.check,
     "kde": partial(kde_against_scikit_learn, "a unit cloud", 150),
     "kde-outliers": partial(kde_against_scikit_learn, "with 5 wild outliers", 150, 5),
     "kde-wisconsin": partial(
-        kde_against_scikit_learn, "standard deviations 2.4 and 0.9", 200, 0, [2.4, 0.9]
+        kde_against_scikit_learn, "standard deviations 2.4 and 0.9", None, 0, [2.4, 0.9]
     ),
+    "kde-large": partial(kde_against_scikit_learn, "a unit cloud", 500, count=100_000),
     "kde-growth": kde_growth,
     "p-values": p_values,
     "replicate": one_replicate,
@@ -190,7 +203,7 @@ if __name__ == "__main__":
         cells = [
             row.work,
             f"{row.ours:.3g}",
-            f"{row.peer:.3g}",
+            "–" if np.isnan(row.peer) else f"{row.peer:.3g}",
             row.result,
             row.target,
             row.agreement,

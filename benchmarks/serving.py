@@ -51,7 +51,7 @@ def agree(replies: list[bytes], expected: list[float]) -> bool:
 def requests() -> Iterator[Row]:
     with scratch() as folder:
         simulate(folder, 3000)
-        simulate(folder, BATCH, "new.csv", 1)
+        simulate(folder, BATCH, "new")
         model = selcp.fit(pd.read_csv(folder / "cohort.csv"), yaml.safe_load(LOGISTIC))
         model.save(folder / "model")
         new = pd.read_csv(folder / "new.csv")

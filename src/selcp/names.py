@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 from typing import TypeVar
 
 Value = TypeVar("Value")
@@ -17,6 +18,7 @@ def tidy(text: str) -> str:
     return whole[1] if whole else text
 
 
+@lru_cache(maxsize=4096)
 def fold(text: str) -> str:
     """The form in which two spellings of one name are equal."""
     folded = tidy(unicodedata.normalize("NFKC", text)).casefold()

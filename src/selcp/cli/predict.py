@@ -20,7 +20,7 @@ def main(arguments: Namespace) -> None:
     guard_output(arguments)
     _refuse_replacing(arguments)
     model = load(arguments.model)
-    answers = model.predict_file(
+    answers = model.predict_for_export(
         arguments.table, accept_shift=arguments.accept_shift, **reading_options(arguments)
     )
     with atomically(output) as partial:

@@ -38,8 +38,9 @@ class Arrivals:
         self.doubtful[rows] = True
 
     def refuse(self, table: Table, name: str, rows: Mask, why: str) -> None:
-        texts = table.cells[table.column(name)][rows & self.reasons.usable]
-        self.reasons.add(rows, [f"{why} in {name}: {text[:40]!r}" for text in texts])
+        if rows.any():
+            texts = table.cells[table.column(name)][rows & self.reasons.usable]
+            self.reasons.add(rows, [f"{why} in {name}: {text[:40]!r}" for text in texts])
 
 
 class _KnownReading(Reading):

@@ -181,7 +181,11 @@ def _label_lists(keep: Mask, classes: list[str]) -> Array:
         if len(classes) <= 52
         else np.arange(len(keep))
     )
-    seen = np.unique(patterns)
+    seen = (
+        np.flatnonzero(np.bincount(patterns.astype(int)))
+        if len(classes) < 16
+        else np.unique(patterns)
+    )
     which, lists = np.searchsorted(seen, patterns), np.empty(len(seen), dtype=object)
     example = np.empty(len(seen), dtype=np.int64)
     example[which] = np.arange(len(keep))

@@ -31,10 +31,9 @@ class VennAbers(NamedTuple):
         return cls(levels, low.clip(0, 1), high.clip(0, 1))
 
     def bounds(self, scores: Floats) -> tuple[Floats, Floats]:
-        return (
-            self.low[np.searchsorted(self.levels, scores, "right")],
-            self.high[np.searchsorted(self.levels, scores, "left")],
-        )
+        below = np.searchsorted(self.levels, scores)
+        is_tied = np.append(self.levels, np.nan)[below] == scores
+        return self.low[below + is_tied], self.high[below]
 
 
 def probabilities(ranking: Ranking, own: Floats) -> dict[str, Floats]:

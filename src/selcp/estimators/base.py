@@ -21,6 +21,7 @@ from selcp.errors import InputError
 from selcp.estimators.overlap import TrainingRows
 from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
 from selcp.model.answers import CohortAnswers
+from selcp.model.columns import as_frame
 from selcp.model.encoding import NO_INPUTS
 from selcp.model.model import Model
 from selcp.model.risk import RiskModel
@@ -135,7 +136,7 @@ class SelectiveEstimator(BaseEstimator):
     ) -> pd.DataFrame:
         """A DataFrame with each patient's risk, side and answer."""
         answered = self._answer(X, risk, subgroup, ids)
-        frame = pd.DataFrame(answered.columns(), index=np.flatnonzero(answered.rows))
+        frame = as_frame(answered.columns(), np.flatnonzero(answered.rows))
         if not answered.rows.all():
             frame = frame.reindex(range(len(answered.rows)))
             for reason, rows in answered.left_out.items():

@@ -1,16 +1,22 @@
 """Tables for spreadsheets, in which users' text stays text."""
 
+import codecs
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
 from selcp import limits
 from selcp.errors import InputError
+from selcp.files.parquet import distinct_sets, set_columns
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
-_FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
+_FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"
 
 
 def set_text(labels: list[str] | None) -> str | None:
@@ -19,22 +25,38 @@ def set_text(labels: list[str] | None) -> str | None:
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:
-    sets = [name for name in frame if frame[name].dtype == object and name.endswith("set")]
-    return frame.assign(**{name: frame[name].map(set_text, na_action="ignore") for name in sets})
+    return frame.assign(**{name: _sets_as_text(frame[name]) for name in set_columns(frame)})
+
+
+def _sets_as_text(column: pd.Series) -> pd.Categorical:
+    sets, codes = distinct_sets(column)
+    return pd.Categorical(pd.Series(sets).map(set_text, na_action="ignore").astype("str")).take(
+        codes
+    )
 
 
 def _defused(texts: pd.Series) -> pd.Series:
     texts = texts.astype("str")
-    is_number = texts.str.fullmatch(r"[+-]?\d+(\.\d+)?")
-    return texts.where(is_number, texts.str.replace(_FORMULA_START, r"'\1", regex=True))
+    if not (risky := texts.str.contains(_FORMULA_START)).any():
+        return texts
+    return texts.mask(risky & ~texts.str.fullmatch(r"[+-]?\d+(\.\d+)?"), "'" + texts)
+
+
+def _csv_column(column: pd.Series) -> pa.Array:
+    if column.dtype.kind == "b":
+        return pc.if_else(pa.array(column), "True", "False")
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        texts = pa.array(_defused(column.cat.categories.to_series()), pa.large_string())
+        return texts.take(pa.array(column.cat.codes, mask=column.isna()))
+    return pa.array(column if column.dtype.kind in "iuf" else _defused(column))
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     frame = _flat(frame)
-    texts = [name for name in frame if frame[name].dtype.kind not in "biuf"]
-    frame = frame.assign(**{name: _defused(frame[name]) for name in texts})
-    frame.columns = _defused(frame.columns.to_series())
-    frame.to_csv(path, index=False, encoding="utf-8-sig")  # Excel needs the BOM to read UTF-8
+    names = _defused(frame.columns.to_series()).tolist()
+    with pa.OSFile(str(path), "wb") as file:
+        file.write(codecs.BOM_UTF8)  # Excel needs it to read UTF-8
+        csv.write_csv(pa.table([_csv_column(column) for _, column in frame.items()], names), file)
 
 
 def write_excel(
@@ -64,13 +86,7 @@ def write_excel(
             sheet.freeze_panes(1, 1)
             sheet.autofilter(0, 0, len(frame), frame.shape[1] - 1)
             sheet.write_row(0, 0, list(frame.columns), bold)
-            cells = (
-                frame.replace({np.inf: "inf", -np.inf: "-inf"})
-                .astype(object)
-                .where(frame.notna(), None)
-            )
-            for number, row in enumerate(cells.values, 1):
-                sheet.write_row(number, 0, row)
+            _write_cells(sheet, frame)
             about.set_column(0, 0, 22, bold)
             about.set_column(1, 1, 100, book.add_format({"text_wrap": True, "valign": "top"}))
             for number, row in enumerate(legend):
@@ -80,6 +96,19 @@ def write_excel(
             f"the workbook can't be written ({error}); close it if it is open, check the folder's "
             "permissions and free space, or write .parquet or .csv"
         ) from None
+
+
+def _write_cells(sheet: Any, frame: pd.DataFrame) -> None:
+    """By each cell's own type, which is quicker than the generic `write`."""
+    writers = {str: partial(_write_text, sheet), bool: sheet.write_boolean}
+    columns = [
+        column.astype(object).replace({np.inf: "inf", -np.inf: "-inf"}).where(column.notna(), None)
+        for _, column in frame.items()
+    ]
+    for row, cells in enumerate(zip(*(column.tolist() for column in columns), strict=True), 1):
+        for position, cell in enumerate(cells):
+            if cell is not None:
+                writers.get(type(cell), sheet.write_number)(row, position, cell)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:

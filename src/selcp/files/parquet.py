@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from selcp.numerics.arrays import Ints
+from selcp.numerics.arrays import Array, Ints
 
 _KEY = b"selcp"
 
 
 def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> None:
-    lists = [name for name in frame if frame[name].dtype == object and name.endswith("set")]
+    lists = set_columns(frame)
     table = pa.Table.from_pandas(frame.drop(columns=lists), preserve_index=False)
     for name in lists:
         table = table.add_column(frame.columns.get_loc(name), name, _lists_of_text(frame[name]))
@@ -30,12 +30,25 @@ def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> 
 
 
 def _lists_of_text(column: pd.Series) -> pa.Array:
-    """Patients share a few sets, so each is converted once."""
+    sets, codes = distinct_sets(column)
+    return pa.array(sets, pa.list_(pa.string()), from_pandas=True).take(codes)
+
+
+def distinct_sets(column: pd.Series) -> tuple[Array, Ints]:
+    """Patients share a few lists of labels. These are those lists, and which each patient has."""
     cells = column.to_numpy()
     codes, seen = pd.factorize(np.fromiter(map(id, cells), np.int64, len(cells)))
     example = np.empty(len(seen), dtype=np.int64)
     example[codes] = np.arange(len(cells))
-    return pa.array(cells[example], pa.list_(pa.string()), from_pandas=True).take(codes)
+    return cells[example], codes
+
+
+def set_columns(frame: pd.DataFrame) -> list[str]:
+    return [
+        name
+        for name, dtype in frame.dtypes.items()
+        if dtype.name == "object" and name.endswith("set")
+    ]
 
 
 def read_parquet(path: Path, **options: Any) -> pd.DataFrame:

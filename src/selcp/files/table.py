@@ -1,6 +1,6 @@
 """A table as text cells, and its columns as numbers, categories, ids or dates."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ from selcp.files import marks
 from selcp.files.cell_bytes import lowered, may_go_beyond_ascii
 from selcp.files.dates import Moments, read_moments
 from selcp.files.encoding import first_foreign
-from selcp.files.numerals import Numerals, with_ascii_digits
+from selcp.files.numerals import LARGEST_NUMBER, Numerals, with_ascii_digits
 from selcp.files.options import Reading
 from selcp.files.units import split_units, usual_unit
 from selcp.names import find, fold, listing, suggestion, tidy
@@ -63,7 +63,8 @@ class Table:
     """`faults` says, by position, why a row is not a patient; `lines` are as the file shows them.
 
     `gaps` are the lines of the rows of empty cells that were skipped. `typed_numbers` are the
-    columns that were numbers before they became text. `habits` are set for new patients.
+    columns that were numbers before they became text, and `typed_values` gives those that need not
+    become text. `habits` are set for new patients.
     """
 
     cells: Mapping[str, pd.Series]
@@ -74,6 +75,7 @@ class Table:
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
     wanted: Sequence[str] = ()
     typed_numbers: Collection[str] = ()
+    typed_values: Callable[[str], Floats | None] = lambda name: None
     delimiter: str | None = None
     encoding: str | None = None
     doubts_encoding: bool = False
@@ -192,6 +194,13 @@ class Table:
         return measured.values, measured.stray
 
     def measure(self, name: str) -> Measured:
+        if (
+            not self._declared_missing(name)
+            and (typed := self.typed_values(self.column(name))) is not None
+        ):
+            stray = np.abs(typed) > LARGEST_NUMBER
+            unit = self.habits.units.get(name) if self.habits else None
+            return Measured(np.where(stray, np.nan, typed + 0.0), stray, None, unit)
         texts = with_ascii_digits(self._texts(name))
         numerals = Numerals(texts)
         if self.habits:

@@ -20,6 +20,7 @@ from selcp.files.header import named_columns
 from selcp.files.numerals import EITHER_WAY
 from selcp.files.options import Reading
 from selcp.files.table import Table, UnreadableColumn
+from selcp.numerics.arrays import Floats
 
 
 class _Columns(Mapping[str, pd.Series]):
@@ -60,9 +61,20 @@ def from_frame(frame: pd.DataFrame, options: Reading) -> Table:
         for dtype, levels in zip(frame.dtypes, kinds, strict=True)
     ]
     names = [str(name) for name in frame.columns]
+    columns = [column for _, column in frame.items()]
     return typed_table(
-        names, is_number, lambda at: series_text(frame.iloc[:, at]), len(frame), options
+        names,
+        is_number,
+        lambda at: series_text(columns[at]),
+        len(frame),
+        options,
+        lambda at: _exact_numbers(columns[at]),
     )
+
+
+def _exact_numbers(column: pd.Series) -> Floats | None:
+    """A narrower float goes through text, so that it means the 0.1 that it shows."""
+    return column.to_numpy(np.float64) if column.dtype in (np.float64, np.int64) else None
 
 
 def cell_text(cell: Any) -> str:
@@ -131,6 +143,7 @@ def typed_table(
     text_at: Callable[[int], pd.Series],
     rows: int,
     options: Reading,
+    numbers_at: Callable[[int], Floats | None] = lambda at: None,
 ) -> Table:
     positions = named_columns([" ".join(name.split()) for name in names], range(len(names)))
     return Table(
@@ -139,4 +152,5 @@ def typed_table(
         # A declared decimal comma is for text files; typed numbers were spelt here, with a point.
         options.model_copy(update={"decimal": None}),
         typed_numbers={name for name, position in positions.items() if is_number[position]},
+        typed_values=lambda name: numbers_at(positions[name]),
     )

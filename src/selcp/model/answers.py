@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from selcp.conformal.answers import Answer, Coded
 from selcp.conformal.calls import CALLS
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.rules import Sides
+from selcp.model.columns import Columns, as_frame, constant
 from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
@@ -55,31 +55,32 @@ class CohortAnswers:
         found = self.cohort.outcome.answers.further_columns(self.ranking) | self._tallied
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
-    def columns(self, key: Key | None = None) -> dict[str, Any]:
+    def columns(self, key: Key | None = None) -> Columns:
         """Of the model's own answer, or of another method and score."""
         answer = self.answers[key] if key else self.own
         names = self.ranking.policy.side_names
-        columns = {
+        columns: Columns = {
             "risk": self.ranking.batch.risk,
             "selected": self.sides.selected,
             "side": pd.Categorical.from_codes(self.sides.side, names),
         }
         for name, column in answer.columns(self.cohort.outcome.classes).items():
             # A copy, since the answer is read-only and the caller's table is not.
-            columns[name] = _decoded(column) if isinstance(column, Coded) else column.copy()
-        columns |= self.further | {"answer": _decoded(self._sentences(answer))}
-        return columns | (
-            {} if self.calls is None else {"call": _decoded(Coded(CALLS, self.calls))}
-        )
+            columns[name] = column if isinstance(column, Coded) else column.copy()
+        columns |= self.further | {"answer": self._sentences(answer)}
+        return columns | ({} if self.calls is None else {"call": Coded(CALLS, self.calls)})
 
-    def frame(self, key: Key | None = None, *, named: bool = True) -> pd.DataFrame:
+    def method_columns(self, key: Key | None = None) -> Columns:
+        """`columns`, after the names of the method and score."""
         method, score = key or self.ranking.policy.conformal.answer
-        columns = self.cohort.identity() if named else {}
-        columns |= {
+        names = {
             "method": constant(method, len(self.cohort)),
             "score": constant(score, len(self.cohort)),
-        } | self.columns(key)
-        return pd.DataFrame(columns, copy=False)
+        }
+        return names | self.columns(key)
+
+    def frame(self, key: Key | None = None) -> pd.DataFrame:
+        return as_frame(self.cohort.identity() | self.method_columns(key))
 
     def _sentences(self, answer: Answer) -> Coded:
         outcome, policy = self.cohort.outcome, self.ranking.policy
@@ -114,13 +115,3 @@ class CohortAnswers:
         )
         frame = frame.assign(covered=results["covered"], label_p=label_p, counted=self.counted)
         return frame.assign(**results)
-
-
-def _decoded(column: Coded) -> Any:
-    """Arrow keeps class names that are text, far faster than a Python object for each row."""
-    kind = "str" if all(isinstance(text, str) for text in column.texts) else object
-    return pd.array(column.texts, kind).take(column.codes, allow_fill=True)
-
-
-def constant(text: str, count: int) -> Any:
-    return _decoded(Coded([text], np.zeros(count, dtype=np.int64)))

@@ -13,6 +13,7 @@ from selcp.files.access import as_private_as
 from selcp.files.atomic import atomically
 from selcp.files.card import Card, folder_title, read_card, write_card
 from selcp.files.export import write_csv
+from selcp.model.columns import Columns, as_frame
 from selcp.model.folder import About, Opened, read_model, write_model
 from selcp.model.model import Model
 from selcp.service.scoring import score, with_gaps
@@ -61,16 +62,28 @@ class SavedModel:
             patient, name = dict(frame), getattr(frame, "name", None)
             several = any(map(pd.api.types.is_list_like, patient.values()))
             frame = pd.DataFrame(patient) if several else pd.DataFrame([patient], [name or 0])
-        return score(self._opened, self.about.intake.table_of(frame), accept_shift).set_axis(
-            frame.index
+        return as_frame(
+            score(self._opened, self.about.intake.table_of(frame), accept_shift), frame.index
         )
 
     def predict_file(
         self, path: str | Path, *, accept_shift: bool = False, **options: str | None
     ) -> pd.DataFrame:
+        """As `predict`, for the rows of a file."""
+        return as_frame(self._scored_file(path, accept_shift, options))
+
+    def predict_for_export(
+        self, path: str | Path, *, accept_shift: bool = False, **options: str | None
+    ) -> pd.DataFrame:
+        """As `predict_file`, but with categorical columns of text, which are quicker to write."""
+        return as_frame(self._scored_file(path, accept_shift, options), categorical=True)
+
+    def _scored_file(
+        self, path: str | Path, accept_shift: bool, options: dict[str, str | None]
+    ) -> Columns:
         table = self.about.intake.read(Path(path), options)
-        answers = score(self._opened, table, accept_shift)
-        return answers if self.model.layout.id_column in answers else with_gaps(answers, table)
+        columns = score(self._opened, table, accept_shift)
+        return columns if self.model.layout.id_column in columns else with_gaps(columns, table)
 
     def check(
         self,
