@@ -121,6 +121,13 @@ def test_a_follow_up_time_with_a_short_name_is_found(tmp_path, capsys, name):
     assert "--time COLUMN" in text
 
 
+@pytest.mark.parametrize(("later", "competing"), [(0, {"dead": ["1"]}), (30, {})])
+def test_a_death_that_ends_follow_up_competes(tmp_path, capsys, later, competing):
+    frame = FRAME.assign(dead=np.arange(400) % 2, os_days=FRAME["days"] + later + 90 * ILL)
+    study, _ = init(tmp_path, capsys, frame, *TIMED, "days")
+    assert (study.data.competing, study.data.features) == (competing, ["age", "marker"])
+
+
 def test_a_temperature_and_a_stage_are_no_times(tmp_path, capsys):
     frame = FRAME.drop(columns="days").assign(T=RNG.normal(37, 1, 400), t=RNG.integers(1, 5, 400))
     assert init(tmp_path, capsys, frame, *STATUS)[0].data.features == ["age", "marker", "T", "t"]

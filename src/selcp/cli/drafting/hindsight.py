@@ -62,6 +62,10 @@ def is_other_outcome(table: Table, name: str) -> bool:
     return bool(_STATUS.search(name)) and 2 <= len(table.categories(name)[1]) <= 4
 
 
+def is_time_name(name: str) -> bool:
+    return bool(_TIME.search(name) or _SHORT_TIME.search(name))
+
+
 def known_later(
     table: Table, columns: Mapping[str, Floats], labelled: OutcomeColumn, usable: Mask
 ) -> dict[str, str]:

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from selcp import limits
 from selcp.cli.drafting import gaps
-from selcp.cli.drafting.hindsight import is_other_outcome
+from selcp.cli.drafting.hindsight import is_other_outcome, is_time_name
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.files.dates import FIRST_SERIAL, LAST_SERIAL
@@ -23,8 +23,10 @@ from selcp.outcomes.data import Data
 from selcp.settings import explain
 from selcp.study.forms import build
 from selcp.survival.censoring import ShortFollowUp
+from selcp.survival.curves import CENSORED
 
 MOST_CLASS_VALUES = 20
+_DEATH = re.compile(r"(?i)death|dead|died|deceased|mortality|vital|^os(?![a-z])|死亡")
 _UNITS = {
     "hours": r"hours?|hrs?",
     "days": r"days?|天",
@@ -69,11 +71,35 @@ def draft_outcome(table: Table, arguments: Namespace, patient: str | None) -> Dr
         keys["competing"], competitors = competitors, {}
         data, labelled = read()
         print(f"Check data.competing: it is a guess. Without it, {error}", file=sys.stderr)
+    if deaths := _deaths_that_end_follow_up(table, competitors, data, labelled.values, usable):
+        keys["competing"], competitors = deaths, {}
+        data, labelled = read()
+        print(f"Check data.competing: {listing(deaths)} ends follow-up", file=sys.stderr)
     usable &= ~np.any([gap.rows for gap in labelled.gaps], axis=0)
     if patient:
         usable &= table.ids(patient) != ""
     columns = [table.column(name) for _, name in data.outcome_columns]
     return DraftedOutcome(keys, columns, labelled, usable, competitors)
+
+
+def _deaths_that_end_follow_up(
+    table: Table, competitors: dict[str, list[str]], data: Data, y: Array, usable: Mask
+) -> dict[str, list[str]]:
+    """Death competes if the censored who died have the same time in another column too."""
+    own = [table.column(name) for _, name in data.outcome_columns]
+
+    def ends_it(name: str) -> bool:
+        codes, levels = table.categories(name)
+        died = usable & (y["status"] == CENSORED) & (codes == len(levels) - 1)
+        others = (other for other in table.cells if other not in own and is_time_name(other))
+        return died.sum() >= limits.FEWEST_SHOWN and any(
+            np.isclose(table.numbers(other)[0][died], y["time"][died]).mean() > 0.95
+            for other in others
+        )
+
+    return {
+        name: dead for name, dead in competitors.items() if _DEATH.search(name) and ends_it(name)
+    }
 
 
 def _keys(table: Table, arguments: Namespace, usable: Mask) -> dict[str, Any]:
