@@ -19,7 +19,7 @@ CALIBRATION = ANSWERS | {"calibrate", "hold_out"}
 RISK = CALIBRATION | {"fit_risk", "assess_risk"}
 MODEL = CALIBRATION | {"fit_model", "assess_risk"}
 PCA = MODEL | {"pca"}
-SPLIT = PCA | RISK | {"split"}
+SPLIT = PCA | RISK | {"split", "check_size"}
 TEST = SPLIT | {"sample_test"}
 CLEAN = TEST | {"clean", "check_size"}
 CHANGES = [
@@ -100,7 +100,7 @@ def test_every_block_is_tried():
         "sweep",
     }
     tried = {key for changes, _ in CHANGES for key in changes.get("conformal", [])}
-    assert tried == set(Conformal.model_fields) - {"censoring"}
+    assert tried == set(Conformal.model_fields) - {"censoring", "holds_at"}  # need times, sites
 
 
 def test_a_config_value_that_names_a_yaml_file_is_passed_on(tmp_path):
