@@ -1,12 +1,14 @@
 import pyarrow.parquet as pq
 
 from selcp.cohort.cohort import Layout
+from selcp.files.export import write_csv
 from selcp.report.coverage import Coverage
 from selcp.report.findings import Findings
 from selcp.report.page import render, summary
 from selcp.report.patients import FURTHER_COLUMNS, patient_table
 from selcp.report.plain import plain_tables
 from selcp.workflow.job import running
+from selcp.workflow.safekeeping import record_verdict
 
 with running(globals()) as job:
     study, layout = job.study, Layout.read(job.path("clean"))
@@ -16,7 +18,9 @@ with running(globals()) as job:
     tables |= {
         table.name: job.table(table.name) for table in job.tables if not table.has_patient_rows
     }
-    tables["split"]["label"] = job.frame("clean", columns=["label"])["label"]
+    outcomes = layout.outcome.from_columns(
+        job.frame("clean", columns=[*layout.outcome.own_columns])
+    )
     patient_tables = {}
     if study.report.patients and coverage.has_split:
         method, score = coverage.answer
@@ -42,6 +46,11 @@ with running(globals()) as job:
         tables=tables,
         patient_tables=patient_tables,
         plain_tables=plain_tables(job.tables, tables),
+        endings=layout.outcome.counted(outcomes),
     )
+    verdict = findings.judgement.table
+    job.write("verdict_parquet", verdict)
+    write_csv(verdict, job.output("verdict_csv"))
     job.output("page").write_text(render(findings, job.path("figures")), encoding="utf-8")
     job.output("summary").write_text(summary(findings), encoding="utf-8")
+    record_verdict(job.path("saved").parent, job.wildcards.study, verdict.to_dict("records"))

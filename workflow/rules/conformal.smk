@@ -67,7 +67,7 @@ rule save_model:
         saved="results/{study}/model/.snakemake_timestamp",
     log:
         "results/{study}/logs/save_model.log",
-    priority: -1  # no other step waits for it
+    priority: -1  # only the last step waits for it
     conda:
         "../envs/selcp.yaml"
     threads: 1

@@ -37,7 +37,7 @@ rule draw:
 
 
 rule write_report:
-    """Write the report, and the summary that ends the run."""
+    """Write the verdict, the report, and the summary that ends the run."""
     input:
         unpack(plan.tables),
         settings=plan.stamp("write_report"),
@@ -49,6 +49,7 @@ rule write_report:
         pooled=plan.optional("replicates/summary.parquet"),
         references="results/{study}/tables/references.parquet",
         figures="results/{study}/figures",
+        saved="results/{study}/model/.snakemake_timestamp",
     output:
         page=report(
             "results/{study}/report.html",
@@ -57,6 +58,8 @@ rule write_report:
             subcategory="Report",
         ),
         summary="results/{study}/summary.txt",
+        verdict_parquet="results/{study}/tables/verdict.parquet",
+        verdict_csv="results/{study}/tables/verdict.csv",
     log:
         "results/{study}/logs/write_report.log",
     localrule: True

@@ -27,6 +27,7 @@ rule summarise:
         batches=plan.files(lambda planned: planned.replicate_batches),
     output:
         summary="results/{study}/replicates/summary.parquet",
+        summary_csv="results/{study}/replicates/summary.csv",
         selected="results/{study}/replicates/selected.parquet",
     log:
         "results/{study}/logs/summarise.log",

@@ -65,6 +65,7 @@ def shares(plain: "pd.DataFrame", counts: "pd.DataFrame", classes: list[str]) ->
         several=plain["several"].mask(is_class, 1 - single - plain["empty"]),
         right=right,
         cleared=plain["cleared"].mask(is_class, counts["weighted_cleared"] / weight),
+        n_cleared=counts["cleared"],
         unknown=counts["unknown"],
         coverage_worst=worst,
         coverage_best=best,

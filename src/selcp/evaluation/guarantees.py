@@ -53,6 +53,11 @@ def is_guaranteed(
     )
 
 
+def pools_replicates(single: pd.DataFrame, pooled: pd.DataFrame | None) -> bool:
+    """Whether a study's figures are its replicates'. A lone one is its own split, if it has one."""
+    return pooled is not None and bool(pooled["replicates"].iloc[0] > single["n"].any())
+
+
 def study_groups(
     coverage: pd.DataFrame,
     references: pd.DataFrame,

@@ -15,6 +15,7 @@ from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Array, Floats, Mask
 
 ESTIMATE = ["value", "ci_low", "ci_high"]
+NET_BENEFIT = "net benefit"
 _CURVE_THRESHOLDS = np.arange(1, 100) / 100
 
 
@@ -120,6 +121,8 @@ def threshold_table(
     found = measures.of_flagged(
         flagged, decided.truth, own / validation.unit if acts_on_risk else None
     )
+    if acts_on_risk:
+        found |= _of_acting_on_everyone(decided, own)
     tables = [
         decided.table(found).assign(
             threshold=own, own=True, flags="the rest" if rules_out else "the selected"
@@ -136,12 +139,25 @@ def threshold_table(
         [value / validation.unit for value in others],
         validation.is_probability,
     )
+    for value, found in zip(others, estimates, strict=True):
+        if NET_BENEFIT in found:
+            found |= _of_acting_on_everyone(validation, value)
     tables += [
         validation.table(found).assign(threshold=value, own=False, flags="the riskier")
         for value, found in zip(others, estimates, strict=True)
     ]
     table = pd.concat(tables, ignore_index=True)
     return table[["threshold", "measure", *ESTIMATE, "own", "flags", "n", "events"]]
+
+
+def _of_acting_on_everyone(validation: ValidationSet, threshold: float) -> dict[str, Estimate]:
+    """The net benefit that a threshold has to beat, besides the 0 of acting on nobody."""
+    everyone, measures = (
+        np.ones(len(validation.cohort), dtype=bool),
+        validation.cohort.outcome.measures,
+    )
+    found = measures.of_flagged(everyone, validation.truth, threshold / validation.unit)
+    return {f"{NET_BENEFIT} of acting on everyone": found[NET_BENEFIT]}
 
 
 def incidence_table(cohort: Cohort, selected: Array) -> pd.DataFrame:
@@ -151,4 +167,4 @@ def incidence_table(cohort: Cohort, selected: Array) -> pd.DataFrame:
         pd.DataFrame(cohort.outcome.incidence(cohort.outcomes[rows])).assign(side=side)
         for side, rows in {"selected": selected == 1, "unselected": selected == 0}.items()
     ]
-    return pd.concat(parts, ignore_index=True).reindex(columns=columns)
+    return pd.concat(parts, ignore_index=True).reindex(columns=[*columns, "competing_risk"])

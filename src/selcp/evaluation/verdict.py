@@ -68,6 +68,10 @@ class Performance:
         return YES if low > skill.chance else UNCLEAR
 
     @property
+    def is_weak(self) -> bool:
+        return self.judged(self.skill).high < SKILLS[self.skill].weak
+
+    @property
     def miscalibrated(self) -> list[str]:
         """The measures whose whole interval is outside the acceptable range."""
         return [

@@ -50,6 +50,7 @@ class About:
     summaries: dict[str, Summary] = field(default_factory=dict)
     certain_risk: float | None = None
     sketches: dict[str, Sketch] = field(default_factory=dict)
+    summaries_by_outcome: dict[str, dict[str, Summary]] = field(default_factory=dict)
 
 
 class Opened(NamedTuple):

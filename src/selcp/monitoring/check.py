@@ -11,11 +11,12 @@ from selcp.evaluation.calls import call_curves, calls_table
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.performance import ValidationSet, curves, performance, threshold_table
 from selcp.evaluation.references import scarce_strata
+from selcp.evaluation.usefulness import usefulness_table
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.model.model import DOUBTFUL
 from selcp.monitoring.alarms import monitor_table
-from selcp.monitoring.drift import drift_table, in_words
+from selcp.monitoring.drift import drift_by_outcome, drift_table, in_words
 from selcp.monitoring.guarantees import Check, counts_of, guarantee_table
 from selcp.monitoring.labelled import LabelledPatients
 from selcp.monitoring.overlap import OVERLAP, REFERENCES, STUDY, UPDATE, refuse_overlap
@@ -55,6 +56,7 @@ def check(
         outcome,
         policy,
         about.certain_risk,
+        patients.risk_column,
         len(labelled.table),
         labelled.pending,
         labelled.left_out | {why: count for why, count in unanswered.items() if count},
@@ -63,6 +65,7 @@ def check(
         [*labelled.notes, *_notes(opened, answered, drift, days), *about.caveats, OVERLAP],
         guarantee_table(sound),
         answers,
+        usefulness_table(answers, outcome),
         performance(validation),
         performance(validation.of_probability(told)),
         calls_table(model.cutoffs, answers),
@@ -72,6 +75,7 @@ def check(
             validation, policy.rule, answered.sides.selected[answered.counted], thresholds
         ),
         drift,
+        drift_by_outcome(about.summaries_by_outcome, answered),
         monitor_table(answered, None if days is None else days[answered.rows]),
     )
 

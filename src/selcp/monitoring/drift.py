@@ -8,11 +8,11 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.errors import InputError
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
 from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
 from selcp.names import find
-from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.numerics.intervals import kish_size
 from selcp.numerics.summary import Summary, summarise
 
@@ -24,10 +24,26 @@ COLUMNS = [
 
 
 def summaries_of(patients: Cohort, names: list[str]) -> dict[str, Summary]:
+    details = {name: summarise(values) for name, values in _details(patients).items()}
+    return _of_columns(patients, names) | details
+
+
+def summaries_by_outcome(patients: Cohort, names: list[str]) -> dict[str, dict[str, Summary]]:
+    """For the classes that are large enough. Those left out must not be a handful either, as
+    subtracting from the summaries of everyone would describe them.
+    """
+    members = {name: patients.labels == y for y, name in enumerate(patients.outcome.classes)}
+    sizes = {name: int(rows.sum()) for name, rows in members.items() if rows.sum() >= FEWEST_JUDGED}
+    if sizes and 0 < len(patients) - sum(sizes.values()) < FEWEST_SHOWN:
+        del sizes[min(sizes, key=sizes.__getitem__)]
+    return {label: _of_columns(patients.take(members[label]), names) for label in sizes}
+
+
+def _of_columns(patients: Cohort, names: list[str]) -> dict[str, Summary]:
     return {
         patients.name(name): summarise(patients[name], bool(patients.levels(name)))
         for name in names
-    } | {name: summarise(values) for name, values in _details(patients).items()}
+    }
 
 
 def _details(patients: Cohort) -> dict[str, Floats]:
@@ -65,23 +81,13 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
     """
     cohort, counted, known = answered.cohort, answered.counted, answered.ranking.references
     tests = len(summaries) + 1 + max(len(cohort.outcome.classes), 1)
-    rows = [
-        _row(
-            "feature",
-            name,
-            compare(summary, _thinned(cohort[name][counted]), tests),
-            cohort.levels(name),
-        )
-        for name, summary in summaries.items()
-        if find(name, cohort.values)
-    ]
+    rows = _feature_rows(summaries, cohort, counted, tests)
     rows += [
         _row("outcome", name[1:-1], compare(summaries[name], _thinned(values[counted]), tests))
         for name, values in _details(cohort).items()
         if name in summaries
     ]
-    risk = _thinned(answered.patients.risk[counted])
-    rows.append(_row("risk", "risk", compare(summarise(_thinned(known.risk)), risk, tests)))
+    rows.append(_risk_row(known.risk, answered.patients.risk[counted], tests))
     if cohort.known_outcomes is None or not counted.any():
         return pd.DataFrame(rows, columns=COLUMNS)
     if not cohort.outcome.classes:
@@ -114,6 +120,44 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
             ]
         )
     return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def drift_by_outcome(
+    summaries: dict[str, dict[str, Summary]], answered: CohortAnswers
+) -> pd.DataFrame:
+    """Of each column and of the risk, `among` the patients of each class.
+
+    A changed mix of outcomes moves the columns of everyone, and none of these.
+    """
+    cohort, known, rows = answered.cohort, answered.ranking.references, []
+    tests = sum(map(len, summaries.values())) + len(cohort.outcome.classes)
+    for y, label in enumerate(cohort.outcome.classes):
+        members, peers = answered.counted & (cohort.labels == y), known.outcomes == y
+        if min(members.sum(), peers.sum()) < FEWEST_JUDGED:
+            continue
+        own = _feature_rows(summaries.get(label, {}), cohort, members, tests)
+        own.append(_risk_row(known.risk[peers], answered.patients.risk[members], tests))
+        rows += [[label, *row] for row in own]
+    return pd.DataFrame(rows, columns=["among", *COLUMNS])
+
+
+def _feature_rows(
+    summaries: dict[str, Summary], cohort: Cohort, rows: Mask, tests: int
+) -> list[list[Any]]:
+    return [
+        _row(
+            "feature",
+            name,
+            compare(known, _thinned(cohort[name][rows]), tests),
+            cohort.levels(name),
+        )
+        for name, known in summaries.items()
+        if find(name, cohort.values)
+    ]
+
+
+def _risk_row(known: Floats, new: Floats, tests: int) -> list[Any]:
+    return _row("risk", "risk", compare(summarise(_thinned(known)), _thinned(new), tests))
 
 
 def _rate(members: Array, weights: Floats) -> tuple[float, float]:

@@ -39,6 +39,7 @@ class Check:
     outcome: Outcome
     policy: Policy
     certain_risk: float | None
+    risk_column: str | None
     rows: int
     pending: int
     left_out: dict[str, int]
@@ -47,6 +48,7 @@ class Check:
     notes: list[str]
     coverage: pd.DataFrame
     answers: pd.DataFrame
+    usefulness: pd.DataFrame
     risk_model: pd.DataFrame
     probability: pd.DataFrame
     calls: pd.DataFrame
@@ -54,6 +56,7 @@ class Check:
     risk_curves: pd.DataFrame
     thresholds: pd.DataFrame
     drift: pd.DataFrame
+    drift_by_outcome: pd.DataFrame
     monitor: pd.DataFrame
     verdicts: pd.DataFrame = field(default_factory=pd.DataFrame)
     name: str = ""

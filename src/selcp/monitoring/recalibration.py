@@ -16,7 +16,7 @@ from selcp.model.folder import About, Opened
 from selcp.model.model import DOUBTFUL, Model
 from selcp.model.scorer import ScoredCohort
 from selcp.model.versions import installed
-from selcp.monitoring.drift import shifts_of, summaries_of
+from selcp.monitoring.drift import shifts_of, summaries_by_outcome, summaries_of
 from selcp.monitoring.labelled import LabelledPatients
 from selcp.monitoring.overlap import REFERENCES, STUDY, UPDATE, refuse_overlap, study_draws
 from selcp.monitoring.updating import MEASURED, refuse_update, updated
@@ -77,13 +77,15 @@ def recalibrate(
     sketches = {REFERENCES: sketch}
     if update:
         sketches[UPDATE], origin["updated_on"] = sketch, labelled.sha256
+    columns = [*model.layout.inputs, *model.other_columns]
     about = replace(
         about,
         intake=replace(about.intake, ranges=_widened(about.intake.ranges, patients)),
         caveats=[MEASURED] if update else [],  # the old ones were about the old references
         provenance=about.provenance | study_draws(opened) | origin,
         sketches=about.sketches | sketches,
-        summaries=summaries_of(patients.cohort, [*model.layout.inputs, *model.other_columns]),
+        summaries=summaries_of(patients.cohort, columns),
+        summaries_by_outcome=summaries_by_outcome(patients.cohort, columns),
     )
     return new, about, notes
 

@@ -121,6 +121,10 @@ class Outcome:
         """The names by which tables divide patients by outcome, and each one's position in them."""
         return self.classes, self.labels(y)
 
+    def counted(self, y: Array) -> dict[str, Mask]:
+        """The patients whom the flow of a study counts, by what happened to them."""
+        return {self.naming.target: self.is_event(y)} if self.events else {}
+
     def details(self, y: Array) -> dict[str, Floats]:
         """The measurements in the outcome, by name."""
         return {}

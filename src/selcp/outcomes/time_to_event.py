@@ -126,6 +126,13 @@ class TimeToEvent(Classes):
     def groups(self, y: Array) -> tuple[list[str], Ints]:
         return [*self.classes, "unknown"], self.labels(y) % 3
 
+    def counted(self, y: Array) -> dict[str, Mask]:
+        found = super().counted(y)
+        if self.competing:
+            is_competing = (y["status"] == survival.COMPETING) & (y["time"] <= self.horizon)
+            found["a competing event first"] = is_competing
+        return found | {"lost before the horizon": self.labels(y) == survival.UNKNOWN}
+
     def details(self, y: Array) -> dict[str, Floats]:
         return {"follow-up": y["time"]}
 
@@ -152,10 +159,14 @@ class TimeToEvent(Classes):
     def incidence(self, y: Array) -> dict[str, Array]:
         grid = survival.time_grid(self.horizon)
         found = survival.cumulative_incidence(y["time"], y["status"], grid)
-        return {
+        columns = {
             "time": grid,
             "risk": found.risk,
             "ci_low": found.low,
             "ci_high": found.high,
             "at_risk": found.at_risk,
         }
+        if self.competing:
+            swapped = np.array([survival.CENSORED, survival.COMPETING, survival.EVENT])[y["status"]]
+            columns["competing_risk"] = survival.cumulative_incidence(y["time"], swapped, grid).risk
+        return columns

@@ -28,6 +28,7 @@ class Words:
     answer: str = "an answer"  # Each patient gets ...
     unlimited: str = "nothing can be ruled out"  # With too few references, ...
     groups: dict[str, str] = field(default_factory=dict)  # patients ..., by label
+    event: str = "the event"
     with_event: str = "with the event"  # patients ...
     sizes: dict[str, str] = field(default_factory=lambda: {"mean_size": "Mean size"})
     headings: dict[str, str] = field(default_factory=dict)  # of a patient's columns
@@ -37,6 +38,7 @@ class Words:
     curve: str = "Estimate"  # the name of its curves over time
     measures: str = "Intervals are from influence functions."
     assumes: str = ""  # what the promise rests on, besides exchangeable patients
+    weighting: str = ""  # the same for a methods section, where it is weighted conformal prediction
     warning: str = ""  # for the end of a run
 
     @property
@@ -104,6 +106,7 @@ def of_classes(name: str, classes: list[str], events: list[int]) -> Words:
         answer="a set: the outcomes that cannot be ruled out",
         unlimited="an outcome can never be ruled out",
         groups={label: f"who are truly “{plain[label]}”" for label in classes},
+        event=f"“{event}”",
         with_event=f"who are truly “{event}”",
         sizes={"single": "One outcome", "empty": "Empty", "mean_size": "Mean size"},
         headings={"label": "True outcome", "probability": f"Probability of {event}"},
@@ -161,7 +164,8 @@ def of_time(
             "event_free": f"without {event}",
             "unknown": "lost before the horizon",
         },
-        with_event=f"with {event}",
+        event=event,
+        with_event=f"known to have had {event}",
         headings=plain.headings
         | {
             "label": "At the horizon",
@@ -181,6 +185,10 @@ def of_time(
         "are Kaplan–Meier’s, but a Cox model’s where marked and for any calibration slope, "
         "intercept or curve. Intervals are from influence functions.",
         assumes=assumes,
+        weighting="Patients lost before the horizon were handled by inverse probability of "
+        "censoring weights from a Cox model, in weighted conformal prediction"
+        if censoring
+        else "",
         warning=f"The censoring model leaves out “{dropped}”, which all but fixes the length of "
         "follow-up."
         if dropped

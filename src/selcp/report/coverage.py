@@ -8,6 +8,7 @@ import pandas as pd
 
 from selcp.conformal.methods import METHODS, Method
 from selcp.conformal.policy import Conformal
+from selcp.evaluation.guarantees import pools_replicates
 
 Key = tuple[str, str]
 
@@ -52,10 +53,9 @@ class Coverage:
     def has_split(self) -> bool:
         return bool(self.single["n"].any())
 
-    @property
+    @cached_property
     def is_pooled(self) -> bool:
-        """A lone replicate is the study's own split, if it has one."""
-        return self.replicates > self.has_split
+        return pools_replicates(self.single, self.pooled)
 
     @property
     def is_weighted(self) -> bool:

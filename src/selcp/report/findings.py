@@ -9,14 +9,19 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, Layout
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
+from selcp.evaluation.verdict import Evidence, Performance
 from selcp.limits import FEWEST_SHOWN
+from selcp.numerics.arrays import Mask
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.formats import counted
+from selcp.report.judgement import Judgement
+from selcp.report.kinds import wording_of
 from selcp.report.naming import cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
 from selcp.report.verdict import Verdict
+from selcp.report.verdict_table import verdict_table
 from selcp.study import blocks
 
 if TYPE_CHECKING:
@@ -29,7 +34,7 @@ _PART_NAMES = {"train": "training", "test": "testing", "folds": "training and ca
 class Findings:
     """`tables` are by the names of their files, and `answered` is the predictions' metadata.
 
-    The table `split` also has each row's `label`.
+    `endings` marks the rows of the table `split` that the flow counts, by what happened to them.
     """
 
     study: "Study"
@@ -43,11 +48,41 @@ class Findings:
     tables: dict[str, pd.DataFrame]
     patient_tables: dict[str, PatientTable]
     plain_tables: list[PlainTable]
+    endings: dict[str, Mask]
 
     @cached_property
     def verdict(self) -> Verdict:
         sides, outcome = self.answered["sides"], self.layout.outcome
         return Verdict(self.coverage, outcome, self.words, sides, self.study.subgroups)
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        study, tables, held_out = self.study, self.tables, self.tables["held_out_performance"]
+        evidence = Evidence(
+            study.conformal.alpha,
+            tables["guarantees"],
+            Performance.of(held_out.query("of == 'risk'")),
+            Performance.of(held_out.query("of == 'probability'")),
+            sample_size=tables.get("sample_size"),
+            calls=tables.get("calls"),
+        )
+        return Judgement(
+            evidence,
+            verdict_table(evidence, self.words, self.answered["sides"]),
+            tables["usefulness"],
+            wording_of(self.layout.outcome, self.words),
+            study.selection.end == "high",
+        )
+
+    @property
+    def lacks_guarantee(self) -> bool:
+        """Cross-fitting alone leaves coverage measured and not proved, which is much less."""
+        return len(self.study.caveats) > bool(self.study.drawn_parts.folds)
+
+    @property
+    def replays_paper(self) -> bool:
+        """Its quantile serves nothing else, and its point is the comparison of methods."""
+        return self.study.conformal.quantile == "interpolated"
 
     # Who is selected
 
@@ -114,15 +149,21 @@ class Findings:
             "held_out": f"{everyone}, each scored by a fit that held their fifth out",
         }[self.study.validated_on]
 
+    @property
+    def of_verdict(self) -> str:
+        if self.redraws_test:
+            return f"all {self.patients:,} patients, each held out in turn"
+        return self.of_performance
+
     # Tables
 
     @cached_property
     def flow(self) -> pd.DataFrame:
-        """The rows, patients and events of each part."""
-        split, outcome = self.tables["split"], self.layout.outcome
-        is_event = split["label"].isin([outcome.classes[event] for event in outcome.events])
-        parts = split.assign(event=is_event & split["counted"]).groupby("part")
-        flow = parts.agg(rows=("row", "size"), patients=("counted", "sum"), events=("event", "sum"))
+        """The rows and patients of each part, and the patients with each of the `endings`."""
+        split = self.tables["split"]
+        counts = {"rows": True, "patients": split["counted"]}
+        counts |= {f"{name}: ": rows & split["counted"] for name, rows in self.endings.items()}
+        flow = pd.DataFrame(counts).groupby(split["part"]).sum()
         return flow.loc[[part for part in PARTS if part in flow.index]].rename(index=_PART_NAMES)
 
     @property

@@ -4,32 +4,38 @@ from collections.abc import Iterator
 
 from selcp.conformal.methods import methods_of
 from selcp.learners.base import ModelKind
+from selcp.report.citations import cite, numbered
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
 from selcp.report.formats import counted, level, series
+from selcp.report.naming import cut_text
 from selcp.study import blocks
 
 
-def paragraphs(found: Findings) -> list[str]:
-    return [
-        " ".join(filter(None, sentences(found)))
-        for sentences in (_cohort, _models, _answers, _evidence)
-    ]
+def methods_section(found: Findings) -> tuple[dict[str, str], list[str]]:
+    """Short paragraphs by their headings, and the references that they cite."""
+    parts = {
+        "Patients": _cohort,
+        "Model": _models,
+        "Conformal prediction": _answers,
+        "Evaluation": _evidence,
+    }
+    paragraphs, references = numbered(
+        [" ".join(filter(None, part(found))) for part in parts.values()]
+    )
+    return dict(zip(parts, paragraphs, strict=True)), references
 
 
 def coverage_intervals(found: Findings) -> str:
-    coverage = found.coverage
-    kind = (
-        "Wilson’s, on the effective number of weighted patients"
-        if coverage.is_weighted
-        else "exact (Clopper–Pearson)"
-    )
-    sentences = [
-        f"For one split, 95% intervals of coverage are {kind}." * coverage.has_split,
-        "Pooled 95% intervals are Wilson’s, and hold the sampling error of the patients as well as "
-        "the error of the repetitions." * coverage.is_pooled,
-    ]
-    return " ".join(filter(None, sentences))
+    sentences = []
+    if found.coverage.has_split:
+        kind = found.judgement.wording.coverage_intervals
+        sentences.append(f"For one split, 95% intervals of coverage are {kind}.")
+    if found.coverage.is_pooled:
+        sentences.append(
+            "Pooled intervals are Wilson’s, and allow for both the patients and the repetitions."
+        )
+    return " ".join(sentences)
 
 
 def _cohort(found: Findings) -> Iterator[str]:
@@ -47,13 +53,13 @@ def _cohort(found: Findings) -> Iterator[str]:
         )
     yield f"The outcome was {found.words.outcome}."
     if study.data.imputes and found.tables["baseline"]["missing"].any():
-        indicators = ", and marked by indicators" * found.layout.indicates_missing
+        indicators = ", and marked by indicators" if found.layout.indicates_missing else ""
         yield f"Missing predictors were imputed by the training median or mode{indicators}."
     yield _division(found)
     if folds := study.drawn_parts.folds:
         yield (
-            f"Calibration scores were cross-fitted in {folds} folds, and the final model was "
-            "fitted to all of those folds."
+            f"Calibration scores were cross-fitted in {folds} folds {cite('cross')}, and the final "
+            "model was fitted to all of those folds."
         )
     if left_out := found.answered["left_out"]:
         yield (
@@ -87,10 +93,12 @@ def _models(found: Findings) -> Iterator[str]:
     if not study.model.outside_columns:
         yield f"The features were {series(found.layout.features)}."
     if "hazards_test" in found.tables:
-        yield "Proportional hazards were tested by Grambsch and Therneau’s score test."
+        yield f"Proportional hazards were tested on Schoenfeld residuals {cite('hazards')}."
     if "sample_size" in found.tables:
-        yield "The size of the training set was compared with Riley’s criteria."
-    yield f"Patients were scored by {_risk(found)}, and we selected {found.who}."
+        yield f"The training set’s size was compared with Riley’s criteria {cite('sample_size')}."
+    if source := _risk(found):
+        yield f"The risk came from {source}."
+    yield f"We selected {found.who}."
     if study.compare:
         yield from Comparators(found).methods()
 
@@ -103,6 +111,7 @@ def _predictor(found: Findings, model: ModelKind, pca: blocks.Pca | None) -> str
 
 
 def _risk(found: Findings) -> str:
+    """Where it came from, if that is a formula of its own."""
     risk = found.study.risk
     if isinstance(risk, blocks.FittedRisk):
         return (
@@ -116,37 +125,50 @@ def _risk(found: Findings) -> str:
             for name, weight in risk.coefficients.items()
         )
         return f"a given logistic formula (log odds {risk.intercept:g}{terms})"
-    return found.score_name
+    return ""
 
 
 def _answers(found: Findings) -> Iterator[str]:
     study, conformal, words = found.study, found.study.conformal, found.words
     (first, *others), noun = methods_of(conformal), found.layout.outcome.answers.noun
     scores = [words.scores.get(score, score) for score in conformal.scores]
+    is_mondrian = any(part.by_side or part.by_class for part in first.taxonomies)
+    kind = "full" if first.rescores else "split"
     yield (
-        f"We formed {level(found.coverage.target)} conformal prediction {noun}s, with "
-        f"{scores[0]} as the nonconformity score. They were calibrated on {first.calibrated_on}."
+        f"We formed {level(found.coverage.target)} prediction {noun}s by "
+        f"{f'Mondrian {kind}' if is_mondrian else kind} conformal prediction {cite('conformal')}. "
+        f"The nonconformity score was {scores[0]}."
     )
+    yield f"The {noun}s were calibrated on {first.calibrated_on}."
+    if any(part.by_side for part in first.taxonomies):
+        yield f"Calibrating by side aims at selection-conditional coverage {cite('selection')}."
     if strata := found.verdict.strata:
         yield f"Calibration was within subgroups of {series(strata)}."
     if others:
         yield f"For comparison, we also used {series(method.phrase for method in others)}."
     if scores[1:]:
         yield f"Each method was also run with {series(scores[1:])} as the score."
-    yield "Tied scores were broken at random." * conformal.smoothing
+    if conformal.smoothing:
+        yield "Tied scores were broken at random."
     if isinstance(getattr(study.split, "test", None), dict):
-        yield "Calibration patients were weighted for the known difference in class shares."
+        yield f"Calibration patients were weighted for the known label shift {cite('weighted')}."
     if conformal.delta:
         share = level(1 - conformal.delta)
-        yield f"The cut-off aimed at that coverage for {share} of calibration sets."
-    yield from (words.assumes, words.warning)
+        yield f"That coverage was sought for {share} of calibration sets {cite('conditional')}."
+    if words.weighting:
+        yield f"{words.weighting} {cite('weighted')}."
+    else:
+        yield words.assumes
+    yield words.warning
+    if found.judgement.evidence.probability.patients:
+        yield f"Probabilities were calibrated by Venn–Abers prediction {cite('venn_abers')}."
     if study.calls:
         rates = series(
             f"{level(rate)} for {call.replace('_', '-')}"
             for call, rate in study.calls.by_call.items()
         )
         yield (
-            "Cut-offs on the risk were certified on the calibration patients by Learn then Test, "
+            f"Cut-offs on the risk were certified by Learn then Test {cite('learn_then_test')}, "
             f"so that with {level(study.calls.confidence)} confidence the share of wrong calls was "
             f"at most {rates}."
         )
@@ -156,23 +178,25 @@ def _evidence(found: Findings) -> Iterator[str]:
     study, coverage = found.study, found.coverage
     if coverage.is_pooled:
         redrawn = "split" if found.redraws_test else "division into training and calibration"
-        fifth = ", each holding out a fifth" * study.keeps_nobody_back
+        fifth = ", each holding out a fifth" if study.keeps_nobody_back else ""
         yield (
             f"The {redrawn} and any fitting were repeated {counted(coverage.replicates, 'time')}"
             f"{fifth}, and coverage was pooled."
         )
     yield coverage_intervals(found)
-    measures = series(
-        found.tables["risk_model"]["measure"].str.replace(r", (.*)", r" with \1", regex=True)
-    )
+    measures = series(name for name in found.tables["risk_model"]["measure"] if "," not in name)
     whom = found.of_performance.replace("this split’s", "the")
-    yield f"Performance ({measures}) was measured on {whom}."
+    yield f"We measured the {measures} on {whom}."
+    if found.redraws_test and study.validated_on == "test":
+        yield "Discrimination and calibration were also judged by five-fold cross-validation."
     yield found.words.measures
     if len(thresholds := found.tables["thresholds"]):
-        listed = series(f"{value:g}" for value in thresholds.query("~own")["threshold"].unique())
+        cuts = thresholds.query("~own")["threshold"].unique()
+        listed = f" and at {series(cut_text(cut, study.certain_risk) for cut in cuts)}"
+        benefit = f", net benefit {cite('net_benefit')}" if study.certain_risk else ""
         yield (
-            "Sensitivity, specificity and predictive values, with Wilson intervals, were computed "
-            f"for the selection{f' and at a score of {listed}' * bool(listed)}."
+            f"Sensitivity, specificity{benefit} and predictive values were computed for the "
+            f"selection{listed if len(cuts) else ''}."
         )
     if study.subgroups:
         yield f"Performance and coverage were also measured by {series(study.subgroups)}."

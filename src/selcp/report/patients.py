@@ -55,14 +55,17 @@ def patient_table(
         "counted": not repeats,
     }
     shown = shown.join(further[[name for name in further if not said_already.get(name)]], on="row")
-    columns = [column for column in _columns(coverage, words, id_column) if column.name in shown]
+    place = "line" if "line" in shown and shown["line"].notna().all() else "row"
+    columns = [
+        column for column in _columns(coverage, words, id_column, place) if column.name in shown
+    ]
     cells = [[_cell(value, holds) for value in shown[name]] for name, holds, _ in columns]
     rows = {row: line for row, *line in zip(shown["row"], *cells, strict=True)}
     return PatientTable([column.heading for column in columns], rows, len(table), repeats)
 
 
-def _columns(coverage: Coverage, words: Words, id_column: str | None) -> list[_Column]:
-    """All that a table could have, in order."""
+def _columns(coverage: Coverage, words: Words, id_column: str | None, place: str) -> list[_Column]:
+    """All that a table could have, in order. Without an id, the column `place` comes first."""
     headings = _PLANE | {"line": "Line in your file"} | words.headings
 
     def plain(*names: str) -> list[_Column]:
@@ -75,11 +78,13 @@ def _columns(coverage: Coverage, words: Words, id_column: str | None) -> list[_C
         ]
 
     first, *others = tabled(coverage.conformal)
-    columns = [_Column(id_column, "id", id_column)] if id_column else plain("row")
+    columns = [_Column(id_column, "id", id_column)] if id_column else plain(place)
     columns += of(first, _ANSWER) + plain(*_ABOUT) + of(first, _DETAILS)
     for key in others:  # three methods in full would fit no page
         columns += of(key, _ANSWER + _DETAILS if len(others) == 1 else _ANSWER)
-    return columns + plain(*_PLANE, "line") + (plain("row") if id_column else [])
+    return columns + plain(
+        *_PLANE, *(name for name in ("line", "row") if id_column or name != place)
+    )
 
 
 def _cell(value: Any, holds: str) -> Cell:

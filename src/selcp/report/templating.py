@@ -1,6 +1,7 @@
 """What every page shares: the templates, their filters, and figures as images."""
 
 import html
+import operator
 import re
 from base64 import b64encode
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from selcp.report import calls, formats
+from selcp.report import calls, formats, naming
 
 
 class Image(NamedTuple):
@@ -47,11 +48,13 @@ def fill(template: str, **values: Any) -> str:
         "counted": formats.counted,
         "series": formats.series,
         "sentence": lambda text: text[:1].upper() + text[1:],
+        "cut": naming.cut_text,
         "records": lambda table: table.to_dict("records"),
         "grouped": _grouped,
         "call_name": calls.call_name,
         "call_sentence": calls.call_sentence,
         "cutoff_text": calls.cutoff_text,
     }
+    environment.tests["contains"] = operator.contains
     environment.globals |= values  # so that macros see them too
     return environment.get_template(template).render()

@@ -16,11 +16,9 @@ class Item(NamedTuple):
 
 
 def checklist(found: Findings) -> list[Item]:
-    def by_subgroup(number: str, topic: str, left: str) -> Item:
-        return (
-            Item(number, topic, "subgroups", left) if found.study.subgroups else Item(number, topic)
-        )
-
+    fairness = Item("14", "Fairness")
+    if found.study.subgroups:
+        fairness = fairness._replace(section="subgroups", left="Why these groups")
     full_model = Item("22", "The full model", "model", "On what terms others may use it")
     if not is_whole(found.tables):
         left = "The page has no whole formula: say where to get the saved model, and on what terms"
@@ -28,16 +26,21 @@ def checklist(found: Findings) -> list[Item]:
     size = Item("10", "Size of the study", "cohort", "Why it is enough")
     if "sample_size" in found.tables:
         size = size._replace(section="model", left="How the size was arrived at beforehand")
+    subgroups = (
+        "" if found.study.subgroups else "The subgroups: list them under subgroups, and rerun"
+    )
     return [
         Item("1, 2", "Title and abstract"),
         Item("3, 4", "Background and aims"),
         Item("5", "Source and dates of the data"),
         Item("6", "Setting, eligibility and treatments"),
         Item("7", "Preparing the data", "manuscript", "Whatever was done before selcp read them"),
-        Item("8", "The outcome", "manuscript", "How it was scored, by whom, and blinding"),
+        Item(
+            "8", "The outcome", "manuscript", "How and when it was assessed, by whom, and blinding"
+        ),
         Item("9", "The predictors", "manuscript", "Why these, how and when measured, and blinding"),
         size,
-        Item("11", "Missing data", "manuscript", ""),
+        Item("11", "Missing data", "manuscript", "Why data were missing or left out"),
         Item(
             "12a–c", "Splits, coding, the model and its validation", "manuscript", "Why this model"
         ),
@@ -46,7 +49,7 @@ def checklist(found: Findings) -> list[Item]:
         Item("12f", "Methods for updating the model"),
         Item("12g", "How predictions were computed", "provenance", ""),
         Item("13", "Handling of class imbalance"),
-        by_subgroup("14", "Fairness", "Why these groups"),
+        fairness,
         Item("15", "The model’s output and thresholds", "answers", "Why these thresholds"),
         Item("16", "How development and evaluation data differ"),
         Item("17", "Ethical approval"),
@@ -58,9 +61,9 @@ def checklist(found: Findings) -> list[Item]:
         Item("20c", "Evaluation data beside development data"),
         Item("21", "Patients and events in each analysis", "cohort", ""),
         full_model,
-        Item("23a", "Performance, with intervals", "performance", ""),
-        by_subgroup("23b", "Differences between centres", "Which subgroups are centres, if any"),
+        Item("23a", "Performance with intervals, in key subgroups too", "performance", subgroups),
+        Item("23b", "Differences between centres"),
         Item("24", "Results of updating"),
         Item("25, 26", "Interpretation and limits"),
-        Item("27", "Use in care, and next steps"),
+        Item("27", "Poor inputs, users, and next steps"),
     ]

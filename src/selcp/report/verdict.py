@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from selcp.conformal.methods import Method
 from selcp.evaluation.guarantees import is_guaranteed
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
@@ -17,7 +18,7 @@ from selcp.report.naming import group_name, promised_to
 
 @dataclass(frozen=True)
 class Verdict:
-    """Its figures are all of the same patients: the replicates', or else the one split's."""
+    """Its figures are the replicates', or else the one split's."""
 
     coverage: Coverage
     outcome: Outcome
@@ -63,49 +64,27 @@ class Verdict:
         )
 
     @cached_property
-    def _measured(self) -> pd.DataFrame:
-        return self.groups().dropna(subset="coverage").sort_values("coverage", kind="stable")
+    def unpromised_shortfalls(self) -> list[dict[str, Any]]:
+        """The groups outside the guarantee that are clearly under the target, the worst first."""
+        rows = (
+            self.groups().query("is_short and not promised").sort_values("coverage", kind="stable")
+        )
+        return list(rows[rows["patients"] >= FEWEST_JUDGED].to_dict("records"))
 
     @property
-    def broken(self) -> list[pd.Series]:
-        """The promised groups that are clearly under the target, the worst first."""
-        return [row for _, row in self._measured.query("is_short and promised").iterrows()]
+    def exposed_class(self) -> dict[str, Any] | None:
+        """The worst of those that is a whole class, which the guarded method would protect."""
+        rows = self.unpromised_shortfalls
+        return next((row for row in rows if (row["side"], row["by"]) == ("all", "label")), None)
 
     @property
-    def short(self) -> list[pd.Series]:
-        return [row for _, row in self._measured.query("is_short").iterrows()]
-
-    @property
-    def lowest(self) -> pd.Series:
-        return self._measured.iloc[0]
-
-    @property
-    def reached(self) -> bool:
-        """Every promised group did, without allowing for chance."""
-        return bool((self._measured.query("promised")["coverage"] >= self.coverage.target).all())
-
-    @property
-    def worst_class(self) -> pd.Series | None:
-        rows = self._measured.query("side == 'all' and by == 'label'")
-        return rows.iloc[0] if len(rows) else None
-
-    def _events(self, side: str) -> pd.DataFrame:
-        return self.coverage.rows(self.coverage.answer, side, "label").iloc[self.outcome.events]
-
-    @property
-    def events_cleared(self) -> float:
-        """The share of patients with the event who are told "no event" alone."""
-        rows = self._events("all")
-        return _ratio((rows["cleared"] * rows["n"]).sum(), rows["n"].sum())
-
-    @property
-    def events_selected(self) -> float:
-        return _ratio(self._events("selected")["n"].sum(), self._events("all")["n"].sum())
-
-    @property
-    def single_wrong(self) -> float:
-        return 1 - _ratio(self.everyone["right"], self.everyone["single"])
-
-
-def _ratio(part: float, whole: float) -> float:
-    return float(part / whole) if whole else np.nan
+    def own_test(self) -> list[dict[str, Any]]:
+        """The saved model's selected and worst groups, if the verdict is of replicates."""
+        if not self.coverage.is_pooled:
+            return []
+        rows = self.groups(single=True).dropna(subset="coverage")
+        selected = rows[
+            (rows["side"] == self.sides[-1]) & (rows["by"] == "") & (rows["n"] >= FEWEST_SHOWN)
+        ]
+        worst = rows[rows["promised"] & (rows["n"] >= FEWEST_JUDGED)].nsmallest(1, "coverage")
+        return list(pd.concat([selected, worst]).drop_duplicates("group").to_dict("records"))

@@ -36,6 +36,7 @@ TITLES = {
     "calls": "Calls",
 }
 UNCONFIRMED = "No fault found; too few patients to confirm."
+RANKS_WEAKLY = "The model beats a guess, but only weakly."
 RISK_IS_OFF = "A threshold on the risk does not mean the risk that it names."
 
 
@@ -85,8 +86,11 @@ def _coverage(answer: str, evidence: Evidence, words: Words, sides: list[str]) -
         yield f"At least {aim}, and no group could be measured."
         return
     least = measured.loc[measured["ci_low"].idxmin()]
-    whom = "every promised group" if is_measured.all() else "every group that was measured"
-    yield f"At least {aim}, and these patients vouch for {percent(least['ci_low'])} in {whom}."
+    whom = "promised" if is_measured.all() else "measured"
+    yield (
+        f"At least {aim}. The lowest {whom} group had {percent(measured['coverage'].min())}, and "
+        f"these patients vouch for {percent(least['ci_low'])} in each."
+    )
     if len(under := measured[measured["ci_high"] < target]):
         worst = under.loc[under["coverage"].idxmin()]
         excuse = (
@@ -107,7 +111,7 @@ def _were(patients: float) -> str:
 def _discrimination(answer: str, risk: Performance) -> Iterator[str]:
     skill = risk.skill
     yield {
-        YES: "The model tells patients apart.",
+        YES: RANKS_WEAKLY if risk.is_weak else "The model tells patients apart.",
         NO: "The model does little or no better than a guess.",
         UNCLEAR: UNCONFIRMED,
     }[answer]
@@ -163,7 +167,7 @@ def _sample_size(answer: str, table: pd.DataFrame) -> Iterator[str]:
     openings = {
         YES: "The model was fitted on enough patients.",
         NO: "The model was fitted on too few patients.",
-        UNCLEAR: "No fault found; too few patients to confirm that they were enough.",
+        UNCLEAR: UNCONFIRMED,
     }
     yield from (openings[answer], sample_size_sentence(table))
 

@@ -6,7 +6,7 @@ from selcp.cohort.intake import intake_of
 from selcp.cohort.sketch import Sketch, fingerprints
 from selcp.model.folder import About
 from selcp.model.training import FittedSplit
-from selcp.monitoring.drift import summaries_of
+from selcp.monitoring.drift import summaries_by_outcome, summaries_of
 from selcp.monitoring.overlap import STUDY
 
 if TYPE_CHECKING:
@@ -15,11 +15,16 @@ if TYPE_CHECKING:
 
 def about_study(study: "Study", fitted: FittedSplit, provenance: dict[str, Any]) -> About:
     model, cohort, split = fitted.model, fitted.scored.cohort, fitted.split
+    references, columns = (
+        cohort.take(split.calibration),
+        [*cohort.layout.inputs, *model.other_columns],
+    )
     return About(
         intake_of(cohort, split, study.data, study.roles, model.scorer.encoder.logs),
         study.caveats,
         provenance,
-        summaries_of(cohort.take(split.calibration), [*cohort.layout.inputs, *model.other_columns]),
+        summaries_of(references, columns),
         study.certain_risk,
         {STUDY: Sketch.of(fingerprints(cohort.take(~split.test)))},
+        summaries_by_outcome(references, columns),
     )

@@ -74,6 +74,10 @@ class GivenFiles:
         own = [("method", "==", method), ("score", "==", score)]
         return self._job.frame("predictions", filters=own)
 
+    @property
+    def references(self) -> pd.DataFrame:
+        return self._job.frame("references")
+
     @cached_property
     def replicated(self) -> pd.DataFrame | None:
         return self._job.optional_frame("replicated")

@@ -39,12 +39,14 @@ _STEPS = [
     "predictions",
 ]
 _ALWAYS = [
-    *(f"{name}.parquet" for name in [*_STEPS, "tables/references"]),
+    *(f"{name}.parquet" for name in [*_STEPS, "tables/references", "tables/verdict"]),
+    "tables/verdict.csv",
     *(".settings/size.ok", "predictor", f"model/{SAVED}", "figures", "report.html", "summary.txt"),
 ]
 # Each with the studies that have it.
 _OPTIONAL: dict[str, Callable[["StudyPlan"], Any]] = {
     "replicates/summary.parquet": lambda plan: plan.study.replicates.count,
+    "replicates/summary.csv": lambda plan: plan.study.replicates.count,
     "replicates/selected.parquet": lambda plan: plan.study.replicates.count,
     "sweep/summary.parquet": lambda plan: plan.study.sweep,
     HELD_OUT: lambda plan: any(step.inputs.get("held_out") for step in plan.table_steps.values()),

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from selcp.errors import InputError
 from selcp.files.atomic import files_in
-from selcp.files.manifest import keep_model
+from selcp.files.card import Finding, read_card, write_card
+from selcp.files.manifest import keep_model, verified_manifest
 
 WRITTEN = ".written"
 """Lists, in an output that is a folder, the files that its job put there."""
@@ -17,6 +19,14 @@ SAVED = ".snakemake_timestamp"
 
 def note_written(folder: Path) -> None:
     (folder / WRITTEN).write_text("\n".join(files_in(folder)), encoding="utf-8")
+
+
+def record_verdict(folder: Path, name: str, rows: list[dict[str, str]]) -> None:
+    """In the card of a study's model, and of its copy in `models/`. Their id stays as it is."""
+    with suppress(InputError):  # it is damaged, and says so when it is opened
+        card = read_card(folder, verified_manifest(folder).model_id)
+        write_card(replace(card, name=name, verdict=[Finding(**row) for row in rows]), folder)
+        keep_model(folder, folder.with_name("models"))
 
 
 def refuse_overwriting(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:

@@ -30,6 +30,7 @@ _SOURCES: dict[Source, tuple[list[str], list[str]]] = {
     "fitted": ([*_SCORED, "calibration"], ANSWERING),
     "selected": ([*_SCORED, "calibration"], [*JUDGING, *ANSWERING]),
     "predictions": (["predictions"], []),
+    "references": (["references"], []),
     "replicated": (["replicated"], []),
     "comparisons": (["comparisons"], []),
     "sites": (["sites"], []),
@@ -63,6 +64,7 @@ def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, Table
     can_hold_out = isinstance(study.split, RandomSplit)
     files = {
         "predictor": [Path("predictor")],
+        "references": [table_path("references")],
         "held_out": [Path(HELD_OUT)] if can_hold_out else [],
         "replicated": [Path("replicates/summary.parquet")] if study.replicates.count else [],
         "comparisons": comparison_batches,

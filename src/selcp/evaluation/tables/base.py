@@ -31,6 +31,7 @@ Source = Literal[
     "fitted",
     "selected",
     "predictions",
+    "references",
     "replicated",
     "comparisons",
     "sites",
@@ -86,6 +87,10 @@ class Given(Hashable, Protocol):
 
     def predictions(self, method: str, score: str) -> pd.DataFrame:
         """The answers for the test rows."""
+
+    @property
+    def references(self) -> pd.DataFrame:
+        """How many calibration patients each method has in each group."""
 
     @property
     def replicated(self) -> pd.DataFrame | None:

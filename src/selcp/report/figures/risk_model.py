@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from selcp.answers.sentences import opening
 from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.figures import style
@@ -136,7 +137,7 @@ def _net_benefit(models: dict[str, pd.DataFrame], everyone: pd.DataFrame) -> Dra
 
 def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
     figure, (axes, counts) = style.canvas(
-        f"Incidence ({words.curve})", 3.7, 2, width=style.COLUMN, height_ratios=[5, 1]
+        opening(style.short(words.event, 40)), 3.7, 2, width=style.COLUMN, height_ratios=[5, 1]
     )
     sides, entries, ends = dict(iter(table.groupby("side"))), [], []
     for place, (side, rows) in enumerate(sides.items()):
@@ -145,13 +146,16 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
         time, low, high = rows[["time", "ci_low", "ci_high"]].T.values
         axes.fill_between(time, low, high, step="post", color=colour, alpha=0.15, lw=0)
         entries.append((line, side))
+        if rows["competing_risk"].notna().any():
+            (line,) = axes.step(rows["time"], rows["competing_risk"], ":", where="post", c=colour)
+            entries.append((line, f"{side}, competing event"))
         ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
         marked = rows.iloc[np.linspace(0, len(rows) - 1, _TIMES_SHOWN).astype(int)]
         for moment, at_risk in zip(marked["time"], marked["at_risk"], strict=True):
             counts.text(moment, place, f"{at_risk:,}", ha="center", va="center", size=8)
     limits = marked["time"].iloc[-1] * np.array([-0.08, 1.04])
-    axes.set(xticks=marked["time"], xlim=limits, ylim=(0, None), xlabel="Time")
-    axes.set_ylabel("Have had the event")
+    axes.set(xticks=marked["time"], xlim=limits, ylim=(0, None), xlabel=words.time_axis)
+    axes.set_ylabel("Cumulative incidence")
     style.as_percent(axes.yaxis)
     counts.set(xticks=[], xlim=limits, frame_on=False, title="At risk")
     style.name_rows(counts, list(sides))
