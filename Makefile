@@ -36,6 +36,7 @@ test-lowest: .venv/.dev .venv-lowest/.installed .venv-lowest-extras/.installed
 # Needs R with survival, rms, pROC and jsonlite. `make test` uses the values that it gave before.
 test-r: .venv/.dev
 	folder=$$(mktemp -d) && $(RSCRIPT) tests/against_r/values.R "$$folder" && \
+	  $(RSCRIPT) tests/against_r/pooling.R "$$folder" && \
 	  SELCP_R_VALUES="$$folder" $(BIN)/pytest tests/against_r && rm -r "$$folder"
 
 bench: .venv/.dev
@@ -46,6 +47,7 @@ validate: .venv/.dev
 	$(BIN)/python validation/intervals.py 1000
 	$(BIN)/python validation/monitoring.py
 	$(BIN)/python validation/overlap.py
+	$(BIN)/python validation/sites.py
 	$(BIN)/python validation/updating.py
 
 evidence: .venv/.installed

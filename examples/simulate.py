@@ -77,3 +77,21 @@ log_odds = -3 + 0.04 * other["Age"] - 0.1 * other["Nodule mm"] + 0.04 * other["P
 other["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
 other.loc[count - 10 :, "Biopsy"] = "pending"
 other.to_csv(HERE / "other_site.csv", index=False)
+
+# Thirty hospitals. The small ones measure a nodule less exactly, and each has its own base rate.
+rng, hospitals = np.random.default_rng(2), 30
+sizes = np.round(rng.lognormal(3.9, 0.9, hospitals)).astype(int)
+hospital = np.repeat(np.arange(hospitals), sizes)
+count = len(hospital)
+age, nodule = rng.integers(35, 86, count), rng.lognormal(2.2, 0.45, count)
+log_odds = -7.2 + 0.04 * age + 0.4 * nodule + rng.normal(0, 0.5, hospitals)[hospital]
+error = rng.lognormal(0, np.where(sizes < 60, 0.45, 0.05)[hospital])
+pd.DataFrame(
+    {
+        "patient": [f"C{number:04}" for number in range(1, count + 1)],
+        "hospital": [f"Hospital {number + 1:02}" for number in hospital],
+        "age": age,
+        "nodule_mm": np.round(nodule * error, 1),
+        "biopsy": np.where(rng.logistic(size=count) < log_odds, "malignant", "benign"),
+    }
+).to_csv(HERE / "hospitals.csv", index=False)

@@ -3,7 +3,16 @@ from itertools import chain
 from selcp.cohort.cohort import Layout
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
-from selcp.report.figures import calls, comparisons, regression, replicated, risk_model, style
+from selcp.report.figures import (
+    calls,
+    comparisons,
+    regression,
+    replicated,
+    risk_model,
+    sites,
+    style,
+)
+from selcp.report.sites import SiteFindings
 from selcp.workflow.job import Job, running
 from selcp.workflow.safekeeping import note_written
 
@@ -26,6 +35,13 @@ def of_regression(job: Job) -> style.Drawings:
 def of_calls(job: Job) -> style.Drawings:
     if job.has_table("calls"):
         yield from calls.draw_all(job.table("calls"), job.table("call_curves"))
+
+
+def of_sites(job: Job, words: Words, target: float) -> style.Drawings:
+    if job.has_table("sites"):
+        sides = job.metadata("predictions")["sides"]
+        found = SiteFindings(job.table("sites"), job.table("pooled"), words, sides, target)
+        yield from sites.draw_all(found)
 
 
 def of_risk(job: Job, words: Words) -> style.Drawings:
@@ -67,6 +83,7 @@ with running(globals()) as job:
             maps(job, coverage),
             of_regression(job),
             of_calls(job),
+            of_sites(job, words, coverage.target),
             of_risk(job, words),
             risk_model.over_time(job.table("incidence"), words),
         ),

@@ -70,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--risk", metavar="COLUMN", help="an existing score or model, to validate")
     init.add_argument("-o", "--output", type=Path, help="the study file; printed by default")
     init.add_argument("--id", help="the column that names the patient")
+    init.add_argument("--site", metavar="COLUMN", help="the hospital, to validate on whole sites")
     init.add_argument("--date-format", help="such as %%d/%%m/%%Y; detected by default")
     init.add_argument("--member", help="the table's name in a zip archive")
     init.add_argument("--columns", help="comma-separated names, for a file with no header")
@@ -112,6 +113,12 @@ def _parser() -> argparse.ArgumentParser:
             action="store_true",
             help="go on if a column looks as if its unit changed",
         )
+
+    pool = commands.add_parser(
+        "pool", help="combine several sites' checks; exits with 3 on a fault"
+    )
+    pool.add_argument("checks", type=Path, nargs="+", metavar="CHECK", help="from selcp check")
+    pool.add_argument("-o", "--output", type=Path, required=True, help="a folder")
 
     serve = commands.add_parser("serve", help="a form for one patient, and POST /predict")
     serve.add_argument("model", type=Path, help="a model folder, such as results/NAME/model")

@@ -31,12 +31,12 @@ TRAIT = re.compile(r"(?i)(?<![a-z])(age|sex|gender|height|dob|birth)|年龄|性�
 _MANY_LEVELS = 10
 
 
-def patient_id_column(table: Table, outcome: str) -> str | None:
+def patient_id_column(table: Table, *taken: str | None) -> str | None:
     """A column named for the patient; else the id column, if it is fine enough to be theirs."""
     counts = {
         name: table.cells[name].nunique()
         for name in table.cells
-        if name != outcome
+        if name not in taken
         and (_PATIENT.search(name) or _SOME_ID.search(name))
         and looks_like_id(table, name)
         and (table.ids(name) != "").mean() > 0.95

@@ -57,7 +57,8 @@ def pooled_rows(rows: pd.DataFrame, sites: int, target: float) -> pd.DataFrame:
 
 
 def _figures(pooled: Pooled, back: Any) -> dict[str, float]:
-    figures = Pooled(*back(np.array(pooled)))._replace(tau2=pooled.tau2)
+    with np.errstate(invalid="ignore"):  # two sites have no range
+        figures = Pooled(*back(np.array(pooled)))._replace(tau2=pooled.tau2)
     return dict(zip(POOLED_COLUMNS[2:8], figures, strict=True))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,7 @@ from selcp.evaluation.pooling import (
     WIDTH,
     measure_name,
 )
+from selcp.evaluation.references import named_strata
 from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.limits import FEWEST_SHOWN, SITE_FOLDS
 from selcp.metrics.sites import SCALES, SiteMeasures
@@ -119,11 +121,20 @@ def coverage_rows(answered: CohortAnswers) -> pd.DataFrame:
     sound = replace(answered, counted=answered.counted & ~answered.doubtful)
     if not (sites := dict(_each_site(sound))):
         return pd.DataFrame(columns=COLUMNS)
-    tallied, ways = PatientTallies.from_answers(sound, cohort), breakdowns(cohort, policy.strata)
-    own = [tallied.of_one_site(rows[sound.counted]) for rows in sites.values()]
-    counts = own[0].counts(ways, [tallies.tally(ways) for tallies in own])
+    tallied, ways = PatientTallies.from_answers(sound, cohort), breakdowns(cohort, [])
+    strata = {"": sound.counted} | {
+        f"/{name}": answered.ranking.batch.strata == key
+        for key, name in named_strata(cohort, policy.strata).items()
+        if name
+    }
+    own = {
+        (site, stratum): tallied.of_one_site((sites[site] & strata[stratum])[sound.counted])
+        for site, stratum in product(sites, strata)
+    }
+    counts = next(iter(own.values())).counts(ways, [part.tally(ways) for part in own.values()])
+    site, stratum = np.repeat(np.array(list(own), dtype=object), len(counts) // len(own), axis=0).T
     table = coverage_table(counts, cohort.outcome).assign(
-        site=np.repeat(list(sites), len(counts) // len(sites)),
+        site=site, group=counts["group"] + stratum
     )
     method, classes = own_method(policy.conformal), cohort.outcome.classes
     groups = {
@@ -134,7 +145,7 @@ def coverage_rows(answered: CohortAnswers) -> pd.DataFrame:
         if group in ("all", "selected")
         or (
             side in (*policy.side_names, "all")
-            and is_guaranteed(method, policy.strata, classes, side, by, level)
+            and is_guaranteed(method, [], classes, side, by, level)
         )
     }
     table = table[table["group"].isin(groups) & (table["n"] > 0)]
@@ -151,7 +162,11 @@ def coverage_rows(answered: CohortAnswers) -> pd.DataFrame:
 
     parts = [rows_of(COVERAGE, table, value=table["coverage"])]
     if "bound_coverage" in table:
-        sides = table[table["group"].isin(policy.side_names) & table["bound_coverage"].notna()]
+        sides = table[
+            table["side"].isin(policy.side_names)
+            & (table["by"] == "")
+            & table["bound_coverage"].notna()
+        ]
         parts.append(shares_of(BOUND, sides, "bound_coverage", "effective_n"))
     everyone = table[table["group"] == "all"]
     if classes:

@@ -46,10 +46,10 @@ def watch(streams: list[Stream]) -> pd.DataFrame:
 
 
 def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
-    """Empty under censoring or label weights, where the patients' ranks are not uniform."""
+    """Empty where references are weighted, since the patients' ranks are not uniform."""
     ranking, cohort = answered.ranking, answered.cohort
     policy, rows = ranking.policy, answered.counted
-    if cohort.outcome.Answers.is_censored or policy.label_weights:
+    if cohort.outcome.Answers.is_censored or policy.label_weights or policy.conformal.by_site:
         return pd.DataFrame(columns=COLUMNS)
     # From the patient, so that earlier patients keep their place and draw as the file grows.
     keys = cohort.keys if cohort.ids is None else row_keys([cohort.ids], len(cohort))

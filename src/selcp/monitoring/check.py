@@ -10,7 +10,9 @@ from selcp.errors import InputError
 from selcp.evaluation.calls import call_curves, calls_table
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.performance import ValidationSet, curves, performance, threshold_table
+from selcp.evaluation.pooling import shown_rows
 from selcp.evaluation.references import scarce_strata
+from selcp.evaluation.sites import site_rows
 from selcp.evaluation.usefulness import usefulness_table
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
@@ -77,6 +79,8 @@ def check(
         drift,
         drift_by_outcome(about.summaries_by_outcome, answered),
         monitor_table(answered, None if days is None else days[answered.rows]),
+        shown_rows(site_rows(answered, about.certain_risk)),
+        1 if patients.cohort.sites is None else len(np.unique(patients.cohort.sites)),
     )
 
 
@@ -106,7 +110,14 @@ def _notes(
             "Too few of these patients are followed to the horizon to measure coverage; only its "
             "worst-case range is known."
         )
-    if model.layout.outcome.Answers.is_censored or model.policy.label_weights:
+    if model.policy.conformal.by_site:
+        yield "The model's guarantee is an average over new sites, and not one for each site. " + (
+            "Coverage here is the mean over the file's sites, with an interval across them."
+            if answered.cohort.layout.by_site
+            else "This verdict says whether the target is reached at this one."
+        )
+        yield "There is no monitor, as no one site is expected to be like the references."
+    elif model.layout.outcome.Answers.is_censored or model.policy.label_weights:
         yield "There is no monitor under censoring or label weights."
     elif days is None:
         yield "Without dates, the monitor's 5% of false alarms holds for one check only."

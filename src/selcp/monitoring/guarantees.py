@@ -31,6 +31,7 @@ class Check:
 
     `coverage` has a row and a `verdict` for each guarantee; `answers` is a study's coverage table
     for these patients. `monitor` is empty where there is no martingale, and `notes` say why.
+    `sites` is what `selcp pool` reads, of those of the `site_count` that are large enough to show.
     `verdicts` answers each question of the verdict, and `name` is the model's. A `SavedModel` adds
     those two, since they are words.
     """
@@ -58,6 +59,8 @@ class Check:
     drift: pd.DataFrame
     drift_by_outcome: pd.DataFrame
     monitor: pd.DataFrame
+    sites: pd.DataFrame
+    site_count: int
     verdicts: pd.DataFrame = field(default_factory=pd.DataFrame)
     name: str = ""
 

@@ -8,8 +8,11 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from selcp.cohort.cohort import Cohort
 from selcp.cohort.copies import suspect_copies
 from selcp.cohort.intake import Intake
+from selcp.cohort.reasons import Reasons
+from selcp.cohort.sites import with_sites
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
 from selcp.files.placeholders import missing_codes
@@ -98,7 +101,8 @@ def read_labelled(
     if not reasons.usable.any():
         why, count = [*Counter(reasons.text).most_common(1), ("no rows", 0)][0]
         raise InputError(f"no row has both an outcome and usable inputs ({count:,} for: {why})")
-    cohort = replace(arrivals.cohort, outcomes=y).take(reasons.usable)
+    cohort = _with_any_sites(model, replace(arrivals.cohort, outcomes=y), table, reasons)
+    cohort = cohort.take(reasons.usable)
     columns = [
         *(cohort[name] for name in cohort.layout.inputs),
         *kind.details(cohort.outcomes).values(),
@@ -120,6 +124,18 @@ def read_labelled(
         dict(left_out),
         notes,
     )
+
+
+def _with_any_sites(model: Model, cohort: Cohort, table: Table, reasons: Reasons) -> Cohort:
+    """A file of one site needs no column of sites, and may leave it empty."""
+    column = model.layout.site
+    names = table.categories(column)[1] if column and find(column, table.cells) else []
+    if column and len(names) > 1:
+        cohort = with_sites(cohort, table, column, reasons)
+    elif names:
+        cohort = replace(cohort, sites=np.zeros(len(cohort), dtype=np.int64), site_names=names)
+    by_site = model.policy.conformal.by_site and len(cohort.site_names) > 1
+    return replace(cohort, layout=replace(cohort.layout, by_site=by_site))
 
 
 def _outcome_keys(about: About, column: str | None) -> Data:

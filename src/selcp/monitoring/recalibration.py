@@ -37,7 +37,7 @@ def recalibrate(
     if update:
         refuse_update(opened, update)
     refuse_overlap(opened, labelled, [STUDY] if update else [STUDY, UPDATE])
-    policy = _policy(model, method, alpha)
+    policy = _policy(model, method, alpha, labelled.patients.cohort.layout.by_site)
     shifts = shifts_of(about.summaries, labelled.answered_by(model), accept_shift)
     # As references, they would widen the ranges, and vouch for their like from then on.
     stray = labelled.counted & (labelled.holding_codes() if accept_shift else labelled.doubtful)
@@ -48,11 +48,22 @@ def recalibrate(
         raise InputError(
             "too few of these patients are followed to the model's horizon; wait for more follow-up"
         )
+    sites, needed = patients.cohort.whole_sites, policy.conformal.needed
+    if sites is not None and sites.max() + 1 < needed:
+        raise InputError(
+            f"a guarantee for a new site needs {needed} sites, and the file has {sites.max() + 1}; "
+            f"add sites, or take out the column {model.layout.site!r} to calibrate for these alone"
+        )
     patients, about_update = updated(opened, patients, update) if update else (patients, [])
     new = Model.calibrated(model.layout, policy, patients)
     left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
     notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
     notes += about_update
+    if model.policy.conformal.by_site and not policy.conformal.by_site:
+        notes.append(
+            f"The file does not name several sites in {model.layout.site!r}, so the guarantee is "
+            "now for patients like its own, and no longer for a new site."
+        )
     if update and policy.rule.basis == "fixed":
         before, after = (one.selects(one.scorer.score(patients.cohort)) for one in (model, new))
         notes.append(
@@ -90,9 +101,10 @@ def recalibrate(
     return new, about, notes
 
 
-def _policy(model: Model, method: str | None, alpha: float | None) -> Policy:
+def _policy(model: Model, method: str | None, alpha: float | None, by_site: bool) -> Policy:
     """The new references are the site's own mix of labels, so they need no label weights."""
     changes = {"quantile": "exact"} | ({"methods": [method]} if method else {})
+    changes |= {} if by_site else {"holds_at": "same_sites"}
     try:
         conformal = Conformal.model_validate(
             dict(model.policy.conformal) | changes | ({} if alpha is None else {"alpha": alpha})

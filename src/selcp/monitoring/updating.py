@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from selcp.answers.patients import patient_folds
 from selcp.errors import InputError
 from selcp.learners.column import Columns
 from selcp.limits import FEWEST_SHOWN
@@ -66,6 +67,10 @@ def updated(opened: Opened, patients: ScoredCohort, kind: str) -> tuple[ScoredCo
 
     whole, risk, pieces = fit(np.ones(len(cohort), dtype=bool)), np.empty(len(cohort)), []
     folds = deal_folds(cohort.labels, FOLDS, opened.model.policy.seed, cohort.keys)
+    if cohort.whole_sites is not None:
+        folds = patient_folds(
+            cohort, np.ones(len(cohort), dtype=bool), FOLDS, opened.model.policy.seed
+        )
     for rows in (folds == fold for fold in np.unique(folds)):
         held_out = plain.take(rows)
         risk[rows], scores = fit(~rows).applied(

@@ -11,7 +11,6 @@ import pandas as pd
 from selcp import limits
 from selcp.answers.sentences import opening, side_sentences
 from selcp.answers.sets import ROUGH, whole_percent
-from selcp.conformal.methods import own_method
 from selcp.conformal.scores import log_hazards
 from selcp.files.card import Card, Finding
 from selcp.model.drivers import Driver
@@ -50,7 +49,7 @@ def render_form(
         not_alone=not_alone,
         hint=hint,
         target=level(1 - policy.conformal.alpha),
-        promised_to=promised_to(own_method(policy.conformal), [*policy.side_names], policy.strata),
+        promised_to=promised_to(policy.conformal, [*policy.side_names], policy.strata),
         caveats=about.caveats,
         references=len(model.references),
         assumes_censoring="weight" in model.references.extra,

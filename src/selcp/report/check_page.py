@@ -4,7 +4,6 @@ from itertools import chain
 from typing import Any
 
 from selcp.conformal.coverage_test import FAILS, short_coverage
-from selcp.conformal.methods import own_method
 from selcp.monitoring.guarantees import Check
 from selcp.report.check_words import CheckWords
 from selcp.report.figures import calls, monitor, risk_model, style
@@ -26,7 +25,7 @@ def render_check(check: Check) -> str:
         "check.html",
         **_shared(said),
         images=images,
-        promised_to=promised_to(own_method(conformal), said.sides, check.policy.strata),
+        promised_to=promised_to(conformal, said.sides, check.policy.strata),
         target=level(1 - conformal.alpha),
         shortfall=level(short_coverage(conformal.alpha)),
         FAILS=FAILS,

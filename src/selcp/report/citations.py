@@ -9,6 +9,8 @@ WORKS = {
     "cross": "Vovk V. Ann Math Artif Intell 2015;74:9",
     "conditional": "Vovk V. Mach Learn 2013;92:349",
     "weighted": "Tibshirani RJ, Barber RF, Candès EJ, Ramdas A. NeurIPS 2019, arXiv:1904.06019",
+    "hierarchical": "Lee Y, Barber RF, Willett R. Distribution-free inference with "
+    "hierarchical data",
     "venn_abers": "Vovk V, Petej I. UAI 2014, arXiv:1211.0025",
     "learn_then_test": "Angelopoulos AN, et al. Ann Appl Stat 2025;19:1641",
     "hazards": "Grambsch PM, Therneau TM. Biometrika 1994;81:515",

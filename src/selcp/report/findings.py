@@ -20,6 +20,7 @@ from selcp.report.kinds import wording_of
 from selcp.report.naming import cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
+from selcp.report.sites import SiteFindings
 from selcp.report.verdict import Verdict
 from selcp.report.verdict_table import verdict_table
 from selcp.study import blocks
@@ -66,13 +67,21 @@ class Findings:
             sample_size=tables.get("sample_size"),
             calls=tables.get("calls"),
         )
+        verdicts = verdict_table(evidence, self.words, self.answered["sides"])
         return Judgement(
             evidence,
-            verdict_table(evidence, self.words, self.answered["sides"]),
+            self.sites.with_ranges(verdicts) if self.sites else verdicts,
             tables["usefulness"],
             wording_of(self.layout.outcome, self.words),
             study.selection.end == "high",
         )
+
+    @cached_property
+    def sites(self) -> SiteFindings | None:
+        if "sites" not in self.tables:
+            return None
+        each, pooled = self.tables["sites"], self.tables["pooled"]
+        return SiteFindings(each, pooled, self.words, self.answered["sides"], self.coverage.target)
 
     @property
     def lacks_guarantee(self) -> bool:

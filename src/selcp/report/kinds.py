@@ -40,9 +40,13 @@ class IntervalWording:
 
     def covered(self, row: Row) -> str:
         """Of one split's group."""
+        if "sites" in row:
+            return _over_sites(row)
         return f"{count(row['covered'])} of {count(row['n'])}"
 
     def tally(self, row: Row) -> str:
+        if "sites" in row:
+            return _over_sites(row)
         return f"{row['covered']:.0f}/{row['n']:.0f} = {percent(row['coverage'])}"
 
     def worst_case(self, row: Row) -> str:
@@ -129,7 +133,11 @@ class CensoredSetWording(SetWording):
     sections: ClassVar[dict[str, str]] = {"follow-up": "Follow-up and censoring"}
 
     def covered(self, row: Row) -> str:
-        return f"{percent(row['coverage'])} of {count(row['n'])}"
+        return (
+            _over_sites(row)
+            if "sites" in row
+            else f"{percent(row['coverage'])} of {count(row['n'])}"
+        )
 
     def tally(self, row: Row) -> str:
         return self.covered(row)
@@ -161,3 +169,7 @@ def _is_shown(row: Row) -> bool:
 
 def _share(row: Row, note: str = "") -> str:
     return f"{percent(row['value'])} ({percent(row['ci_low'])} to {percent(row['ci_high'])}{note})"
+
+
+def _over_sites(row: Row) -> str:
+    return f"{percent(row['coverage'])} over {count(row['sites'])} sites"

@@ -27,6 +27,11 @@ def methods_section(found: Findings) -> tuple[dict[str, str], list[str]]:
 
 
 def coverage_intervals(found: Findings) -> str:
+    if found.study.conformal.by_site:
+        return (
+            "Coverage is the mean over the sites that have the group. Its 95% interval is "
+            "Wilson’s, as wide as Student’s across sites."
+        )
     sentences = []
     if found.coverage.has_split:
         kind = found.judgement.wording.coverage_intervals
@@ -73,6 +78,8 @@ def _division(found: Findings) -> str:
     sizes = series(f"{n:,} for {part}" for part, n in found.flow["patients"].items())
     if found.study.keeps_nobody_back:
         return f"No patient was kept back from the final model, which used {sizes}."
+    if isinstance(split, blocks.RandomSplit) and found.study.conformal.by_site:
+        return f"Whole sites were divided at random, which gave these patients: {sizes}."
     if isinstance(split, blocks.RandomSplit):
         test = (
             "of fixed size in each class"
@@ -144,6 +151,11 @@ def _answers(found: Findings) -> Iterator[str]:
         yield f"Calibrating by side aims at selection-conditional coverage {cite('selection')}."
     if strata := found.verdict.strata:
         yield f"Calibration was within subgroups of {series(strata)}."
+    if conformal.by_site:
+        yield (
+            "Each site weighed as one calibration patient, so that coverage holds on average over "
+            f"new sites, though not at each one {cite('hierarchical')}."
+        )
     if others:
         yield f"For comparison, we also used {series(method.phrase for method in others)}."
     if scores[1:]:
@@ -200,6 +212,12 @@ def _evidence(found: Findings) -> Iterator[str]:
         )
     if study.subgroups:
         yield f"Performance and coverage were also measured by {series(study.subgroups)}."
+    if found.sites:
+        yield (
+            f"Each of the {found.sites.count:,} sites was also evaluated by a model developed "
+            "without it, in up to 20 folds of whole sites. Their performance was pooled by "
+            "random-effects meta-analysis (REML, Hartung–Knapp), with 95% prediction intervals."
+        )
     if study.sweep:
         yield f"As a sensitivity analysis, we varied the settings {series(study.sweep)}."
     yield from study.caveats

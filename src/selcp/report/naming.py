@@ -2,7 +2,8 @@
 
 from itertools import product
 
-from selcp.conformal.methods import Method
+from selcp.conformal.methods import own_method
+from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule, Threshold, Tiers
 from selcp.outcomes.words import Words
 from selcp.report.formats import level as as_percent
@@ -33,7 +34,7 @@ def name_of_key(words: Words, sides: list[str], group: str) -> str:
     return group
 
 
-def promised_to(method: Method, sides: list[str], strata: list[str]) -> str:
+def promised_to(conformal: Conformal, sides: list[str], strata: list[str]) -> str:
     """Completes "The answers cover 90% ..."."""
     each_side = "in each tier" if len(sides) > 2 else "among the selected, among the rest"
     phrases = {
@@ -42,9 +43,15 @@ def promised_to(method: Method, sides: list[str], strata: list[str]) -> str:
         (False, True): "for each true outcome",
         (True, True): "for each true outcome on each side of the rule",
     }
-    parts = ", ".join(phrases[part.by_side, part.by_class] for part in method.taxonomies)
+    parts = ", ".join(
+        phrases[part.by_side, part.by_class] for part in own_method(conformal).taxonomies
+    )
     groups = series(parts.split(", "))
-    return f"{groups}, within each subgroup of {series(strata)}" if strata else groups
+    if strata:
+        groups += f", within each subgroup of {series(strata)}"
+    return (
+        f"{groups}, on average over new sites, and not at each one" if conformal.by_site else groups
+    )
 
 
 def cut_text(value: float, certain: float | None) -> str:

@@ -11,6 +11,7 @@ from selcp.evaluation.patient_tables import compared
 from selcp.report import formats, manuscript, modelling
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
+from selcp.report.sites import gain_and_cost, new_site_obstacle
 from selcp.report.templating import fill, image
 from selcp.report.tripod import checklist
 from selcp.study.schema import Study
@@ -25,6 +26,8 @@ def render(found: Findings, figures: Path) -> str:
         coverage_intervals=manuscript.coverage_intervals(found),
         comparators=Comparators(found),
         methods_of=methods_of,
+        gain_and_cost=gain_and_cost,
+        new_site_obstacle=new_site_obstacle,
         checklist=checklist(found),
         compared=compared(found.study.conformal),
         pooled_calls=_pooled_calls(found),

@@ -29,6 +29,7 @@ def checklist(found: Findings) -> list[Item]:
     subgroups = (
         "" if found.study.subgroups else "The subgroups: list them under subgroups, and rerun"
     )
+    methods_for_sites, sites = (("manuscript", ""), ("sites", "")) if found.sites else ((), ())
     return [
         Item("1, 2", "Title and abstract"),
         Item("3, 4", "Background and aims"),
@@ -44,7 +45,7 @@ def checklist(found: Findings) -> list[Item]:
         Item(
             "12a–c", "Splits, coding, the model and its validation", "manuscript", "Why this model"
         ),
-        Item("12d", "Methods for differences between centres"),
+        Item("12d", "Methods for differences between centres", *methods_for_sites),
         Item("12e", "Measures of performance", "manuscript", "Why these"),
         Item("12f", "Methods for updating the model"),
         Item("12g", "How predictions were computed", "provenance", ""),
@@ -62,7 +63,7 @@ def checklist(found: Findings) -> list[Item]:
         Item("21", "Patients and events in each analysis", "cohort", ""),
         full_model,
         Item("23a", "Performance with intervals, in key subgroups too", "performance", subgroups),
-        Item("23b", "Differences between centres"),
+        Item("23b", "Differences between centres", *sites),
         Item("24", "Results of updating"),
         Item("25, 26", "Interpretation and limits"),
         Item("27", "Poor inputs, users, and next steps"),

@@ -36,7 +36,7 @@ class Verdict:
 
     @property
     def promised_to(self) -> str:
-        return promised_to(self.method, self.sides, self.strata)
+        return promised_to(self.coverage.conformal, self.sides, self.strata)
 
     @cached_property
     def everyone(self) -> pd.Series:

@@ -11,6 +11,7 @@ from selcp.evaluation.calls import cutoff_rows
 from selcp.files.export import write_excel
 from selcp.report.calls import call_sentence
 from selcp.report.formats import level
+from selcp.report.sites import ON_AVERAGE
 from selcp.service.saved import SavedModel
 
 _COLUMNS = {
@@ -66,7 +67,8 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         if saved.about.caveats
         else "Promise": f"With {method.phrase}, the {outcome.answers.noun} holds the truth for "
         f"{level(1 - policy.conformal.alpha)} of patients {', and '.join(groups)}, if they "
-        "are like the calibration patients. It is an average, not a promise to one patient.",
+        "are like the calibration patients. It is an average, not a promise to one patient."
+        + (f" {ON_AVERAGE}" if policy.conformal.by_site else ""),
         "Calls": _calls(saved),
         "Assumed": outcome.words("", saved.model.references.fitted).assumes,
         "Caveat": " ".join(saved.about.caveats),

@@ -31,6 +31,7 @@ class Draft:
 
     table: Table
     patient: str | None
+    site: str | None
     drafted: DraftedOutcome
     risk: dict[str, Any] | None
     features: Features
@@ -115,9 +116,12 @@ class Draft:
 
 def draft_study(table: Table, arguments: Namespace) -> Draft:
     outcome = table.column(arguments.outcome)
-    patient = table.column(arguments.id) if arguments.id else patient_id_column(table, outcome)
+    site = table.column(arguments.site) if arguments.site else None
+    patient = (
+        table.column(arguments.id) if arguments.id else patient_id_column(table, outcome, site)
+    )
     drafted = draft_outcome(table, arguments, patient)
-    risk, taken = None, [*drafted.columns, patient]
+    risk, taken = None, [*drafted.columns, patient, site]
     if arguments.risk:
         risk = outside_risk(table, arguments.risk, drafted.labelled, drafted.usable)
         taken.append(risk["column"])
@@ -126,7 +130,7 @@ def draft_study(table: Table, arguments: Namespace) -> Draft:
         verdicts = {n: v for n, v in verdicts.items() if v.note in (FOLLOW_UP_TIME, OTHER_OUTCOME)}
         score = table.numbers(risk["column"])[0][drafted.usable]
         verdicts[risk["column"]] = Verdict(True, values=score)
-    return Draft(table, patient, drafted, risk, choose_features(verdicts, drafted))
+    return Draft(table, patient, site, drafted, risk, choose_features(verdicts, drafted))
 
 
 def _yaml(value: Any) -> str:

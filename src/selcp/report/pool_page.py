@@ -1,0 +1,58 @@
+"""The page of `selcp pool`, and the lines that it prints."""
+
+from typing import Any
+
+import pandas as pd
+
+from selcp.monitoring.pool import Pool
+from selcp.outcomes.base import outcome_from
+from selcp.report.figures import sites, style
+from selcp.report.formats import level
+from selcp.report.judgement import Judgement
+from selcp.report.kinds import wording_of
+from selcp.report.sites import SiteFindings
+from selcp.report.templating import fill, image
+from selcp.report.verdict_table import TITLES, verdict_table
+
+
+def pool_verdicts(pool: Pool) -> pd.DataFrame:
+    found = _findings(pool)
+    return found.with_ranges(verdict_table(pool.evidence, found.words, found.sides))
+
+
+def render_pool(pool: Pool) -> str:
+    shared = _shared(pool)
+    with style.styled():
+        drawings = sites.draw_all(shared["sites"])
+        images = {drawing.name: image(style.as_svg(drawing)) for drawing in drawings}
+    return fill("pool.html", **shared, images=images, titles=TITLES)
+
+
+def pool_summary(pool: Pool) -> str:
+    return fill("pool.txt", **_shared(pool))
+
+
+def _findings(pool: Pool) -> SiteFindings:
+    outcome = outcome_from(pool.about["outcome"])
+    words = outcome.words(outcome.column or "outcome", {})
+    return SiteFindings(
+        pool.sites, pool.pooled, words, pool.about["sides"], 1 - pool.about["alpha"]
+    )
+
+
+def _shared(pool: Pool) -> dict[str, Any]:
+    found, about = _findings(pool), pool.about
+    wording = wording_of(outcome_from(about["outcome"]), found.words)
+    judgement = Judgement(pool.evidence, pool.verdicts, pd.DataFrame({"value": []}), wording, True)
+    model = f"model {about['checked_model']}"
+    headlines = judgement.headlines
+    if pool.failed_checks and not judgement.faults:
+        headlines = ["The mean over sites shows no clear fault, but not every site is sound."]
+    return {
+        "pool": pool,
+        "sites": found,
+        "judgement": judgement,
+        "headlines": headlines,
+        "model_name": f"{about['name']} ({model})" if about["name"] else model,
+        "target": level(found.target),
+    }

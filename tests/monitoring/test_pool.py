@@ -1,0 +1,131 @@
+"""Checks at several sites, pooled from their folders; and a model for new sites in service."""
+
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import NUMERIC, TIMED, saved_model, selcp
+from simulated_sites import NEW_SITE, network, sited_study, unequal
+
+from selcp.errors import InputError
+from selcp.service.check_folder import write_check
+from selcp.service.pool_folder import pool_folders
+
+HOSPITALS = network([300, 220, 160, 120], seed=5, spread=0.2, first=100)
+
+
+def model_of(folder, data=None, **blocks):
+    study, cohort = sited_study(network(unequal(50)), folder, data, **blocks)
+    return saved_model(study, cohort, folder / "model")[0]
+
+
+def checked(model, frame, folder):
+    for name, patients in frame.groupby("hospital"):
+        write_check(model.check(patients.drop(columns="hospital")), folder / name)
+    return [folder / name for name in frame["hospital"].unique()]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return model_of(tmp_path_factory.mktemp("model"), conformal=NEW_SITE)
+
+
+@pytest.fixture(scope="module")
+def checks(model, tmp_path_factory):
+    return checked(model, HOSPITALS, tmp_path_factory.mktemp("checks"))
+
+
+def test_pooled_folders_give_what_all_the_patients_in_one_file_would(model, checks, tmp_path):
+    done = selcp("pool", *checks, "-o", "pooled", cwd=tmp_path)
+    assert (
+        "at 4 sites, on 800 patients" in done.stdout
+        and "At a new site, expect AUROC from" in done.stdout
+    )
+    tables = {path.stem: pd.read_parquet(path) for path in tmp_path.glob("pooled/tables/*.parquet")}
+    together = model.check(HOSPITALS)
+    pd.testing.assert_frame_equal(tables["sites"], together.sites, check_dtype=False)
+    for name in ("coverage", "ci_low"):
+        assert tables["coverage"][name].tolist() == pytest.approx(together.coverage[name].tolist())
+    assert tables["verdict"].set_index("question").loc["discrimination", "answer"] == "yes"
+    page = (tmp_path / "pooled/report.html").read_text()
+    assert page.count("<img") >= 4 and "on average over new sites, and not at each one" in page
+
+
+def test_a_checks_folder_holds_no_patient(model, checks):
+    patients = HOSPITALS[HOSPITALS["hospital"] == "H100"]
+    risks = model.predict(patients)["risk"].to_numpy()
+    for path in checks[0].rglob("*.*"):
+        assert not re.search(rb"P5-\d{5}", path.read_bytes())
+        if path.suffix == ".parquet":
+            table = pd.read_parquet(path)
+            assert not {"row", "line", "id"} & set(table)
+            numbers = table.select_dtypes(float).to_numpy().ravel()
+            # A median is some patient's value, but no table may list the values, or the extremes.
+            for own in (risks, patients["marker"].to_numpy()):
+                shown = np.isclose(own[:, None], numbers, rtol=1e-12, atol=0).any(axis=1)
+                assert shown.sum() <= 10 and not shown[[own.argmin(), own.argmax()]].any(), (
+                    path.name
+                )
+    assert pd.read_parquet(checks[0] / "tables/sites.parquet")["n"].min() >= 5
+
+
+def test_a_site_that_fails_is_named_although_the_mean_passes(model, checks, tmp_path):
+    poor = network([300], seed=9, first=200)
+    poor["outcome"] = np.random.default_rng(0).permutation(poor["outcome"])
+    found = pool_folders([*checks, *checked(model, poor, tmp_path)], tmp_path / "pooled")
+    assert "H200" in found.failed_checks and not found.needs_attention
+    lead = re.search(r'class="lead.*?</p>', (tmp_path / "pooled/report.html").read_text(), re.S)[0]
+    assert "H200" in lead and "No fault was found" not in lead
+
+
+@pytest.mark.parametrize("data", [NUMERIC, TIMED])
+def test_other_kinds_of_outcome_are_pooled(tmp_path, data):
+    frame = HOSPITALS[HOSPITALS["hospital"] > "H100"]
+    found = pool_folders(checked(model_of(tmp_path, data), frame, tmp_path), tmp_path / "pooled")
+    slope = found.pooled.set_index("measure").loc["calibration slope"]
+    assert slope["new_site_low"] < slope["ci_low"] < 1 < slope["ci_high"] < slope["new_site_high"]
+    assert found.coverage["coverage"].between(0.8, 1).all()
+
+
+def test_what_cannot_be_pooled_is_refused(model, checks, tmp_path):
+    own = HOSPITALS[HOSPITALS["hospital"] == "H100"]
+    write_check(model.check(own[::-1]), tmp_path / "shuffled")
+    write_check(model.check(own[:100]), tmp_path / "january")
+    write_check(model.recalibrate(own).check(HOSPITALS[300:520]), tmp_path / "other")
+    shutil.copytree(checks[2], tmp_path / "old")
+    (tmp_path / "old/tables/sites.parquet").unlink()
+    for other, message in [
+        (checks[0], "checks of the same patients"),
+        (tmp_path / "shuffled", "checks of the same patients"),
+        (tmp_path / "january", "both have the site 'H100'"),
+        (tmp_path / "other", "check one model at every site"),
+        (tmp_path / "old", "run selcp check again"),
+        (tmp_path, "not a folder that selcp check wrote"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            pool_folders([checks[0], checks[1], other], tmp_path / "pooled")
+    with pytest.raises(InputError, match="choose another folder"):
+        pool_folders(checks, checks[0])
+    assert not (tmp_path / "pooled").exists()
+
+
+def test_a_check_says_that_the_guarantee_is_an_average(model):
+    one, all_four = model.check(HOSPITALS[:300]), model.check(HOSPITALS)
+    assert any("not one for each site" in note for note in one.notes) and one.monitor.empty
+    each = all_four.sites.query("measure == 'coverage: selected'")["value"]
+    assert all_four.coverage.set_index("group").loc["selected", "coverage"] == pytest.approx(
+        each.mean()
+    )
+
+
+def test_recalibrating_is_for_one_site_or_for_new_sites_by_what_the_file_holds(model):
+    local = model.recalibrate(HOSPITALS[:300])
+    assert not local.model.policy.conformal.by_site and "site" not in local.model.references.extra
+    assert any("no longer for a new site" in note for note in local.notes)
+    wider = model.recalibrate(network([60] * 12, seed=6), update="intercept")
+    assert wider.model.policy.conformal.by_site
+    assert wider.predict(HOSPITALS[:20].drop(columns="hospital"))["references"].max() == 12
+    with pytest.raises(InputError, match="needs 9 sites, and the file has 4"):
+        model.recalibrate(HOSPITALS)
