@@ -22,7 +22,7 @@ TIME = {
         "event": "1",
         "time": "days",
         "horizon": 300,
-        "features": ["age", "marker", "year"],
+        "features": ["age", "marker", "year", "arm"],
     },
     "split": {"test": 0, "folds": 5},
     "replicates": {"count": 3},
@@ -30,13 +30,16 @@ TIME = {
 
 
 def cohort():
-    """With repeat rows, gaps, a rare site, and a year of entry that fixes follow-up."""
+    """With repeat rows, gaps, a rare site, a year of entry that fixes follow-up, and an arm in
+    which nobody has the event.
+    """
     frame, rng = clinic(500), np.random.default_rng(1)
     frame["id"] = "P" + frame["id"]
     frame["site"] = ["Unheard"] * 4 + list(rng.choice(["north", "south"], 496))
     frame["year"] = rng.uniform(0, 10, 500).round(2)
     event, end = rng.exponential(200 / frame["p"].clip(0.05)), 50 * (10.2 - frame["year"])
     frame["days"], frame["status"] = np.minimum(event, end).round(1) + 1, 1 * (event <= end)
+    frame["arm"] = np.where((frame["status"] == 0) & (frame.index % 5 == 0), "cured", "control")
     frame.loc[10:15, "marker"] = np.nan
     frame.loc[20:59, "grade"] = np.nan
     return pd.concat([frame, frame[100:130].eval("age = age + 1")], ignore_index=True)

@@ -27,6 +27,16 @@ def _is_fitted(study: Study) -> bool:
     return _is_of(study, Regression) or isinstance(study.risk, blocks.FittedRisk)
 
 
+def _has_formula(study: Study) -> bool:
+    return _is_fitted(study) or isinstance(study.risk, blocks.PublishedRisk)
+
+
+def _formula(given: Given, whole: bool) -> pd.DataFrame:
+    from selcp.evaluation.formula import formula_table
+
+    return formula_table(given.scored.scorer, given.cohort, given.study.data.imputes, whole)
+
+
 @cache
 def _regression(given: Given) -> FittedRegression:
     from selcp.evaluation.regression import FittedRegression
@@ -55,16 +65,26 @@ class Coefficients(Table):
 class Formula(Table):
     name, step, reads = "formula", "assess_risk", ("scored",)
     columns = ("term", "coefficient", "definition", "knots", "fill", "outcome", "scale", "is_event")
-    settings = ("data", "report")
+    settings = ("data",)
 
     def applies(self, study: Study) -> bool:
-        return _is_fitted(study) or isinstance(study.risk, blocks.PublishedRisk)
+        return _has_formula(study)
 
     def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.formula import formula_table
+        return _formula(given, whole=False)
 
-        imputes, whole = given.study.data.imputes, given.study.report.patients
-        return formula_table(given.scored.scorer, given.cohort, imputes, whole)
+
+class WholeFormula(Table):
+    """With the terms of very few patients, which no page shows."""
+
+    name, step, reads = "formula_whole", "assess_risk", ("scored",)
+    columns, settings, has_patient_rows = Formula.columns, Formula.settings, True
+
+    def applies(self, study: Study) -> bool:
+        return _has_formula(study) and study.report.patients
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return _formula(given, whole=True)
 
 
 class BaselineHazard(Table):
