@@ -49,6 +49,7 @@ validate: .venv/.dev
 	$(BIN)/python validation/overlap.py
 	$(BIN)/python validation/sites.py
 	$(BIN)/python validation/updating.py
+	$(BIN)/python validation/verdicts.py
 
 evidence: .venv/.installed
 	$(BIN)/python evidence/prepare.py evidence/data evidence/prepared

@@ -97,14 +97,14 @@ def test_print_opens_every_section_repeats_headings_and_states_a_filter(page):
     assert page.run("document.querySelectorAll('details[open]').length") == 1
 
 
-def test_on_a_phone_the_bad_news_fits_and_the_id_stays_beside_the_answer(browser, results):
+def test_on_a_phone_the_key_figures_fit_and_the_id_stays_beside_the_answer(browser, results):
     if not isinstance(browser, Chromium):
         pytest.skip("Firefox's window is never as narrow as a phone")
     page = browser.page
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto((results / "classes/report.html").as_uri())
-    lead = page.locator(".lead")
-    assert "But only" in lead.inner_text()
+    lead = page.locator(".key")
+    assert all(name in lead.inner_text() for name in ("AUROC", "slope", "Single", "Wrong"))
     assert lead.evaluate("lead => lead.getBoundingClientRect().bottom + scrollY") < 640
     page.evaluate(OPEN_ALL)
     region, cells = page.locator(".scroll:has(#table2)"), page.locator("#table2 td")

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from report.reading import assert_shows, part, table_of, text_of
 
+from selcp import load
 from selcp.files.parquet import read_metadata
 
 INTERVAL = ["ci_low", "ci_high"]
@@ -39,26 +40,49 @@ def entry(page, term):
     return text_of(part(page, "section", "verdict").split(f"<dt>{term}</dt>")[1].split("</dd>")[0])
 
 
-def test_the_verdict_is_all_of_the_replicates(page, read):
-    rows = own(read("replicates/summary"))
-    everyone, selected, events = (rows.loc[name] for name in ("all", "selected", "all/ill"))
-    worst = rows.loc[rows.loc[["all/ill", "all/well"], "coverage"].idxmin()]
-    figures = ["coverage", *INTERVAL]
+@pytest.mark.parametrize("study", ["classes", "time"])
+def test_the_verdict_is_the_same_on_the_page_in_the_summary_and_in_the_cards(results, read, study):
+    table, model = read("tables/verdict", study), load(results / study / "model")
+    shown = text_of(part((results / study / "report.html").read_text(), "section", "verdict"))
+    for text in table["text"]:
+        assert text in shown and text in (results / study / "summary.txt").read_text()
+    for card in (model.card, load(results / study / "models" / model.model_id).card):
+        assert [vars(row) for row in card.verdict] == table.to_dict("records")
+    held_out = read("tables/held_out_performance", study).set_index(["of", "measure"])
+    said, figures = table.set_index("question")["text"], ["value", *INTERVAL]
+    assert set(held_out.loc["risk", "n"]) == {read("split", study)["counted"].sum()}
+    assert_shows(said["discrimination"], *held_out.loc[("risk", "AUROC"), figures], 0.5)
+    told = held_out.loc["probability"].loc[["O:E", "calibration slope"], figures]
+    assert_shows(said["calibration"].split("is ideal")[0], *told.values.flat, 1)
+
+
+def test_the_verdict_is_of_the_replicates_and_names_the_saved_models_own_test(page, read, results):
+    rows, useful = own(read("replicates/summary")), read("tables/usefulness").set_index("measure")
+    everyone, events = rows.loc["all"], rows.loc["all/ill"]
+    wrong = 1 - everyone.right / everyone.single
+    limits = useful.loc["wrong among single answers", INTERVAL]
+    assert_shows(entry(page, "Usable"), everyone.single, wrong, *limits)
     assert_shows(
-        entry(page, "Measured"), selected.n / everyone.n, *selected[figures], *worst[figures]
+        entry(page, "Missed"),
+        events.single - events.right,
+        *useful.loc["events ruled out", INTERVAL],
+        rows.loc["unselected/ill", "n"] / events.n,
+        *(1 - useful.loc["events selected", INTERVAL[::-1]]),
     )
-    assert_shows(entry(page, "Usable"), everyone.single, 1 - everyone.right / everyone.single)
-    missed = rows.loc["unselected/ill", "n"] / events.n
-    assert_shows(entry(page, "Missed"), missed, events.single - events.right)
+    assert f"vouch for {read('tables/guarantees')['ci_low'].min():.1%}" in entry(page, "Coverage")
+    once = own(read("tables/coverage")).loc["selected"]
+    assert f"{once.covered} of {once.n} selected patients" in entry(page, "Saved model")
     assert "5 random splits" in text_of(part(page, "section", "verdict"))
+    saved = pd.read_csv(results / "classes/replicates/summary.csv")
+    assert own(saved).loc["all", "coverage"] == pytest.approx(everyone.coverage)
 
 
-def test_the_verdict_names_the_group_that_falls_shortest(page, read):
+def test_the_verdict_names_the_unpromised_group_that_falls_shortest(page, read):
     rows = own(read("replicates/summary")).loc[list(GROUPS.values())]
     worst = rows.query("ci_high < 0.9")["coverage"].idxmin()
     name = next(name for name, group in GROUPS.items() if group == worst)
-    lead = text_of(page.split('class="lead')[1].split("</p>")[0])
-    assert f"only {rows.loc[worst, 'coverage']:.0%} did for {name.lower()}" in lead
+    said = entry(page, "Promised").split("Coverage was")[1].split(f"for {name.lower()}")[0]
+    assert_shows(said, *rows.loc[worst, ["coverage", *INTERVAL]])
 
 
 def test_each_class_on_each_side(page, read):
@@ -98,23 +122,30 @@ def test_the_methods_side_by_side(page, read):
         assert_shows(cells, *row, other, *once)
 
 
-@pytest.mark.parametrize(
-    ("shown", "name", "columns"),
-    [
-        ("risk_model", "risk_model", ["value", *INTERVAL]),
-        ("coefficients-1", "coefficients", ["coefficient", "ratio", *INTERVAL]),
-    ],
-)
 @pytest.mark.parametrize("study", ["classes", "time"])
-def test_performance_and_the_formula(results, read, study, shown, name, columns):
-    cells = table_of((results / study / "report.html").read_text(), shown).values
-    for line, row in zip(cells, read(f"tables/{name}", study)[columns].values, strict=True):
+def test_performance_and_the_formula(results, read, study):
+    page = (results / study / "report.html").read_text()
+    names = ["risk_model", "risk_model-variants"] if study == "time" else ["risk_model"]
+    shown = pd.concat(table_of(page, name) for name in names)
+    assert "Cox" not in "".join(table_of(page, "risk_model").index)
+    for column, name in enumerate(["risk_model", "probability"]):
+        for row in read(f"tables/{name}", study).itertuples():
+            assert_shows(shown.loc[row.measure].iloc[column], row.value, row.ci_low, row.ci_high)
+    rows = read("tables/coefficients", study)[["coefficient", "ratio", *INTERVAL]]
+    for line, row in zip(table_of(page, "coefficients-1").values, rows.values, strict=True):
         assert_shows(line, *row)
+
+
+def test_acting_on_everyone_has_the_net_benefit_of_its_formula(read):
+    rows = read("tables/thresholds").query("~own").set_index("measure")
+    row = rows.loc["net benefit of acting on everyone"]
+    share = row["events"] / row["n"]
+    assert row["value"] == pytest.approx(share - (1 - share) * 0.2 / 0.8)
 
 
 def test_thresholds_rivals_and_subgroups(page, read):
     shown, table = table_of(page, "thresholds"), read("tables/thresholds")
-    for name, is_own in {"The selected": True, "Cut at 0.2": False}.items():
+    for name, is_own in {"The selected": True, "Cut at 20%": False}.items():
         assert_shows(
             shown.loc[name], *table[table["own"] == is_own][["value", *INTERVAL]].values.flat
         )
@@ -164,7 +195,7 @@ def test_the_patient_table(page, read):
     assert shown["Set: Guarded"].tolist() == [f"{{{', '.join(s)}}}" for s in answers["set"]]
     assert (shown["Counted"] == "yes").tolist() == answers["counted"].tolist()
     assert not answers["counted"].all()
-    columns = {"Probability of the event": "probability", "Confidence: Guarded": "confidence"}
+    columns = {"Probability of ill": "probability", "Confidence: Guarded": "confidence"}
     for heading, name in (columns | {"Risk": "risk", "Row": "row"}).items():
         assert_shows(shown[heading], *answers[name])
 
@@ -183,7 +214,7 @@ def test_coverage_under_censoring(results, read):
     for name in ("Selected patients", "Unselected patients", "All patients"):
         row = rows.loc[GROUPS[name]]
         unknown = row.unknown / row.n
-        assert_shows(shown.loc[name], unknown * row.patients, row.patients, unknown, *row[columns])
+        assert_shows(shown.loc[name], unknown, *row[columns])
     figure = (results / "time/figures/incidence.svg").read_text()
     for _, curve in read("tables/incidence", "time").groupby("side"):
         assert all(f">{count}</text>" in figure for count in curve["at_risk"].iloc[::25])

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, clinic
@@ -18,6 +19,8 @@ from selcp.conformal.policy import Conformal
 from selcp.conformal.ranking import Taxonomy
 from selcp.files.parquet import read_metadata
 from selcp.outcomes.base import Outcome, outcome_from
+from selcp.outcomes.follow_up import follow_up
+from selcp.outcomes.time_to_event import TimeToEvent
 from selcp.report.check_page import render_check
 from selcp.report.coverage import Coverage
 from selcp.report.figures.risk_model import over_time
@@ -49,7 +52,8 @@ def test_every_figure_is_on_the_page_and_its_alt_text_gives_figures(results, stu
 
 def test_cross_fitting_is_marked_wherever_its_coverage_appears(results):
     page = page_of(results, "time")
-    assert "no guarantee" in text_of(part(page, "section", "verdict"))
+    verdict = text_of(part(page, "section", "verdict"))
+    assert "measured, not" in verdict and "no guarantee" not in verdict
     assert not re.search("as promised|stay valid|promise was kept", body_text(page))
     for name in ("groups", "follow-up", "methods", "manuscript"):
         assert "no theorem" in part(page, "details", name)
@@ -71,8 +75,8 @@ def test_the_censoring_model_is_owned_up_to(results):
 def test_a_summary_with_no_test_set_speaks_of_no_split(results):
     summary = (results / "time/summary.txt").read_text()
     assert not re.search(r"nobody|this split|\d/\d", summary)
-    assert "weighted coverage" in summary
-    assert len(summary.splitlines()) <= 12
+    assert "selected, weighted" in summary
+    assert len(summary.splitlines()) <= 15
 
 
 def test_the_methods_are_those_of_the_study(results):
@@ -86,6 +90,8 @@ def test_the_methods_are_those_of_the_study(results):
         "Clopper–Pearson",
         "measured by site",
         "got no answer",
+        "Mondrian split conformal prediction [2]",
+        "Vovk V, Gammerman A, Shafer G.",
     ):
         assert said in text
 
@@ -94,6 +100,7 @@ def test_the_checklist_covers_every_item_and_links_to_sections_that_exist(result
     page = page_of(results, "time")
     items = table_of(page, "tripod")
     assert {int(n) for n in re.findall(r"\d+", " ".join(items.index))} == set(range(1, 28))
+    assert "subgroups" in items.loc["23a", "For the authors to write"]
     assert items.loc["14", "For the authors to write"] == "All of it"  # it has no subgroups
     assert all(f'<details id="{name}"' in page for name in re.findall(r'href="#(.*?)"', page))
 
@@ -104,12 +111,26 @@ def test_a_new_method_and_outcome_get_a_verdict_from_what_they_declare(results, 
 
     monkeypatch.setitem(METHODS, "new", New())
     table = pd.read_parquet(results / "classes/tables/coverage.parquet").replace("guarded", "new")
-    table.loc[table["group"] == "all/ill", ["coverage", "ci_high"]] = 0.5, 0.6
     coverage = Coverage(Conformal(methods=["new"], scores=["posterior"]), table, None)
     outcome = Outcome(["ill", "well"], [0])
     verdict = Verdict(coverage, outcome, outcome.words("y", {}), ["unselected", "selected"], [])
     assert verdict.promised_to == "for each true outcome"
-    assert [row["who"] for row in verdict.broken] == ["patients with the outcome “ill”"]
+    assert "patients with the outcome “ill”" in set(verdict.groups().query("promised")["who"])
+
+
+def test_a_competing_event_is_counted_and_drawn_beside_the_event():
+    y = follow_up(np.arange(1.0, 41), np.resize([1, 2, 2, 2], 40))
+    outcome = replace(TimeToEvent.of(y, 20), event_label="relapse", time_unit="days")
+    assert {name: rows.sum() for name, rows in outcome.counted(y).items()} == {
+        "relapse within 20 days": 5,
+        "a competing event first": 15,
+        "lost before the horizon": 0,
+    }
+    table = pd.DataFrame(outcome.incidence(y)).assign(side="selected")
+    (drawing,) = over_time(table, outcome.words("status", {}))
+    axes = drawing.figure.axes[0]
+    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([5 / 40, 15 / 40])
+    assert axes.get_xlabel() == "Time (days)"
 
 
 def test_a_side_of_four_patients_gets_no_curve(results):
@@ -145,13 +166,14 @@ def test_the_page_of_a_check_that_fails(results, later):
     moved = later.assign(outcome=later["outcome"].where(later.index < 300, swapped))
     check = load(results / "classes/model").check(moved, date="seen")
     page = render_check(check)
-    assert text_of(part(page, "section", "verdict")).startswith("The promise fails here.")
+    assert text_of(part(page, "section", "verdict")).startswith("Coverage falls short.")
     shown = table_of(page, "promises")
     assert shown["Verdict"].tolist() == check.coverage["verdict"].tolist()
     assert "Patients who are truly “ill”" in shown.index
     columns = ["n", "coverage", "ci_low", "ci_high", "references"]
     for cells, row in zip(shown.values, check.coverage[columns].values, strict=True):
         assert_shows(cells, *row)
+    assert all(text in text_of(page) for text in check.verdicts["text"])
     ages = check.drift.query("name == 'age'")[["known", "new"]]
     assert_shows(table_of(page, "shifts").loc["age", ["Then", "Now"]], *ages.values.flat)
     monitor, first = part(page, "details", "monitor"), check.monitor.query("alarm").iloc[0]

@@ -221,5 +221,5 @@ def test_the_last_line_of_a_failed_run_is_the_cause_and_the_fix(tmp_path, blocks
 
 def test_the_summary_names_a_promised_group_that_fell_short(folder):
     summary = (folder / "results/nobody/summary.txt").read_text()
-    assert re.search(r"It fell short for unselected patients: \d", summary)
-    assert "fell short" not in (folder / "results/number 1/summary.txt").read_text()
+    assert re.search(r"Coverage: no\. .* for unselected patients", summary)
+    assert "Coverage: no" not in (folder / "results/number 1/summary.txt").read_text()

@@ -7,13 +7,16 @@ from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import formulas_of
 from selcp.model.scorer import ScoredCohort
 
+OVERALL = "overall risk"
+
 
 def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.DataFrame:
     """A row for each of Riley's criteria, and a last for `all`, whose `answer` is the study's.
 
     `training` has a row for each patient of the fit. The AUROC or R² is that of held-out patients,
     since the apparent one hides the very overfitting that is looked for. It is noisy, so the answer
-    is `no` only if even its upper limit asks for more patients.
+    is `no` only if even its upper limit asks for more patients. The overall risk is also measured
+    on every held-out patient, so it gives a `no` only if those are too few as well.
     """
     outcome, fitted = training.cohort.outcome, len(training.cohort)
     encoder, formulas = formulas_of(training.scorer, outcome)
@@ -29,9 +32,11 @@ def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.Dat
         }
     )
     table.loc["all"] = table.max()
-    answers = np.select(
-        [table["needed"] <= fitted, table["needed_at_best"] > fitted], ["yes", "no"], "unclear"
-    )
+    is_short = table["needed_at_best"] > fitted
+    if OVERALL in table.index:
+        is_short[OVERALL] &= table.loc[OVERALL, "needed_at_best"] > len(held_out.cohort)
+        is_short["all"] = is_short.drop("all").any()
+    answers = np.select([table["needed"] <= fitted, is_short], ["yes", "no"], "unclear")
     return table.reset_index(names="criterion").assign(
         answer=answers,
         fitted=fitted,

@@ -104,6 +104,18 @@ class Evidence:
     sample_size: pd.DataFrame | None = None
     calls: pd.DataFrame | None = None
 
+    @classmethod
+    def of_study(cls, alpha: float, tables: dict[str, pd.DataFrame]) -> "Evidence":
+        held_out = tables["held_out_performance"]
+        return cls(
+            alpha,
+            tables["guarantees"],
+            Performance.of(held_out.query("of == 'risk'")),
+            Performance.of(held_out.query("of == 'probability'")),
+            tables.get("sample_size"),
+            tables.get("calls"),
+        )
+
     @property
     def told(self) -> Performance:
         """Of the figure that a patient is given."""
@@ -118,7 +130,7 @@ class Evidence:
     def answers(self) -> dict[str, str]:
         """By question, with each `no` first."""
         found = {
-            "coverage": _of_all({FAILS: NO, HOLDS: YES}.get(word) for word in self._words),
+            "coverage": _of_all(self.guarantees["verdict"].map({FAILS: NO, HOLDS: YES})),
             "discrimination": self.risk.discrimination,
             "calibration": self.told.calibration,
         }
@@ -127,10 +139,6 @@ class Evidence:
         if self.calls is not None and self.calls["cutoff"].notna().any():
             found["calls"] = _of_all(call_answers(self.calls).values())
         return dict(sorted(found.items(), key=lambda item: item[1] != NO))
-
-    @property
-    def _words(self) -> list[str]:
-        return list(self.guarantees["verdict"])
 
 
 def call_answers(calls: pd.DataFrame) -> dict[str, str]:

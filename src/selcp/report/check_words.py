@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.evaluation.verdict import NO, SLOPE, YES
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.monitoring.guarantees import Check
 from selcp.report.formats import MISSING, number, percent
 from selcp.report.judgement import Judgement
@@ -42,6 +42,18 @@ class CheckWords:
         return f"{self.check.name} ({model})" if self.check.name else model
 
     @property
+    def is_under_target(self) -> bool:
+        """A sound method with few calibration patients can leave one model clearly under it."""
+        groups, target = self.check.coverage, 1 - self.check.policy.conformal.alpha
+        return bool(((groups["ci_high"] < target) & (groups["n"] >= FEWEST_JUDGED)).any())
+
+    @property
+    def tone(self) -> str:
+        if self.check.needs_attention:
+            return "bad"
+        return "wary" if self.is_under_target or any(self.alarms) else self.judgement.tone
+
+    @property
     def headlines(self) -> list[str]:
         """A fault in the file comes first, since it may cause the others."""
         found = []
@@ -49,6 +61,8 @@ class CheckWords:
             found.append("Most rows could not be scored, so this verdict is of the rest alone.")
         if self.check.drift["out_of_range"].any():
             found.append("A unit seems to have changed.")
+        if self.is_under_target and not self.judgement.faults:
+            found.append("Coverage is under the target in a group, though chance could explain it.")
         return found + self.judgement.faults if found else self.judgement.headlines
 
     @property
@@ -63,7 +77,7 @@ class CheckWords:
                 "Recalibrating can’t mend a lost ranking. Look for a fault in the data, such as "
                 "swapped columns or outcome codes. If there is none, fit a new model."
             )
-        if not (self.judgement.faults or evidence.only_risk_is_off):
+        if not (self.judgement.faults or evidence.only_risk_is_off or self.is_under_target):
             return ""
         if ranking != YES or evidence.risk.is_weak:
             return "The ranking is in doubt, so look for a fault in the data before all else."
@@ -128,7 +142,7 @@ class CheckWords:
         if row["kind"] == "risk":
             name = self.score
         elif row["kind"] == "outcome" and row["level"]:
-            name = f"patients {words.groups.get(row['level'], row['level'])}"
+            name = f"share of patients {words.groups.get(row['level'], row['level'])}"
         unit = 1.0 if row["measure"] == "share" else certain if row["kind"] == "risk" else None
         then, now = (
             percent(row[key] / unit) if unit else number(row[key]) for key in ("known", "new")
@@ -159,6 +173,6 @@ def _change(row: Row) -> str:
     if not (moved := np.nan_to_num(row["new"] - row["known"])):
         return "spread differently"
     way = "higher" if moved > 0 else "lower"
-    if row["measure"] == "share":
+    if row["measure"] == "share" and row["kind"] == "feature":
         way = "more common" if moved > 0 else "less common"
     return f"far {way}" if row["out_of_range"] else way

@@ -73,7 +73,8 @@ def _coverage(answer: str, evidence: Evidence, words: Words, sides: list[str]) -
     def figure(row: pd.Series) -> str:
         interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
         who = guarantee_name(row, words, sides)
-        return f"{percent(row['coverage'])} ({interval}) for {who}, of whom {_were(row['n'])}"
+        covered = f"{percent(row['coverage'])} ({interval})"
+        return f"{covered} for {who}, of whom there were {count(row['n'])}"
 
     if answer == NO:
         failed = groups[groups["verdict"] == FAILS].sort_values("coverage")
@@ -87,10 +88,8 @@ def _coverage(answer: str, evidence: Evidence, words: Words, sides: list[str]) -
         return
     least = measured.loc[measured["ci_low"].idxmin()]
     whom = "promised" if is_measured.all() else "measured"
-    yield (
-        f"At least {aim}. The lowest {whom} group had {percent(measured['coverage'].min())}, and "
-        f"these patients vouch for {percent(least['ci_low'])} in each."
-    )
+    vouched = percent(least["ci_low"])
+    yield f"At least {aim}. These patients vouch for {vouched} in each {whom} group."
     if len(under := measured[measured["ci_high"] < target]):
         worst = under.loc[under["coverage"].idxmin()]
         excuse = (
@@ -99,13 +98,11 @@ def _coverage(answer: str, evidence: Evidence, words: Words, sides: list[str]) -
         )
         yield f"It was only {figure(worst)}."
         yield excuse if worst["effective_n"] >= FEWEST_JUDGED else "That is too few to judge."
+    else:
+        yield f"The lowest had {percent(measured['coverage'].min())}."
     if len(missing := groups[~is_measured]):
         more = f", or {counted(len(missing) - 1, 'other group')}" if len(missing) > 1 else ""
         yield f"Too few to measure: {guarantee_name(missing.iloc[0], words, sides)}{more}."
-
-
-def _were(patients: float) -> str:
-    return f"there were {count(patients)}"
 
 
 def _discrimination(answer: str, risk: Performance) -> Iterator[str]:
@@ -130,7 +127,10 @@ def _calibration(answer: str, evidence: Evidence, words: Words) -> Iterator[str]
     if answer == NO:
         yield f"{figures} are {_fault(told)}."
     else:
-        yield f"{figures} are right on average." if answer == YES else UNCONFIRMED
+        sound = (
+            "right on average" if RATIO in told.estimates else "spread as widely as they should be"
+        )
+        yield f"{figures} are {sound}." if answer == YES else UNCONFIRMED
     yield (
         f"{_calibration_figures(told)}; 1 is ideal."
         if _is_judged(told)

@@ -160,5 +160,6 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
     counts.set(xticks=[], xlim=limits, frame_on=False, title="At risk")
     style.name_rows(counts, list(sides))
     figure.subplots_adjust(bottom=0.02, hspace=0.45)
+    axes.set_ylim(top=axes.get_ylim()[1] * (1 + 0.1 * len(entries)))  # room for the legend
     axes.legend(*zip(*entries, strict=True), loc="upper left")
     return Drawing("incidence", figure, f"Rising curves in bands, which end at {series(ends)}.")
