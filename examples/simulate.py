@@ -78,20 +78,31 @@ other["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "be
 other.loc[count - 10 :, "Biopsy"] = "pending"
 other.to_csv(HERE / "other_site.csv", index=False)
 
-# Thirty hospitals. The small ones measure a nodule less exactly, and each has its own base rate.
-rng, hospitals = np.random.default_rng(2), 30
-sizes = np.round(rng.lognormal(3.9, 0.9, hospitals)).astype(int)
-hospital = np.repeat(np.arange(hospitals), sizes)
-count = len(hospital)
-age, nodule = rng.integers(35, 86, count), rng.lognormal(2.2, 0.45, count)
-log_odds = -7.2 + 0.04 * age + 0.4 * nodule + rng.normal(0, 0.5, hospitals)[hospital]
-error = rng.lognormal(0, np.where(sizes < 60, 0.45, 0.05)[hospital])
-pd.DataFrame(
-    {
-        "patient": [f"C{number:04}" for number in range(1, count + 1)],
-        "hospital": [f"Hospital {number + 1:02}" for number in hospital],
-        "age": age,
-        "nodule_mm": np.round(nodule * error, 1),
-        "biopsy": np.where(rng.logistic(size=count) < log_odds, "malignant", "benign"),
-    }
-).to_csv(HERE / "hospitals.csv", index=False)
+
+def network(sizes: np.ndarray, names: list[str], prefix: str) -> pd.DataFrame:
+    """The small hospitals measure a nodule less exactly, and each has its own base rate."""
+    hospital = np.repeat(np.arange(len(sizes)), sizes)
+    count = len(hospital)
+    age, nodule = rng.integers(35, 86, count), rng.lognormal(2.2, 0.45, count)
+    log_odds = -7.2 + 0.04 * age + 0.4 * nodule + rng.normal(0, 0.5, len(sizes))[hospital]
+    error = rng.lognormal(0, np.where(sizes < 60, 0.45, 0.05)[hospital])
+    return pd.DataFrame(
+        {
+            "patient": [f"{prefix}{number:04}" for number in range(1, count + 1)],
+            "hospital": np.array(names)[hospital],
+            "age": age,
+            "nodule_mm": np.round(nodule * error, 1),
+            "biopsy": np.where(rng.logistic(size=count) < log_odds, "malignant", "benign"),
+        }
+    )
+
+
+rng = np.random.default_rng(2)
+sizes = np.round(rng.lognormal(3.9, 0.9, 30)).astype(int)
+names = [f"Hospital {number:02}" for number in range(1, 31)]
+network(sizes, names, "C").to_csv(HERE / "hospitals.csv", index=False)
+
+# Four more, which keep their patients to themselves.
+others = network(np.array([240, 160, 110, 55]), ["north", "south", "east", "west"], "D")
+for name, own in others.groupby("hospital"):
+    own.drop(columns="hospital").to_csv(HERE / f"hospital_{name}.csv", index=False)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from selcp.cohort.cohort import Cohort, Layout
@@ -155,6 +156,20 @@ def range_coverage(sites: int, repeats: int) -> Iterator[Found]:
     yield from (_found(name, values) for name, values in inside.items())
 
 
+def unequal_range_coverage(sites: int, repeats: int) -> Found:
+    """The same for coverage, where half the sites have under 20 patients and are covered less."""
+    inside = []
+    for seed in range(repeats):
+        rng = np.random.default_rng([seed, sites])
+        sizes = np.ceil(rng.lognormal(3, 1, sites + 200)).astype(np.int64)
+        true = expit(rng.normal(3, 0.4, len(sizes)) - (sizes < 20))
+        seen = {"value": rng.binomial(sizes, true) / sizes, "n": sizes, "effective_n": sizes}
+        rows = pd.DataFrame(seen)[:sites].assign(measure="coverage: all", events=np.nan)
+        low, high = pooled_rows(rows, sites, 1 - ALPHA).loc[0, ["new_site_low", "new_site_high"]]
+        inside.append(((low <= true[sites:]) & (true[sites:] <= high)).mean())
+    return _found("coverage, with small sites covered less", inside)
+
+
 def main(repeats: int) -> bool:
     passed = True
     cases: list[tuple[str, dict[str, Any]]] = [(kind, {}) for kind in KEYS]
@@ -167,7 +182,8 @@ def main(repeats: int) -> bool:
             title = f"{kind} {blocks}: {holds_at} {'holds' if holds else 'fails'}"
             print(title, *groups, measured, sep="\n  ")
     for sites in (5, 30):
-        print(f"The 95% range from {sites} sites", *range_coverage(sites, repeats // 2), sep="\n  ")
+        ranges = [*range_coverage(sites, repeats // 2), unequal_range_coverage(sites, repeats)]
+        print(f"The 95% range from {sites} sites", *ranges, sep="\n  ")
     return passed
 
 

@@ -1,6 +1,7 @@
 """Holding out whole sites, and pooling what they show."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import NUMERIC, TIMED
 from simulated_sites import NEW_SITE, network, sited_study, unequal
@@ -71,6 +72,15 @@ def test_small_sites_are_counted_and_each_site_counts_once_in_coverage(tmp_path)
     assert tuple(pooled.loc["AUROC", ["sites", "sites_left_out", "n"]]) == (3, 2, 530)
     each = rows.loc[rows["measure"] == "coverage: all", "value"]
     assert len(each) == 5 and pooled.loc["coverage: all", "value"] == pytest.approx(each.mean())
+
+
+@pytest.mark.parametrize("small", [[], [0.5, 0.8, 1.0]])
+def test_the_range_for_a_new_site_holds_the_mean_when_large_sites_never_miss(small):
+    sizes = [100] * 6 + [10] * len(small)
+    rows = pd.DataFrame({"value": [1.0] * 6 + small, "n": sizes, "effective_n": sizes})
+    rows = rows.assign(measure="coverage: all", events=np.nan)
+    (row,) = pooled_rows(rows, len(sizes), 0.9).itertuples()
+    assert row.new_site_low <= row.ci_low < row.value <= row.new_site_high <= 1
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,11 @@
 """From each site's rows to the tables of all sites. A study and pooled checks share this."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from selcp.evaluation.site_means import effective_patients, sum_names
 from selcp.limits import FEWEST_SHOWN
-from selcp.metrics.meta_analysis import Pooled, random_effects
+from selcp.metrics.meta_analysis import Pooled, random_effects, spread_of_shares
 from selcp.metrics.sites import SCALES
 from selcp.numerics.intervals import wilson
 
@@ -56,15 +54,12 @@ def pooled_rows(rows: pd.DataFrame, sites: int, target: float) -> pd.DataFrame:
     return table.astype(dict.fromkeys(POOLED_COLUMNS[2:8], float) | counts)
 
 
-def _figures(pooled: Pooled, back: Any) -> dict[str, float]:
+def _performance(rows: pd.DataFrame, measure: str) -> dict[str, float]:
+    onto, back = SCALES[measure.removesuffix(OF_PROBABILITY)]
+    pooled = random_effects(onto(rows["value"].to_numpy()), rows["se"].to_numpy())
     with np.errstate(invalid="ignore"):  # two sites have no range
         figures = Pooled(*back(np.array(pooled)))._replace(tau2=pooled.tau2)
     return dict(zip(POOLED_COLUMNS[2:8], figures, strict=True))
-
-
-def _performance(rows: pd.DataFrame, measure: str) -> dict[str, float]:
-    onto, back = SCALES[measure.removesuffix(OF_PROBABILITY)]
-    return _figures(random_effects(onto(rows["value"].to_numpy()), rows["se"].to_numpy()), back)
 
 
 def _mean(rows: pd.DataFrame, kind: str, target: float) -> dict[str, float]:
@@ -79,16 +74,14 @@ def _mean(rows: pd.DataFrame, kind: str, target: float) -> dict[str, float]:
     found = {"value": values.mean(), "ci_low": low, "ci_high": high, "effective_n": size}
     if kind == SINGLE:
         return found
-    # On the arcsine scale a share's error does not depend on the share, even at 100%.
-    large = rows["n"].to_numpy() >= LARGE
-    angles = random_effects(np.arcsin(values[large].clip(0, 1) ** 0.5), 0.5 / sizes[large] ** 0.5)
-    spread = _figures(angles, lambda angle: np.sin(angle.clip(0, np.pi / 2)) ** 2)
-    return (
-        spread
-        | found
-        | {
-            "large_sites": large.sum(),
-            "under_target": (values[large] < target - 1e-9).sum(),
-            "lowest": values[large].min() if large.any() else np.nan,
-        }
-    )
+    tau2, *ends = spread_of_shares(values, sizes)
+    large = values[rows["n"].to_numpy() >= LARGE]
+    return found | {
+        "tau2": tau2,
+        # If every site is at 100%, the mean's interval is all that says how little is known.
+        "new_site_low": np.minimum(ends[0], low),
+        "new_site_high": np.maximum(ends[1], high),
+        "large_sites": len(large),
+        "under_target": (large < target - 1e-9).sum(),
+        "lowest": large.min() if len(large) else np.nan,
+    }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selcp.numerics.arrays import Floats
+from selcp.numerics.intervals import Z
 
 GRID_POINTS = 60
 
@@ -35,6 +36,37 @@ def random_effects(values: Floats, errors: Floats) -> Pooled:
     margin = stdtrit(sites - 1, 0.975) * np.sqrt(variance)
     reach = stdtrit(sites - 2, 0.975) * np.sqrt(tau2 + variance) if sites > 2 else np.nan
     return Pooled(mean, mean - margin, mean + margin, tau2, mean - reach, mean + reach)
+
+
+def spread_of_shares(shares: Floats, sizes: Floats) -> tuple[float, float, float]:
+    """The variance of the sites' true shares, and the range for a new site's, from three sites.
+
+    The true shares are taken to be beta distributed about their plain mean, with Williams's
+    moment estimate of the correlation within a site. No share is transformed, so a site of two
+    patients, or one at 100%, can count. The range is widened as that of `random_effects` is.
+    """
+    from scipy.optimize import brentq
+    from scipy.special import betaincinv, stdtrit
+
+    if (sites := len(shares)) < 3:
+        return np.nan, np.nan, np.nan
+    mean = float(shares.mean())
+    if (binomial := mean * (1 - mean)) < 1e-12:
+        return 0.0, mean, mean
+
+    def variances(correlation: float) -> Floats:
+        return binomial * (correlation + (1 - correlation) / sizes)
+
+    def excess(correlation: float) -> float:
+        return float(((shares - mean) ** 2 / variances(correlation)).sum() - (sites - 1))
+
+    correlation = 0.0 if excess(0) <= 0 else 1.0 if excess(1) >= 0 else brentq(excess, 0, 1)
+    tau2 = correlation * binomial
+    variance = (tau2 + variances(correlation).mean() / sites) * (stdtrit(sites - 2, 0.975) / Z) ** 2
+    if (strength := binomial / variance - 1) <= 0:
+        return tau2, 0.0, 1.0
+    low, high = betaincinv(mean * strength, (1 - mean) * strength, [0.025, 0.975])
+    return tau2, float(low), float(high)
 
 
 def _between_sites(values: Floats, variances: Floats) -> float:

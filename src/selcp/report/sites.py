@@ -89,7 +89,7 @@ class SiteFindings:
         kind, group = kind_and_group(measure)
         if kind in (COVERAGE, BOUND):
             who = name_of_key(self.words, self.sides, group)
-            return f"coverage of {who}" if kind == COVERAGE else f"bound on the time, of {who}"
+            return f"coverage of {who}" if kind == COVERAGE else f"bound’s coverage of {who}"
         return kind
 
     @property
@@ -109,8 +109,8 @@ class SiteFindings:
         if not (worst := self.least_covered):
             return ""
         text = (
-            f"Over {counted(worst['sites'], 'site')} new to the model, the lowest mean was "
-            f"{percent(worst['value'])}, for the {worst['title']}."
+            f"At {counted(worst['sites'], 'site')} that the model had not seen, the "
+            f"{worst['title']} averaged {percent(worst['value'])}, the lowest of any group."
         )
         if pd.isna(worst["new_site_low"]):
             return text
