@@ -63,6 +63,15 @@ def test_the_page_on_a_model_in_service_runs(tmp_path):
     )
 
 
+def test_the_page_on_several_hospitals_runs_and_quotes_its_own_results(tmp_path):
+    assert "These checks found a fault of their own: north and west" in follow("sites", tmp_path)
+    page = (ROOT / "docs/sites.md").read_text()
+    compared = pd.read_csv(tmp_path / "results/hospitals/tables/holds_at.csv")
+    means = compared.pivot(index="measure", columns="holds_at", values="value")
+    for measure in ("coverage: selected", "coverage: all/malignant", "single answers: all"):
+        assert "| {same_sites:.1%} | {new_site:.1%} |".format(**means.loc[measure]) in page
+
+
 def test_the_python_page_runs():
     names = {}
     exec(blocks("docs/python.md", "python"), names)
