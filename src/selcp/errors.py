@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """A mistake in a user's data or settings. The message names the cause and the fix."""
+    """A mistake in the data or the settings. The message names the cause and the fix."""

@@ -26,11 +26,25 @@ def make_calls(
     rule_out: float | None = None,
     confidence: float = 0.9,
 ) -> Array:
-    """`rule_in`, `rule_out` or `review` for each risk, by cut-offs from the calibration patients.
+    """Call each patient "rule_in", "rule_out" or "review", by two cut-offs on the risk.
 
-    With that `confidence`, at most the share `rule_in` of the patients who are ruled in have no
-    event, and at most the share `rule_out` of those ruled out have one. A patient's call does not
-    depend on the others in `risk`.
+    The cut-offs come from the calibration patients alone, so a patient gets the same call in any
+    batch. If those patients are too few to support a cut-off, nobody gets that call.
+
+    Parameters
+    ----------
+    calibration_risk
+        The risks of calibration patients, on whom the model was not trained.
+    is_event
+        For each of them, whether they had the event.
+    risk
+        The risks of the patients to call.
+    rule_in
+        The largest share of the patients who are ruled in that may have no event.
+    rule_out
+        The largest share of the patients who are ruled out that may have the event.
+    confidence
+        The share of calibration sets for which each of those limits must hold.
     """
     known, new = without_nan(calibration_risk, "calibration risks"), without_nan(risk, "risks")
     if np.shape(is_event) != known.shape or not set(np.ravel(is_event).tolist()) <= {0, 1}:

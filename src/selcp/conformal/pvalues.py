@@ -19,13 +19,21 @@ def p_values(
     own_weight: ArrayLike = 1.0,
     smoothing: ArrayLike | None = None,
 ) -> Floats:
-    """`(1 + #{reference >= score}) / (references + 1)`, in the shape of `scores`.
-
-    Higher scores are stranger. Under a known shift, `weights` weigh the references and
-    `own_weight` the patient. `smoothing` holds uniform draws that break ties.
+    """Conformal p-values: `(1 + #{reference >= score}) / (references + 1)`, shaped like `scores`.
 
     >>> p_values([1, 2, 3], [0, 2, 9]).tolist()
     [1.0, 0.75, 0.25]
+
+    Parameters
+    ----------
+    reference_scores
+        The calibration patients' nonconformity scores. A higher score is a worse fit.
+    scores
+        The new patients' scores, in any shape.
+    weights, own_weight
+        Under a known shift, the weight of each calibration patient, and that of the new patient.
+    smoothing
+        Uniform draws between 0 and 1, shaped like `scores`, with which to break ties.
     """
     references = without_nan(reference_scores, "reference scores").ravel()
     # By position, whatever their index.

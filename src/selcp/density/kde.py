@@ -28,12 +28,16 @@ def log_kernel_peak(bandwidth: float, dimensions: int) -> float:
 
 
 class GaussianKDE:
-    """An isotropic Gaussian KDE, linear in time for one or two dimensions."""
+    """A Gaussian kernel density estimate, which takes linear time in one or two dimensions.
+
+    `bandwidth` is the kernel's standard deviation, and is the same in every direction.
+    """
 
     def __init__(self, bandwidth: float = 1.0) -> None:
         self.bandwidth = bandwidth
 
     def fit(self, X: ArrayLike) -> Self:
+        """Estimate the density of the points in `X`, which has one row for each."""
         points = _as_points(X)
         if not (0 < self.bandwidth < np.inf and points.size):
             raise InputError("a KDE needs a positive bandwidth and at least one point")

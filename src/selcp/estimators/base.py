@@ -44,9 +44,7 @@ class _Basis(NamedTuple):
 
 
 class SelectiveEstimator(BaseEstimator):
-    """In every method, `risk` is an outside score to select on instead of the estimator's own,
-    `subgroup` calibrates within its values, and `ids` name the patients.
-    """
+    """Fit on training patients, conformalize on calibration patients, then predict."""
 
     estimator: Any
     rule: Rule | None
@@ -62,7 +60,18 @@ class SelectiveEstimator(BaseEstimator):
     def fit(
         self, X: Any, y: ArrayLike, *, risk: ArrayLike | None = None, ids: ArrayLike | None = None
     ) -> Self:
-        """Fit the estimator, unless it is `prefit`, and learn the rule on training rows."""
+        """Fit the estimator, unless it is `prefit`, and learn the rule's threshold if it has none.
+
+        Parameters
+        ----------
+        X, y
+            The training patients' features and outcomes.
+        risk
+            An outside score to select on, in place of the estimator's own risk. Only a rule that is
+            learnt reads it here. It must not come from a model that was fitted to these rows.
+        ids
+            Each row's patient, if a patient can have several rows. They then stay in one fold.
+        """
         self._conformal()
         self.__dict__.pop("model_", None)  # its references came from the previous fit
         y = self._checked(y)
@@ -100,7 +109,20 @@ class SelectiveEstimator(BaseEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> Self:
-        """Calibrate on patients whom `fit` has not seen. A repeated id contributes one row."""
+        """Calibrate on patients whom `fit` has not seen. Rows that it has seen are refused.
+
+        Parameters
+        ----------
+        X, y
+            The calibration patients' features and outcomes.
+        risk
+            An outside score to select on, in place of the estimator's own risk. Higher means
+            riskier, so negate a score in which low values are the risky ones.
+        subgroup
+            Each row's subgroup, such as the sex. Coverage then holds within each subgroup.
+        ids
+            Each row's patient. One row of each patient is drawn at random and used.
+        """
         if self.prefit:
             self.estimator_ = self.estimator
         rows, seed = self._rows(X, y, risk, subgroup, ids), self._seed()
@@ -123,7 +145,7 @@ class SelectiveEstimator(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        """The estimator's own point predictions."""
+        """The inner estimator's own prediction for each row of `X`. It needs no `conformalize`."""
         return self._fitted().predict(X)
 
     def predict_frame(
@@ -134,7 +156,20 @@ class SelectiveEstimator(BaseEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> pd.DataFrame:
-        """A DataFrame with each patient's risk, side and answer."""
+        """A DataFrame with each patient's risk, whether the rule selects them, and their answer.
+
+        Its columns are those of "An answer" in docs/outputs.md.
+
+        Parameters
+        ----------
+        X
+            The new patients' features. For a rule such as `TopK`, these rows are the batch.
+        risk, subgroup
+            As in `conformalize`. Pass each one here if, and only if, you passed it there.
+        ids
+            Each row's patient. A rule that ranks the batch answers for one row of each patient, and
+            rules nothing out for their other rows.
+        """
         answered = self._answer(X, risk, subgroup, ids)
         frame = as_frame(answered.columns(), np.flatnonzero(answered.rows))
         if not answered.rows.all():
@@ -146,10 +181,12 @@ class SelectiveEstimator(BaseEstimator):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of features that the inner estimator was fitted on."""
         return int(self.estimator_.n_features_in_)
 
     @property
     def feature_names_in_(self) -> Any:
+        """The features' names, if the inner estimator was fitted on a DataFrame."""
         return self.estimator_.feature_names_in_
 
     def __sklearn_tags__(self) -> Any:

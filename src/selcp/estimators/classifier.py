@@ -20,23 +20,43 @@ from selcp.outcomes.classes import Classes
 
 
 class SelectiveClassifier(ClassifierMixin, SetEstimator):
-    """Conformal prediction sets, calibrated on the patients whom the same rule selects.
+    """Prediction sets that keep their coverage among the patients whom a rule selects.
+
+    Call `fit` on training patients, `conformalize` on others, and then `predict_set` or
+    `predict_frame` on new ones.
 
     Parameters
     ----------
-    estimator : any classifier; by default a logistic regression on standardised features.
-    rule : who is selected; by default `Threshold(0.5)`.
-    event : the class, or list of classes, whose probability is the risk. Needed unless the
+    estimator
+        Any classifier or `Pipeline`. The default is logistic regression on standardised features.
+    rule
+        Who is selected. The default is `Threshold(0.5)`.
+    event
+        The class, or list of classes, whose probability is the risk. It is needed unless the
         classes are 0 and 1.
-    method : `guarded`, `selective`, `selective_class`, `split` or `class_conditional`.
-    conformity_score : `posterior`, or `density` for a `KDEClassifier`.
-    alpha : the share of sets that may miss.
-    delta : if given, the share of calibration sets for which that promise may fail.
-    smoothing : break tied scores at random.
-    label_weights : `P_new(y) / P_calibration(y)` by class, under a known label shift.
-    quantile : `exact`, or `interpolated`, which has no guarantee, to replay published work.
-    prefit : the estimator is already fitted.
-    random_state : the seed for tie-breaks and smoothing.
+    method
+        The groups in which coverage is guaranteed. "guarded": the selected, the unselected and each
+        class. "selective": the selected and the unselected. "selective_class": each class among the
+        selected, and among the unselected. "class_conditional": each class. "split": all patients.
+    conformity_score
+        "posterior", which ranks by the probability of the class; or, for a `KDEClassifier`,
+        "density".
+    alpha
+        The share of sets that may miss the true class. 0.1 gives 90% coverage.
+    delta
+        Without it, coverage holds on average over calibration sets. With it, coverage holds for all
+        but this share of calibration sets.
+    smoothing
+        Whether to break tied scores at random.
+    label_weights
+        For new patients with another, known mix of classes: each class's share among them, divided
+        by its share among the calibration patients, as in `{0: 0.8, 1: 1.5}`.
+    quantile
+        "exact"; or "interpolated", which replays published work and has no guarantee.
+    prefit
+        Whether `estimator` is already fitted.
+    random_state
+        The seed for breaking ties, and for choosing one of a patient's rows.
     """
 
     _kind = Classes
@@ -72,6 +92,7 @@ class SelectiveClassifier(ClassifierMixin, SetEstimator):
 
     @property
     def classes_(self) -> Any:
+        """The classes, in the order of the columns of `predict_set` and `predict_p`."""
         return self.estimator_.classes_
 
     def _conformal_settings(self) -> dict[str, Any]:

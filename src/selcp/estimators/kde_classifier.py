@@ -16,13 +16,24 @@ from selcp.numerics.logits import probability
 
 
 class KDEClassifier(ClassifierMixin, BaseEstimator):
-    """One Gaussian KDE for each class. `scaling="sqrt_n"` uses `bandwidth / sqrt(n_c)`."""
+    """A classifier with one Gaussian kernel density estimate for each class.
+
+    Parameters
+    ----------
+    bandwidth
+        The kernel's standard deviation, in the units of the features, so standardise them first.
+        "cv" chooses it by leave-one-out likelihood.
+    scaling
+        "fixed" gives every class that bandwidth. "sqrt_n" divides it by the square root of the
+        class's size, and needs a number as `bandwidth`.
+    """
 
     def __init__(self, bandwidth: float | Literal["cv"] = "cv", scaling: Scaling = "fixed") -> None:
         self.bandwidth = bandwidth
         self.scaling = scaling
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Estimate each class's density from the features `X` and the classes `y`."""
         points, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -35,14 +46,17 @@ class KDEClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def conformity_scores(self, X: Any) -> Scores:
+        """The scores "posterior" and "density", for each row of `X` and each class."""
         check_is_fitted(self)
         return density_scores(
             self.densities_, validate_data(self, X, dtype=np.float64, reset=False)
         )
 
     def predict_proba(self, X: Any) -> Floats:
+        """The probability of each of `classes_` for each row of `X`, by Bayes' rule."""
         return probability(-self.conformity_scores(X)["posterior"])
 
     def predict(self, X: Any) -> Any:
+        """The most probable class for each row of `X`."""
         best = self.conformity_scores(X)["posterior"].argmin(axis=1)
         return self.classes_[best]

@@ -16,11 +16,29 @@ from selcp.outcomes.numeric import Numeric
 
 
 class SelectiveRegressor(RegressorMixin, SelectiveEstimator):
-    """Conformal intervals, calibrated on the patients whom the same rule selects.
+    """Prediction intervals that keep their coverage among the patients whom a rule selects.
 
-    The risk is the prediction. The default estimator is a linear regression, the default rule
-    `TopShare(0.25)`, and `method` is `selective` or `split`. The other parameters are those of
-    `SelectiveClassifier`.
+    Call `fit` on training patients, `conformalize` on others, and then `predict_interval` or
+    `predict_frame` on new ones. The rule selects on the predicted number.
+
+    Parameters
+    ----------
+    estimator
+        Any regressor or `Pipeline`. The default is linear regression.
+    rule
+        Who is selected. The default is `TopShare(0.25)`, the quarter with the highest predictions.
+    method
+        "selective" guarantees coverage among the selected and among the unselected. "split"
+        guarantees it only among all patients together.
+    alpha
+        The share of intervals that may miss the true value. 0.1 gives 90% coverage.
+    delta
+        Without it, coverage holds on average over calibration sets. With it, coverage holds for all
+        but this share of calibration sets.
+    prefit
+        Whether `estimator` is already fitted.
+    random_state
+        The seed for breaking ties, and for choosing one of a patient's rows.
     """
 
     _kind = Numeric
@@ -52,7 +70,11 @@ class SelectiveRegressor(RegressorMixin, SelectiveEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> Floats:
-        """Lower and upper bounds in two columns; infinite where references are too few."""
+        """Each patient's lower and upper bound, in two columns. `predict_set` is the same method.
+
+        The bounds are infinite if too few calibration patients are on that side of the rule.
+        `X`, `risk`, `subgroup` and `ids` are as in `predict_frame`.
+        """
         answered = self._answer(X, risk, subgroup, ids)
         intervals = cast(Intervals, answered.own)
         bounds = intervals.prediction[:, None] + np.outer(intervals.radius, [-1, 1])

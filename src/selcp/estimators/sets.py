@@ -15,7 +15,10 @@ class SetEstimator(SelectiveEstimator):
         lambda self: hasattr(getattr(self, "estimator_", self._template), "predict_proba")
     )
     def predict_proba(self, X: Any) -> Any:
-        """The estimator's own probabilities of `classes_`. `predict_frame` has calibrated ones."""
+        """The inner estimator's own probability of each of `classes_`, for each row of `X`.
+
+        It needs no `conformalize`. `predict_frame` has the calibrated probability of the event.
+        """
         return self._fitted().predict_proba(X)
 
     def predict_set(
@@ -26,7 +29,10 @@ class SetEstimator(SelectiveEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> Mask:
-        """Whether each patient's set holds each of `classes_`."""
+        """The prediction sets: True or False for each patient and each of `classes_`.
+
+        `X`, `risk`, `subgroup` and `ids` are as in `predict_frame`.
+        """
         answered = self._answer(X, risk, subgroup, ids)
         return self._spread(answered, cast(Sets, answered.own).keep, True)
 
@@ -38,6 +44,9 @@ class SetEstimator(SelectiveEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> Floats:
-        """The p-value of each of `classes_` for each patient."""
+        """The conformal p-values, with a row for each patient and a column for each of `classes_`.
+
+        `X`, `risk`, `subgroup` and `ids` are as in `predict_frame`.
+        """
         answered = self._answer(X, risk, subgroup, ids)
         return self._spread(answered, answered.own.p, 1.0)

@@ -71,10 +71,30 @@ class CoxRegression(BaseEstimator):
 class SelectiveSurvival(SetEstimator):
     """Whether the event comes by `horizon`, and a lower bound on its time, from a Cox model.
 
-    `X` holds numbers. `y` is scikit-survival's structured array of the event and the time; an
-    event of 2 is a competing one. `censoring` is `weighted`, by a model of censoring that is
-    fitted to the calibration patients, or `worst_case`, which assumes nothing. The other
-    parameters are those of `SelectiveClassifier`.
+    In every method, `X` holds numbers, and `y` is scikit-survival's structured array of the event
+    and then the time. The event is 0 if censored, 1 if it happened, and 2 for a competing event.
+    `predict` gives the risk by the horizon, and `classes_` are "event_free" and "event".
+
+    Parameters
+    ----------
+    horizon
+        The time by which the event counts, in the unit of the times in `y`.
+    rule
+        Who is selected, by their risk at the horizon. The default is `Threshold(0.5)`.
+    method
+        The groups in which coverage is guaranteed, as for `SelectiveClassifier`.
+    censoring
+        "weighted" uses inverse probability of censoring weights, from a model that is fitted to the
+        calibration patients. "worst_case" assumes nothing about censoring, and gives larger sets.
+    penalty
+        The Cox model's ridge penalty, on standardised features.
+    alpha
+        The share of sets, and of bounds, that may be wrong. 0.1 gives 90% coverage.
+    delta
+        Without it, coverage holds on average over calibration sets. With it, coverage holds for all
+        but this share of calibration sets. It needs `censoring="worst_case"`.
+    random_state
+        The seed for breaking ties, and for choosing one of a patient's rows.
     """
 
     _kind = TimeToEvent
@@ -110,15 +130,17 @@ class SelectiveSurvival(SetEstimator):
         subgroup: ArrayLike | None = None,
         ids: ArrayLike | None = None,
     ) -> Floats:
-        """A time before which the event comes for at most `alpha` of the patients on each side.
+        """A lower bound on each patient's time to the event.
 
-        It is never later than the time at which the patient's own risk passes `alpha`.
+        The event comes before the bound for at most `alpha` of the selected patients, and likewise
+        of the unselected. The bound is never later than the time at which the patient's own risk
+        passes `alpha`. `X`, `risk`, `subgroup` and `ids` are as in `predict_frame`.
         """
         answered = self._answer(X, risk, subgroup, ids)
         return self._spread(answered, answered.further["lower"], 0.0)
 
     def score(self, X: Any, y: ArrayLike) -> float:
-        """Uno's C index of the risk, up to the horizon, as in a study's tables."""
+        """Uno's C index up to the horizon, for the patients `X` with the follow-up `y`."""
         risk, horizon = self.predict(X), self._outcome(needs_risk=True).horizon
         y = _as_follow_up(y, horizon)
         check_consistent_length(risk, y)

@@ -25,15 +25,28 @@ from selcp.outcomes.words import Words
 
 @dataclass(frozen=True)
 class Check:
-    """The result of a check. Of the file's `rows`, those `left_out` are counted by reason, and
-    the others are of `patients`. The `unread` are those left out for a value that is unusable.
-    `certain_risk` is 1 or 100 if the risk is a probability.
+    """The result of checking a model on labelled patients.
 
-    `coverage` has a row and a `verdict` for each guarantee; `answers` is a study's coverage table
-    for these patients. `monitor` is empty where there is no martingale, and `notes` say why.
-    `sites` is what `selcp pool` reads, of those of the `site_count` that are large enough to show.
-    `verdicts` answers each question of the verdict, and `name` is the model's. A `SavedModel` adds
-    those two, since they are words.
+    Each table of `selcp check` is an attribute, such as `coverage`, `risk_model` or `drift`;
+    docs/outputs.md describes them.
+
+    Attributes
+    ----------
+    verdicts
+        The table `verdict`: an `answer` of yes, no or unclear to each `question`.
+    rows, patients
+        How many rows were given, and how many patients were measured.
+    left_out
+        How many rows were left out, by reason. Of those, `pending` have no outcome yet, and
+        `unread` have a value that can't be used.
+    notes
+        Remarks, such as why the table `monitor` is empty.
+    model_id, name
+        Which model was checked.
+    certain_risk
+        The risk of a certain event, 1 or 100; None if the risk is only a score.
+    site_count
+        How many sites the patients came from. The table `sites` omits the smallest.
     """
 
     model_id: str
@@ -75,27 +88,31 @@ class Check:
 
     @property
     def verdict(self) -> str:
-        """Of coverage alone. `verdicts` has the other questions too."""
+        """Whether coverage "holds" or "fails", or there are "too few patients to tell"."""
         return {YES: HOLDS, NO: FAILS, UNCLEAR: TOO_FEW}[self.evidence.answers["coverage"]]
 
     @property
     def is_mostly_unread(self) -> bool:
-        """As after a change of coding. The verdict is then of the few that were read."""
+        """Whether over half of the rows could not be used, as after a change of coding."""
         return 2 * self.unread > self.rows - self.pending
 
     @property
     def failed_calls(self) -> list[str]:
-        """Those that are clearly wrong more often than their rate allows."""
+        """The calls, of rule_in and rule_out, that are clearly wrong more often than allowed."""
         return [call for call, answer in call_answers(self.calls).items() if answer == NO]
 
     @property
     def needs_attention(self) -> bool:
+        """Whether `selcp check` would exit with 3.
+
+        That is when an answer is no, a unit seems to have changed, or most rows can't be used.
+        """
         unit_changed = bool(self.drift["out_of_range"].any())
         return NO in self.evidence.answers.values() or unit_changed or self.is_mostly_unread
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """By the names of their files."""
+        """Every table, by the name of its file in a check's folder."""
         found = {
             name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)
         }

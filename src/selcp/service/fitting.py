@@ -27,21 +27,26 @@ from selcp.study.schema import Study
 
 @dataclass(frozen=True, repr=False)
 class FittedModel(SavedModel):
-    """`in_test` marks the rows of the frame that the split kept back, which `check` accepts."""
+    """What `fit` returns: a `SavedModel` that also knows which rows were kept back for testing.
+
+    `in_test` is True for those rows of the frame. `check` accepts them, and refuses the others.
+    """
 
     in_test: Mask = field(kw_only=True)
 
 
 def fit(frame: pd.DataFrame, study: Mapping[str, Any] | str | Path) -> FittedModel:
-    """The model that `selcp run` would save, to `predict` with, `check`, `recalibrate` and `save`.
+    """Fit the model that `selcp run` would save, from a DataFrame and without writing results.
+
+    The model's `notes` say which rows were left out, and any reason why coverage has no guarantee.
 
     Parameters
     ----------
-    frame : the cohort, with the outcome's columns. It takes the place of `data.path`.
-    study : the path of a study file, or its settings as a dict. Replicates, comparators and the
-        report are not run.
-
-    The model's `notes` say which rows were left out, and any reason why coverage has no guarantee.
+    frame
+        The cohort, with the outcome's columns. It takes the place of `data.path`.
+    study
+        The path of a study file, or its settings as a dict. Replicates, comparators and the report
+        are not run.
     """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"fit takes a DataFrame and then the study, not a {type(frame).__name__}")

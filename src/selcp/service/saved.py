@@ -24,17 +24,28 @@ if TYPE_CHECKING:
 
 
 def load(folder: str | Path) -> "SavedModel":
-    """Open a model folder, such as `results/NAME/model`, after checking that it is whole."""
+    """Open the model in `folder`, such as "results/NAME/model".
+
+    A folder that is damaged, or that a newer release of selcp saved, raises `InputError`.
+    """
     opened = read_model(folder := Path(folder))
     return SavedModel(*opened, sources=[folder.resolve()], card=read_card(folder, opened.model_id))
 
 
 @dataclass(frozen=True, repr=False)
 class SavedModel:
-    """Wherever a file is read, the further options are sheet, delimiter, decimal and encoding.
+    """A calibrated model that scores patients as `selcp predict` does. `load` returns one.
 
-    `notes` are what its fit or recalibration had to say. A saved copy is as private as its
-    `sources`. The `card` has its name, date and verdict, once it has been saved.
+    Attributes
+    ----------
+    model_id
+        Twelve characters from a hash of the model's files. Every answer carries it.
+    notes
+        Remarks from its fit or recalibration, such as which rows were left out.
+    sources
+        The files that it came from. A saved copy gets permissions no wider than theirs.
+    card
+        Its name, date and verdict, once it has been saved.
     """
 
     model: Model
@@ -49,14 +60,22 @@ class SavedModel:
 
     @property
     def parent_id(self) -> str | None:
-        """The model that this one was recalibrated from."""
+        """The id of the model that this one was recalibrated from, if any."""
         return self.about.provenance.get("parent")
 
     def predict(
         self, frame: pd.DataFrame | pd.Series | Mapping[str, Any], *, accept_shift: bool = False
     ) -> pd.DataFrame:
-        """One row for each row of `frame`, with its index; see `status`. A dict or a Series is
-        one patient.
+        """Score patients, and return the table of `selcp predict` with the frame's index.
+
+        Every row comes back. If one could not be scored, its `status` says why.
+
+        Parameters
+        ----------
+        frame
+            The patients, with the study's column names. A dict or a Series is one patient.
+        accept_shift
+            Go on even if a column looks as if its unit has changed.
         """
         if not isinstance(frame, pd.DataFrame):
             patient, name = dict(frame), getattr(frame, "name", None)
@@ -69,7 +88,17 @@ class SavedModel:
     def predict_file(
         self, path: str | Path, *, accept_shift: bool = False, **options: str | None
     ) -> pd.DataFrame:
-        """As `predict`, for the rows of a file."""
+        """Score the patients in a file, which is read as `selcp predict` reads it.
+
+        Parameters
+        ----------
+        path
+            A table in any format of docs/tables.md.
+        accept_shift
+            Go on even if a column looks as if its unit has changed.
+        **options
+            For a file: `sheet`, `delimiter`, `decimal` and `encoding`, as in a study file.
+        """
         return as_frame(self._scored_file(path, accept_shift, options))
 
     def predict_for_export(
@@ -95,7 +124,24 @@ class SavedModel:
         thresholds: Sequence[float] = (),
         **options: str | None,
     ) -> "Check":
-        """Coverage, discrimination and calibration in a DataFrame or file of labelled patients."""
+        """Measure coverage, discrimination and calibration in new patients, as `selcp check` does.
+
+        Parameters
+        ----------
+        patients
+            A DataFrame or a file, with the features and the outcome. Patients who trained or
+            calibrated the model are refused.
+        date
+            The column that says when each patient was seen, which orders them for the monitor.
+        date_format
+            Such as "%d/%m/%Y", if day and month could be either way round.
+        outcome
+            The outcome's column, if its name is not the study's.
+        thresholds
+            More risks at which to give sensitivity, specificity and net benefit.
+        **options
+            For a file: `sheet`, `delimiter`, `decimal` and `encoding`, as in a study file.
+        """
         from selcp.monitoring.check import check
         from selcp.monitoring.labelled import read_labelled
         from selcp.report.verdict_table import verdict_table
@@ -117,9 +163,25 @@ class SavedModel:
         accept_shift: bool = False,
         **options: str | None,
     ) -> "SavedModel":
-        """A new model, with this one's predictor and rule, and these patients as references.
+        """A new model with the same predictor and rule, calibrated on these patients instead.
 
-        `update`, which is "intercept" or "slope", also mends the risk itself for their site.
+        Its `notes` name any group with too few patients. Call `save` to keep it.
+
+        Parameters
+        ----------
+        patients
+            A DataFrame or a file, with the features and the outcome.
+        method, alpha
+            Another conformal method, or another share of answers that may miss.
+        update
+            "intercept" or "slope" also refits the risk itself to these patients, by logistic
+            recalibration of the intercept alone, or of the intercept and the slope.
+        outcome
+            The outcome's column, if its name is not the study's.
+        accept_shift
+            Go on even if a column looks as if its unit has changed.
+        **options
+            For a file: `sheet`, `delimiter`, `decimal` and `encoding`, as in a study file.
         """
         from selcp.monitoring.labelled import read_labelled
         from selcp.monitoring.recalibration import recalibrate
@@ -132,13 +194,16 @@ class SavedModel:
         return SavedModel(*as_opened(model, about), notes, self.sources + files)
 
     def formula(self) -> dict[str, pd.DataFrame]:
-        """By name, the tables from which its risk can be computed by hand, with any update."""
+        """The tables from which the risk can be computed by hand, including any update.
+
+        The keys are "formula" and, for a time to an event, "baseline_hazard".
+        """
         from selcp.evaluation.formula import saved_formula
 
         return saved_formula(self.model, imputes=bool(self.about.intake.imputed))
 
     def save(self, folder: str | Path) -> None:
-        """Into a new folder. A model is never replaced."""
+        """Write the model into `folder`, which must be new or empty."""
         refuse_existing(folder := Path(folder))
         with as_private_as(self.sources, folder.parent), atomically(folder) as partial:
             model_id = write_model(self.model, self.about, partial)

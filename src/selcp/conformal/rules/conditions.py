@@ -73,7 +73,12 @@ class Condition(Block):
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class AnyOf(Rule):
-    """Selects the patients who meet a condition. `end: low` only says that they are of low risk."""
+    """Selects the patients who meet at least one of the `conditions`.
+
+    Each is a dict, as in a study file: `{"from": 0.3}` is on the risk, and
+    `{"column": "size", "from": 15, "to": 40}` or `{"column": "grade", "is": [3]}` is on a column of
+    `X`. `end="low"` changes no condition: it only declares that the selected are of low risk.
+    """
 
     name = "any"
     decider: ClassVar[float] = 1.0  # what one condition must be to settle the rule
@@ -108,7 +113,7 @@ class AnyOf(Rule):
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class AllOf(AnyOf):
-    """Selects the patients who meet every condition."""
+    """Selects the patients who meet all of the `conditions`. They and `end` are as in `AnyOf`."""
 
     name = "all"
     decider = 0.0

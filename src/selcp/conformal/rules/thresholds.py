@@ -26,7 +26,10 @@ def threshold_selecting(rule: Rule, count: int, risk: Floats) -> "Threshold":
 
 @dataclass(frozen=True, config=STRICT)
 class Threshold(Rule):
-    """Selects risks of `value` or more."""
+    """Selects the patients whose risk is `value` or more.
+
+    With `end="low"`, it selects those whose risk is `value` or less.
+    """
 
     name = "threshold"
     value: Finite = 0.5
@@ -40,7 +43,11 @@ class Threshold(Rule):
 
 @dataclass(frozen=True, config=STRICT)
 class Tiers(Rule):
-    """Risk levels, each calibrated on its own. The top one counts as selected."""
+    """Divides the patients into tiers of risk, and guarantees coverage in each.
+
+    `cuts` are the rising boundaries: `(0.1, 0.5)` gives a low, a medium and a high tier. The top
+    tier counts as selected, or with `end="low"` the bottom one.
+    """
 
     name = "tiers"
     cuts: Annotated[tuple[Finite, ...], Field(min_length=1, max_length=19)]
@@ -71,7 +78,11 @@ class Tiers(Rule):
 
 @dataclass(frozen=True, config=STRICT)
 class Sensitivity(Rule):
-    """The strictest threshold that selects the `target` share of the training events."""
+    """Selects from the highest threshold that catches the share `target` of the training events.
+
+    `fit` learns the threshold, so the sensitivity among new patients is only an estimate. Leave
+    `end` as it is, unless a low score means a high risk.
+    """
 
     name = "sensitivity"
     reads_events = True

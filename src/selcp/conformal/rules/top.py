@@ -22,7 +22,10 @@ from selcp.numerics.arrays import Array, Floats
 
 @dataclass(frozen=True, config=STRICT)
 class TopK(Rule):
-    """Selects exactly `k` patients of each batch, or all of a smaller one."""
+    """Selects the `k` riskiest patients of each batch, or all of a smaller batch.
+
+    Ties are broken at random. With `end="low"`, it selects the `k` of lowest risk.
+    """
 
     name = "top_k"
     k: Annotated[int, Field(ge=1)]
@@ -42,7 +45,11 @@ class TopK(Rule):
 
 @dataclass(frozen=True, config=STRICT)
 class TopShare(Rule):
-    """Selects the top `share` of the training, calibration, test or pooled risks."""
+    """Selects the riskiest `share` of the patients, such as 0.25; with `end="low"`, the safest.
+
+    `of` says whose risks place the boundary: "train" (a threshold that `fit` learns),
+    "calibration", "test" (the batch being scored), or "pooled" (calibration and batch together).
+    """
 
     name = "top_share"
     share: Share
