@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -107,6 +109,21 @@ def test_the_command_writes_its_folder_and_exits_with_3_when_a_promise_fails(tmp
     (tmp_path / "mine/report.html").write_text("mine")
     with pytest.raises(SystemExit, match="not a check's"):
         run(tmp_path, "check", site(), "mine")
+
+
+def test_a_check_has_figure_files_and_keeps_none_of_an_earlier_check(tmp_path):
+    model_in(tmp_path)
+    run(tmp_path, "check", site(), "check")
+    figures = tmp_path / "check/figures"
+    assert {path.stem for path in figures.glob("*.png")} == {"roc", "calibration", "net_benefit"}
+    (figures / "mine.png").touch()
+    with suppress(SystemExit):
+        run(tmp_path, "check", site().query("outcome == 'well'"), "check")
+    assert (figures / "mine.png").exists() and not list(figures.glob("roc.*"))
+    (tmp_path / "paper/figures").mkdir(parents=True)
+    (tmp_path / "paper/figures/roc.png").touch()
+    with pytest.raises(SystemExit, match="not a check's"):
+        run(tmp_path, "check", site(), "paper")
 
 
 def test_the_monitor_finds_when_things_changed_and_keeps_its_past(tmp_path):

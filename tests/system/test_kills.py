@@ -58,6 +58,7 @@ def checks(home, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "selcp.report.check_page.render_check", lambda found: found.model_id * found.rows
     )
+    monkeypatch.setattr("selcp.service.check_folder.draw_figures", lambda found, folder: [])
     old, new = (selcp.load(home / "model").check(clinic(rows, seed=1)) for rows in (100, 200))
     write_check(old, tmp_path / "before")
     (tmp_path / "before/letters").mkdir()

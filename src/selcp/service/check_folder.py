@@ -1,5 +1,6 @@
-"""Writing a check: its tables and its page."""
+"""Writing a check: its tables, its figures and its page."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,17 @@ from selcp.files.folders import renewing
 from selcp.files.parquet import read_metadata, write_parquet
 from selcp.monitoring.guarantees import Check
 
+FIGURES = {
+    f"figures/{name}.{extension}"
+    for name in ("roc", "calibration", "net_benefit")
+    for extension in ("png", "svg")
+}
+
 
 def refuse_other_folder(folder: Path, mark: str = "checked_model", kind: str = "a check's") -> None:
     """Results replace earlier ones whose tables have that `mark`, even if they were cut short."""
     tables = [path for path in folder.glob("tables/*") if not path.name.startswith(PARTIAL_PREFIX)]
-    in_the_way = tables or (folder / "report.html").exists()
+    in_the_way = tables or any((folder / name).exists() for name in ("report.html", *FIGURES))
     if folder.is_file() or (in_the_way and not any(_has_mark(table, mark) for table in tables)):
         raise InputError(f"{folder} holds results that are not {kind}; choose another folder")
 
@@ -42,11 +49,32 @@ def write_check(found: Check, folder: Path) -> None:
         "patients": found.patients,
         "sites": found.site_count,
     }
-    write_folder(folder, render_check(found), found.tables, about | for_pooling)
+    drawn: list[str] = []
+    write_folder(
+        folder,
+        render_check(found),
+        found.tables,
+        about | for_pooling,
+        lambda new: drawn.extend(draw_figures(found, new)),
+    )
+    for name in FIGURES.difference(drawn):  # an earlier check's, which this one lacks
+        (folder / name).unlink(missing_ok=True)
+
+
+def draw_figures(found: Check, folder: Path) -> list[str]:
+    """Saves the figures of an external validation, as a study does, and returns their names."""
+    from selcp.report.figures import risk_model, style
+
+    style.save_all(folder / "figures", risk_model.of_curves(found.risk_curves, found.words))
+    return [name for name in FIGURES if (folder / name).exists()]
 
 
 def write_folder(
-    folder: Path, page: str, tables: dict[str, pd.DataFrame], about: dict[str, Any]
+    folder: Path,
+    page: str,
+    tables: dict[str, pd.DataFrame],
+    about: dict[str, Any],
+    write_more: Callable[[Path], None] | None = None,
 ) -> None:
     with renewing(folder) as new:
         (new / "report.html").write_text(page, encoding="utf-8")
@@ -54,3 +82,5 @@ def write_folder(
         for name, table in tables.items():
             write_parquet(table, new / "tables" / f"{name}.parquet", about)
             write_csv(table, new / "tables" / f"{name}.csv")
+        if write_more:
+            write_more(new)
