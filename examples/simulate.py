@@ -106,3 +106,19 @@ network(sizes, names, "C").to_csv(HERE / "hospitals.csv", index=False)
 others = network(np.array([240, 160, 110, 55]), ["north", "south", "east", "west"], "D")
 for name, own in others.groupby("hospital"):
     own.drop(columns="hospital").to_csv(HERE / f"hospital_{name}.csv", index=False)
+
+# A second clinic, over two years. The same features matter there, but cancer is rarer.
+rng, count = np.random.default_rng(3), 2000
+second = pd.DataFrame(
+    {
+        "Patient ID": [f"E{number:04}" for number in range(1, count + 1)],
+        "Age": rng.integers(35, 86, count),
+        "Sex": rng.choice(["female", "male"], count),
+        "Nodule mm": np.round(rng.lognormal(2.2, 0.45, count), 1),
+        "Pack years": np.round(rng.gamma(1.5, 14, count)),
+    }
+)
+log_odds = -9.4 + 0.04 * second["Age"] + 0.36 * second["Nodule mm"] + 0.04 * second["Pack years"]
+second["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
+second[: count // 2].to_csv(HERE / "second_clinic.csv", index=False)
+second[count // 2 :].to_csv(HERE / "second_clinic_later.csv", index=False)
