@@ -43,6 +43,7 @@ def test_pooled_folders_give_what_all_the_patients_in_one_file_would(model, chec
         "at 4 sites, on 800 patients" in done.stdout
         and "At a new site, expect AUROC from" in done.stdout
     )
+    assert "(a rough range, from 4 sites)" in done.stdout and "had not seen" not in done.stdout
     tables = {path.stem: pd.read_parquet(path) for path in tmp_path.glob("pooled/tables/*.parquet")}
     together = model.check(HOSPITALS)
     pd.testing.assert_frame_equal(tables["sites"], together.sites, check_dtype=False)
@@ -69,6 +70,25 @@ def test_a_checks_folder_holds_no_patient(model, checks):
                     path.name
                 )
     assert pd.read_parquet(checks[0] / "tables/sites.parquet")["n"].min() >= 5
+
+
+@pytest.mark.filterwarnings("error")
+def test_many_sites_are_drawn_without_a_warning_and_no_tiny_one_is_named(model, tmp_path):
+    many = network([3, *[30] * 50], seed=4, first=300)
+    folders = [tmp_path / "north", tmp_path / "south"]
+    for folder, patients in zip(folders, (many[:753], many[753:]), strict=True):
+        write_check(model.check(patients), folder)
+    found = pool_folders(folders, tmp_path / "pooled")
+    assert found.sites["site"].nunique() == 50
+    assert "1 site had under five patients" in (tmp_path / "pooled/report.html").read_text()
+    written = [*tmp_path.rglob("*.csv"), *tmp_path.rglob("*.html")]
+    text = "".join(re.sub(r"base64,[^\"]+", "", path.read_text()) for path in written)
+    assert "H301" in text and "H300" not in text
+
+
+def test_an_unclear_mean_asks_for_more_sites_and_not_for_more_patients(checks, tmp_path):
+    said = " ".join(pool_folders(checks[:2], tmp_path / "pooled").verdicts["text"])
+    assert "too few sites" in said and "too few patients" not in said
 
 
 def test_a_site_that_fails_is_named_although_the_mean_passes(model, checks, tmp_path):

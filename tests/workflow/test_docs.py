@@ -68,8 +68,13 @@ def test_the_page_on_several_hospitals_runs_and_quotes_its_own_results(tmp_path)
     page = (ROOT / "docs/sites.md").read_text()
     compared = pd.read_csv(tmp_path / "results/hospitals/tables/holds_at.csv")
     means = compared.pivot(index="measure", columns="holds_at", values="value")
+    report = (tmp_path / "results/hospitals/report.html").read_text()
+    gain = report[report.index("A guarantee for a new site") :]
+    verdict = pd.read_csv(tmp_path / "results/hospitals/tables/verdict.csv")
+    assert verdict["text"].str.contains("new site, expect").sum() == 3
     for measure in ("coverage: selected", "coverage: all/malignant", "single answers: all"):
         assert "| {same_sites:.1%} | {new_site:.1%} |".format(**means.loc[measure]) in page
+        assert all(f"{mean:.1%}" in gain for mean in means.loc[measure])
 
 
 def test_the_python_page_runs():

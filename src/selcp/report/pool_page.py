@@ -17,7 +17,13 @@ from selcp.report.verdict_table import TITLES, verdict_table
 
 def pool_verdicts(pool: Pool) -> pd.DataFrame:
     found = _findings(pool)
-    return found.with_ranges(verdict_table(pool.evidence, found.words, found.sides))
+    table = verdict_table(pool.evidence, found.words, found.sides)
+    return found.with_ranges(table.assign(text=table["text"].map(_about_sites)))
+
+
+def _about_sites(text: str) -> str:
+    """An interval across sites is narrowed by more sites, and little by more patients."""
+    return text.replace("too few patients", "too few sites")
 
 
 def render_pool(pool: Pool) -> str:
@@ -35,9 +41,8 @@ def pool_summary(pool: Pool) -> str:
 def _findings(pool: Pool) -> SiteFindings:
     outcome = outcome_from(pool.about["outcome"])
     words = outcome.words(outcome.column or "outcome", {})
-    return SiteFindings(
-        pool.sites, pool.pooled, words, pool.about["sides"], 1 - pool.about["alpha"]
-    )
+    sides, target = pool.about["sides"], 1 - pool.about["alpha"]
+    return SiteFindings(pool.sites, pool.pooled, words, sides, target, are_held_out=False)
 
 
 def _shared(pool: Pool) -> dict[str, Any]:
@@ -45,7 +50,7 @@ def _shared(pool: Pool) -> dict[str, Any]:
     wording = wording_of(outcome_from(about["outcome"]), found.words)
     judgement = Judgement(pool.evidence, pool.verdicts, pd.DataFrame({"value": []}), wording, True)
     model = f"model {about['checked_model']}"
-    headlines = judgement.headlines
+    headlines = list(map(_about_sites, judgement.headlines))
     if pool.failed_checks and not judgement.faults:
         headlines = ["The mean over sites shows no clear fault, but not every site is sound."]
     return {

@@ -18,18 +18,23 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 MOST_LISTED = 500
+ROUGH_UNDER = 10
 ON_AVERAGE = "The guarantee is an average over new sites like these, and not one for each site."
 
 
 @dataclass(frozen=True)
 class SiteFindings:
-    """`each` is `tables/sites`, and `sides` are the rule's `side_names`."""
+    """`each` is `tables/sites`, and `sides` are the rule's `side_names`.
+
+    A study holds its sites out. Those of pooled checks are what the verdict is already about.
+    """
 
     each: pd.DataFrame
     pooled: pd.DataFrame
     words: Words
     sides: list[str]
     target: float
+    are_held_out: bool = True
 
     @cached_property
     def rows(self) -> dict[str, Row]:
@@ -66,11 +71,11 @@ class SiteFindings:
 
     @property
     def plotted(self) -> list[Row]:
-        """Coverage of the selected and of the worst group, and the risk's performance."""
+        """Coverage of the selected and of the worst group, and what the verdict quotes."""
         worst = self.least_covered
         names = [f"{COVERAGE}: selected", *([worst["measure"]] if worst else [])]
         for name in (row["measure"] for row in self.performance):
-            if name.removesuffix(OF_PROBABILITY) not in names and name != "root mean squared error":
+            if name + OF_PROBABILITY not in self.rows and name != "root mean squared error":
                 names.append(name)
         return [self.rows[name] for name in dict.fromkeys(names) if name in self.rows]
 
@@ -108,14 +113,18 @@ class SiteFindings:
     def _coverage_range(self) -> str:
         if not (worst := self.least_covered):
             return ""
-        text = (
-            f"At {counted(worst['sites'], 'site')} that the model had not seen, the "
-            f"{worst['title']} averaged {percent(worst['value'])}, the lowest of any group."
-        )
+        text, whose = "", f"the {worst['title']} to be "
+        if self.are_held_out:
+            whose = ""
+            text = (
+                f"At {counted(worst['sites'], 'site')} that the model had not seen, the "
+                f"{worst['title']} averaged {percent(worst['value'])}, the lowest of any group."
+            )
         if pd.isna(worst["new_site_low"]):
             return text
         low, high = (percent(worst[end], 0) for end in ("new_site_low", "new_site_high"))
-        return f"{text} At any one new site, expect {low} to {high}."
+        expect = f"At any one new site, expect {whose}{low} to {high}{_roughness(worst)}."
+        return f"{text} {expect}".strip()
 
     def _range_of(self, measures: list[str]) -> str:
         rows = [self.rows[name] for name in measures if name in self.rows]
@@ -126,13 +135,17 @@ class SiteFindings:
             if pd.notna(row["new_site_low"])
         ]
         if spans:
-            return f"At a new site, expect {', and '.join(spans)}."
+            return f"At a new site, expect {', and '.join(spans)}{_roughness(rows[0])}."
         return "A range for a new site takes three sites that are large enough." if rows else ""
 
     def with_ranges(self, verdicts: pd.DataFrame) -> pd.DataFrame:
         """A range is quoted with the verdict, and changes no answer."""
         ranges = verdicts["question"].map(self.ranges).fillna("")
         return verdicts.assign(text=(verdicts["text"] + " " + ranges).str.strip())
+
+
+def _roughness(row: Row) -> str:
+    return f" (a rough range, from {row['sites']} sites)" if row["sites"] < ROUGH_UNDER else ""
 
 
 def gain_and_cost(table: pd.DataFrame) -> list[tuple[str, Row, Row]]:

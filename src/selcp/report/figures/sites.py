@@ -77,7 +77,7 @@ def _forest(
     ticks = (
         dict(zip(places, names, strict=True)) if is_named else {7: f"{count:,} sites,\nin order"}
     )
-    style.name_rows(axes, [*ticks.values(), *summary.values()])
+    style.name_rows(axes, "\n".join([*ticks.values(), *summary.values()]).splitlines())
     axes.set_yticks([*ticks, *summary], [*ticks.values(), *summary.values()])
     axes.set_ylim(max([places[-1], *summary]) + 0.8, -0.8)
     _scale(axes, rows, pooled, ideal, is_share)
