@@ -55,8 +55,10 @@ def clinic(rows: int, seed: int) -> pd.DataFrame:
 
 KINDS = {
     "labelled": labelled,
+    "labelled-20": partial(labelled, wards=20),
     "labelled-30": partial(labelled, wards=30),
     "labelled-150": partial(labelled, wards=150),
+    "labelled-400": partial(labelled, wards=400),
     "new": new,
     "new-30": partial(new, wards=30),
     "clinic": clinic,

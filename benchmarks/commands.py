@@ -88,6 +88,23 @@ def wide_category() -> Row:
     return Row(work, seconds, math.nan, f"{gigabytes:.2f} GB", "under 1.2 GB", "–", gigabytes < 1.2)
 
 
+def many_sites() -> Iterator[Row]:
+    for rows in (20_000, 200_000):
+        seconds, areas = [], []
+        with scratch() as folder:
+            (folder / "study.yaml").write_text(LOGISTIC + "  site: ward\nreplicates: {count: 0}")
+            for sites in (400, 20):
+                simulate(folder, rows, f"labelled-{sites}")
+                before = os.times()
+                afresh(folder, "selcp", "run", "study.yaml", "--cores", 1)
+                seconds.append(sum(os.times()[2:4]) - sum(before[2:4]))
+                pooled = pd.read_parquet(folder / "results/study/tables/pooled.parquet")
+                areas.append(pooled.set_index("measure").loc["AUROC", "value"])
+        work = f"A study of {rows:,} patients at 400 sites, against 20 sites, in CPU time"
+        agreement = "pooled AUROC {:.3f} against {:.3f}".format(*areas)
+        yield slower(work, *seconds, 1.2, agreement, abs(areas[0] - areas[1]) < 0.03)
+
+
 def draft_clinic(folder: Path) -> None:
     table = HERE.parent / "examples/clinic.xlsx"
     run(

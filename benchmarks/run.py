@@ -165,6 +165,7 @@ BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
     "classes": partial(commands.growth, "classes", commands.CLASSES),
     "times": partial(commands.growth, "times to an event", commands.TIMES),
     "wide": commands.wide_category,
+    "sites": commands.many_sites,
     "clinic": commands.clinic,
     "predict": commands.predictions,
     "export": commands.exports,
