@@ -17,3 +17,5 @@ also_run:
   - studies/gbsg.yaml
   - studies/mgus2.yaml
   - studies/rotterdam_rfs.yaml
+  - studies/stroke_country.yaml
+  - studies/stroke_hospital.yaml

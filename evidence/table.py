@@ -10,25 +10,13 @@ from selcp.study.schema import Study
 
 HERE = Path(__file__).parent
 HEADERS = [
-    ["Study", "Selected", "Split", "Selective", "Its worst class", "Size or width"],
-    [
-        "Study",
-        "Selected",
-        "The rest",
-        "Worst class",
-        "Events cleared",
-        "Single",
-        "Single and wrong",
-    ],
-    [
-        "Study",
-        "Unknown",
-        "Selected",
-        "Worst to best",
-        "Bound, selected",
-        "Bound, the rest",
-        "AUROC",
-    ],
+    ["Study", "Patients selected", "Split", "Selective", "Worst class", "Set size or width"],
+    ["Study", "Selected", "The rest", "Worst class", "Events missed", "Single", "Wrong if single"],
+    ["Study", "Censored", "Selected", "Extremes", "Bound, selected", "Bound, the rest", "AUROC"],
+]
+SITE_HEADERS = [
+    ["Study", "Sites pooled", "AUROC", "O:E", "Calibration slope"],
+    ["Study", "Selected", "The rest", "Worst class", "Large sites under 90%", "Single"],
 ]
 
 
@@ -87,11 +75,43 @@ def lines(study: Study) -> list[list[str]]:
     return [paper, guarded, censored]
 
 
+def site_lines(study: Study) -> list[list[str]]:
+    """Its line in each table of sites. Arrows go from `same_sites` to `new_site`."""
+    folder = Path("results", study.name, "tables")
+    pooled = pd.read_parquet(folder / "pooled.parquet").set_index("measure")
+    compared = pd.read_parquet(folder / "holds_at.parquet").set_index(["holds_at", "measure"])
+    ranges = [
+        "{value:.2f} ({new_site_low:.2f} to {new_site_high:.2f})".format(**pooled.loc[measure])
+        for measure in ("AUROC", "O:E", "calibration slope")
+    ]
+    cells = []
+    for setting in ("same_sites", "new_site"):
+        rows = compared.loc[setting]
+        selected, rest = rows.loc["coverage: selected"], rows.loc["coverage: unselected"]
+        worst = rows.loc[rows.index.str.startswith("coverage: all/"), "value"].min()
+        cells.append(
+            [
+                *map(percent, (selected["value"], rest["value"], worst)),
+                "{under_target:.0f} of {large_sites:.0f}".format(**selected),
+                percent(rows.loc["single answers: all", "value"]),
+            ]
+        )
+    used, left_out = pooled.loc["O:E", ["sites", "sites_left_out"]].astype(int)
+    return [
+        [f"{used} of {used + left_out}", *ranges],
+        [" → ".join(pair) for pair in zip(*cells, strict=True)],
+    ]
+
+
+def show(headers: list[list[str]], found: dict[str, list[list[str]]]) -> None:
+    for number, header in enumerate(headers):
+        table = [[name, *each[number]] for name, each in found.items() if each[number]]
+        rows = [header, ["---"] * len(header), *table]
+        print(*(f"| {' | '.join(row)} |" for row in rows), "", sep="\n")
+
+
 studies = [
     design.study for design in load_designs(HERE.parent / "config.yaml", [HERE / "all.yaml"])
 ]
-for header, *found in zip(HEADERS, *map(lines, studies), strict=True):
-    table = [[study.name, *cells] for study, cells in zip(studies, found, strict=True) if cells]
-    print(
-        *(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *table]), "", sep="\n"
-    )
+show(HEADERS, {study.name: lines(study) for study in studies if not study.data.site})
+show(SITE_HEADERS, {study.name: site_lines(study) for study in studies if study.data.site})
