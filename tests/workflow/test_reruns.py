@@ -50,11 +50,8 @@ CHANGES = [
         CALIBRATION | {"check_size"},
     ),
     ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
-    ({"replicates": {"count": 2000}}, FIGURES | {"summarise"}),
-    (
-        {"report": {"patients": False}},
-        FIGURES | {"assess_risk"},
-    ),  # the formula names rare categories
+    ({"replicates": {"count": 2000}}, FIGURES | {"summarise", "conclude"}),
+    ({"report": {"patients": False}}, FIGURES),
     ({"thresholds": [0.2]}, {"try_thresholds"} | FIGURES),
     ({"compare": {"plain": {"kind": "logistic"}}}, FIGURES | {"conclude"}),
     ({"also_run": []}, set()),

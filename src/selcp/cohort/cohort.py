@@ -184,6 +184,11 @@ class Cohort:
         """A key for each combination of those columns' values."""
         return row_keys([self[name] for name in columns], len(self)).view(np.int64)
 
+    def within(self, span: slice) -> Mask:
+        chosen = np.zeros(len(self), dtype=bool)
+        chosen[span] = True
+        return chosen
+
     def take(self, chosen: Mask) -> Self:
         if chosen.all():
             return self

@@ -85,7 +85,7 @@ class SelectiveEstimator(BaseEstimator):
                 everyone = Split(np.full(len(rows), TRAIN), counted)
                 folds = held_out_scores(
                     CallersModel(kind="", estimator=self._template),
-                    lambda _: NO_INPUTS.transform(rows),
+                    lambda _: NO_INPUTS,
                     rows,
                     everyone,
                     seed,
@@ -127,7 +127,10 @@ class SelectiveEstimator(BaseEstimator):
             self.estimator_ = self.estimator
         rows, seed = self._rows(X, y, risk, subgroup, ids), self._seed()
         policy = Policy(
-            self._conformal(), self._learnt_rule(rows), seed, ["subgroup"] * (subgroup is not None)
+            self._conformal(),
+            self._learnt_rule(rows),
+            seed,
+            [] if subgroup is None else ["subgroup"],
         )
         scorer = self._scorer(rows)
         patients = scorer.score(rows).take(random_visit(rows.patients, rows.keys, seed))

@@ -54,7 +54,7 @@ class FittedRegression:
             return cls(encoder, formulas, [unknown], [], training, cohort)
         else:
             predictor = scored.scorer.predictor
-            inferences = study.model.inferences(predictor, scored.matrix[train], training)
+            inferences = study.model.inferences(predictor, scored.take(train).matrix, training)
         return cls(encoder, formulas, inferences, predictor.ridge_penalties, training, cohort)
 
     @cached_property

@@ -12,11 +12,11 @@ from selcp import limits
 from selcp.cohort.cohort import Cohort, Layout
 from selcp.cohort.splitting import Split, training_rows
 from selcp.errors import InputError
-from selcp.files.parquet import read_metadata, read_parquet
+from selcp.files.parquet import read_metadata
 from selcp.learners.base import Design
 from selcp.model.terms import Block, Term
 from selcp.names import find, suggestion
-from selcp.numerics.arrays import Floats, Mask, project
+from selcp.numerics.arrays import Floats, Mask, project, row_blocks
 from selcp.numerics.splines import knots_for, spline_terms
 
 if TYPE_CHECKING:
@@ -51,6 +51,14 @@ class Encoder:
         return [f"pc{i + 1}" for i in range(len(self.loadings[0]))] if self.loadings else self.terms
 
     def transform(self, cohort: Cohort) -> Floats:
+        if len(parts := list(row_blocks(len(cohort), len(self.terms)))) == 1:
+            return self._transformed(cohort)
+        matrix = np.empty((len(self.names), len(cohort))).T
+        for rows in parts:
+            matrix[rows] = self._transformed(cohort.take(cohort.within(rows)))
+        return matrix
+
+    def _transformed(self, cohort: Cohort) -> Floats:
         matrix = self.raw(cohort)
         matrix -= self.centre
         matrix /= self.scale
@@ -152,13 +160,19 @@ def fit_encoder(
         raise InputError("there is no feature to fit on; add some to the table or to data.features")
     cells, fix = len(encoder.terms) * len(cohort), "use fewer features, or group the categories"
     limits.require_within(cells, limits.CELLS, "cells in the model matrix", fix)
-    raw = np.ascontiguousarray(encoder.raw(known))
-    # A term can be constant in these rows by chance, and then has no effect.
-    scale = np.where(np.ptp(raw, axis=0) > 0, raw.std(axis=0, ddof=1), 1.0)
-    encoder = replace(encoder, centre=raw.mean(axis=0).tolist(), scale=scale.tolist())
+    centre, scale = _moments(encoder.raw(known))
+    encoder = replace(encoder, centre=centre, scale=scale)
     if len(encoder.terms) == len(plain.terms):
         return encoder
     return replace(encoder, mixing=_mixing(encoder.transform(known), len(plain.terms)).tolist())
+
+
+def _moments(raw: Floats) -> tuple[list[float], list[float]]:
+    """Each term's mean and standard deviation."""
+    parts = (raw[:, terms] for terms in row_blocks(raw.shape[1], len(raw)))
+    deviations = np.concatenate([part.std(axis=0, ddof=1) for part in parts])
+    # A term can be constant in these rows by chance, and then has no effect.
+    return raw.mean(axis=0).tolist(), np.where(np.ptp(raw, axis=0) > 0, deviations, 1.0).tolist()
 
 
 def _shaped(plain: Encoder, cohort: Cohort, rows: Mask, design: Design) -> Encoder:
@@ -208,7 +222,7 @@ def fit_model_inputs(study: "Study", cohort: Cohort, split: Split) -> Encoder:
         return encoder
     if pca.components > len(encoder.terms):
         raise InputError(f"pca.components is more than the {len(encoder.terms)} features; lower it")
-    standardised = encoder.transform(cohort)[rows]
+    standardised = encoder.transform(cohort.take(rows))
     axes = np.linalg.eigh(standardised.T @ standardised)[1][:, ::-1][:, : pca.components]
     # An axis has no sign of its own: fix it, so that the first feature loads negatively.
     return replace(encoder, loadings=(axes * np.where(axes[0] > 0, -1, 1)).tolist())
@@ -220,6 +234,5 @@ def components_frame(encoder: Encoder, cohort: Cohort) -> pd.DataFrame:
     return frame
 
 
-def read_components(path: Path) -> tuple[Encoder, Floats]:
-    matrix = read_parquet(path).drop(columns="row").to_numpy(np.float64)
-    return Encoder(**read_metadata(path)["encoder"]), matrix
+def read_encoder(components: Path) -> Encoder:
+    return Encoder(**read_metadata(components)["encoder"])

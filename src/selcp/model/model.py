@@ -103,7 +103,7 @@ class Model:
             sides,
             patients.scores,
             outcome.events,
-            patients.matrix,
+            patients.matrix if self.bag else None,
             self.bag,
             self._tables if policy.rule.basis == "fixed" else {},
         )

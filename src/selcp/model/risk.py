@@ -69,7 +69,7 @@ def _fit_risk(cohort: Cohort, split: Split, settings: blocks.Risk) -> RiskModel:
     train = training_rows(split)
     encoder = fit_encoder(cohort, settings.predictors or cohort.layout.features, train)
     table = fit_logistic(
-        encoder.transform(cohort)[train], cohort.is_event[train], 2, settings.penalty
+        encoder.transform(cohort.take(train)), cohort.is_event[train], 2, settings.penalty
     )
     log_odds = table[:, 1] - table[:, 0]
     slopes = log_odds[1:] / encoder.scale

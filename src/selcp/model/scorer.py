@@ -1,6 +1,7 @@
 """The fitted part of a model, and the scores and risks that it gives a cohort."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,8 +10,18 @@ from selcp.conformal.scores import Scores
 from selcp.learners.base import Predictor
 from selcp.model.encoding import Encoder
 from selcp.model.risk import RiskModel
-from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.arrays import Floats, Mask, row_blocks
 from selcp.survival.hazards import CauseHazards
+
+
+def predicted(encoder: Encoder, predictor: Predictor, cohort: Cohort) -> Scores:
+    """A block of patients at a time, so that a wide matrix is never held whole."""
+    spans = row_blocks(len(cohort), len(encoder.names))
+    parts = (cohort.take(cohort.within(rows)) for rows in spans)
+    first, *rest = (predictor.scores(encoder.transform(part), part) for part in parts)
+    if not rest:
+        return first
+    return {name: np.concatenate([piece[name] for piece in (first, *rest)]) for name in first}
 
 
 @dataclass(frozen=True)
@@ -22,13 +33,12 @@ class Scorer:
     risk: RiskModel
 
     def score(self, cohort: Cohort) -> "ScoredCohort":
-        matrix = self.encoder.transform(cohort)
-        scores = self.predictor.scores(matrix, cohort)
+        scores = predicted(self.encoder, self.predictor, cohort)
         risk = self.risk.risk(cohort, scores)
         if self.risk.update:
             kind, hazards = cohort.outcome.answers, self.predictor.cause_hazards
             risk, scores = self.risk.update.applied(risk, scores, kind, hazards)
-        return ScoredCohort(self, cohort, matrix, scores, risk)
+        return ScoredCohort(self, cohort, scores, risk)
 
 
 @dataclass(frozen=True)
@@ -37,9 +47,13 @@ class ScoredCohort:
 
     scorer: Scorer
     cohort: Cohort
-    matrix: Floats
     scores: Scores
     risk: Floats
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """The predictor's inputs. With many categories it is large, so it is made on demand."""
+        return self.scorer.encoder.transform(self.cohort)
 
     @property
     def risk_column(self) -> str | None:
@@ -63,6 +77,4 @@ class ScoredCohort:
         if rows.all():
             return self
         scores = {name: values[rows] for name, values in self.scores.items()}
-        return ScoredCohort(
-            self.scorer, self.cohort.take(rows), self.matrix[rows], scores, self.risk[rows]
-        )
+        return ScoredCohort(self.scorer, self.cohort.take(rows), scores, self.risk[rows])

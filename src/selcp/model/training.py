@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,11 +22,11 @@ from selcp.conformal.references import References
 from selcp.conformal.scores import Scores
 from selcp.learners.base import ModelKind, Predictor
 from selcp.model.answers import CohortAnswers
-from selcp.model.encoding import fit_model_inputs
+from selcp.model.encoding import Encoder, fit_model_inputs
 from selcp.model.model import Model, references_of
 from selcp.model.risk import fit_and_rate
-from selcp.model.scorer import ScoredCohort, Scorer
-from selcp.numerics.arrays import Floats, Mask
+from selcp.model.scorer import ScoredCohort, Scorer, predicted
+from selcp.numerics.arrays import Mask
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
@@ -56,53 +57,46 @@ def fit(study: "Study", cohort: Cohort, seed: int, sampled: Split | None = None)
     sampled = sampled or sample_test(cohort, study.test_choice, seed)
     split = divide_rest(cohort, sampled, study.drawn_parts, seed)
     encoder = fit_model_inputs(study, cohort, split)
-    matrix = encoder.transform(cohort)
-    predictor, scores = fit_and_score(study, matrix, cohort, split, seed)
+    predictor, scores = fit_and_score(study, encoder, cohort, split, seed)
     risk_model, risk = fit_and_rate(study, cohort, split, scores, seed)
-    scored = ScoredCohort(Scorer(encoder, predictor, risk_model), cohort, matrix, scores, risk)
+    scored = ScoredCohort(Scorer(encoder, predictor, risk_model), cohort, scores, risk)
     return assemble(study, split, scored, calibrate(study, split, scored, seed), seed)
 
 
 def fit_and_score(
-    study: "Study", matrix: Floats, cohort: Cohort, split: Split, seed: int
+    study: "Study", encoder: Encoder, cohort: Cohort, split: Split, seed: int
 ) -> tuple[Predictor, Scores]:
     """Training rows are left NaN, scored by the fit, or scored by fits that held them out."""
-    predictor = fit_predictor(study.model, matrix, cohort, split, seed)
+    predictor = fit_predictor(study.model, encoder, cohort, split, seed)
     if study.training_scores == "fitted" and split.folds is None:
-        return predictor, predictor.scores(matrix, cohort)
+        return predictor, predicted(encoder, predictor, cohort)
     others = ~split.train
-    pieces = [(others, predictor.scores(matrix[others], cohort.take(others)))]
+    pieces = [(others, predicted(encoder, predictor, cohort.take(others)))]
     if split.folds is not None:  # these scores are references, so preprocessing is held out too
         pieces += held_out_scores(
-            study.model,
-            lambda rest: fit_model_inputs(study, cohort, rest).transform(cohort),
-            cohort,
-            split,
-            seed,
+            study.model, partial(fit_model_inputs, study, cohort), cohort, split, seed
         )
     elif study.training_scores == "held_out":
-        pieces += held_out_scores(study.model, lambda _: matrix, cohort, split, seed)
+        pieces += held_out_scores(study.model, lambda _: encoder, cohort, split, seed)
     return predictor, pieced(pieces)
 
 
 def fit_predictor(
-    kind: ModelKind, matrix: Floats, cohort: Cohort, split: Split, seed: int
+    kind: ModelKind, encoder: Encoder, cohort: Cohort, split: Split, seed: int
 ) -> Predictor:
-    train = split.train
-    return kind.fit(matrix[train], cohort.take(train), split.counted[train], seed)
+    training = cohort.take(split.train)
+    return kind.fit(encoder.transform(training), training, split.counted[split.train], seed)
 
 
 def held_out_scores(
-    kind: ModelKind, inputs: Callable[[Split], Floats], cohort: Cohort, split: Split, seed: int
+    kind: ModelKind, inputs: Callable[[Split], Encoder], cohort: Cohort, split: Split, seed: int
 ) -> Iterator[tuple[Mask, Scores]]:
     """Each fold of the training patients, with its scores from a fit on the others."""
     for rows in held_out_folds(cohort, split, seed):
         training_rows(rest := split.without(rows))
-        matrix = inputs(rest)
-        yield (
-            rows,
-            fit_predictor(kind, matrix, cohort, rest, seed).scores(matrix[rows], cohort.take(rows)),
-        )
+        encoder = inputs(rest)
+        predictor = fit_predictor(kind, encoder, cohort, rest, seed)
+        yield rows, predicted(encoder, predictor, cohort.take(rows))
 
 
 def pieced(pieces: Iterable[tuple[Mask, Scores]]) -> Scores:
@@ -137,7 +131,7 @@ def assemble(
     densities = scored.scorer.predictor.class_densities
     if densities and any(method.rescores for method in methods_of(study.conformal)):
         known = ~split.test & split.counted
-        bag = replace(densities, points=scored.matrix[known], labels=cohort.outcomes[known])
+        bag = replace(densities, points=scored.take(known).matrix, labels=cohort.outcomes[known])
     weights = label_weights(cohort, split).tolist() if study.test_counts else None
     policy = Policy(
         study.conformal, rule, seed, study.strata, weights, study.calls, study.risk_sign

@@ -88,7 +88,7 @@ def updated(opened: Opened, patients: ScoredCohort, kind: str) -> tuple[ScoredCo
             f"The rarer outcome has {rarer} patients, so the update is rough; aim for "
             f"{_ENOUGH_EVENTS}."
         )
-    return ScoredCohort(scorer, cohort, plain.matrix, pieced(pieces), risk), notes
+    return ScoredCohort(scorer, cohort, pieced(pieces), risk), notes
 
 
 def _fit(start: RiskUpdate, risk: Floats, is_event: Mask, weights: Floats, kind: str) -> RiskUpdate:

@@ -1,5 +1,6 @@
 """Array types, and arithmetic that gives a patient the same answer in any batch."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
+
+CELLS_AT_ONCE = 2**22
+
+
+def row_blocks(rows: int, width: int, cells: int = CELLS_AT_ONCE) -> Iterator[slice]:
+    """Slices to work through, so that no copy of a large matrix is made. There is always one."""
+    step = max(1, cells // max(1, width))
+    return (slice(start, start + step) for start in range(0, max(1, rows), step))
 
 
 def without_nan(values: ArrayLike, what: str) -> Floats:
@@ -33,6 +42,19 @@ def project(matrix: Floats, weights: Floats) -> Floats:
     for column, row in zip(matrix.T, weights, strict=True):
         total += row[:, None] * column
     return total.T
+
+
+def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
+    """`design.T @ diag(weights) @ design`, where the design has an intercept first.
+
+    The weights must not be negative: a product with its own transpose takes half the time.
+    """
+    gram = np.zeros((1 + matrix.shape[1],) * 2)
+    for rows in row_blocks(*matrix.shape, 2**18):
+        roots = np.sqrt(weights[rows])
+        scaled = np.vstack([roots, matrix[rows].T * roots])
+        gram += scaled @ scaled.T
+    return gram
 
 
 def with_intercept(matrix: Floats) -> Floats:

@@ -1,11 +1,11 @@
 """The likelihoods of logistic regression and of least squares."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from selcp.numerics.arrays import Array, Floats, Mask, with_intercept
+from selcp.numerics.arrays import Array, Floats, Mask, weighted_gram, with_intercept
 from selcp.numerics.newton import Likelihood, fit_ridge
 
 ABSENT_LOG_ODDS = -1e3
@@ -30,15 +30,11 @@ class LogisticLikelihood(Likelihood):
         self._offset = 0.0 if offset is None else offset[:, None]
         self.intercepts = members.shape[1]
         self.size = (1 + matrix.shape[1]) * self.intercepts
-        self._design = _operator(matrix) if self.size > MOST_FOR_HESSIAN else self._dense_design
-
-    @cached_property
-    def _dense_design(self) -> Floats:
-        return with_intercept(self._matrix)
+        self._design = (_sparse_design if self.size > MOST_FOR_HESSIAN else _Design.of)(matrix)
 
     def _linear(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """The linear predictors, and the logarithm of the sum of their exponentials."""
-        linear = self._design @ coefficients.reshape(-1, self.intercepts) + self._offset
+        linear = self._design.times(coefficients.reshape(-1, self.intercepts)) + self._offset
         if self.intercepts == 1:  # the first class has a linear predictor of 0
             return linear, np.maximum(linear, 0) + np.log1p(np.exp(-np.abs(linear)))
         linear -= linear.max(axis=1, keepdims=True)
@@ -53,18 +49,19 @@ class LogisticLikelihood(Likelihood):
         return float(self._weights @ (normaliser[:, 0] - (linear * self._members).sum(axis=1)))
 
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
-        fitted, design = self.probabilities(coefficients), self._dense_design
-        information = np.empty((design.shape[1], self.intercepts) * 2)
+        fitted = self.probabilities(coefficients)
+        information = np.empty((1 + self._matrix.shape[1], self.intercepts) * 2)
         for first in range(self.intercepts):
             for second in range(first + 1):
                 spread = self._weights * fitted[:, first] * ((first == second) - fitted[:, second])
-                block = (design.T * spread) @ design
+                block = weighted_gram(self._matrix, np.abs(spread)) * (1 if first == second else -1)
                 information[:, first, :, second] = information[:, second, :, first] = block
         return self._summed(fitted - self._members), information.reshape(self.size, self.size)
 
     def row_scores(self, coefficients: Floats) -> Floats:
         residuals = self._weights[:, None] * (self._members - self.probabilities(coefficients))
-        return (self._dense_design[:, :, None] * residuals[:, None]).reshape(-1, self.size)
+        design = with_intercept(self._matrix)
+        return (design[:, :, None] * residuals[:, None]).reshape(-1, self.size)
 
     def step(self, coefficients: Floats, ridge: Floats) -> tuple[Floats, Floats]:
         if self.size <= MOST_FOR_HESSIAN:
@@ -75,7 +72,7 @@ class LogisticLikelihood(Likelihood):
         gradient = self._summed(fitted - self._members) + ridge * coefficients
 
         def times_information(direction: Floats) -> Floats:
-            moved = fitted * (self._design @ direction.reshape(-1, self.intercepts))
+            moved = fitted * self._design.times(direction.reshape(-1, self.intercepts))
             moved -= fitted * moved.sum(axis=1, keepdims=True)
             return self._summed(moved) + ridge * direction
 
@@ -83,7 +80,7 @@ class LogisticLikelihood(Likelihood):
         return gradient, np.asarray(cg(information, gradient, rtol=1e-2, maxiter=200)[0])
 
     def _summed(self, residuals: Floats) -> Floats:
-        return np.ravel(self._design.T @ (self._weights[:, None] * residuals))
+        return np.ravel(self._design.summed(self._weights[:, None] * residuals))
 
 
 def class_members(labels: Array) -> tuple[Array, Mask]:
@@ -108,33 +105,35 @@ def fit_logistic(matrix: Floats, labels: Array, class_count: int, penalty: float
     return table
 
 
-def _operator(matrix: Floats) -> Any:
-    """The design with its intercept. Standardised categories are a constant plus a few others."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.linalg import LinearOperator
+class _Design(NamedTuple):
+    """A matrix with an intercept first: `level` in every row, plus `rest` in the later columns."""
 
-    floor = matrix.min(axis=0)
-    raised = matrix != floor
-    rest: Any = matrix
-    if raised.mean() < 0.2:
-        rows, columns = np.nonzero(raised)
-        rest = csr_array((matrix[rows, columns] - floor[columns], (rows, columns)), matrix.shape)
-    else:
-        floor = np.zeros(len(floor))
-    level, across = np.append(1.0, floor), rest.T
+    level: Floats
+    rest: Any
 
-    def forward(weights: Floats) -> Floats:
-        return np.asarray(rest @ weights[1:] + level @ weights)
+    @classmethod
+    def of(cls, matrix: Floats) -> Self:
+        return cls(np.append(1.0, np.zeros(matrix.shape[1])), matrix)
 
-    def backward(residuals: Floats) -> Floats:
-        sums = np.outer(level, residuals.sum(axis=0))
-        sums[1:] += across @ residuals
+    def times(self, weights: Floats) -> Floats:
+        return np.asarray(self.rest @ weights[1:] + self.level @ weights)
+
+    def summed(self, residuals: Floats) -> Floats:
+        sums = np.outer(self.level, residuals.sum(axis=0))
+        sums[1:] += self.rest.T @ residuals
         return np.asarray(sums)
 
-    shape = (len(matrix), len(level))
-    return LinearOperator(
-        shape, forward, backward, matmat=forward, rmatmat=backward, dtype=np.float64
-    )
+
+def _sparse_design(matrix: Floats) -> _Design:
+    """Standardised categories are a constant plus a few others."""
+    from scipy.sparse import csr_array
+
+    floor = matrix.min(axis=0)
+    if (raised := matrix != floor).mean() >= 0.2:
+        return _Design.of(matrix)
+    columns, rows = np.nonzero(raised.T)
+    rest = csr_array((matrix[rows, columns] - floor[columns], (rows, columns)), matrix.shape)
+    return _Design(np.append(1.0, floor), rest)
 
 
 class LeastSquares(Likelihood):

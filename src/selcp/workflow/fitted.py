@@ -3,7 +3,7 @@
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
 from selcp.learners.base import load_predictor
-from selcp.model.encoding import read_components
+from selcp.model.encoding import read_encoder
 from selcp.model.frames import read_scores, references_from
 from selcp.model.risk import read_risk
 from selcp.model.scorer import ScoredCohort, Scorer
@@ -12,10 +12,10 @@ from selcp.workflow.job import Job
 
 
 def read_scored(job: Job, cohort: Cohort) -> ScoredCohort:
-    encoder, matrix = read_components(job.path("components"))
+    encoder = read_encoder(job.path("components"))
     risk_model, risk = read_risk(job.path("risk"))
     scorer = Scorer(encoder, load_predictor(job.path("predictor")), risk_model)
-    return ScoredCohort(scorer, cohort, matrix, read_scores(job.path("scores")), risk)
+    return ScoredCohort(scorer, cohort, read_scores(job.path("scores")), risk)
 
 
 def read_fitted(job: Job, scored: ScoredCohort | None = None) -> FittedSplit:

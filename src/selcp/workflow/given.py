@@ -10,6 +10,7 @@ from selcp.cohort.splitting import Split
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.replicates import as_held_out
 from selcp.files.parquet import read_all, read_parquet
+from selcp.model.encoding import read_encoder
 from selcp.model.scorer import ScoredCohort
 from selcp.model.training import FittedSplit
 from selcp.numerics.arrays import Floats
@@ -34,7 +35,8 @@ class GivenFiles:
 
     @property
     def components(self) -> pd.DataFrame:
-        return self._job.frame("components")
+        names = read_encoder(self._job.path("components")).names
+        return self._job.frame("components", columns=["row", *names[:2]])
 
     @cached_property
     def split(self) -> Split:

@@ -55,7 +55,8 @@ class Given(Hashable, Protocol):
     def excluded(self) -> pd.DataFrame: ...
 
     @property
-    def components(self) -> pd.DataFrame: ...
+    def components(self) -> pd.DataFrame:
+        """The `row`, and the first two inputs of the predictor."""
 
     @property
     def scored(self) -> ScoredCohort:
