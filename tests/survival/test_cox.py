@@ -16,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 @pytest.mark.parametrize("censoring", ["none", "by risk", "tied"])
 def test_the_fit_and_its_covariance_match_statsmodels(censoring, monkeypatch):
-    monkeypatch.setattr(cox, "CELLS_AT_ONCE", 128)
+    monkeypatch.setattr(cox, "IN_CACHE", 128)
     x, time, status, _ = followed(np.random.default_rng(0), 300, censoring)
     oracle = PHReg(time, x, status, ties="efron").fit()
     found = fit_cox(x, time, status == 1, 0.0)

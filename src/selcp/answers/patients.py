@@ -65,6 +65,9 @@ class ScoredPatients(Protocol):
     def risk(self) -> Floats: ...
 
     @property
+    def evidence_weights(self) -> Floats: ...
+
+    @property
     def risk_column(self) -> str | None:
         """The column that holds the risk, unless the risk is computed."""
 

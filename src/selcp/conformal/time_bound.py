@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from selcp.conformal.sites import whole_if_nearly
-from selcp.numerics.arrays import Floats, Ints
+from selcp.numerics.arrays import IN_CACHE, Floats, Ints, row_blocks
 from selcp.survival.cox import hazard_ratio
 from selcp.survival.curves import STEPS, UNKNOWN, labels_at, time_grid
-
-PATIENTS_AT_ONCE = 2**12
 
 
 def time_scores(
@@ -61,8 +59,7 @@ def lower_bound(
     """
     (ordered, weight_up_to), ratios = references, hazard_ratio(log_hazard)
     first = np.zeros(len(ratios), dtype=np.int64)
-    for start in range(0, len(ratios), PATIENTS_AT_ONCE):
-        rows = slice(start, start + PATIENTS_AT_ONCE)
+    for rows in row_blocks(len(ratios), STEPS, IN_CACHE):
         on_grid = own_weights_on_grid(rows)
         each = np.arange(len(ratios[rows]))
         # The p-value grows from step to step, so count the steps that it rules out by bisection.

@@ -32,12 +32,13 @@ def hazards_tables(fit: FittedRegression, once: Mask) -> tuple[pd.DataFrame, pd.
         values, features = encoder.transform(patients), np.array(encoder.names)
     else:
         values, features = encoder.raw(patients), np.array([term.feature for term in fit.terms])
-    scale = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), 1.0)
+    scale = np.array([column.std() if np.ptp(column) else 1.0 for column in values.T])
+    values /= scale
     groups = {name: np.flatnonzero(features == name) for name in dict.fromkeys(features.tolist())}
     time, status = patients.outcomes["time"], patients.outcomes["status"]
     tests, residuals = [], []
     for cause, formula in zip(causes(fit.training.outcomes["status"]), fit.formulas, strict=True):
-        found = proportional_hazards(values / scale, time, status == cause, list(groups.values()))
+        found = proportional_hazards(values, time, status == cause, list(groups.values()))
         if not found:
             tests.append(("all", np.nan, 0, np.nan, False, formula.outcome))
             continue

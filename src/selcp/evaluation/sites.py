@@ -107,9 +107,9 @@ def _with_own_censoring(answered: CohortAnswers) -> CohortAnswers:
     weights, answers = answered.weights.copy(), answered.cohort.outcome.answers
     for _, rows in _each_site(answered) if answers.is_censored else ():
         if rows.sum() >= 2 * FEWEST_EXPECTED:
-            own = answers.evidence_weights(answered.patients.take(rows))
+            own = answered.patients.take(rows).evidence_weights
             weights[rows] = own if own.any() else weights[rows]
-    return replace(answered, weights=weights)
+    return answered.weighted(weights)
 
 
 def coverage_rows(answered: CohortAnswers) -> pd.DataFrame:
@@ -118,7 +118,7 @@ def coverage_rows(answered: CohortAnswers) -> pd.DataFrame:
     A patient with a doubtful value is covered whatever the model, so is left out.
     """
     cohort, policy = answered.cohort, answered.ranking.policy
-    sound = replace(answered, counted=answered.counted & ~answered.doubtful)
+    sound = answered.among(~answered.doubtful)
     if not (sites := dict(_each_site(sound))):
         return pd.DataFrame(columns=COLUMNS)
     tallied, ways = PatientTallies.from_answers(sound, cohort), breakdowns(cohort, [])

@@ -1,7 +1,8 @@
 """A model's answers for a batch, as arrays and as the tables that users read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,19 @@ class CohortAnswers:
     @property
     def own(self) -> Answer:
         return self.answers[self.ranking.policy.conformal.answer]
+
+    def among(self, rows: Mask) -> Self:
+        """Counting only these rows."""
+        return self._measured_as(counted=self.counted & rows)
+
+    def weighted(self, weights: Floats) -> Self:
+        return self._measured_as(weights=weights)
+
+    def _measured_as(self, **changes: Any) -> Self:
+        """The answers stay as they are, so what is slow to work out is kept."""
+        changed = replace(self, **changes)
+        vars(changed)["_tallied"] = self._tallied
+        return changed
 
     @cached_property
     def further(self) -> dict[str, Array]:

@@ -55,6 +55,13 @@ class ScoredCohort:
         """The predictor's inputs. With many categories it is large, so it is made on demand."""
         return self.scorer.encoder.transform(self.cohort)
 
+    @cached_property
+    def evidence_weights(self) -> Floats:
+        """How much each counts when these patients are measured. Under censoring it takes a fit."""
+        weights: Floats = self.cohort.outcome.answers.evidence_weights(self)
+        weights.flags.writeable = False
+        return weights
+
     @property
     def risk_column(self) -> str | None:
         return self.scorer.risk.column
@@ -67,7 +74,7 @@ class ScoredCohort:
     def inputs(self) -> dict[str, Floats]:
         cohort, levels = self.cohort, self.cohort.layout.levels
         return {
-            name: cohort[name][:, None] == np.arange(1, len(levels[name]))
+            name: (cohort[name] == np.arange(1, len(levels[name]))[:, None]).T
             if levels.get(name)
             else cohort[name]
             for name in cohort.layout.inputs

@@ -48,8 +48,8 @@ class FittedSplit:
         # Test patients who were drawn at random are censored as the whole cohort is.
         alike = counted if cohort.given_parts is None else counted & test
         weights = np.zeros(len(cohort))
-        weights[alike] = cohort.outcome.answers.evidence_weights(self.scored.take(alike))
-        return replace(answered, weights=weights[test][answered.rows])
+        weights[alike] = self.scored.take(alike).evidence_weights
+        return answered.weighted(weights[test][answered.rows])
 
 
 def fit(study: "Study", cohort: Cohort, seed: int, sampled: Split | None = None) -> FittedSplit:

@@ -1,7 +1,6 @@
 """Checking a saved model on labelled patients."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,7 +47,7 @@ def check(
     unanswered = {
         why: int((labelled.counted & rows).sum()) for why, rows in answered.left_out.items()
     }
-    sound = replace(answered, counted=answered.counted & ~answered.doubtful)
+    sound = answered.among(~answered.doubtful)
     answers = coverage_table(counts_of(answered), outcome)
     told = answered.further.get("probability", np.full(len(answered.counted), np.nan))[
         answered.counted

@@ -1,7 +1,7 @@
 """Whether a model's coverage guarantees hold among labelled patients whom it has not seen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -165,7 +165,7 @@ def guaranteed_groups(answered: CohortAnswers, by_side: bool = True) -> list[Mon
 
 def counts_of(answered: CohortAnswers, rows: Mask | None = None) -> pd.DataFrame:
     """The tally of the counted patients, or of those among `rows`."""
-    chosen = answered if rows is None else replace(answered, counted=answered.counted & rows)
+    chosen = answered if rows is None else answered.among(rows)
     return PatientTallies.from_answers(chosen, answered.cohort).counts(
         breakdowns(answered.cohort, [])
     )

@@ -59,17 +59,12 @@ class LabelledPatients:
 
     def answered_by(self, model: Model) -> CohortAnswers:
         """With the weights that measuring these patients needs."""
-        answered, outcome = (
-            model.answer(self.patients, self.counted, self.doubtful),
-            model.layout.outcome,
-        )
+        answered = model.answer(self.patients, self.counted, self.doubtful)
         if not answered.counted.any():
             return answered
         weights = np.zeros(len(answered.counted))
-        weights[answered.counted] = outcome.answers.evidence_weights(
-            answered.patients.take(answered.counted)
-        )
-        return replace(answered, weights=weights)
+        weights[answered.counted] = answered.patients.take(answered.counted).evidence_weights
+        return answered.weighted(weights)
 
     def holding_codes(self) -> Mask:
         """The rows with a number such as 999, which a study would have stopped at."""

@@ -44,7 +44,7 @@ def recalibrate(
     patients = labelled.patients.take(labelled.counted & ~stray)
     if not len(patients.risk):
         raise InputError(f"no patient is left, since each has {DOUBTFUL}; check the units")
-    if not model.layout.outcome.answers.evidence_weights(patients).any():
+    if not patients.evidence_weights.any():
         raise InputError(
             "too few of these patients are followed to the model's horizon; wait for more follow-up"
         )

@@ -51,7 +51,7 @@ def updated(opened: Opened, patients: ScoredCohort, kind: str) -> tuple[ScoredCo
     """
     cohort, answers = patients.cohort, patients.cohort.outcome.answers
     plain = _with_update(patients.scorer, None).score(cohort)
-    weights = answers.evidence_weights(plain)
+    weights = plain.evidence_weights
     rarer = min(np.count_nonzero(weights[side]) for side in (cohort.is_event, ~cohort.is_event))
     if rarer < FEWEST_SHOWN:
         raise InputError(

@@ -14,10 +14,11 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 
-CELLS_AT_ONCE = 2**22
+# Cells to work on at once: few enough to cost little memory, or to stay in the processor's cache.
+IN_MEMORY, IN_CACHE = 2**22, 2**17
 
 
-def row_blocks(rows: int, width: int, cells: int = CELLS_AT_ONCE) -> Iterator[slice]:
+def row_blocks(rows: int, width: int, cells: int = IN_MEMORY) -> Iterator[slice]:
     """Slices to work through, so that no copy of a large matrix is made. There is always one."""
     step = max(1, cells // max(1, width))
     return (slice(start, start + step) for start in range(0, max(1, rows), step))
@@ -50,7 +51,7 @@ def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
     The weights must not be negative: a product with its own transpose takes half the time.
     """
     gram = np.zeros((1 + matrix.shape[1],) * 2)
-    for rows in row_blocks(*matrix.shape, 2**18):
+    for rows in row_blocks(*matrix.shape, IN_CACHE):
         roots = np.sqrt(weights[rows])
         scaled = np.vstack([roots, matrix[rows].T * roots])
         gram += scaled @ scaled.T

@@ -153,7 +153,7 @@ class TimeToEvent(Classes):
         return follow_up(frame["follow_up"].to_numpy(), codes_of(frame["ended_by"], ENDINGS))
 
     def truth(self, patients: ScoredPatients) -> FollowUp:
-        y, weights = patients.cohort.outcomes, self.answers.evidence_weights(patients)
+        y, weights = patients.cohort.outcomes, patients.evidence_weights
         return FollowUp(y["time"], y["status"], self.horizon, weights if weights.any() else None)
 
     def incidence(self, y: Array) -> dict[str, Array]:

@@ -121,17 +121,18 @@ class _Design(NamedTuple):
 
 
 def _design(columns: Columns, features: list[str], rows: Ints) -> _Design:
-    centres, scales, curved, terms = [], [], [], []
+    centres, scales, curved = [], [], []
     for column in each_column(columns, features):
-        seen = column[np.isfinite(column)]
+        seen = column[np.isfinite(column)].astype(np.float64, copy=False)
         others = seen[seen != seen[0]] if len(seen) else seen
         centres.append(float(seen.mean()) if len(seen) else 0.0)
         scales.append((float(seen.std()) if len(others) else 0.0) or 1.0)
         curved.append(bool(len(others) and (others != others[0]).any()))
-        terms.append(standardised(column[rows], centres[-1], scales[-1]))
-    terms += [terms[index] ** 2 for index in np.flatnonzero(curved)]
-    matrix = np.array(terms).reshape(len(terms), len(rows)).T
-    return _Design(matrix, centres, scales, np.array(curved, dtype=bool))
+    terms = np.empty((len(curved) + sum(curved), len(rows)))
+    for position, column in enumerate(each_column(columns, features)):
+        terms[position] = standardised(column[rows], centres[position], scales[position])
+    terms[len(curved) :] = terms[np.flatnonzero(curved)] ** 2
+    return _Design(terms.T, centres, scales, np.array(curved, dtype=bool))
 
 
 def _evidence(columns: Columns, name: str, follow_up: _FollowUp) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, settle
+from selcp.numerics.arrays import IN_CACHE, Array, Floats, row_blocks, settle
 from selcp.survival.curves import STEPS, time_grid
 
 # Each feature is one numeric column, or a matrix of the indicators of one category.
@@ -18,12 +18,11 @@ LEAST_CHANCE = 0.05
 # In standard deviations: a stray value must not set a squared term.
 FARTHEST = 4.0
 LOG_RATIO_LIMIT = 30.0
-PATIENTS_AT_ONCE = 2**12
 
 
-def each_column(columns: Columns, features: Sequence[str]) -> Iterator[Floats]:
+def each_column(columns: Columns, features: Sequence[str]) -> Iterator[Array]:
     for name in features:
-        yield from np.atleast_2d(np.asarray(columns[name], dtype=np.float64).T)
+        yield from np.atleast_2d(np.asarray(columns[name]).T)
 
 
 def standardised(column: Floats, centre: float, scale: float) -> Floats:
@@ -69,8 +68,7 @@ class CensoringModel:
         """W(horizon, x): a new patient's own weight."""
         ratios = self.ratios(columns)
         weights = np.empty(len(ratios))
-        for start in range(0, len(ratios), PATIENTS_AT_ONCE):
-            rows = slice(start, start + PATIENTS_AT_ONCE)
+        for rows in row_blocks(len(ratios), STEPS, IN_CACHE):
             weights[rows] = _inverse(self._log_chances(ratios[rows])[:, -1])
         return weights
 
@@ -86,8 +84,10 @@ class CensoringModel:
         for column, (centre, scale, linear, squared) in zip(
             each_column(columns, self.features), terms, strict=True
         ):
-            value = standardised(column, centre, scale)
-            total += value * (linear + squared * value)
+            is_indicator = column.dtype == bool  # its two values are worked out once
+            value = standardised(np.arange(2.0) if is_indicator else column, centre, scale)
+            effect = value * (linear + squared * value)
+            total += np.where(column, effect[1], effect[0]) if is_indicator else effect
         return np.exp(np.clip(total, -LOG_RATIO_LIMIT, LOG_RATIO_LIMIT))
 
     def _log_chances(self, ratios: Floats) -> Floats:

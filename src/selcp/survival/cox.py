@@ -1,13 +1,14 @@
 """The Cox model: a ridge fit with Efron's rule for ties, and its baseline hazard."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import IN_CACHE, Floats, Ints, Mask, row_blocks
 from selcp.numerics.newton import Likelihood, fit_ridge, solve_singular
 
 # The product of two hazards within this limit is still a finite float.
 LOG_HAZARD_LIMIT = 300.0
-CELLS_AT_ONCE = 2**20
 
 
 def fit_cox(matrix: Floats, time: Floats, is_event: Mask, penalty: float) -> Floats:
@@ -96,6 +97,48 @@ class _RiskSets:
         return np.asarray(sums, dtype=np.float64)
 
 
+class _RiskSetMeans:
+    """The columns' means in each event's risk set, weighted by the hazard.
+
+    An event's means are `growth * (whole - left * leaving)`. Both matrices have one column for
+    each time, and not for each event, since a registry's events share few times.
+    """
+
+    def __init__(self, sets: _RiskSets, columns: Floats, hazard: Floats) -> None:
+        self._sets, self.hazard, self.totals = sets, hazard, sets.totals(np.cumsum(hazard))
+        self._tied, at_first = np.flatnonzero(sets.ties > 1), self.totals[sets.starts]
+        last, before = sets.last[sets.starts], sets.before[sets.starts[self._tied]]
+        self._growth = np.repeat(at_first, sets.ties) / self.totals
+        self._whole = np.empty((len(columns), len(last)))
+        self._leaving = np.empty((len(columns), len(before)))
+        for some in row_blocks(*columns.shape, IN_CACHE):
+            running = np.cumsum(columns[some] * hazard, axis=1)
+            self._whole[some] = running.take(last, axis=1) / at_first
+            staying = running.take(before, axis=1) * (before >= 0) / at_first[self._tied]
+            self._leaving[some] = self._whole[some].take(self._tied, axis=1) - staying
+
+    def by_column(self) -> Iterator[Floats]:
+        """Each column's mean at every event."""
+        sets, leaving = self._sets, np.zeros(len(self._sets.starts))
+        for whole, of_tied in zip(self._whole, self._leaving, strict=True):
+            leaving[self._tied] = of_tied
+            stay = np.repeat(whole, sets.ties) - sets.left * np.repeat(leaving, sets.ties)
+            yield self._growth * stay
+
+    def outer_sum(self, event_weights: Floats | float) -> Floats:
+        """The weighted sum, over the events, of the means' outer product."""
+        sets, whole, leaving, tied = self._sets, self._whole, self._leaving, self._tied
+        of_whole, of_both, of_leaving = (
+            np.add.reduceat(event_weights * self._growth**2 * sets.left**power, sets.starts)
+            for power in range(3)
+        )
+        crossed = (whole.take(tied, axis=1) * of_both[tied]) @ leaving.T
+        total = (leaving * of_leaving[tied]) @ leaving.T - crossed - crossed.T
+        for times in row_blocks(len(of_whole), len(whole), IN_CACHE):
+            total += (whole[:, times] * of_whole[times]) @ whole[:, times].T
+        return np.asarray(total)
+
+
 class PartialLikelihood(Likelihood):
     """Efron's partial likelihood for a cohort with at least one event."""
 
@@ -125,45 +168,33 @@ class PartialLikelihood(Likelihood):
         self, coefficients: Floats, event_weights: Floats | float = 1.0
     ) -> tuple[Floats, Floats]:
         """Both are sums over the events, in which each can be weighted."""
-        sets, columns = self._sets, self._columns
-        width, count = columns.shape
-        hazard, totals, means = self._risk_sets(coefficients)
-        expected = hazard * sets.while_at_risk(event_weights / totals)
+        sets, columns, means = self._sets, self._columns, self._means(coefficients)
+        expected = means.hazard * sets.while_at_risk(event_weights / means.totals)
         excess = expected.copy()
         excess[sets.events] -= event_weights
-        squares, block = np.zeros((width, width)), CELLS_AT_ONCE // max(1, width)
-        for start in range(0, count, block):
-            part = columns[:, start : start + block]
-            squares += (part * expected[start : start + block]) @ part.T
-        return columns @ excess, squares - (means * event_weights) @ means.T
+        squares = np.zeros((self.size, self.size))
+        for rows in row_blocks(len(expected), self.size, IN_CACHE):
+            squares += (columns[:, rows] * expected[rows]) @ columns[:, rows].T
+        return columns @ excess, squares - means.outer_sum(event_weights)
 
     def solve(self, information: Floats, gradient: Floats) -> Floats:
         return solve_singular(information, gradient)
 
     def schoenfeld_residuals(self, coefficients: Floats) -> Floats:
         """A row for each event: its columns, less their mean among those at risk."""
-        sets, means = self._sets, self._risk_sets(coefficients)[2]
-        over_ties = np.add.reduceat(means, sets.starts, axis=1) / sets.ties
-        return np.asarray(self._columns[:, sets.events] - np.repeat(over_ties, sets.ties, axis=1)).T
+        sets, residuals = self._sets, self._columns.take(self._sets.events, axis=1)
+        for residual, means in zip(residuals, self._means(coefficients).by_column(), strict=True):
+            residual -= np.repeat(np.add.reduceat(means, sets.starts) / sets.ties, sets.ties)
+        return np.asarray(residuals.T)
 
     def row_scores(self, coefficients: Floats) -> Floats:
-        sets, (hazard, totals, means) = self._sets, self._risk_sets(coefficients)
-        expected = np.array([sets.while_at_risk(mean / totals) for mean in means])
-        scores = np.zeros((self._rows, self.size))
-        scores[sets.order] = (
-            hazard * (expected - self._columns * sets.while_at_risk(1 / totals))
-        ).T
-        scores[self.event_rows] += self.schoenfeld_residuals(coefficients)
-        return scores
+        sets, means = self._sets, self._means(coefficients)
+        scores, exposure = np.zeros((self.size, self._rows)), sets.while_at_risk(1 / means.totals)
+        for score, column, own in zip(scores, self._columns, means.by_column(), strict=True):
+            expected = sets.while_at_risk(own / means.totals)
+            score[sets.order] = means.hazard * (expected - column * exposure)
+        scores[:, self.event_rows] += self.schoenfeld_residuals(coefficients).T
+        return scores.T
 
-    def _risk_sets(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each patient's hazard; and for each event, the sum of them and the columns' means."""
-        sets, columns = self._sets, self._columns
-        hazard = hazard_ratio(coefficients @ columns)
-        totals = sets.totals(np.cumsum(hazard))
-        # In blocks, so that no second copy of a large matrix is made.
-        means, block = np.empty((self.size, len(totals))), max(1, CELLS_AT_ONCE // len(hazard))
-        for start in range(0, self.size, block):
-            running = np.cumsum(columns[start : start + block] * hazard, axis=1)
-            means[start : start + block] = sets.totals(running) / totals
-        return hazard, totals, means
+    def _means(self, coefficients: Floats) -> _RiskSetMeans:
+        return _RiskSetMeans(self._sets, self._columns, hazard_ratio(coefficients @ self._columns))

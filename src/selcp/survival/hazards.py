@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints, project, settle
+from selcp.numerics.arrays import IN_CACHE, Floats, Ints, project, row_blocks, settle
 from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
-from selcp.survival.curves import COMPETING, EVENT, time_grid
+from selcp.survival.curves import COMPETING, EVENT, STEPS, time_grid
 
-PATIENTS_AT_ONCE = 2**9
 SECANTS = 8
 
 
@@ -85,8 +84,7 @@ class CauseHazards:
 
     def _of_curves(self, log_hazards: Floats, read: Callable[[Floats], Floats]) -> Floats:
         found = np.empty(len(log_hazards))
-        for start in range(0, len(found), PATIENTS_AT_ONCE):
-            rows = slice(start, start + PATIENTS_AT_ONCE)
+        for rows in row_blocks(len(found), STEPS * len(self.baselines), IN_CACHE):
             found[rows] = read(self.risk_curves(log_hazards[rows]))
         return found
 
