@@ -23,7 +23,7 @@ def test_scores_read_the_hazard_at_the_end_of_the_step():
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("references", [0, 8, 9, 99])
 def test_the_bound_is_the_first_step_not_ruled_out(references, weighted, monkeypatch):
-    monkeypatch.setattr(time_bound, "PATIENTS_AT_ONCE", 16)
+    monkeypatch.setattr(time_bound, "IN_CACHE", 1600)
     rng = np.random.default_rng(0)
     baseline = np.append(0, np.cumsum(rng.poisson(1, 100))) / 64
     z = np.where(rng.random(references) < 0.6, rng.choice(baseline, references), np.inf)

@@ -89,7 +89,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("--overwrite", action="store_true", help="replace any file of that name")
 
-    check = with_model("check", "test a model's promise; exits with 3 if it fails", "a folder")
+    check = with_model(
+        "check", "validate a model on new outcomes; exits with 3 on a fault", "a folder"
+    )
     check.add_argument(
         "--date", metavar="COLUMN", help="when each patient was seen, for the monitor"
     )

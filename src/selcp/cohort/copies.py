@@ -1,4 +1,4 @@
-"""Copied rows, which flatter the results if they fall on both sides of the split."""
+"""Copied rows, which make results optimistic if they fall on both sides of the split."""
 
 from collections.abc import Sequence
 

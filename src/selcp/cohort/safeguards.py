@@ -114,6 +114,6 @@ def check_copies(cohort: Cohort, data: Data) -> None:
     if copies := suspect_copies(inputs, cohort.labels, bool(cohort.outcome.classes)):
         raise InputError(
             f"{copies:,} of the {len(cohort):,} rows are copies of another, far more than by "
-            "chance, and copies on both sides of the split flatter the results; set data.id, or "
+            "chance, and copies on both sides of the split make results optimistic; set data.id, or "
             "set data.duplicates to one_patient, or to keep if they are different patients"
         )

@@ -203,6 +203,6 @@ def _checked_given_parts(cohort: Cohort) -> Ints:
     if cohort.ids is not None and torn.any():
         raise InputError(
             f"the patient {cohort.ids[torn.argmax()]!r} is in two parts of the split, which "
-            "flatters the results; put all rows of a patient in one part"
+            "makes the results optimistic; put all rows of a patient in one part"
         )
     return parts

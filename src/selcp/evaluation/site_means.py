@@ -37,7 +37,7 @@ def mean_over_sites(sums: pd.DataFrame, share: str = "coverage") -> Floats:
 
 def effective_patients(sums: pd.DataFrame, different_sites: Floats) -> Floats:
     """How many independent patients would give the mean as wide an interval as Student's across
-    sites. It is never more than the patients are worth, and 0 for a single site.
+    sites. It is never more than their effective sample size, and 0 for a single site.
 
     Replicates count a site several times, so there can be fewer `different_sites` than are summed.
     """

@@ -128,7 +128,5 @@ def _looks(name: str, column: pd.Series) -> tuple[int, dict[str, str]]:
     if name == "probability":
         return len(name) + 4, {"num_format": "0.0%"}
     typical = sample[np.isfinite(sample)].abs().median()
-    digits = 3 if not typical >= 10 else 1
-    return max(len(name) + 4, 11), {
-        "num_format": "0." + "0" * (digits + 2 * bool(0 < typical < 0.01))
-    }
+    digits = 1 if typical >= 10 else 5 if 0 < typical < 0.01 else 3
+    return max(len(name) + 4, 11), {"num_format": f"{0:.{digits}f}"}

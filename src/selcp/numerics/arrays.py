@@ -51,7 +51,7 @@ def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
     The weights must not be negative: a product with its own transpose takes half the time.
     """
     gram = np.zeros((1 + matrix.shape[1],) * 2)
-    for rows in row_blocks(*matrix.shape, IN_CACHE):
+    for rows in row_blocks(len(matrix), matrix.shape[1], IN_CACHE):
         roots = np.sqrt(weights[rows])
         scaled = np.vstack([roots, matrix[rows].T * roots])
         gram += scaled @ scaled.T

@@ -37,7 +37,7 @@ class Words:
     time_axis: str = "Time"
     curve: str = "Estimate"  # the name of its curves over time
     measures: str = "Intervals are from influence functions."
-    assumes: str = ""  # what the promise rests on, besides exchangeable patients
+    assumes: str = ""  # what the guarantee rests on, besides exchangeable patients
     weighting: str = ""  # the same for a methods section, where it is weighted conformal prediction
     warning: str = ""  # for the end of a run
 

@@ -111,7 +111,7 @@ class _RiskSetMeans:
         self._growth = np.repeat(at_first, sets.ties) / self.totals
         self._whole = np.empty((len(columns), len(last)))
         self._leaving = np.empty((len(columns), len(before)))
-        for some in row_blocks(*columns.shape, IN_CACHE):
+        for some in row_blocks(len(columns), len(hazard), IN_CACHE):
             running = np.cumsum(columns[some] * hazard, axis=1)
             self._whole[some] = running.take(last, axis=1) / at_first
             staying = running.take(before, axis=1) * (before >= 0) / at_first[self._tied]

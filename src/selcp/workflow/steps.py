@@ -27,7 +27,7 @@ _OF_VARIANTS = {
     "compared_studies": [*_FITTING, "replicate_choice", "features"],
     "site_studies": [*_FITTING, "replicate_choice", "needs_training"],
 }
-JUDGING = ["risk_sign", "certain_risk", "validated_on"]
+VALIDATING = ["risk_sign", "certain_risk", "validated_on"]
 SETTINGS = {
     "download": ["source"],
     "clean": ["data", "roles", "column_split"],
@@ -74,7 +74,7 @@ SETTINGS = {
         "has_one_split",
         "compared_models",
         "site_studies",
-        *JUDGING,
+        *VALIDATING,
     ],
 }
 

@@ -10,7 +10,7 @@ from selcp.limits import SITE_FOLDS
 from selcp.study.blocks import RandomSplit
 from selcp.study.schema import Study
 from selcp.workflow.job import TABLE_PREFIX
-from selcp.workflow.steps import ANSWERING, JUDGING
+from selcp.workflow.steps import ANSWERING, VALIDATING
 
 HELD_OUT = "fifths.parquet"
 SITE_FOLDS_IN_A_JOB = 5
@@ -25,10 +25,10 @@ _SOURCES: dict[Source, tuple[list[str], list[str]]] = {
     "excluded": (["excluded"], []),
     "components": (["components"], []),
     "scored": (_SCORED, []),
-    "validation": (_SCORED, JUDGING),
-    "held_out": ([*_SCORED, "held_out"], JUDGING),
+    "validation": (_SCORED, VALIDATING),
+    "held_out": ([*_SCORED, "held_out"], VALIDATING),
     "fitted": ([*_SCORED, "calibration"], ANSWERING),
-    "selected": ([*_SCORED, "calibration"], [*JUDGING, *ANSWERING]),
+    "selected": ([*_SCORED, "calibration"], [*VALIDATING, *ANSWERING]),
     "predictions": (["predictions"], []),
     "references": (["references"], []),
     "replicated": (["replicated"], []),

@@ -1,4 +1,4 @@
-"""Whether the usual split leaves each promised group enough references."""
+"""Whether the usual split leaves each guaranteed group enough calibration patients."""
 
 import numpy as np
 
