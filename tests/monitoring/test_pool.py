@@ -86,6 +86,13 @@ def test_many_sites_are_drawn_without_a_warning_and_no_tiny_one_is_named(model, 
     assert "H301" in text and "H300" not in text
 
 
+def test_a_check_of_under_five_patients_is_counted_and_not_named(model, checks, tmp_path):
+    tiny = checked(model, network([4], seed=3, first=400), tmp_path)
+    found = pool_folders([*checks, *tiny], tmp_path / "pooled")
+    assert set(found.checks["check"]) == set(HOSPITALS["hospital"])
+    assert set(found.pooled["sites"] + found.pooled["sites_left_out"]) == {5}
+
+
 def test_an_unclear_mean_asks_for_more_sites_and_not_for_more_patients(checks, tmp_path):
     said = " ".join(pool_folders(checks[:2], tmp_path / "pooled").verdicts["text"])
     assert "too few sites" in said and "too few patients" not in said

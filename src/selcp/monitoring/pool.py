@@ -107,6 +107,7 @@ def pool(checks: list[CheckSummary]) -> Pool:
     answers = [
         check.verdict[["question", "answer"]].assign(check=check.name, n=check.patients)
         for check in checks
+        if check.patients >= FEWEST_SHOWN
     ]
     return Pool(
         about,
