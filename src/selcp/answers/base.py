@@ -59,6 +59,10 @@ class AnswerKind:
         """The risk, when it is the model's own."""
         raise NotImplementedError
 
+    def additive(self, risk: Floats) -> Floats:
+        """The model's own risk, on the scale on which its inputs' effects add up."""
+        return risk
+
     def true_scores(self, scores: Scores, labels: Array) -> dict[str, Floats]:
         """How strange each patient's true outcome looks, by nonconformity score."""
         raise NotImplementedError
@@ -124,6 +128,10 @@ class AnswerKind:
             "too_few": results["references"] < needed,
             "cleared": results["cleared"],
         }
+
+    def sharpness(self, sizes: Floats) -> tuple[str, Floats]:
+        """The name of the mean by which answers of equal coverage are compared, and its terms."""
+        return "mean width", sizes
 
     def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
         """Coverage's numerator and denominator, and the effective sample size."""

@@ -40,6 +40,10 @@ class SetAnswers(AnswerKind):
     def own_risk(self, scores: Scores) -> Floats:
         return event_probability(scores["posterior"], self.events)
 
+    def additive(self, risk: Floats) -> Floats:
+        inside = risk.clip(1e-8, 1 - 1e-8)
+        return np.asarray(np.log(inside / (1 - inside)))
+
     def true_scores(self, scores: Scores, labels: Array) -> dict[str, Floats]:
         return {
             name: score.of_labels(scores)[np.arange(len(labels)), labels]
@@ -84,6 +88,9 @@ class SetAnswers(AnswerKind):
         *first, last = sorted(kept, key=lambda label: label not in events)
         each = "all" if first[1:] else "both"
         return f"{opening(', '.join(first))} and {last} {each} remain possible."
+
+    def sharpness(self, sizes: Floats) -> tuple[str, Floats]:
+        return "single answers", 1.0 * (sizes == 1)
 
     def _label_counts(self, size: Array) -> Array:
         return size

@@ -108,12 +108,9 @@ def check_copies(cohort: Cohort, data: Data) -> None:
     if data.id or data.duplicates:
         return
     inputs = [cohort[name] for name in cohort.layout.inputs]
-    inputs += (
-        list(cohort.outcome.details(cohort.outcomes).values()) if cohort.outcome.classes else []
-    )
-    if copies := suspect_copies(inputs, cohort.labels, bool(cohort.outcome.classes)):
+    if copies := suspect_copies(inputs, cohort.outcome, cohort.outcomes):
         raise InputError(
             f"{copies:,} of the {len(cohort):,} rows are copies of another, far more than by "
-            "chance, and copies on both sides of the split make results optimistic; set data.id, or "
-            "set data.duplicates to one_patient, or to keep if they are different patients"
+            "chance, and copies on both sides of the split make results optimistic; set data.id, "
+            "or set data.duplicates to one_patient, or to keep if they are different patients"
         )

@@ -131,9 +131,7 @@ class TestedModel:
         found["coverage"] = self._coverage(rows, self.weights)
         found["coverage of the selected"] = self._coverage(rows, self.weights * self.selected)
         sizes = self.sizes[rows][~np.isnan(self.sizes[rows])]
-        name, values = (
-            ("single answers", 1.0 * (sizes == 1)) if outcome.classes else ("mean width", sizes)
-        )
+        name, values = outcome.answers.sharpness(sizes)
         found[name] = _mean(values, np.ones(len(values)))
         yield from ((measure, np.nan, value) for measure, value in found.items())
         if validation.is_probability:

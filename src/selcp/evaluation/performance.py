@@ -50,6 +50,10 @@ class ValidationSet:
         """Judging what these patients are told instead, among those who are told a chance."""
         return replace(self, prediction=told, unit=1.0, is_probability=True).take(~np.isnan(told))
 
+    @property
+    def events(self) -> int | None:
+        return int(self.cohort.is_event.sum()) if self.cohort.outcome.events else None
+
     def take(self, rows: Mask) -> "ValidationSet":
         return replace(
             self,
@@ -60,11 +64,10 @@ class ValidationSet:
 
     def table(self, estimates: dict[str, Estimate]) -> pd.DataFrame:
         rows = [(name, *estimate) for name, estimate in estimates.items()]
-        events = self.cohort.is_event.sum() if self.cohort.outcome.classes else None
         table = pd.DataFrame(rows, columns=["measure", *ESTIMATE]).astype(
             {"measure": "str"} | dict.fromkeys(ESTIMATE, float)
         )
-        return table.assign(n=len(self.cohort), events=events).astype({"events": "Int64"})
+        return table.assign(n=len(self.cohort), events=self.events).astype({"events": "Int64"})
 
 
 def performance(validation: ValidationSet) -> pd.DataFrame:

@@ -189,12 +189,11 @@ def performance_rows(answered: CohortAnswers, certain_risk: float | None) -> pd.
         for suffix, patients in judged.items():
             if not (count := len(patients.prediction)):
                 continue
-            events = patients.cohort.is_event.sum() if outcome.classes else None
             found = outcome.measures.of_site(
                 patients.prediction, patients.truth, patients.is_probability
             )
             rows += [
-                (name, count, events, measure + suffix, *figures, np.nan)
+                (name, count, patients.events, measure + suffix, *figures, np.nan)
                 for measure, *figures in _figures(found)
                 if not (suffix and measure == outcome.measures.SKILL)
             ]

@@ -30,10 +30,7 @@ def drivers(scorer: Scorer, patient: Cohort) -> list[Driver]:
     for row, (name, typical) in enumerate(zip(encoder.columns, encoder.fill, strict=True)):
         values[name][row] = typical
     variants = Cohort(patient.layout, np.arange(count), values, np.full(count, np.nan))
-    output = outcome.answers.own_risk(scorer.score(variants).scores)
-    if outcome.answers.has_classes:
-        inside = output.clip(1e-8, 1 - 1e-8)
-        output = np.log(inside / (1 - inside))
+    output = outcome.answers.additive(outcome.answers.own_risk(scorer.score(variants).scores))
     found = [
         Driver(name, float(patient[name][0]), typical, float(output[-1] - other))
         for name, typical, other in zip(encoder.columns, encoder.fill, output, strict=False)

@@ -48,9 +48,9 @@ def _of_columns(patients: Cohort, names: list[str]) -> dict[str, Summary]:
 
 def _details(patients: Cohort) -> dict[str, Floats]:
     """What the outcome has besides a label, such as a time."""
-    if patients.known_outcomes is None or not patients.outcome.classes:
+    if patients.known_outcomes is None:
         return {}
-    details = patients.outcome.details(patients.outcomes)
+    details = patients.outcome.beside_label(patients.outcomes)
     return {f"({name})": values for name, values in details.items()}
 
 

@@ -98,12 +98,10 @@ def read_labelled(
         raise InputError(f"no row has both an outcome and usable inputs ({count:,} for: {why})")
     cohort = _with_any_sites(model, replace(arrivals.cohort, outcomes=y), table, reasons)
     cohort = cohort.take(reasons.usable)
-    columns = [
-        *(cohort[name] for name in cohort.layout.inputs),
-        *kind.details(cohort.outcomes).values(),
-    ]
     if cohort.ids is None and data.duplicates != "keep":
-        copies = suspect_copies(columns, cohort.labels, bool(kind.classes))
+        copies = suspect_copies(
+            (cohort[name] for name in model.layout.inputs), kind, cohort.outcomes
+        )
         if copies or data.duplicates:
             cohort = replace(cohort, layout=replace(cohort.layout, copies_are_one_patient=True))
             notes.append("Rows that are copies of each other count as one patient.")

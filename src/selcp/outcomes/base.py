@@ -129,8 +129,16 @@ class Outcome:
         """The measurements in the outcome, by name."""
         return {}
 
+    def beside_label(self, y: Array) -> dict[str, Floats]:
+        """Those of the `details` that the label does not hold, such as a time."""
+        return self.details(y)
+
+    def class_codes(self, y: Array) -> Array:
+        """Patients with equal codes have the same class, or all have none."""
+        return self.labels(y)
+
     def event_weights(self, y: Array) -> Array | None:
-        return self.is_event(y) if self.classes else None
+        return self.is_event(y)
 
     def shown(self, labels: Array) -> Any:
         """Labels as a table holds them."""

@@ -80,6 +80,15 @@ class Numeric(Outcome):
     def details(self, y: Array) -> dict[str, Floats]:
         return {"outcome": y}
 
+    def beside_label(self, y: Array) -> dict[str, Floats]:
+        return {}
+
+    def class_codes(self, y: Array) -> Array:
+        return np.zeros(len(y))
+
+    def event_weights(self, y: Array) -> None:
+        return None
+
     def strata(self, y: Array) -> Array:
         return np.searchsorted(np.sort(y), y) * STRATA // len(y)
 

@@ -166,11 +166,12 @@ class Study(Block):
         certain = dict.fromkeys(outside, self.model.certain or 1.0) if outside else {}
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
+        chances = certain if self.outcome.Answers.has_classes else {}
         return blocks.Roles(
             predictors=sorted(name for name in predictors if not find(name, listed)),
             numbers=sorted(set(numbers)),
-            probabilities=sorted(outside) if self.outcome.Answers.has_classes else [],
-            certain=certain if self.outcome.Answers.has_classes else {},
+            probabilities=sorted(name for name in outside if name in chances),
+            certain=chances,
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
             conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
             comparators=self._comparators_columns(uses_features),
@@ -229,14 +230,15 @@ class Study(Block):
         return blocks.RandomSplit() if self.keeps_nobody_back else self.test_choice
 
     @property
+    def validates_model(self) -> bool:
+        """Whether the performance tables judge the model's own output, and not a separate risk."""
+        return self.risk_from_model or not self.outcome.Answers.has_classes
+
+    @property
     def validated_on(self) -> Literal["test", "everyone", "held_out"]:
         """Whom the performance tables are of. With `held_out`, each is held out in turn."""
         outside = isinstance(self.risk, blocks.ColumnRisk | blocks.PublishedRisk)
-        fitted = (
-            self.fits_model
-            if self.risk_from_model or not self.outcome.Answers.has_classes
-            else not outside
-        )
+        fitted = self.fits_model if self.validates_model else not outside
         if not fitted and isinstance(self.split, blocks.RandomSplit):
             return "everyone"
         return "held_out" if self.keeps_nobody_back else "test"

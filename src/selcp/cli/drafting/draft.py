@@ -64,10 +64,7 @@ class Draft:
     def copies(self) -> int:
         if self.patient:
             return 0
-        has_classes = bool(self.outcome.classes)
-        details = self.outcome.details(self.y) if has_classes else {}
-        columns = [*self.features.columns.values(), *details.values()]
-        return suspect_copies(columns, self.outcome.labels(self.y), has_classes)
+        return suspect_copies(self.features.columns.values(), self.outcome, self.y)
 
     @cached_property
     def shortage(self) -> str:

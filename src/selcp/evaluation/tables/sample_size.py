@@ -25,8 +25,7 @@ class SampleSize(Table):
         """If what is validated is a fitted regression, whose parameters can be counted."""
         if isinstance(study.risk, blocks.FittedRisk):
             return True
-        is_validated = study.risk_from_model or not study.outcome.Answers.has_classes
-        return isinstance(study.model, Regression) and is_validated
+        return isinstance(study.model, Regression) and study.validates_model
 
     def compute(self, given: Given) -> pd.DataFrame:
         from selcp.evaluation.sample_size import sample_size_table
