@@ -10,6 +10,7 @@ from selcp.survival import cox
 from selcp.survival.cox import PartialLikelihood, baseline_hazard, fit_cox
 from selcp.survival.curves import cumulative_incidence, time_grid
 from selcp.survival.hazards import CauseHazards, fit_hazards
+from selcp.survival.proportional import proportional_hazards
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -105,3 +106,17 @@ def test_each_cause_is_fitted_with_its_own_penalty():
     for cause, penalty, found in zip((1, 2), (2, 50), model.coefficients, strict=True):
         score = PHReg(time, x, status == cause, ties="efron").score(np.array(found))
         np.testing.assert_allclose(score, penalty * np.array(found), rtol=1e-5)
+
+
+def test_the_hazards_test_does_not_depend_on_how_a_feature_is_coded():
+    x, time, status, _ = followed(np.random.default_rng(0), 300, "none")
+    first, second = x[:, 0], x[:, 1]
+    codings = [first, second], [first, first + 1e-4 * second], [first, second, first - second]
+    plain, *others = (
+        proportional_hazards(np.column_stack(terms), time, status == 1, [np.arange(len(terms))])
+        for terms in codings
+    )
+    assert plain.tests[0].df == 2
+    for found in others:
+        np.testing.assert_allclose(found.tests, plain.tests, 1e-5)
+        np.testing.assert_allclose(found.residuals, plain.residuals, atol=1e-5)

@@ -10,6 +10,8 @@ from selcp.numerics.inference import FLAT, without_penalty
 from selcp.survival.cox import PartialLikelihood
 from selcp.survival.curves import life_table
 
+_ROUNDING = 1e-9
+
 
 class ScoreTest(NamedTuple):
     chi2: float
@@ -41,7 +43,8 @@ def proportional_hazards(
     """
     if len(np.unique(time[is_event])) < 2:
         return None
-    likelihood, least = PartialLikelihood(matrix, time, is_event), FLAT * len(time)
+    likelihood = PartialLikelihood(_uncorrelated(matrix, groups), time, is_event)
+    least = FLAT * len(time)
     coefficients, converged = without_penalty(likelihood, len(time))
     if not converged:
         return None
@@ -65,6 +68,19 @@ def proportional_hazards(
     return ProportionalHazards(
         tests, likelihood.event_rows[::-1], residuals[::-1], fitted, np.diag(variance)
     )
+
+
+def _uncorrelated(matrix: Floats, groups: Sequence[Ints]) -> Floats:
+    """The same model, in which a group's columns are uncorrelated, or 0 if they add nothing.
+
+    A skewed feature's spline terms are so alike that one would pass for having no information.
+    """
+    matrix = matrix - matrix.mean(axis=0)
+    for group in groups:
+        if 1 < len(group) <= len(matrix):
+            basis, sizes, _ = np.linalg.svd(matrix[:, group], full_matrices=False)
+            matrix[:, group] = basis * np.where(sizes > _ROUNDING * sizes[0], len(matrix) ** 0.5, 0)
+    return np.asarray(matrix)
 
 
 def _kaplan_meier_time(time: Floats, is_event: Mask) -> Floats:
