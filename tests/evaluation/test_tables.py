@@ -176,3 +176,12 @@ def test_patients_whom_the_rule_cannot_decide_are_on_neither_side(tmp_path):
     assert table.loc["NPV", ["value", "n"]].tolist() == pytest.approx(
         [(cleared == "well").mean(), 500 - undecided.sum()]
     )
+
+
+def test_a_number_with_two_values_is_counted_unless_one_is_rare(tmp_path):
+    frame = FRAME.assign(treated=1 * (FRAME.index % 4 == 0), rare=1 * (FRAME.index < 4))
+    cohort = study_on(frame, tmp_path, data={"features": ["age", "treated", "rare"]})[1]
+    table = baseline_table(cohort, pd.Series([], dtype=str)).query("group == 'all'")
+    counts = table.query("variable == 'treated'").set_index("level")["count"]
+    assert counts.to_dict() == {"0": 675, "1": 225}
+    assert table.query("variable == 'rare'")["level"].tolist() == [""]

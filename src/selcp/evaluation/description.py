@@ -10,7 +10,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.evaluation.performance import ESTIMATE, ValidationSet, performance
 from selcp.evaluation.tallying import subgroup
 from selcp.limits import FEWEST_SHOWN
-from selcp.numerics.arrays import Floats
+from selcp.numerics.arrays import Array, Floats
 from selcp.numerics.intervals import Z, wilson
 
 _NUMBERS = ["count", "share", "mean", "sd", "median", "q1", "q3", "ci_low", "ci_high"]
@@ -26,7 +26,7 @@ def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
     groups = {"all": codes >= 0} | {name: codes == code for code, name in enumerate(names)}
     excluded, rows = reasons.value_counts(), []
     for name, values in (cohort.values | cohort.outcome.details(cohort.outcomes)).items():
-        way = subgroup(cohort, name) if name in cohort.layout.levels else None
+        levels, level_codes = _categories(cohort, name, values)
         for group, members in groups.items():
             known = members & ~np.isnan(values)
             about = {
@@ -36,7 +36,7 @@ def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
                 "missing": members.sum() - known.sum(),
             }
             about["excluded"] = excluded.get(f"missing {name}", 0) if group == "all" else None
-            found = _shares(way.levels, way.codes[known]) if way else [_spread(values[known])]
+            found = _shares(levels, level_codes[known]) if levels else [_spread(values[known])]
             rows += [about | row for row in found]
     table = pd.DataFrame(
         rows, columns=["variable", "level", "group", "n", "missing", "excluded", *_NUMBERS]
@@ -44,6 +44,17 @@ def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
     return table.astype(dict.fromkeys(_NUMBERS, float)).astype(
         {"excluded": "Int64", "count": "Int64"}
     )
+
+
+def _categories(cohort: Cohort, name: str, values: Floats) -> tuple[list[str], Array]:
+    """A number with just two values, such as 0 and 1, is counted too: its median says little."""
+    if name in cohort.layout.levels:
+        way = subgroup(cohort, name)
+        return way.levels, way.codes
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) != 2 or counts.min() < FEWEST_SHOWN:
+        return [], values
+    return [f"{value:.15g}" for value in distinct], np.searchsorted(distinct, values)
 
 
 def _shares(levels: list[str], codes: Any) -> Iterator[dict[str, Any]]:
