@@ -39,7 +39,9 @@ def test_a_number_reports_its_medians_difference_and_missing_share():
     known, batch = weights(1, 2000), 1.1 * weights(2, 1500)
     found = compare(summarise(known), np.append(batch, np.full(500, np.nan)), 10)
     difference = (batch.mean() - known.mean()) / np.sqrt((known.var() + batch.var()) / 2)
-    assert found[:3] == pytest.approx((difference, np.median(known), np.median(batch)), rel=0.01)
+    expected = difference, np.median(known), np.median(batch)
+    assert found.measure == "median"
+    assert (found[0], found.known, found.batch) == pytest.approx(expected, rel=0.01)
     assert (found.known_missing, found.batch_missing) == (0, 0.25)
     assert found.is_clear and not found.is_out_of_range
 
@@ -47,7 +49,7 @@ def test_a_number_reports_its_medians_difference_and_missing_share():
 def test_a_category_reports_the_share_that_moved_most():
     known, batch = np.repeat([0, 1, 2], [50, 30, 20]), np.repeat([0, 1, 2], [40, 10, 50])
     found = compare(summarise(known, True), batch, 1)
-    assert found[:4] == pytest.approx((0.3 / np.sqrt((0.16 + 0.25) / 2), 0.2, 0.5, 2))
+    assert found[:5] == pytest.approx((0.3 / np.sqrt((0.16 + 0.25) / 2), "share", 0.2, 0.5, 2))
 
 
 @pytest.mark.parametrize(("missing", "tail"), [(0, "cdf"), (3, "cdf"), (25, "sf"), (40, "sf")])
@@ -111,3 +113,10 @@ def test_any_column_can_be_compared_with_itself_and_with_nothing(values, copies,
         found = compare(summary, batch, 1)
         assert not (found.is_clear or found.is_out_of_range)
         assert not abs(found.standardised_difference) > 0
+
+
+def test_a_column_whose_median_stays_put_reports_its_means():
+    known, batch = (np.arange(500) < ones for ones in (100, 200))
+    shift = compare(summarise(known), batch, 1)
+    assert shift.is_clear
+    assert (shift.measure, shift.known, shift.batch) == ("mean", 0.2, 0.4)

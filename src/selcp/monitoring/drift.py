@@ -68,7 +68,7 @@ def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) ->
         else ""
     )
     return [
-        *(kind, name, level, "share" if levels else "median", shift.known, shift.batch),
+        *(kind, name, level, shift.measure, shift.known, shift.batch),
         *(shift.standardised_difference, shift.known_missing, shift.batch_missing, shift.p_value),
         *(shift.is_clear, shift.is_out_of_range and kind != "risk" and not levels),
     ]

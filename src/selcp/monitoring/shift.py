@@ -20,12 +20,14 @@ STRAY_ROWS, OVERLAP = 2, 0.1
 
 
 class Shift(NamedTuple):
-    """`known` and `batch` are medians, or the shares of the category `code` that moved most.
+    """`known` and `batch` are of the `measure`: the median, the mean where the medians are equal,
+    or the share of the category `code` that moved most.
 
     The batch's figures keep the privacy of a `Summary`, and are NaN under five values.
     """
 
     standardised_difference: float
+    measure: str
     known: float
     batch: float
     code: float | None
@@ -82,11 +84,12 @@ def compare(summary: Summary, values: Array, columns: int) -> Shift:
     tables = {missing, *_tables(summary, ordered)}
     tables = {table for table in tables if table.known_total and table.batch_total}
     tested = [(min(1.0, table.p_value() * len(tables)), table.effect) for table in tables]
-    difference, known, now, code = (
+    difference, measure, known, now, code = (
         _moved_share(summary, batch, ordered) if summary.is_category else _moved(summary, batch)
     )
     return Shift(
         difference,
+        measure,
         known,
         now,
         code,
@@ -133,7 +136,7 @@ def _is_out_of_range(summary: Summary, ordered: Floats, columns: int) -> bool:
     )
 
 
-_Moved = tuple[float, float, float, float | None]
+_Moved = tuple[float, str, float, float, float | None]
 
 
 def _moved(summary: Summary, batch: Summary) -> _Moved:
@@ -142,18 +145,20 @@ def _moved(summary: Summary, batch: Summary) -> _Moved:
     ).T
     # Two constants are compared as they are: their means may differ by a rounding error.
     gap = np.diff(means if deviations.any() else medians)[0]
-    return _standardised(gap, deviations**2), float(medians[0]), float(medians[1]), None
+    # The median of a column of 0 and 1 stays put through most changes.
+    measure, (known, now) = ("mean", means) if medians[0] == medians[1] else ("median", medians)
+    return _standardised(gap, deviations**2), measure, float(known), float(now), None
 
 
 def _moved_share(summary: Summary, batch: Summary, ordered: Floats) -> _Moved:
     if not (summary.cuts and batch.present >= FEWEST_SHOWN):
-        return np.nan, np.nan, np.nan, None
+        return np.nan, "share", np.nan, np.nan, None
     shares = np.array([table.shares for table in _tables(summary, ordered)[:-1]])
     # Of two categories that moved equally, the later is named: "yes" rather than "no".
     most = len(shares) - 1 - int(np.abs(np.diff(shares)).round(12)[::-1].argmax())
     known, now = shares[most].tolist()
     variances = shares[most] * (1 - shares[most])
-    return _standardised(now - known, variances), known, now, summary.cuts[most]
+    return _standardised(now - known, variances), "share", known, now, summary.cuts[most]
 
 
 def _standardised(gap: float, variances: Floats) -> float:
