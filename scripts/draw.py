@@ -25,11 +25,11 @@ def maps(job: Job, coverage: Coverage) -> style.Drawings:
         yield from regions.draw_all(job.study, read_fitted(job), coverage)
 
 
-def of_regression(job: Job) -> style.Drawings:
+def of_regression(job: Job, words: Words) -> style.Drawings:
     if job.has_table("effects"):
-        yield from regression.of_effects(job.table("effects"))
+        yield from regression.of_effects(job.table("effects"), words)
     if job.has_table("schoenfeld"):
-        yield from regression.of_residuals(job.table("schoenfeld"))
+        yield from regression.of_residuals(job.table("schoenfeld"), words)
 
 
 def of_calls(job: Job) -> style.Drawings:
@@ -81,7 +81,7 @@ with running(globals()) as job:
                 note if study.drawn_parts.folds or sweeps_folds else "",
             ),
             maps(job, coverage),
-            of_regression(job),
+            of_regression(job, words),
             of_calls(job),
             of_sites(job, words, coverage.target),
             of_risk(job, words),

@@ -19,9 +19,11 @@ CLASSES = {
 TIME = {
     "data": {
         "outcome": "status",
-        "event": "1",
+        "event": "relapse",
         "time": "days",
         "horizon": 300,
+        "time_unit": "days",
+        "labels": {"1": "relapse", "0": "well"},
         "features": ["age", "marker", "year", "arm"],
     },
     "split": {"test": 0, "folds": 5},

@@ -3,6 +3,8 @@
 import pandas as pd
 from report.reading import assert_shows, part, table_of, text_of
 
+from selcp.report.modelling import sample_size_sentence
+
 
 def read(results, study, table):
     page = (results / study / "report.html").read_text()
@@ -42,3 +44,19 @@ def test_the_hazards_test_and_the_sample_size_equal_their_tables(results):
     sizes = read(results, "time", "sample_size")[1][:-1]
     assert_shows(table_of(page, "sample-size").iloc[:, 0], *sizes["needed"])
     assert (results / "time/figures/effects.svg").exists()
+
+
+def test_the_event_and_the_unit_of_time_are_named_with_the_model(results):
+    page, _ = read(results, "time", "formula")
+    text = text_of(page)
+    for said in ("For relapse, on", "an effect on relapse", "log relative hazard of relapse"):
+        assert said in text
+    assert "Each cause had" not in text
+    assert "without relapse within 300 days" in " ".join(table_of(page, "baseline").columns)
+    assert "relapse" in (results / "time/figures/effects.svg").read_text()
+
+
+def test_a_model_that_is_too_small_without_an_auroc_is_told_what_it_needs(results):
+    table = read(results, "time", "sample_size")[1]
+    table = table.assign(value=float("nan"), answer="no", needed_at_best=342)
+    assert sample_size_sentence(table).endswith("ask for at least 342.")

@@ -1,5 +1,6 @@
 """What the page and the summary say, and what they must not."""
 
+import ast
 import base64
 import html
 import re
@@ -21,7 +22,7 @@ from selcp.files.parquet import read_metadata
 from selcp.outcomes.base import Outcome, outcome_from
 from selcp.outcomes.follow_up import follow_up
 from selcp.outcomes.time_to_event import TimeToEvent
-from selcp.report.check_page import render_check
+from selcp.report.check_page import check_summary, render_check
 from selcp.report.coverage import Coverage
 from selcp.report.figures.risk_model import over_time
 from selcp.report.formats import number, percent
@@ -143,7 +144,12 @@ def test_a_side_of_four_patients_gets_no_curve(results):
 
 def test_neither_step_loads_scikit_learn():
     scripts = [(ROOT / f"scripts/{name}.py").read_text() for name in ("draw", "write_report")]
-    imports = [line for text in scripts for line in text.splitlines() if line.startswith("from ")]
+    imports = [
+        ast.unparse(node)
+        for text in scripts
+        for node in ast.parse(text).body
+        if isinstance(node, ast.Import | ast.ImportFrom)
+    ]
     program = "\n".join([*imports, "import sys; print(*sys.modules)"])
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "matplotlib" in loaded
@@ -186,4 +192,17 @@ def test_the_page_of_a_check_with_too_few_patients(results, later):
     page = render_check(replace(check, notes=["<script>alert(1)</script>"]))
     assert "too few patients to tell" in text_of(part(page, "section", "verdict"))[:40]
     assert "<script>alert" not in page
+    assert "Single answers" in page and "Wrong of those" not in page
     assert not re.search(r"\b(nan|None|NaT)\b", body_text(page))
+
+
+def test_a_changed_unit_is_named_once_and_in_the_advice(results, later):
+    said = check_summary(load(results / "classes/model").check(later.eval("age = age * 12")))
+    assert "Mend the unit of “age”" in said
+    assert "age is far higher" in said and "age among" not in said
+
+
+def test_a_column_that_only_spreads_is_not_said_to_have_risen(results, later):
+    wider = later.assign(age=(later["age"] - later["age"].mean()) * 1.9 + 60.3)
+    page = render_check(load(results / "classes/model").check(wider))
+    assert table_of(page, "shifts").loc["age", "Clear change"] == "spread differently"

@@ -179,8 +179,7 @@ def test_the_run_ends_with_what_the_answer_does_to_patients(results):
     rows = rows.query("method == 'guarded' and score == 'posterior'").set_index("group")
     cancers, everyone = rows.loc["all/malignant"], rows.loc["all"]
     text = (results / "wisconsin/summary.txt").read_text()
-    assert (
-        f"{cancers['single'] - cancers['right']:.1%} of patients with the event were told" in text
-    )
+    missed, wrong = cancers["single"] - cancers["right"], 1 - everyone["right"] / everyone["single"]
+    assert re.search(rf"truly “malignant”, {missed:.1%} \(.*?\) were told “benign”", text)
     assert f"{everyone['single']:.1%} of patients got a single answer" in text
-    assert f"{1 - everyone['right'] / everyone['single']:.1%} of those answers were wrong" in text
+    assert re.search(rf"and {wrong:.1%} \(.*?\) of those answers were wrong", text)

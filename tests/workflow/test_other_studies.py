@@ -221,5 +221,9 @@ def test_the_last_line_of_a_failed_run_is_the_cause_and_the_fix(tmp_path, blocks
 
 def test_the_summary_names_a_promised_group_that_fell_short(folder):
     summary = (folder / "results/nobody/summary.txt").read_text()
-    assert re.search(r"Coverage: no\. .* for unselected patients", summary)
+    groups = pd.read_parquet(folder / "results/nobody/tables/guarantees.parquet")
+    worst = groups.loc[groups["coverage"].idxmin()]
+    assert worst["group"] == "all/well"
+    assert re.search(rf"Coverage: no\. .* {worst['coverage']:.1%} .* truly “well”", summary)
+    assert "The probabilities are in the wrong order." in summary
     assert "Coverage: no" not in (folder / "results/number 1/summary.txt").read_text()

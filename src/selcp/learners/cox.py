@@ -18,9 +18,7 @@ from selcp.numerics.newton import Likelihood
 from selcp.outcomes.base import Outcome
 from selcp.settings import Keyword
 from selcp.survival.cox import cox_likelihood
-from selcp.survival.hazards import CauseHazards, causes, fit_hazards
-
-CAUSE_NAMES = ("event", "competing event")
+from selcp.survival.hazards import CAUSE_NAMES, CauseHazards, causes, fit_hazards
 
 
 class CoxModel(Regression):
@@ -50,8 +48,8 @@ class CoxModel(Regression):
 
     def describe(self, inputs: str) -> str:
         return (
-            f"a Cox regression for each cause ({self.penalty_words}, Efron's ties, all "
-            f"follow-up) on {inputs}{self.shapes}"
+            f"a Cox regression ({self.penalty_words}, Efron's ties, all follow-up) on "
+            f"{inputs}{self.shapes}"
         )
 
 

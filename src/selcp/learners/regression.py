@@ -41,7 +41,7 @@ class Regression(Design, ModelKind):
     def shapes(self) -> str:
         """Ends the sentence of `describe`."""
         lists = {
-            "the natural logarithms of": self.log,
+            "the natural logarithm of": self.log,
             "restricted cubic splines of": self.splines,
             "the interactions of": [" with ".join(pair) for pair in self.interactions],
         }

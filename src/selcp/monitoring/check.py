@@ -89,8 +89,8 @@ def _notes(
     model = opened.model
     if doubtful := answered.doubtful[answered.counted].sum():
         yield (
-            f"For {doubtful:,} patients nothing was ruled out, for {DOUBTFUL}. They are covered "
-            "however poor the model is, so the verdicts leave them out."
+            f"For {doubtful:,} of the patients nothing was ruled out, for {DOUBTFUL}. They are "
+            "covered however poor the model is, so the verdict on coverage leaves them out."
         )
     for name in scarce_strata(model, answered.cohort.take(answered.counted)):
         yield f"{name} has too few patients here, so its coverage is untested."

@@ -79,7 +79,7 @@ class Check:
 
     @property
     def words(self) -> Words:
-        return self.outcome.words(self.outcome.column or "outcome", {})
+        return self.outcome.own_words
 
     @property
     def evidence(self) -> Evidence:

@@ -57,7 +57,7 @@ def recalibrate(
     patients, about_update = updated(opened, patients, update) if update else (patients, [])
     new = Model.calibrated(model.layout, policy, patients)
     left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
-    notes = [f"Left out {count:,} rows: {why}." for why, count in left_out.items() if count]
+    notes = [f"Left out {count:,} of the rows: {why}." for why, count in left_out.items() if count]
     notes += about_update
     if model.policy.conformal.by_site and not policy.conformal.by_site:
         notes.append(

@@ -91,6 +91,11 @@ class Outcome:
         """The settings that have no valid form with this kind, each with the reason."""
         return {"conformal.censoring": "is for a time to an event; add data.time, or remove it"}
 
+    @property
+    def own_words(self) -> Words:
+        """For a saved model, which has no study to name its column."""
+        return self.words(self.column or "outcome", {})
+
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         """For the outcome in the column `name`, with its `References.fitted`."""
         return Words(f"“{name}”")

@@ -29,6 +29,7 @@ from selcp.outcomes.words import Words, event_label, of_time, within
 from selcp.survival import curves as survival
 from selcp.survival.censoring import check_horizon
 from selcp.survival.censoring_model import LEAST_CHANCE
+from selcp.survival.hazards import CAUSE_NAMES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,7 +116,8 @@ class TimeToEvent(Classes):
         return Naming([f"not {self.event_name}", self.event_name], self.event_name)
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
-        plain = super().words(name, fitted)
+        causes = dict(zip(CAUSE_NAMES, (self.event_label, "the competing event"), strict=True))
+        plain = replace(super().words(name, fitted), causes=causes)
         return of_time(
             plain, self.event_name, self.time_unit, self.competing, fitted.get("censoring")
         )

@@ -35,6 +35,7 @@ class Words:
     glossary: dict[str, str] = field(default_factory=dict)
     calibration_axes: tuple[str, str] = ("Predicted", "Observed")
     time_axis: str = "Time"
+    causes: dict[str, str] = field(default_factory=dict)  # the hazards of ..., by cause
     curve: str = "Estimate"  # the name of its curves over time
     measures: str = "Intervals are from influence functions."
     assumes: str = ""  # what the guarantee rests on, besides exchangeable patients
@@ -156,7 +157,11 @@ def of_time(
         outcome=outcome,
         risk=f"risk of {event}",
         score=f"score for {event}",
-        labels={"event": event, "event_free": f"not {event}", "unknown": "lost before the horizon"},
+        labels={
+            "event": event,
+            "event_free": f"without {event}",
+            "unknown": "lost before the horizon",
+        },
         cleared="were told not to expect it",
         answer=f"a set: “event” for {event}, “event_free” for none, or both if it is open",
         groups={

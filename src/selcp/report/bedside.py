@@ -21,8 +21,9 @@ from selcp.model.scorer import ScoredCohort
 from selcp.report.calls import call_name
 from selcp.report.figures.patient_curve import patient_curve
 from selcp.report.formats import level
-from selcp.report.naming import promised_to
+from selcp.report.naming import certain_of, cut_text, promised_to, score_name, selection_text
 from selcp.report.templating import fill
+from selcp.report.verdict_table import TITLES
 
 MEND_MARKED = "No answer yet: mend the marked values."
 MOST_DRIVERS = 5
@@ -48,6 +49,7 @@ def render_form(
         id_column=model.layout.id,
         not_alone=not_alone,
         hint=hint,
+        titles=TITLES,
         target=level(1 - policy.conformal.alpha),
         promised_to=promised_to(policy.conformal, [*policy.side_names], policy.strata),
         caveats=about.caveats,
@@ -132,6 +134,7 @@ class _Chance(NamedTuple):
 
 def render_result(
     model: Model,
+    about: About,
     card: Card,
     row: pd.Series,
     patient: ScoredCohort,
@@ -152,7 +155,7 @@ def render_result(
         notices=[opening(text) for text in notices if isinstance(text, str) and text],
         chance=_chance(row),
         event=outcome.naming.target,
-        facts=_facts(model, row),
+        facts=_facts(model, row, certain_of(outcome, about.certain_risk)),
         curve=curve,
         time_unit=getattr(outcome, "time_unit", None) or "time",
         drivers=[] if is_doubtful else _bars(model, drivers[:MOST_DRIVERS]),
@@ -168,16 +171,19 @@ def _chance(row: pd.Series) -> _Chance | None:
     return _Chance(round(100 * chance), round(100 * chance), high - low > ROUGH)
 
 
-def _facts(model: Model, row: pd.Series) -> dict[str, str]:
+def _facts(model: Model, row: pd.Series, certain: float | None) -> dict[str, str]:
     policy, outcome = model.policy, model.layout.outcome
     facts = {"Flag": "Not decided, since a value is in doubt."}
     if pd.notna(row["side"]):
         side = side_sentences(policy, outcome.Answers.has_classes)[
             policy.side_names.index(row["side"])
         ]
-        facts["Flag"] = f"{side} The model selects {policy.rule.describe()}."
+        score = score_name(outcome.own_words, model.scorer.risk.column, bool(certain))
+        facts["Flag"] = f"{side} The model selects {selection_text(policy.rule, score, certain)}."
         if row["status"] == "ok":
-            facts["Flag"] += f" This patient’s score is {_figure(row['risk'], 4)}."
+            facts["Flag"] += f" This patient’s is {cut_text(row['risk'], certain)}."
+            if certain and _chance(row):
+                facts["Flag"] += " That decides the flag; for the chance, go by the figure above."
     if policy.calls and "call" in row:
         facts["Call"] = "Review. The model makes no call for this patient."
         if row["call"] != "review":

@@ -11,10 +11,11 @@ import pandas as pd
 from selcp.evaluation.verdict import NO, SLOPE, YES
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.monitoring.guarantees import Check
-from selcp.report.formats import MISSING, number, percent
+from selcp.monitoring.shift import LEAST_EFFECT
+from selcp.report.formats import MISSING, number, percent, quoted
 from selcp.report.judgement import Judgement
 from selcp.report.kinds import wording_of
-from selcp.report.naming import name_of_key, score_name, selection_text
+from selcp.report.naming import certain_of, name_of_key, score_name, selection_text
 from selcp.report.verdict_table import guarantee_name
 
 Row = dict[str, Any]
@@ -70,7 +71,9 @@ class CheckWords:
         """It follows the cause: new references can't mend a ranking that is lost."""
         check, evidence = self.check, self.judgement.evidence
         ranking = evidence.answers["discrimination"]
-        if check.is_mostly_unread or check.drift["out_of_range"].any():
+        if len(moved := check.drift.query("out_of_range")["name"]):
+            return f"Mend the unit of {quoted(moved)} in the file, and check again."
+        if check.is_mostly_unread:
             return "Mend the file, and check again."
         if ranking == NO:
             return (
@@ -89,12 +92,16 @@ class CheckWords:
         return f"The model still ranks patients, so if the data are right, run “{command}”."
 
     @property
+    def certain(self) -> float | None:
+        return certain_of(self.check.outcome, self.check.certain_risk)
+
+    @property
     def score(self) -> str:
-        return score_name(self.check.words, self.check.risk_column, bool(self.check.certain_risk))
+        return score_name(self.check.words, self.check.risk_column, bool(self.certain))
 
     @property
     def selected(self) -> str:
-        return selection_text(self.check.policy.rule, self.score, self.check.certain_risk)
+        return selection_text(self.check.policy.rule, self.score, self.certain)
 
     @property
     def sides(self) -> list[str]:
@@ -127,17 +134,21 @@ class CheckWords:
 
     @cached_property
     def shifts(self) -> list[Row]:
-        """Each column among all patients, followed by its clear shifts within an outcome."""
+        """Each column among all patients, followed by its clear shifts within an outcome.
+
+        Those are news only if the column has not moved among all patients.
+        """
         within = self.check.drift_by_outcome
         clear = within[within["shifted"].astype(bool)].to_dict("records")
         rows: list[Row] = []
         for row in self.check.drift.assign(among="").to_dict("records"):
             own = [one for one in clear if (one["kind"], one["name"]) == (row["kind"], row["name"])]
-            rows += map(self._shift, [row, *own])
+            whole = self._shift(row) | {"is_news": True}
+            rows += [whole, *(self._shift(one) | {"is_news": not whole["change"]} for one in own)]
         return rows
 
     def _shift(self, row: Row) -> Row:
-        words, certain = self.check.words, self.check.certain_risk
+        words, certain = self.check.words, self.certain
         name = f"{row['name']}: {row['level']}" if row["level"] else row["name"]
         if row["kind"] == "risk":
             name = self.score
@@ -147,6 +158,8 @@ class CheckWords:
         then, now = (
             percent(row[key] / unit) if unit else number(row[key]) for key in ("known", "new")
         )
+        if row["measure"] == "mean":
+            name = f"mean {name}"
         whom = f"patients {words.groups.get(row['among'], row['among'])}" if row["among"] else ""
         change = _change(row)
         figures = f"{now}, against {then}"
@@ -170,7 +183,9 @@ def _change(row: Row) -> str:
     gaps = row["new_missing"] - row["known_missing"]
     if abs(gaps) > NOTABLY_MISSING and not row["out_of_range"]:
         return "more often missing" if gaps > 0 else "less often missing"
-    if not (moved := np.nan_to_num(row["new"] - row["known"])):
+    moved = np.nan_to_num(row["new"] - row["known"])
+    is_level = row["measure"] != "share" and abs(row["standardised_difference"]) < LEAST_EFFECT
+    if not moved or (is_level and not row["out_of_range"]):
         return "spread differently"
     way = "higher" if moved > 0 else "lower"
     if row["measure"] == "share" and row["kind"] == "feature":

@@ -9,7 +9,7 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, Layout
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
-from selcp.evaluation.verdict import Evidence, Performance
+from selcp.evaluation.verdict import Evidence
 from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.arrays import Mask
 from selcp.outcomes.words import Words
@@ -17,7 +17,7 @@ from selcp.report.coverage import Coverage
 from selcp.report.formats import counted
 from selcp.report.judgement import Judgement
 from selcp.report.kinds import wording_of
-from selcp.report.naming import cut_text, group_name, score_name, selection_text
+from selcp.report.naming import certain_of, cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
 from selcp.report.sites import SiteFindings
@@ -58,15 +58,8 @@ class Findings:
 
     @cached_property
     def judgement(self) -> Judgement:
-        study, tables, held_out = self.study, self.tables, self.tables["held_out_performance"]
-        evidence = Evidence(
-            study.conformal.alpha,
-            tables["guarantees"],
-            Performance.of(held_out.query("of == 'risk'")),
-            Performance.of(held_out.query("of == 'probability'")),
-            sample_size=tables.get("sample_size"),
-            calls=tables.get("calls"),
-        )
+        study, tables = self.study, self.tables
+        evidence = Evidence.of_study(study.conformal.alpha, tables)
         verdicts = verdict_table(evidence, self.words, self.answered["sides"])
         return Judgement(
             evidence,
@@ -89,6 +82,16 @@ class Findings:
         return len(self.study.caveats) > bool(self.study.drawn_parts.folds)
 
     @property
+    def headlines(self) -> list[str]:
+        """A fault leads. With none, the study's own limits come before the good news."""
+        judgement, limits = self.judgement, []
+        if extreme := self.extreme():
+            limits.append(f"The rule selected {extreme}.")
+        if self.lacks_guarantee:
+            limits.append("This study has no guarantee.")
+        return judgement.faults + limits if judgement.faults else limits + judgement.headlines
+
+    @property
     def replays_paper(self) -> bool:
         """Its quantile serves nothing else, and its point is the comparison of methods."""
         return self.study.conformal.quantile == "interpolated"
@@ -99,7 +102,7 @@ class Findings:
     def who(self) -> str:
         rule, learnt = self.study.rule, self.answered["rule"]
         is_learnt = "value" in learnt and rule.basis == "train"
-        certain = self.study.certain_risk if self.layout.outcome.classes else None
+        certain = certain_of(self.layout.outcome, self.study.certain_risk)
         who = selection_text(rule, self.score_name, certain)
         if is_learnt:
             return f"{who} (for the saved model, a cut at {cut_text(learnt['value'], certain)})"

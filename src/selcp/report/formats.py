@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 
 MISSING = "–"
+MOST_NAMED = 6
 
 
 def percent(share: float, digits: int = 1) -> str:
@@ -49,3 +50,8 @@ def series(items: Iterable[str], most: int = 50) -> str:
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def quoted(names: Iterable[str]) -> str:
+    """Each once, and of many only the first few."""
+    return series((f"“{name}”" for name in dict.fromkeys(names)), MOST_NAMED)

@@ -8,7 +8,7 @@ from selcp.answers.base import AnswerKind
 from selcp.answers.censored_sets import CensoredSets
 from selcp.answers.sets import SetAnswers
 from selcp.evaluation import usefulness
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.formats import count, number, percent
@@ -88,9 +88,15 @@ class SetWording(IntervalWording):
         return score
 
     def key_figures(self, rows: Rows) -> dict[str, str]:
+        """They stand without an interval, so none rests on a handful."""
+        named = {
+            "Single answers": rows[usefulness.SINGLE],
+            f"Wrong of those{self.weighted}": rows[usefulness.WRONG],
+        }
         return {
-            "Single answers": percent(rows[usefulness.SINGLE]["value"], 0),
-            f"Wrong of those{self.weighted}": percent(rows[usefulness.WRONG]["value"], 0),
+            name: percent(row["value"], 0)
+            for name, row in named.items()
+            if _is_shown(row, FEWEST_JUDGED)
         }
 
     def is_vague(self, rows: Rows) -> bool:
@@ -123,7 +129,7 @@ class SetWording(IntervalWording):
             "ci_low": 1 - row["ci_high"],
             "ci_high": 1 - row["ci_low"],
         }
-        return f"The rule did not select {_share(rest)} of them."
+        return f"The rule left {_share(rest)} of them unselected."
 
 
 class CensoredSetWording(SetWording):
@@ -163,8 +169,8 @@ def wording_of(outcome: Outcome, words: Words) -> IntervalWording:
     return next(_WORDINGS[kind] for kind in outcome.Answers.__mro__ if kind in _WORDINGS)(words)
 
 
-def _is_shown(row: Row) -> bool:
-    return bool(pd.notna(row["value"]) and row["n"] >= FEWEST_SHOWN)
+def _is_shown(row: Row, fewest: int = FEWEST_SHOWN) -> bool:
+    return bool(pd.notna(row["value"]) and row["n"] >= fewest)
 
 
 def _share(row: Row, note: str = "") -> str:

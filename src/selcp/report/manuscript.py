@@ -1,6 +1,7 @@
 """The methods section of a manuscript, for the study as it was run."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from selcp.conformal.methods import methods_of
 from selcp.learners.base import ModelKind
@@ -8,7 +9,7 @@ from selcp.report.citations import cite, numbered
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
 from selcp.report.formats import counted, level, series
-from selcp.report.naming import cut_text
+from selcp.report.naming import cut_text, is_variant
 from selcp.study import blocks
 
 
@@ -100,6 +101,8 @@ def _models(found: Findings) -> Iterator[str]:
     if not study.model.outside_columns:
         yield f"The features were {series(found.layout.features)}."
     if "hazards_test" in found.tables:
+        if found.tables["hazards_test"]["outcome"].nunique() > 1:
+            yield "Each cause had its own model, and the risk was the cumulative incidence."
         yield f"Proportional hazards were tested on Schoenfeld residuals {cite('hazards')}."
     if "sample_size" in found.tables:
         yield f"The training set’s size was compared with Riley’s criteria {cite('sample_size')}."
@@ -196,7 +199,7 @@ def _evidence(found: Findings) -> Iterator[str]:
             f"{fifth}, and coverage was pooled."
         )
     yield coverage_intervals(found)
-    measures = series(name for name in found.tables["risk_model"]["measure"] if "," not in name)
+    measures = series(filterfalse(is_variant, found.tables["risk_model"]["measure"]))
     whom = found.of_performance.replace("this split’s", "the")
     yield f"We measured the {measures} on {whom}."
     if found.redraws_test and study.validated_on == "test":

@@ -6,12 +6,20 @@ import numpy as np
 import pandas as pd
 
 from selcp.evaluation.coefficients import BY_OTHERS
+from selcp.evaluation.verdict import NO
 from selcp.metrics.sample_size import CRITERIA
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
-from selcp.report.formats import count, counted, number, series
+from selcp.outcomes.words import Words
+from selcp.report.formats import count, counted, number, quoted
 
 Tables = dict[str, pd.DataFrame]
-MOST_NAMED = 6
+
+
+def with_causes_named(table: pd.DataFrame, words: Words) -> pd.DataFrame:
+    """A table of a Cox model, whose `outcome` is "event" or "competing event" in its file."""
+    if "outcome" not in table:
+        return table
+    return table.assign(outcome=[words.causes.get(name, name) for name in table["outcome"]])
 
 
 def cautions(tables: Tables) -> list[str]:
@@ -25,7 +33,7 @@ def undetermined(coefficients: pd.DataFrame) -> Iterator[str]:
     faults = coefficients["fault"]
 
     def named(fault: str) -> str:
-        return _quoted(coefficients.loc[faults == fault, "feature"])
+        return quoted(coefficients.loc[faults == fault, "feature"])
 
     if (faults == NO_CONVERGENCE).any():
         yield (
@@ -33,7 +41,7 @@ def undetermined(coefficients: pd.DataFrame) -> Iterator[str]:
             "the penalty, or use fewer terms."
         )
     if faults.isin([SEPARATION, BY_OTHERS]).any():
-        whose = "any feature" if (faults == BY_OTHERS).any() else "those terms"
+        whose = "the terms that this affects" if (faults == BY_OTHERS).any() else "those terms"
         culprits = named(SEPARATION) or "rare categories"
         yield (
             f"Separation by {culprits}: only the penalty keeps the fit finite, so no ratio is "
@@ -49,9 +57,9 @@ def undetermined(coefficients: pd.DataFrame) -> Iterator[str]:
 
 def changing_hazards(tests: pd.DataFrame) -> Iterator[str]:
     for outcome, rows in tests[tests["fails"]].groupby("outcome", sort=False):
-        features = _quoted(rows.loc[rows["feature"] != "all", "feature"]) or "the model as a whole"
+        features = quoted(rows.loc[rows["feature"] != "all", "feature"]) or "the model as a whole"
         yield (
-            f"The hazards of the {outcome} are not proportional for {features}, so a hazard ratio "
+            f"The hazards of {outcome} are not proportional for {features}, so a hazard ratio "
             "is only an average over time. Coverage does not rest on this."
         )
 
@@ -63,7 +71,10 @@ def sample_size_sentence(table: pd.DataFrame) -> str:
     )
     skill = f"the held-out {whole['measure']} of {number(whole['value'], 2)}"
     aim = CRITERIA[criteria.loc[criteria["needed"].idxmax(), "criterion"]]
-    if np.isnan(whole["value"]):
+    if np.isnan(whole["value"]) and whole["answer"] == NO:
+        needs = f"Whatever its {whole['measure']}, Riley’s criteria ask for at least "
+        needs += f"{count(whole['needed_at_best'])}."
+    elif np.isnan(whole["value"]):
         needs = f"No {whole['measure']} could be measured, from which to tell how many it needs."
     elif np.isinf(whole["needed"]):
         needs = f"At {skill}, no number would be enough by Riley’s criteria."
@@ -75,7 +86,3 @@ def sample_size_sentence(table: pd.DataFrame) -> str:
 def is_whole(tables: Tables) -> bool:
     """Whether the page has all that it takes to compute every patient's risk."""
     return "formula" in tables and bool(tables["formula"]["coefficient"].notna().all())
-
-
-def _quoted(names: pd.Series) -> str:
-    return series((f"“{name}”" for name in names.unique()), MOST_NAMED)

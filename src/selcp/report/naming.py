@@ -5,6 +5,7 @@ from itertools import product
 from selcp.conformal.methods import own_method
 from selcp.conformal.policy import Conformal
 from selcp.conformal.rules import Rule, Threshold, Tiers
+from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.formats import level as as_percent
 from selcp.report.formats import series
@@ -54,6 +55,11 @@ def promised_to(conformal: Conformal, sides: list[str], strata: list[str]) -> st
     )
 
 
+def certain_of(outcome: Outcome, certain_risk: float | None) -> float | None:
+    """The risk of a certain event. A predicted number has none, and is never given in percent."""
+    return certain_risk if outcome.classes else None
+
+
 def cut_text(value: float, certain: float | None) -> str:
     """A probability is given in percent, whichever way its column holds it."""
     return as_percent(value / certain) if certain else f"{value:.4g}"
@@ -75,3 +81,8 @@ def score_name(words: Words, column: str | None, is_probability: bool) -> str:
     if column:
         return f"value in “{column}”"
     return words.risk if is_probability else words.score or words.risk
+
+
+def is_variant(measure: str) -> bool:
+    """A measure that is repeated in another way has that way after a comma."""
+    return ", " in measure

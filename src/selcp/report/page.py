@@ -41,10 +41,14 @@ def summary(found: Findings) -> str:
 
 
 def _shared(found: Findings) -> dict[str, Any]:
+    of_causes = {
+        name: modelling.with_causes_named(found.tables[name], found.words)
+        for name in found.tables.keys() & {"coefficients", "formula", "hazards_test"}
+    }
     return {
         "found": found,
         "study": found.study,
-        "tables": found.tables,
+        "tables": found.tables | of_causes,
         "words": found.words,
         "modelling": modelling,
         "verdict": found.verdict,

@@ -1,7 +1,6 @@
 """What every page shares: the templates, their filters, and figures as images."""
 
 import html
-import operator
 import re
 from base64 import b64encode
 from typing import Any, NamedTuple
@@ -55,6 +54,6 @@ def fill(template: str, **values: Any) -> str:
         "call_sentence": calls.call_sentence,
         "cutoff_text": calls.cutoff_text,
     }
-    environment.tests["contains"] = operator.contains
+    environment.tests["variant"] = naming.is_variant
     environment.globals |= values  # so that macros see them too
     return environment.get_template(template).render()

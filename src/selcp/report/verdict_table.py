@@ -17,7 +17,6 @@ from selcp.evaluation.verdict import (
     YES,
     Evidence,
     Performance,
-    call_answers,
 )
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.metrics import Estimate
@@ -128,7 +127,9 @@ def _calibration(answer: str, evidence: Evidence, words: Words) -> Iterator[str]
         yield f"{figures} are {_fault(told)}."
     else:
         sound = (
-            "right on average" if RATIO in told.estimates else "spread as widely as they should be"
+            "about right on average"
+            if RATIO in told.estimates
+            else "spread as widely as they should be"
         )
         yield f"{figures} are {sound}." if answer == YES else UNCONFIRMED
     yield (
@@ -147,6 +148,8 @@ def _is_judged(found: Performance) -> bool:
 
 
 def _fault(found: Performance) -> str:
+    if found.judged(SLOPE).high < 0:
+        return "in the wrong order"
     faults = {RATIO: ("too high", "too low"), SLOPE: ("too extreme", "too close to the average")}
     return " and ".join(
         faults[name][int(found.judged(name).value > 1)] for name in found.miscalibrated
@@ -178,9 +181,11 @@ def _calls(answer: str, calls: pd.DataFrame) -> Iterator[str]:
         NO: "A call is wrong more often than allowed.",
         UNCLEAR: UNCONFIRMED,
     }[answer]
-    for row in calls[calls["call"].isin(list(call_answers(calls)))].to_dict("records"):
+    for row in calls.to_dict("records"):
         name = f"“{call_name(row['call'])}”"
-        if row["n_called"] < FEWEST_SHOWN or np.isnan(row["wrong"]):
+        if np.isnan(row["cutoff"]):
+            yield f"{name} is never called: no cut-off could be certified."
+        elif row["n_called"] < FEWEST_SHOWN or np.isnan(row["wrong"]):
             yield f"{name} was called too seldom to measure."
         else:
             interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"

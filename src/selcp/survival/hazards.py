@@ -9,6 +9,7 @@ from selcp.numerics.arrays import IN_CACHE, Floats, Ints, project, row_blocks, s
 from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
 from selcp.survival.curves import COMPETING, EVENT, STEPS, time_grid
 
+CAUSE_NAMES = ("event", "competing event")
 SECANTS = 8
 
 

@@ -13,9 +13,9 @@ from selcp.conformal.ranking import Ranking, Taxonomy
 class Guarded(Method):
     name, title, phrase = "guarded", "Guarded", "the guarded method"
     calibrated_on = (
-        f"{Selective.calibrated_on} and, separately, those of the same class; a set held every "
-        "label that either kept, the model's likeliest label and, for a patient flagged as high "
-        "risk, an event, and an empty set became the full one"
+        f"{Selective.calibrated_on} and, separately, on those of the same class. A set held every "
+        "label that either kept, and the model's likeliest label. For a patient flagged as high "
+        "risk it also held an event. An empty set became the full one"
     )
     taxonomies = (Taxonomy(by_side=True), Taxonomy(by_class=True))
 

@@ -8,9 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from selcp.outcomes.words import Words
 from selcp.report.figures import style
 from selcp.report.figures.style import Drawing
 from selcp.report.formats import number, series
+from selcp.report.modelling import with_causes_named
 
 PANELS_IN_A_FIGURE, MOST_FIGURES = 6, 4
 MOST_LEVELS = 8
@@ -20,16 +22,17 @@ _PANEL, _ABOVE, _BELOW, _LEFT, _BETWEEN = 0.85, 0.22, 0.28, 0.58, 0.42
 Panel = Callable[[Axes, pd.DataFrame], str]
 
 
-def of_effects(effects: pd.DataFrame) -> style.Drawings:
+def of_effects(effects: pd.DataFrame, words: Words) -> style.Drawings:
     """A feature is left out if the patients determine none of its ratios."""
+    effects = with_causes_named(effects, words)
     has_interval = effects["ci_high"] > effects["ci_low"]
     known = effects[has_interval.groupby([effects["outcome"], effects["feature"]]).transform("any")]
     yield from _in_figures("effects", "Each feature’s effect", known, _effect, "")
 
 
-def of_residuals(residuals: pd.DataFrame) -> style.Drawings:
-    scaled = residuals.assign(measure="scaled Schoenfeld residual")
-    yield from _in_figures("schoenfeld", "Effects over time", scaled, _over_time, "Time")
+def of_residuals(residuals: pd.DataFrame, words: Words) -> style.Drawings:
+    scaled = with_causes_named(residuals, words).assign(measure="scaled Schoenfeld residual")
+    yield from _in_figures("schoenfeld", "Effects over time", scaled, _over_time, words.time_axis)
 
 
 def _in_figures(

@@ -50,6 +50,7 @@ def _result(desk: Desk, frame: pd.DataFrame, marks: dict[str, tuple[str, str]]) 
             marks[field.name] = kind, f"{note} {text}".strip()
     return bedside.render_result(
         model,
+        desk.saved.about,
         desk.card,
         row,
         model.scorer.score(patient),
