@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RSCRIPT ?= Rscript
 
-.PHONY: run test lint test-faults test-slurm test-install test-lowest test-r bench validate evidence
+.PHONY: run test lint test-faults test-slurm test-install test-lowest test-r bench validate evidence reference tutorial
 
 run: .venv/.installed
 	@$(BIN)/selcp run
@@ -56,6 +56,13 @@ evidence: .venv/.installed
 	$(BIN)/selcp run evidence/all.yaml
 	$(BIN)/python evidence/table.py
 	$(BIN)/python evidence/recalibration.py
+
+reference: .venv/.dev
+	$(BIN)/python docs/reference.py build/reference
+
+# Rewrites the output, tables and pictures of docs/tutorial.md and docs/validate.md. Needs Chromium.
+tutorial: .venv/.dev
+	$(BIN)/python docs/refresh.py
 
 .venv/.installed: pyproject.toml
 	@echo "Installing selcp and its libraries into .venv; this takes a minute or two, once."
