@@ -66,7 +66,9 @@ def transcript(code: str, folder: Path) -> str:
 
 def table(file: Path, columns: list[str], query: str | None) -> str:
     is_workbook = file.suffix == ".xlsx"
-    frame = pd.read_excel(file, dtype=object, engine="calamine") if is_workbook else pd.read_csv(file)
+    frame = (
+        pd.read_excel(file, dtype=object, engine="openpyxl") if is_workbook else pd.read_csv(file)
+    )
 
     def cell(value: object) -> str:
         if pd.isna(value):
