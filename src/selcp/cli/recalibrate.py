@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> None:
     print(
         f"Saved model {new.model_id} in {arguments.output}: model {new.parent_id}, "
         f"{conformal.methods[0]} at alpha {conformal.alpha:g}, on "
-        f"{len(new.model.references):,} new references.",
+        f"{len(new.model.references):,} new calibration patients.",
         *new.notes,
         *new.about.caveats,
         OVERLAP,

@@ -72,8 +72,8 @@ def recalibrate(
         )
     if shifts:
         notes.append(
-            f"These patients differ clearly from the earlier references: {shifts}. If a unit or "
-            "a coding has changed, correct it and recalibrate again."
+            f"These patients differ clearly from the earlier calibration set: {shifts}. If a "
+            "unit or a coding has changed, correct it and recalibrate again."
         )
     notes += [*labelled.notes, *_shortages(new, patients)]
     notes += [
