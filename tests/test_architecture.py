@@ -33,3 +33,10 @@ study, cohort, _ = study_on(followed(), Path(), data={data})
 saved_model(study, cohort, Path("model"))[0].check(followed(seed=1))
 """
     assert "sklearn" not in loaded_by(imports + program, tmp_path)
+
+
+def test_scoring_patients_loads_neither_scipy_nor_the_server(tmp_path):
+    folder, out = ROOT / "tests/fixtures/format-2", tmp_path / "out.csv"
+    arguments = ["predict", str(folder / "outside"), str(folder / "new.csv"), "-o", str(out)]
+    loaded = loaded_by(f"from selcp.cli.main import main; main({arguments})")
+    assert out.exists() and not {"scipy", "fastapi", "matplotlib"} & loaded

@@ -9,7 +9,6 @@ from selcp.files.atomic import atomically
 from selcp.files.export import write_csv
 from selcp.files.parquet import write_parquet
 from selcp.report.scored import batch_in_words, why_nobody
-from selcp.service.legend import write_workbook
 from selcp.service.saved import load
 
 
@@ -32,6 +31,8 @@ def main(arguments: Namespace) -> None:
         elif suffix == ".csv":
             write_csv(answers, partial)
         else:
+            from selcp.service.legend import write_workbook  # its words are slow to import
+
             write_workbook(model, answers, partial)
         _refuse_replacing(arguments)  # a large batch leaves time for the file to appear
     if why := why_nobody(answers):

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from selcp.numerics.arrays import Floats, Ints
 from selcp.numerics.intervals import Z
@@ -41,6 +40,8 @@ def effective_patients(sums: pd.DataFrame, different_sites: Floats) -> Floats:
 
     Replicates count a site several times, so there can be fewer `different_sites` than are summed.
     """
+    from scipy.special import stdtrit  # slow to import, and most studies have no sites
+
     seen, inverse, squares = (sums[name].to_numpy(float) for name in sum_names([]))
     mean, degrees = mean_over_sites(sums), different_sites - 1
     with np.errstate(divide="ignore", invalid="ignore"):

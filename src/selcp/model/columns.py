@@ -1,5 +1,6 @@
 """The columns of a table of answers. Patients share few texts, so those are kept as codes."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ Columns = dict[str, Any]
 
 
 def constant(text: str, count: int) -> Coded:
-    return Coded([text], np.zeros(count, dtype=np.int64))
+    return Coded([text], np.zeros(count, dtype=np.int32))
 
 
 def overlaid(column: Coded, rows: Mask, texts: Array | list[str]) -> Coded:
@@ -25,18 +26,27 @@ def overlaid(column: Coded, rows: Mask, texts: Array | list[str]) -> Coded:
     return Coded([*column.texts, *seen], codes)
 
 
-def spread(columns: Columns, present: Mask) -> Columns:
-    """Over more rows, of which the others are empty."""
-    if present.all():
-        return columns
-    positions = np.where(present, np.cumsum(present) - 1, -1)
-    return {name: _take(column, positions) for name, column in columns.items()}
+def gathered(pieces: Iterable[tuple[Ints, Columns]], count: int) -> Columns:
+    """Columns of `count` rows, from pieces with their rising positions. Other rows are empty."""
+    whole: Columns = {}
+    for positions, piece in pieces:
+        if len(positions) == count:
+            return piece
+        whole = whole or {name: _empty_like(column, count) for name, column in piece.items()}
+        for name, column in piece.items():
+            if isinstance(column, Coded):
+                texts, codes = whole[name]
+                codes[positions] = np.where(column.codes < 0, -1, column.codes + len(texts))
+                texts.extend(column.texts)
+            else:
+                whole[name][positions] = column
+    return whole
 
 
-def _take(column: Any, positions: Ints) -> Any:
+def _empty_like(column: Any, count: int) -> Any:
     if isinstance(column, Coded):
-        return Coded(column.texts, np.append(column.codes, -1)[positions])
-    return pd.api.extensions.take(column, positions, allow_fill=True)
+        return Coded([], np.full(count, -1, dtype=np.int32))
+    return pd.api.extensions.take(column[:0], np.array([-1]), allow_fill=True).repeat(count)
 
 
 def with_room_for_gaps(column: Any) -> Any:

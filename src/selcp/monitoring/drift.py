@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
+from selcp.conformal.references import References
 from selcp.errors import InputError
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
+from selcp.model.folder import Opened
+from selcp.model.scorer import ScoredCohort
 from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
 from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Mask
@@ -74,12 +77,14 @@ def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) ->
     ]
 
 
-def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.DataFrame:
+def drift_table(
+    summaries: dict[str, Summary], known: References, patients: ScoredCohort, counted: Mask
+) -> pd.DataFrame:
     """Of each column, of the risk, and of the outcome where that is known.
 
     A category is shown by the level that moved most. `shifted` is rare by chance over all rows.
     """
-    cohort, counted, known = answered.cohort, answered.counted, answered.ranking.references
+    cohort = patients.cohort
     tests = len(summaries) + 1 + max(len(cohort.outcome.classes), 1)
     rows = _feature_rows(summaries, cohort, counted, tests)
     rows += [
@@ -87,7 +92,7 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
         for name, values in _details(cohort).items()
         if name in summaries
     ]
-    rows.append(_risk_row(known.risk, answered.patients.risk[counted], tests))
+    rows.append(_risk_row(known.risk, patients.risk[counted], tests))
     if cohort.known_outcomes is None or not counted.any():
         return pd.DataFrame(rows, columns=COLUMNS)
     if not cohort.outcome.classes:
@@ -98,7 +103,7 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
                 compare(summarise(known.outcomes), cohort.outcomes[counted], tests),
             )
         )
-    weights = answered.weights
+    weights = patients.take(counted).evidence_weights
     # Under the worst case, references have no weights, and their rates are not known.
     known_weights = (
         known.weights if (known.outcomes >= 0).all() or known.fitted else np.zeros(len(known))
@@ -106,7 +111,7 @@ def drift_table(summaries: dict[str, Summary], answered: CohortAnswers) -> pd.Da
     for label, name in enumerate(cohort.outcome.classes):
         before, after = (
             _rate(known.outcomes == label, known_weights),
-            _rate(cohort.labels[counted] == label, weights[counted]),
+            _rate(cohort.labels[counted] == label, weights),
         )
         rows.append(
             [
@@ -192,11 +197,11 @@ def in_words(drift: pd.DataFrame) -> list[str]:
     return lines
 
 
-def shifts_of(summaries: dict[str, Summary], answered: CohortAnswers, accept_shift: bool) -> str:
+def shifts_of(opened: Opened, patients: ScoredCohort, counted: Mask, accept_shift: bool) -> str:
     """The clear shifts in words. One that looks like a change of unit stops the batch."""
-    if answered.counted.sum() < FEWEST_SHOWN:
+    if counted.sum() < FEWEST_SHOWN:
         return ""
-    drift = drift_table(summaries, answered)
+    drift = drift_table(opened.about.summaries, opened.model.references, patients, counted)
     if drift["out_of_range"].any() and not accept_shift:
         raise InputError(
             f"nearly all of this batch lies where the calibration patients hardly did: "

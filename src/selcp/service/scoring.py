@@ -1,16 +1,23 @@
 """Answers for a table of new patients: a row for each of its rows, with its status."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
+from selcp.cohort.intake import Arrivals
 from selcp.files.table import Table
 from selcp.model.answers import CohortAnswers
-from selcp.model.columns import Columns, constant, overlaid, spread, with_room_for_gaps
+from selcp.model.columns import Columns, constant, gathered, overlaid, with_room_for_gaps
 from selcp.model.folder import Opened
+from selcp.model.model import Model
+from selcp.model.scorer import ScoredCohort
 from selcp.monitoring.drift import shifts_of
+from selcp.numerics.arrays import Ints, Mask, row_blocks
 from selcp.numerics.draws import one_row_each
 
 # After the id, what a clinician reads.
 LEADING_COLUMNS = ("answer", "selected", "call", "probability", "warning")
+PATIENTS_AT_ONCE = 2**16
 _NO_PROBABILITY = "no probability: this model was saved without what it needs"
 
 
@@ -22,12 +29,10 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> Columns:
     counted = np.ones(len(cohort), dtype=bool)
     if cohort.has_repeats:
         counted = one_row_each(cohort.patients, cohort.keys, model.policy.seed)
-    answered = model.answer(model.scorer.score(cohort), counted, arrivals.doubtful[reasons.usable])
-    shift = shifts_of(about.summaries, answered, accept_shift)
-    for reason, rows in answered.left_out.items():
-        reasons.add(np.isin(everyone.rows, cohort.rows[rows]), reason)
-    usable, count = reasons.usable, len(table)
-    answers = spread(_told(answered), usable)
+    patients, admitted, count = model.scorer.score(cohort), reasons.usable.copy(), len(table)
+    answers = gathered(_answered(model, patients, counted, arrivals), count)
+    usable = reasons.usable
+    shift = shifts_of(opened, patients, counted & usable[admitted], accept_shift)
     unusable, in_doubt = reasons.text[~usable], arrivals.doubtful & usable
     status = overlaid(constant("ok", count), ~usable, unusable)
     warned = arrivals.warnings != ""
@@ -45,6 +50,20 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> Columns:
     return {
         name: columns[name] for name in (patient, *LEADING_COLUMNS, *columns) if name in columns
     }
+
+
+def _answered(
+    model: Model, patients: ScoredCohort, counted: Mask, arrivals: Arrivals
+) -> Iterator[tuple[Ints, Columns]]:
+    """A block at a time, which halves the memory. Those left out get their reason in `arrivals`."""
+    positions, reasons = np.flatnonzero(arrivals.reasons.usable), arrivals.reasons
+    at_once = len(positions) if model.policy.rule.basis == "batch" else PATIENTS_AT_ONCE
+    for span in row_blocks(len(positions), 1, at_once):
+        block, own = patients.take(patients.cohort.within(span)), positions[span]
+        answered = model.answer(block, counted[span], arrivals.doubtful[own])
+        for reason, rows in answered.left_out.items():
+            reasons.add(np.isin(np.arange(len(reasons.usable)), own[rows]), reason)
+        yield own[answered.rows], _told(answered)
 
 
 def _told(answered: CohortAnswers) -> Columns:
@@ -67,7 +86,7 @@ def with_gaps(columns: Columns, table: Table) -> Columns:
         return columns
     lines = np.union1d(table.lines, table.gaps)
     is_gap = np.isin(lines, table.gaps)
-    columns = spread(columns, ~is_gap)
+    columns = gathered([(np.flatnonzero(~is_gap), columns)], len(lines))
     texts = {"answer": "Not scored: row is empty.", "status": "row is empty", "warning": ""}
     texts |= {name: columns[name].texts[0] for name in ("batch_shift", "model_id")}
     columns |= {
