@@ -85,6 +85,7 @@ _FIXES = {
     "missing": "is missing; add it",
     "too_short": "is empty; list at least one",
     "model_type": "should hold keys and values, not {input!r}",
+    "dict_type": "should hold keys and values, not {input!r}",
 }
 _PATTERNS = {
     "name": "should be a folder name of letters, digits, spaces, '.', '-' and '_'",

@@ -1,12 +1,19 @@
 import os
 import pty
 import re
+import select
 import subprocess
+import termios
+import time
+from types import SimpleNamespace
 
 import pytest
 from helpers import BIN, ROOT, clinic, selcp, settings, write_study
+from snakemake_interface_logger_plugins.common import LogEvent
 
 from selcp.cli.run import snakemake_arguments
+from selcp.workflow.job import Job, Step
+from selcp.workflow.quiet import Progress
 
 SPLIT = "results/test/split.parquet"
 
@@ -64,6 +71,25 @@ def test_a_terminal_gets_a_progress_bar_and_the_log_goes_to_a_file(here):
         "No rule to produce nonsense"
         in selcp("run", "study.yaml", "nonsense", cwd=here, check=False).stdout
     )
+
+
+def test_the_bar_shows_how_far_a_long_step_is(tmp_path):
+    log, (screen, terminal) = tmp_path / "replicate.log", pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    numbers = SimpleNamespace(study="study", start=0, stop=4)
+    step = SimpleNamespace(step=Step({}, "{}", 0, []))
+    job = Job(SimpleNamespace(params=step, wildcards=numbers, log=[log]), None)
+    with os.fdopen(terminal, "w") as file:
+        progress, shown = Progress(file), ""
+        progress.note(LogEvent.RUN_INFO, {"stats": {"total": 2}})
+        progress.note(LogEvent.JOB_INFO, {"jobid": 1, "rule_name": "replicate", "log": [str(log)]})
+        batch = job.replicates("replicates")
+        next(batch), time.sleep(1.1), next(batch)
+        while "replicate 25%" not in shown and select.select([screen], [], [], 10)[0]:
+            shown += os.read(screen, 10**5).decode()
+            assert len(shown) < 5000
+        progress.close()
+    assert "replicate 25%" in shown
 
 
 def test_neither_a_touched_table_nor_a_dry_run_makes_results_stale(here):

@@ -1,6 +1,6 @@
 """A whole study in memory, many times."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -63,12 +63,14 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
     return frame
 
 
-def held_out_predictions(study: "Study", cohort: Cohort) -> pd.DataFrame:
+def held_out_predictions(
+    study: "Study", cohort: Cohort, in_turn: Callable[[range], Iterable[int]] = iter
+) -> pd.DataFrame:
     """Each patient's risk, selection and probability, from a fit that held their fold out."""
     everyone = sample_test(cohort, study.test_choice, study.seed)
     folds = patient_folds(cohort, everyone.counted, HELD_OUT_FOLDS, study.seed)
     pieces: list[tuple[Mask, dict[str, Array]]] = []
-    for fold in range(folds.max() + 1):
+    for fold in in_turn(range(folds.max() + 1)):
         rows = folds == fold
         fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
         tested = fitted.scored.take(rows & everyone.counted)

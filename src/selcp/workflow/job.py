@@ -108,12 +108,21 @@ class Job:
         return table.assign(caveat=" ".join(caveats)) if caveats else table
 
     def replicates(self, what: str) -> Iterable[int]:
-        """The numbers of this job's batch, with a progress bar if it is slow."""
+        """The numbers of this job's batch."""
+        numbers = range(int(self.wildcards.start), int(self.wildcards.stop))
+        return self.with_progress(numbers, f"{what} {numbers.start} to {numbers.stop - 1}")
+
+    def with_progress(self, numbers: range, what: str) -> Iterator[int]:
+        """A slow job shows a bar, and keeps the share that is done in its log for `selcp run`."""
         from tqdm import tqdm
 
-        numbers = range(int(self.wildcards.start), int(self.wildcards.stop))
-        title = f"{self.wildcards.study}: {what} {numbers.start} to {numbers.stop - 1}"
-        return cast(Iterable[int], tqdm(numbers, title, delay=5, mininterval=5))
+        title, log = f"{self.wildcards.study}: {what}", Path(self._snakemake.log[0])
+        noted = time.monotonic()
+        for done, number in enumerate(tqdm(numbers, title, delay=5, mininterval=5)):
+            if time.monotonic() > noted + 1:
+                log.write_text(f"{done / len(numbers):.0%}\n", encoding="utf-8")
+                noted = time.monotonic()
+            yield number
 
 
 @contextmanager

@@ -5,9 +5,12 @@ This module is a logger plugin: Snakemake sends its events to `LogHandler`.
 
 import logging
 import os
+import re
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
+from threading import Event, Thread
 from typing import Any, ClassVar, TextIO
 
 from snakemake_interface_logger_plugins.base import LogHandlerBase
@@ -29,31 +32,52 @@ class Progress:
         self.events: set[LogEvent] = set()
         self.reader_has_left = False
         self._screen = screen
-        self._running: dict[int, str] = {}
+        self._running: dict[int, tuple[str, list[str]]] = {}
         self._bar: Any = None
+        self._closed, self._clock = Event(), Thread(target=self._tick, daemon=True)
 
     def note(self, event: LogEvent, details: dict[str, Any]) -> None:
         self.events.add(event)
-        if event == LogEvent.RUN_INFO and self._screen.isatty():
+        if event == LogEvent.RUN_INFO and self._screen.isatty() and self._bar is None:
             from tqdm import tqdm
 
             layout = "{percentage:3.0f}%|{bar:20}| {n_fmt} of {total_fmt} steps, {elapsed}{postfix}"
             self._bar = tqdm(
                 total=details["stats"]["total"], file=self._screen, leave=False, bar_format=layout
             )
+            self._clock.start()
         if self._bar is None:
             return
         if event == LogEvent.JOB_INFO:
-            self._running[details["jobid"]] = details["rule_name"]
+            self._running[details["jobid"]] = details["rule_name"], details["log"]
         elif event == LogEvent.JOB_FINISHED:
             self._running.pop(details["job_id"], None)
         elif event == LogEvent.PROGRESS:
             self._bar.n = details["done"]
-        self._bar.set_postfix_str(", ".join(dict.fromkeys(self._running.values())))
+        self._show()
 
     def close(self) -> None:
         if self._bar is not None:
+            self._closed.set()
+            self._clock.join()
             self._bar.close()
+
+    def _tick(self) -> None:
+        """A long step sends no event, and must not look stuck."""
+        while not self._closed.wait(1):
+            self._show()
+
+    def _show(self) -> None:
+        steps = (name + _share_done(logs) for name, logs in list(self._running.values()))
+        self._bar.set_postfix_str(", ".join(dict.fromkeys(steps)))
+
+
+def _share_done(logs: list[str]) -> str:
+    try:
+        noted = Path(logs[0]).read_text("utf-8", "replace").strip()
+    except (IndexError, OSError):  # it has no log, or has not started
+        return ""
+    return f" {noted}" if re.fullmatch(r"\d+%", noted) else ""
 
 
 class LogHandler(LogHandlerBase):
