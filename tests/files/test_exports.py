@@ -89,6 +89,15 @@ def test_an_absurd_duration_in_an_unused_column_never_blocks(tmp_path, form):
     assert read_table(path, ["waited"], Reading()).numbers("waited")[0][0] == 1.5
 
 
+def test_a_date_that_no_calendar_holds_is_named(tmp_path):
+    def edit(sheet, book):
+        sheet.write(0, 5, "seen")
+        sheet.write(1, 5, -1e12, book.add_format({"num_format": "yyyy-mm-dd"}))
+
+    with pytest.raises(InputError, match="shows as ####"):
+        read(workbook(tmp_path / "file.xlsx", edit))
+
+
 @pytest.mark.parametrize(
     "note", ["12 High St\nFlat 2, 1 Row, 3, Leeds, LS1, UK", "BP 120\nBP 130, 85, 1, 2, 3, 4"]
 )

@@ -89,13 +89,25 @@ def _rows(book: Any, name: str) -> Iterator[Row]:
             for row in range(top + 1, min(bottom, sheet.end[0]) + 1):
                 continued[row].append(left - sheet.start[1])
     above: list[str] = []
-    for row, cells in enumerate(sheet.iter_rows(preserve_errors=True)):
+    for row, cells in enumerate(_cells(sheet)):
         texts = [cell.value if type(cell) is CellError else cell_text(cell) for cell in cells]
         if any(texts):  # a spare row inside a range is still no patient
             for column in continued.get(row, ()) if above else ():
                 texts[column] = above[column]
             above = texts
         yield row + 1, texts
+
+
+def _cells(sheet: Any) -> Iterator[list[Any]]:
+    try:
+        yield from sheet.iter_rows(preserve_errors=True)
+    except BaseException as error:  # a panic of calamine's is no Exception, and can't be imported
+        if type(error).__name__ != "PanicException":
+            raise
+        raise InputError(
+            f"the sheet {sheet.name!r} has a date or duration that no calendar holds, which Excel "
+            "shows as ####; correct that cell, or format its column as a number"
+        ) from None
 
 
 def _check_workbook(path: Path) -> None:
