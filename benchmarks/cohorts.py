@@ -53,7 +53,40 @@ def clinic(rows: int, seed: int) -> pd.DataFrame:
     )
 
 
+def registry(rows: int, seed: int) -> pd.DataFrame:
+    """As a registry exports it: text, gaps, dates, and death as a competing event."""
+    rng = np.random.default_rng(seed)
+    age, crp, stage = (
+        rng.normal(62, 11, rows),
+        rng.lognormal(1.5, 0.9, rows),
+        rng.integers(4, size=rows),
+    )
+    hazard = np.exp(0.03 * (age - 62) + 0.3 * np.log(crp) + 0.3 * stage)
+    ends = [
+        rng.exponential(6000 / hazard),
+        rng.exponential(9000, rows),
+        rng.uniform(300, 3500, rows),
+    ]
+    diagnosed = pd.Timestamp("2008-01-01") + pd.to_timedelta(rng.integers(2000, size=rows), "D")
+    last_seen = diagnosed + pd.to_timedelta(np.ceil(np.min(ends, axis=0)), "D")
+    return pd.DataFrame(
+        {
+            "id": [f"P{seed}{number:07}" for number in range(rows)],
+            "age": age.round(),
+            "crp": np.where(rng.random(rows) < 0.1, np.nan, (crp + 0.1).round(1)),
+            "bmi": rng.normal(27, 4, rows).round(1),
+            "stage": np.array(["I", "II", "III", "IV"])[stage],
+            "histology": rng.choice([f"type {number}" for number in range(12)], rows),
+            "diagnosed": diagnosed.strftime("%d/%m/%Y"),
+            "last_seen": last_seen.strftime("%d/%m/%Y"),
+            "status": np.array(["relapse", "died", "alive"])[np.argmin(ends, axis=0)],
+        }
+    )
+
+
 KINDS = {
+    "labelled-registry": registry,
+    "registry": registry,
     "labelled": labelled,
     "labelled-20": partial(labelled, wards=20),
     "labelled-30": partial(labelled, wards=30),

@@ -9,6 +9,7 @@ from typing import Any
 
 import commands
 import library
+import modelling
 import numpy as np
 import pandas as pd
 import peers
@@ -169,6 +170,7 @@ BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
     "clinic": commands.clinic,
     "predict": commands.predictions,
     "export": commands.exports,
+    "modelling": modelling.tenfold,
     "serve": serving.requests,
     "cores": commands.two_cores,
     "patient": library.one_patient,
