@@ -73,9 +73,9 @@ def _promised_groups(method: str, answered: CohortAnswers, strata: list[str]) ->
         groups = {
             name: answered.counted & (answered.sides.side == i) for i, name in enumerate(names)
         }
-    ways = [(name, cohort[name]) for name in strata] + [("class", cohort.outcomes)] * (
-        "class" in method
-    )
+    ways = [(name, cohort[name]) for name in strata]
+    if "class" in method:
+        ways.append(("class", cohort.outcomes))
     for by, values in ways:
         groups = {
             f"{name}, {by} {value:g}": members & (values == value)

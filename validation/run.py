@@ -138,7 +138,10 @@ def controls() -> list[tuple[str, Check]]:
             "censored patients counted as event-free",
             lowest(censored_checks("heavy", selective, few, "clears")),
         ),
-        ("weights under informative censoring", lowest(censored_checks("informative", {}, few))),
+        (
+            "weights under informative censoring",
+            lowest(censored_checks("informative", {}, 4 * few)),
+        ),
         ("intervals of Monte Carlo error alone", lowest(coverage_interval_checks(few // 2, False))),
         (
             "the observed cut-off",

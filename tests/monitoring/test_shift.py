@@ -120,3 +120,10 @@ def test_a_column_whose_median_stays_put_reports_its_means():
     shift = compare(summarise(known), batch, 1)
     assert shift.is_clear
     assert (shift.measure, shift.known, shift.batch) == ("mean", 0.2, 0.4)
+
+
+@pytest.mark.parametrize(("gaps", "is_clear"), [(30, False), (100, True)])
+def test_a_few_gaps_more_or_less_are_no_clear_shift(gaps, is_clear):
+    known, batch = np.random.default_rng(0).normal(size=(2, 1000))
+    known[:gaps] = np.nan
+    assert compare(summarise(known), batch, 1).is_clear == is_clear

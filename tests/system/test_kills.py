@@ -74,7 +74,7 @@ def test_a_killed_check_leaves_the_old_folder_or_the_new(checks, tmp_path, earli
     folder, seen = tmp_path / "work/check", []
     if not earlier:
         before, after = {}, content(tmp_path / "after")
-    for step in count(0, 2):
+    for step in count(0, 2 if earlier else 1):
         shutil.rmtree(folder, ignore_errors=True)
         if earlier:
             shutil.copytree(tmp_path / "before", folder)

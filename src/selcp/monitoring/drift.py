@@ -13,7 +13,7 @@ from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.model.scorer import ScoredCohort
-from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, Shift, compare
+from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, NOTABLY_MISSING, Shift, compare
 from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.numerics.intervals import kish_size
@@ -191,7 +191,7 @@ def in_words(drift: pd.DataFrame) -> list[str]:
             figures.append(
                 f"{row.measure} {form.format(row.new)}, against {form.format(row.known)}"
             )
-        if abs(row.new_missing - row.known_missing) > 0.05:
+        if abs(row.new_missing - row.known_missing) > NOTABLY_MISSING:
             figures.append(f"{row.new_missing:.0%} missing, against {row.known_missing:.0%}")
         lines.append(f"{name} ({'; '.join(figures)})")
     return lines

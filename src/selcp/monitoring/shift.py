@@ -14,6 +14,8 @@ FALSE_SHIFTS = 0.01
 FALSE_STOPS = 0.0005
 # Cohen's h. A large batch would otherwise make a trifling shift clear.
 LEAST_EFFECT = 0.1
+# Near 0 a trifling change has a large h, so the share that is missing must also move this far.
+NOTABLY_MISSING = 0.05
 SMALLEST_BATCH = 20
 # A column is out of range although this many rows are right, and this share overlaps by chance.
 STRAY_ROWS, OVERLAP = 2, 0.1
@@ -83,7 +85,10 @@ def compare(summary: Summary, values: Array, columns: int) -> Shift:
     missing = _Table(summary.missing, summary.patients, batch.missing, batch.patients)
     tables = {missing, *_tables(summary, ordered)}
     tables = {table for table in tables if table.known_total and table.batch_total}
-    tested = [(min(1.0, table.p_value() * len(tables)), table.effect) for table in tables]
+    effects = {table: table.effect for table in tables}
+    if missing in tables and abs(np.diff(missing.shares)[0]) <= NOTABLY_MISSING:
+        effects[missing] = 0.0
+    tested = [(min(1.0, table.p_value() * len(tables)), effects[table]) for table in tables]
     difference, measure, known, now, code = (
         _moved_share(summary, batch, ordered) if summary.is_category else _moved(summary, batch)
     )

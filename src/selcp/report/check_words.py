@@ -11,7 +11,7 @@ import pandas as pd
 from selcp.evaluation.verdict import NO, SLOPE, YES
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.monitoring.guarantees import Check
-from selcp.monitoring.shift import LEAST_EFFECT
+from selcp.monitoring.shift import LEAST_EFFECT, NOTABLY_MISSING
 from selcp.report.formats import MISSING, number, percent, quoted
 from selcp.report.judgement import Judgement
 from selcp.report.kinds import wording_of
@@ -19,7 +19,6 @@ from selcp.report.naming import certain_of, name_of_key, score_name, selection_t
 from selcp.report.verdict_table import guarantee_name
 
 Row = dict[str, Any]
-NOTABLY_MISSING = 0.05
 
 
 @dataclass(frozen=True)

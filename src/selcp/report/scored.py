@@ -20,7 +20,9 @@ def batch_in_words(answers: pd.DataFrame, output: str) -> list[str]:
     if doubtful:
         lines.append(f"For {doubtful:,}, nothing is ruled out: see the column `status`.")
     if warned:
-        lines.append(f"{warned:,} need a look: see the column `warning`.")
+        lines.append(
+            f"{warned:,} {'needs' if warned == 1 else 'need'} a look: see the column `warning`."
+        )
     if shift := answers["batch_shift"].iloc[0]:
         lines.append(
             f"This batch differs clearly from the calibration patients: {shift}. The coverage "
