@@ -12,6 +12,7 @@ rule calibrate:
         calibration="results/{study}/calibration.parquet",
     log:
         "results/{study}/logs/calibrate.log",
+    priority: 1  # the longest chain of steps goes on from here
     localrule: True
     conda:
         "../envs/selcp.yaml"
@@ -38,6 +39,7 @@ rule predict:
         references="results/{study}/tables/references.parquet",
     log:
         "results/{study}/logs/predict.log",
+    priority: 1
     conda:
         "../envs/selcp.yaml"
     threads: 1

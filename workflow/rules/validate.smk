@@ -7,6 +7,7 @@ rule hold_out:
         held_out="results/{study}/fifths.parquet",
     log:
         "results/{study}/logs/hold_out.log",
+    priority: -1
     conda:
         "../envs/selcp.yaml"
     threads: 1

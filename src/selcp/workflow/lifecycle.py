@@ -7,6 +7,7 @@ import os
 import shlex
 import shutil
 import sys
+import threading
 from pathlib import Path
 from typing import Any
 
@@ -95,5 +96,8 @@ def _report_full_disk() -> None:
 
 def _say_last(text: str, stream: Any) -> None:
     """At exit, because Snakemake has more to say after its handlers."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):  # the scheduler's last would hold the exit for 1 s
+            thread.cancel()
     stream.reconfigure(errors="replace")
     atexit.register(finish_printing, text, stream)

@@ -64,6 +64,7 @@ class StudyPlan:
         self._scripts, self._hash = scripts, cache(sha256_of)
         self.denied = denied(study.data.path, self.folder) if study.data.path else 0
         self.tables = tables_of(study)
+        self.drawn_tables = [table for table in self.tables if table.is_drawn]
         batches = [path.relative_to(self.folder) for path in self.comparison_batches]
         self.table_steps: dict[str, TableStep] = table_steps(study, batches)
         self.steps: dict[str, Step] = {}
@@ -87,7 +88,7 @@ class StudyPlan:
             stamp["cohort"] = _digest(self.steps["clean"].stamp)
         if name in ("draw", "write_report"):  # an input that is gone leaves no newer date
             optional = [file for file in _OPTIONAL if self.optional(file)]
-            stamp["inputs"] = [*(table.name for table in self.tables), *optional]
+            stamp["inputs"] = [*(table.name for table in shown or self.drawn_tables), *optional]
         if name == "summarise_sweep":
             stamp["points"] = self.points
         return Step(settings, _as_text(stamp), self.denied, shown)

@@ -85,6 +85,10 @@ class Plan:
             for table in study.tables
         }
 
+    def drawn_tables(self, wildcards: Any) -> dict[str, str]:
+        paths, tables = self.tables(wildcards), self.studies[wildcards.study].drawn_tables
+        return {name: paths[name] for name in (TABLE_PREFIX + table.name for table in tables)}
+
     def files(self, choose: Callable[[StudyPlan], Any]) -> Callable[[Any], list[str]]:
         """An input function for the path, paths or None that `choose` picks for a job's study."""
 

@@ -135,6 +135,8 @@ class Table(ABC):
     """The report shows a titled table as it is. One that a template lays out needs no title."""
     caption: ClassVar[str] = ""
     has_patient_rows: ClassVar[bool] = False
+    is_drawn: ClassVar[bool] = False
+    """Whether the step `draw` reads it, and so waits for it."""
 
     def applies(self, study: Study) -> bool:
         """Whether the study has this table."""

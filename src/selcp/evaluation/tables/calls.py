@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class CallsMade(Table):
     name, step, reads = "calls", "certify_calls", ("fitted",)
+    is_drawn = True
     columns = (
         *("call", "rate", "confidence", "cutoff", "calls_risks", "tightest_rate"),
         *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high"),
@@ -31,6 +32,7 @@ class CallsMade(Table):
 
 class CallCurves(Table):
     name, step, reads = "call_curves", "certify_calls", ("fitted",)
+    is_drawn = True
     columns = ("call", "cutoff", "called", "wrong", "ci_low", "ci_high")
 
     def applies(self, study: Study) -> bool:

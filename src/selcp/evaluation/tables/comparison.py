@@ -30,6 +30,7 @@ class Comparison(Table):
 
 class ComparisonCurves(Table):
     name, step, reads = "comparison_curves", "conclude", ("comparisons",)
+    is_drawn = True
     columns = ("model", "curve", "x", "y")
 
     def applies(self, study: Study) -> bool:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 class Coverage(Table):
     name, step, reads = "coverage", "tabulate", ("cohort", "predictions")
+    is_drawn = True
     columns = ("method", "score", "group", "n", "covered", "coverage", "ci_low", "ci_high")
     settings = ("conformal", "calls", "subgroups", "caveats")
 

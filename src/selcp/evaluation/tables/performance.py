@@ -22,6 +22,7 @@ class Performance(Table):
 
 class Curves(Table):
     name, step, reads = "risk_curves", "assess_risk", ("validation",)
+    is_drawn = True
     columns = ("curve", "x", "y", "ci_low", "ci_high")
 
     def compute(self, given: Given) -> pd.DataFrame:

@@ -102,6 +102,7 @@ class BaselineHazard(Table):
 
 class Effects(Table):
     name, step, reads = "effects", "assess_risk", ("scored",)
+    is_drawn = True
     columns = ("feature", "level", "x", *ESTIMATE, "against", "outcome", "measure")
     settings = ("risk", "model")
 
@@ -128,6 +129,7 @@ class HazardsTest(Table):
 
 class Schoenfeld(Table):
     name, step, reads = "schoenfeld", "assess_risk", ("scored",)
+    is_drawn = True
     columns = ("feature", "outcome", "time", "events", *ESTIMATE, "fitted", "measure")
     settings = ("risk", "model")
 

@@ -26,6 +26,7 @@ def _pooled(given: Given) -> dict[str, pd.DataFrame]:
 
 class Sites(Table):
     name, step, reads = "sites", "pool_sites", ("sites",)
+    is_drawn = True
     columns = ("site", "n", "events", "measure", "value", "se", "ci_low", "ci_high")
     settings = ("conformal",)
 
@@ -40,6 +41,7 @@ class Sites(Table):
 
 class Pooled(Table):
     name, step, reads = "pooled", "pool_sites", ("sites",)
+    is_drawn = True
     columns = ("measure", "sites", *ESTIMATE, "tau2", "new_site_low", "new_site_high")
     settings = ("conformal",)
 

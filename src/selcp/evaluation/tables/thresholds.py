@@ -24,6 +24,7 @@ class Thresholds(Table):
 
 class Incidence(Table):
     name, step, reads = "incidence", "try_thresholds", ("validation", "selected")
+    is_drawn = True
     columns = ("side", "time", "risk", "ci_low", "ci_high", "at_risk")
 
     def compute(self, given: Given) -> pd.DataFrame:
