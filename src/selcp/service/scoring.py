@@ -1,6 +1,7 @@
 """Answers for a table of new patients: a row for each of its rows, with its status."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from selcp.numerics.draws import one_row_each
 # After the id, what a clinician reads.
 LEADING_COLUMNS = ("answer", "selected", "call", "probability", "warning")
 PATIENTS_AT_ONCE = 2**16
+THREADS = 2  # NumPy lets go of the interpreter for too little of the work to feed more
 _NO_PROBABILITY = "no probability: this model was saved without what it needs"
 
 
@@ -58,12 +60,19 @@ def _answered(
     """A block at a time, which halves the memory. Those left out get their reason in `arrivals`."""
     positions, reasons = np.flatnonzero(arrivals.reasons.usable), arrivals.reasons
     at_once = len(positions) if model.policy.rule.basis == "batch" else PATIENTS_AT_ONCE
-    for span in row_blocks(len(positions), 1, at_once):
-        block, own = patients.take(patients.cohort.within(span)), positions[span]
-        answered = model.answer(block, counted[span], arrivals.doubtful[own])
-        for reason, rows in answered.left_out.items():
-            reasons.add(np.isin(np.arange(len(reasons.usable)), own[rows]), reason)
-        yield own[answered.rows], _told(answered)
+    spans = list(row_blocks(len(positions), 1, at_once))
+
+    def answer(span: slice) -> tuple[CohortAnswers, Columns]:
+        block = patients.take(patients.cohort.within(span))
+        answered = model.answer(block, counted[span], arrivals.doubtful[positions[span]])
+        return answered, _told(answered)
+
+    with ThreadPoolExecutor(THREADS) as threads:
+        found = (threads.map if len(spans) > 1 else map)(answer, spans)
+        for span, (answered, told) in zip(spans, found, strict=True):
+            for reason, rows in answered.left_out.items():
+                reasons.add(np.isin(np.arange(len(reasons.usable)), positions[span][rows]), reason)
+            yield positions[span][answered.rows], told
 
 
 def _told(answered: CohortAnswers) -> Columns:
