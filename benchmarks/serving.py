@@ -89,4 +89,4 @@ def _rows(address: str, new: pd.DataFrame, expected: list[float]) -> Iterator[Ro
 
 
 def _row(work: str, ours: float, empty: float, agreement: str, agrees: bool) -> Row:
-    return Row(work, ours, empty, f"{ours / empty:.0f}x the time", "none", agreement, agrees)
+    return Row(work, ours, empty, f"{ours / empty:.0f}x the time", "–", agreement, agrees)
