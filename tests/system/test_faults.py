@@ -8,6 +8,7 @@ import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -32,9 +33,15 @@ def clean_run(tmp_path_factory):
     return outcome(folder)
 
 
-def start(folder, command=RUN):
+def start(folder, command=RUN, pause_at=None):
+    env = dict(os.environ)
+    if pause_at:
+        paths = [str(Path(__file__).with_name("pausing")), env.get("PYTHONPATH", "")]
+        env |= {"PAUSE_AT": pause_at, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    return subprocess.Popen([BIN / "selcp", *command], cwd=folder, start_new_session=True, **quiet)
+    return subprocess.Popen(
+        [BIN / "selcp", *command], cwd=folder, env=env, start_new_session=True, **quiet
+    )
 
 
 def await_file(run, folder, pattern):
@@ -43,7 +50,7 @@ def await_file(run, folder, pattern):
             if any(folder.glob(pattern)):
                 return
         assert run.poll() is None, f"the run ended before {pattern} appeared"
-        time.sleep(0.0005)
+        time.sleep(0.02)
 
 
 MOMENTS = [
@@ -62,7 +69,7 @@ MOMENTS = [
 
 @pytest.mark.parametrize("moment", MOMENTS)
 def test_a_killed_run_is_finished_by_the_same_command(clean_run, tmp_path, moment):
-    run = start(tmp_path)
+    run = start(tmp_path, pause_at=moment)
     await_file(run, tmp_path / "results/wisconsin", moment)
     os.killpg(run.pid, signal.SIGKILL)
     assert run.wait() == -signal.SIGKILL
@@ -76,11 +83,11 @@ def test_a_killed_run_is_finished_by_the_same_command(clean_run, tmp_path, momen
 def test_a_killed_save_leaves_the_last_model(tmp_path, sent):
     results, target = tmp_path / "results/wisconsin", ["run", "results/wisconsin/model", *RUN[1:]]
     selcp(*target, cwd=tmp_path)
-    run = start(tmp_path, [*target, "conformal={alpha: 0.2}"])
+    run = start(tmp_path, [*target, "conformal={alpha: 0.2}"], ".partial-*model/*")
     await_file(run, results, ".partial-*model/*")
     os.killpg(run.pid, sent)
     assert run.wait()
-    assert load(results / "model").model.policy.conformal.alpha in (0.1, 0.2)  # if it just ended
+    assert load(results / "model").model.policy.conformal.alpha == 0.1
     assert sent == signal.SIGKILL or not list(results.rglob(".partial-*"))
     assert (
         "Nothing to be done"

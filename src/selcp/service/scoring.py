@@ -57,7 +57,7 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> Columns:
 def _answered(
     model: Model, patients: ScoredCohort, counted: Mask, arrivals: Arrivals
 ) -> Iterator[tuple[Ints, Columns]]:
-    """A block at a time, which halves the memory. Those left out get their reason in `arrivals`."""
+    """A block at a time, to save memory. Those left out get their reason in `arrivals`."""
     positions, reasons = np.flatnonzero(arrivals.reasons.usable), arrivals.reasons
     at_once = len(positions) if model.policy.rule.basis == "batch" else PATIENTS_AT_ONCE
     spans = list(row_blocks(len(positions), 1, at_once))
