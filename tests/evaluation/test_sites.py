@@ -66,12 +66,14 @@ def test_a_sites_figures_are_those_of_its_own_patients(tmp_path):
     assert found.loc["H003", "se"].isna().all()  # it expects under five events
 
 
-def test_small_sites_are_counted_and_each_site_counts_once_in_coverage(tmp_path):
-    rows = held_out(*sited_study(network([300, 150, 80, 8, 3]), tmp_path))
-    pooled = pooled_rows(rows, 5, 0.9).set_index("measure")
-    assert tuple(pooled.loc["AUROC", ["sites", "sites_left_out", "n"]]) == (3, 2, 530)
-    each = rows.loc[rows["measure"] == "coverage: all", "value"]
-    assert len(each) == 5 and pooled.loc["coverage: all", "value"] == pytest.approx(each.mean())
+@pytest.mark.parametrize(("tiny", "fewest"), [([3, 3], 3), ([3], 8)], ids=["counted", "exposed"])
+def test_each_site_counts_once_in_coverage_unless_the_mean_would_expose_it(tmp_path, tiny, fewest):
+    rows = held_out(*sited_study(network([300, 150, 80, 8, *tiny]), tmp_path))
+    pooled = pooled_rows(rows, 4 + len(tiny), 0.9).set_index("measure")
+    assert tuple(pooled.loc["AUROC", ["sites", "sites_left_out", "n"]]) == (3, 1 + len(tiny), 530)
+    each = rows.loc[(rows["measure"] == "coverage: all") & (rows["n"] >= fewest), "value"]
+    assert pooled.loc["coverage: all", "sites"] == len(each)
+    assert pooled.loc["coverage: all", "value"] == pytest.approx(each.mean())
 
 
 @pytest.mark.parametrize("small", [[], [0.5, 0.8, 1.0]])

@@ -44,6 +44,9 @@ def pooled_rows(rows: pd.DataFrame, sites: int, target: float) -> pd.DataFrame:
     for measure, own in rows.groupby("measure", sort=False):
         kind, group = kind_and_group(measure)
         used = own.dropna(subset="value" if group else "se")
+        is_shown = used["n"] >= FEWEST_SHOWN
+        if used.loc[~is_shown, "n"].sum() < FEWEST_SHOWN:  # the mean would give their figure away
+            used = used[is_shown]
         row = {"measure": measure, "sites": len(used), "sites_left_out": sites - len(used)}
         if used["n"].sum() >= FEWEST_SHOWN:
             row |= {"n": used["n"].sum(), "events": used["events"].sum(min_count=1)}
