@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import Floats, Ints, Mask, row_blocks
 from selcp.numerics.inference import FLAT, without_penalty
 from selcp.survival.cox import PartialLikelihood
 from selcp.survival.curves import life_table
@@ -78,9 +78,20 @@ def _uncorrelated(matrix: Floats, groups: Sequence[Ints]) -> Floats:
     matrix = matrix - matrix.mean(axis=0)
     for group in groups:
         if 1 < len(group) <= len(matrix):
-            basis, sizes, _ = np.linalg.svd(matrix[:, group], full_matrices=False)
-            matrix[:, group] = basis * np.where(sizes > _ROUNDING * sizes[0], len(matrix) ** 0.5, 0)
+            mixing = _whitening(matrix, group)
+            for rows in row_blocks(len(matrix), len(group)):
+                matrix[rows, group] = matrix[rows, group] @ mixing
     return np.asarray(matrix)
+
+
+def _whitening(centred: Floats, group: Ints) -> Floats:
+    """From the triangle of a QR decomposition, which can be gathered a block of rows at a time."""
+    triangle: Floats = np.empty((0, len(group)))
+    for rows in row_blocks(len(centred), len(group)):
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, centred[rows, group]]), mode="r"))
+    _, sizes, axes = np.linalg.svd(triangle)
+    kept = np.where(sizes > _ROUNDING * sizes[0], sizes, np.inf)
+    return np.asarray(axes.T * len(centred) ** 0.5 / kept)
 
 
 def _kaplan_meier_time(time: Floats, is_event: Mask) -> Floats:
