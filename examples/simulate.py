@@ -6,21 +6,30 @@ import numpy as np
 import pandas as pd
 
 HERE, KNOWN, NEW = Path(__file__).parent, 900, 12
-rng = np.random.default_rng(1)
-count = KNOWN + NEW
-patients = pd.DataFrame(
-    {
-        "Patient ID": [f"{number:04}" for number in range(1, count + 1)],
-        "Age": rng.integers(35, 86, count),
-        "Sex": rng.choice(["female", "male"], count),
-        "Nodule mm": np.round(rng.lognormal(2.2, 0.45, count), 1),
-        "Pack years": np.round(rng.gamma(1.5, 14, count)),
-    }
-)
-log_odds = (
-    -8.2 + 0.04 * patients["Age"] + 0.36 * patients["Nodule mm"] + 0.04 * patients["Pack years"]
-)
-patients["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
+
+
+def clinic(
+    rng: np.random.Generator, count: int, prefix: str, intercept: float
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The patients, and their true log odds of cancer."""
+    drawn = pd.DataFrame(
+        {
+            "Patient ID": [f"{prefix}{number:04}" for number in range(1, count + 1)],
+            "Age": rng.integers(35, 86, count),
+            "Sex": rng.choice(["female", "male"], count),
+            "Nodule mm": np.round(rng.lognormal(2.2, 0.45, count), 1),
+            "Pack years": np.round(rng.gamma(1.5, 14, count)),
+        }
+    )
+    log_odds = (
+        intercept + 0.04 * drawn["Age"] + 0.36 * drawn["Nodule mm"] + 0.04 * drawn["Pack years"]
+    )
+    drawn["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
+    return drawn, log_odds
+
+
+rng, count = np.random.default_rng(1), KNOWN + NEW
+patients, log_odds = clinic(rng, count, "", -8.2)
 patients.loc[rng.random(count) < 0.02, "Pack years"] = np.nan
 
 with pd.ExcelWriter(HERE / "clinic.xlsx", engine="xlsxwriter") as book:
@@ -109,16 +118,6 @@ for name, own in others.groupby("hospital"):
 
 # A second clinic, over two years. The same features matter there, but cancer is rarer.
 rng, count = np.random.default_rng(3), 2000
-second = pd.DataFrame(
-    {
-        "Patient ID": [f"E{number:04}" for number in range(1, count + 1)],
-        "Age": rng.integers(35, 86, count),
-        "Sex": rng.choice(["female", "male"], count),
-        "Nodule mm": np.round(rng.lognormal(2.2, 0.45, count), 1),
-        "Pack years": np.round(rng.gamma(1.5, 14, count)),
-    }
-)
-log_odds = -9.4 + 0.04 * second["Age"] + 0.36 * second["Nodule mm"] + 0.04 * second["Pack years"]
-second["Biopsy"] = np.where(rng.logistic(size=count) < log_odds, "malignant", "benign")
+second, _ = clinic(rng, count, "E", -9.4)
 second[: count // 2].to_csv(HERE / "second_clinic.csv", index=False)
 second[count // 2 :].to_csv(HERE / "second_clinic_later.csv", index=False)

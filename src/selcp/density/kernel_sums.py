@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints
+from selcp.numerics.arrays import Floats, Ints, row_blocks
 
 SMALL = 1_000  # with this few points, a tree costs more than it saves
 FEW = 96  # points in a box, or queries of it, below which the direct sum beats the grid
@@ -32,14 +32,9 @@ def squared_distances(queries: Floats, points: Floats) -> Floats:
     return np.asarray(total)
 
 
-def _chunks(count: int, width: int) -> list[slice]:
-    step = max(1, CHUNK_CELLS // width)
-    return [slice(start, start + step) for start in range(0, count, step)]
-
-
 def _direct(queries: Floats, points: Floats) -> Floats:
     sums = np.empty(len(queries))
-    for chunk in _chunks(len(queries), len(points)):
+    for chunk in row_blocks(len(queries), len(points), CHUNK_CELLS):
         terms = squared_distances(queries[chunk], points)
         nearest = terms.min(axis=1)
         terms -= nearest[:, None]
@@ -80,12 +75,12 @@ def _through_grid(queries: Floats, points: Floats, offset: Floats) -> Floats:
         np.arange(a, b + GRID_STEP, stride) - _RUN[0] for a, b in zip(first, last, strict=True)
     ]
     width, grid = 2 * len(_RUN) * len(centres[0]), np.zeros(())
-    for chunk in _chunks(len(points), width):
+    for chunk in row_blocks(len(points), width, CHUNK_CELLS):
         across, down = _half_kernels(points[chunk], centres)
         down *= weights[chunk]
         grid = grid + across @ down.T
     sums = np.empty(len(queries))
-    for chunk in _chunks(len(queries), width):
+    for chunk in row_blocks(len(queries), width, CHUNK_CELLS):
         across, down = _half_kernels(near[chunk], centres)
         sums[chunk] = np.einsum("ij,ij->j", grid.T @ across, down)
     quadrature = len(centres) * np.log(GRID_STEP / np.sqrt(np.pi / 2))

@@ -42,7 +42,7 @@ def check(
     )
     validation, drift = (
         ValidationSet.of(patients, policy.risk_sign, about.certain_risk),
-        drift_table(about.summaries, model.references, patients, np.ones(len(patients.risk), bool)),
+        drift_table(opened, patients),
     )
     unanswered = {
         why: int((labelled.counted & rows).sum()) for why, rows in answered.left_out.items()

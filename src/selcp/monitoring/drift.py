@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.references import References
 from selcp.errors import InputError
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
@@ -77,33 +76,30 @@ def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) ->
     ]
 
 
-def drift_table(
-    summaries: dict[str, Summary], known: References, patients: ScoredCohort, counted: Mask
-) -> pd.DataFrame:
-    """Of each column, of the risk, and of the outcome where that is known.
+def drift_table(opened: Opened, patients: ScoredCohort) -> pd.DataFrame:
+    """Of each column, of the risk, and of the outcome where that is known. A row is a patient.
 
     A category is shown by the level that moved most. `shifted` is rare by chance over all rows.
     """
-    cohort = patients.cohort
+    cohort, summaries, known = patients.cohort, opened.about.summaries, opened.model.references
     tests = len(summaries) + 1 + max(len(cohort.outcome.classes), 1)
-    rows = _feature_rows(summaries, cohort, counted, tests)
+    rows = _feature_rows(summaries, cohort, slice(None), tests)
     rows += [
-        _row("outcome", name[1:-1], compare(summaries[name], _thinned(values[counted]), tests))
+        _row("outcome", name[1:-1], compare(summaries[name], _thinned(values), tests))
         for name, values in _details(cohort).items()
         if name in summaries
     ]
-    rows.append(_risk_row(known.risk, patients.risk[counted], tests))
-    if cohort.known_outcomes is None or not counted.any():
+    rows.append(_risk_row(known.risk, patients.risk, tests))
+    if cohort.known_outcomes is None:
         return pd.DataFrame(rows, columns=COLUMNS)
     if not cohort.outcome.classes:
         rows.append(
             _row(
                 "outcome",
                 "outcome",
-                compare(summarise(known.outcomes), cohort.outcomes[counted], tests),
+                compare(summarise(known.outcomes), cohort.outcomes, tests),
             )
         )
-    weights = patients.take(counted).evidence_weights
     # Under the worst case, references have no weights, and their rates are not known.
     known_weights = (
         known.weights if (known.outcomes >= 0).all() or known.fitted else np.zeros(len(known))
@@ -111,7 +107,7 @@ def drift_table(
     for label, name in enumerate(cohort.outcome.classes):
         before, after = (
             _rate(known.outcomes == label, known_weights),
-            _rate(cohort.labels[counted] == label, weights),
+            _rate(cohort.labels == label, patients.evidence_weights),
         )
         rows.append(
             [
@@ -147,7 +143,7 @@ def drift_by_outcome(
 
 
 def _feature_rows(
-    summaries: dict[str, Summary], cohort: Cohort, rows: Mask, tests: int
+    summaries: dict[str, Summary], cohort: Cohort, rows: Mask | slice, tests: int
 ) -> list[list[Any]]:
     return [
         _row(
@@ -197,11 +193,11 @@ def in_words(drift: pd.DataFrame) -> list[str]:
     return lines
 
 
-def shifts_of(opened: Opened, patients: ScoredCohort, counted: Mask, accept_shift: bool) -> str:
+def shifts_of(opened: Opened, patients: ScoredCohort, accept_shift: bool) -> str:
     """The clear shifts in words. One that looks like a change of unit stops the batch."""
-    if counted.sum() < FEWEST_SHOWN:
+    if len(patients.risk) < FEWEST_SHOWN:
         return ""
-    drift = drift_table(opened.about.summaries, opened.model.references, patients, counted)
+    drift = drift_table(opened, patients)
     if drift["out_of_range"].any() and not accept_shift:
         raise InputError(
             f"nearly all of this batch lies where the calibration patients hardly did: "

@@ -38,7 +38,7 @@ def recalibrate(
         refuse_update(opened, update)
     refuse_overlap(opened, labelled, [STUDY] if update else [STUDY, UPDATE])
     policy = _policy(model, method, alpha, labelled.patients.cohort.layout.by_site)
-    shifts = shifts_of(opened, labelled.patients, labelled.counted, accept_shift)
+    shifts = shifts_of(opened, labelled.patients.take(labelled.counted), accept_shift)
     # As references, they would widen the ranges, and vouch for their like from then on.
     stray = labelled.counted & (labelled.holding_codes() if accept_shift else labelled.doubtful)
     patients = labelled.patients.take(labelled.counted & ~stray)

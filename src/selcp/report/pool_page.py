@@ -40,7 +40,7 @@ def pool_summary(pool: Pool) -> str:
 
 def _findings(pool: Pool) -> SiteFindings:
     outcome = outcome_from(pool.about["outcome"])
-    words = outcome.words(outcome.column or "outcome", {})
+    words = outcome.own_words
     sides, target = pool.about["sides"], 1 - pool.about["alpha"]
     return SiteFindings(pool.sites, pool.pooled, words, sides, target, are_held_out=False)
 

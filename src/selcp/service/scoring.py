@@ -34,7 +34,7 @@ def score(opened: Opened, table: Table, accept_shift: bool) -> Columns:
     patients, admitted, count = model.scorer.score(cohort), reasons.usable.copy(), len(table)
     answers = gathered(_answered(model, patients, counted, arrivals), count)
     usable = reasons.usable
-    shift = shifts_of(opened, patients, counted & usable[admitted], accept_shift)
+    shift = shifts_of(opened, patients.take(counted & usable[admitted]), accept_shift)
     unusable, in_doubt = reasons.text[~usable], arrivals.doubtful & usable
     status = overlaid(constant("ok", count), ~usable, unusable)
     warned = arrivals.warnings != ""
