@@ -23,9 +23,9 @@ import selcp
 from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.replicates import replicate, replicate_seed
-from selcp.files.read import read_table
-from selcp.files.typed import from_frame
 from selcp.model.training import fit
+from selcp.reading.read import read_table
+from selcp.reading.typed import from_frame
 from selcp.study.load import load_designs
 from selcp.study.refusals import parse
 from selcp.study.schema import Study

@@ -1,6 +1,6 @@
 from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.files.atomic import sha256_of
-from selcp.files.read import read_table
+from selcp.reading.read import read_table
 from selcp.workflow.job import running
 
 with running(globals()) as job:

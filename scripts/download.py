@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from selcp.files.fetch import fetch
+from selcp.reading.fetch import fetch
 from selcp.workflow.job import running
 
 with running(globals()) as job:

@@ -13,9 +13,9 @@ from selcp.conformal.policy import Conformal, Policy
 from selcp.conformal.ranking import Ranking, Taxonomy
 from selcp.conformal.references import Batch, References, assign_sides
 from selcp.files.atomic import sha256_of
-from selcp.files.read import read_table
 from selcp.model.folder import write_model
 from selcp.model.training import fit
+from selcp.reading.read import read_table
 from selcp.service.about import about_study
 from selcp.service.fitting import fit as fit_frame
 from selcp.study.refusals import parse

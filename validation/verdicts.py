@@ -22,8 +22,8 @@ from selcp.evaluation.tables.sample_size import SampleSize
 from selcp.evaluation.tables.verdict import Guarantees, HeldOutPerformance
 from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.evaluation.verdict import Evidence
-from selcp.files.typed import from_frame
 from selcp.model.training import fit
+from selcp.reading.typed import from_frame
 from selcp.study.refusals import parse
 
 Answers = dict[str, str]

@@ -9,9 +9,9 @@ from helpers import NUMERIC, clinic, saved_model, settings, study_on
 
 from selcp import InputError
 from selcp.cli.drafting.columns import judge_column
-from selcp.files.typed import from_frame
 from selcp.model.training import fit
 from selcp.outcomes.classes import Classes
+from selcp.reading.typed import from_frame
 from selcp.study.refusals import parse
 
 NO_ID = {"id": None}

@@ -13,7 +13,7 @@ from helpers import ROOT, cleaned, run_once
 from selcp.cli.main import main
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.replicates import replicate
-from selcp.files.fetch import fetch
+from selcp.reading.fetch import fetch
 from selcp.study.load import load_designs
 
 DATA = Path(os.environ.get("SELCP_DATA", ROOT / "evidence/data")).resolve()

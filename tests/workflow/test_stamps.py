@@ -68,7 +68,7 @@ def test_a_change_of_wording_reruns_only_what_shows_it(package):
 @pytest.mark.parametrize(
     ("file", "reruns", "spares"),
     [
-        ("files/fetch.py", {"download"}, FITTING),
+        ("reading/fetch.py", {"download"}, FITTING),
         ("outcomes/__init__.py", FITTING, {"download"}),
         ("learners/kde.py", {"check_size", "fit_model"}, {"clean"}),  # check_size is only given it
         ("learners/another.py", {"fit_model", "predict"}, {"clean"}),

@@ -17,12 +17,12 @@ from selcp.cohort.cleaning import clean
 from selcp.cohort.feasibility import check_cohort
 from selcp.errors import InputError
 from selcp.files.atomic import atomically
-from selcp.files.fetch import fetch
-from selcp.files.options import Reading, Source
-from selcp.files.read import read_table
-from selcp.files.table import Table
 from selcp.model.training import fit
 from selcp.names import folder_name
+from selcp.reading.fetch import fetch
+from selcp.reading.options import Reading, Source
+from selcp.reading.read import read_table
+from selcp.reading.table import Table
 from selcp.study.refusals import parse
 
 MOST_ROWS_FITTED = 20_000

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from selcp.errors import InputError
 from selcp.files.access import denied, deny_to_new_files
-from selcp.files.options import Reading
+from selcp.reading.options import Reading
 from selcp.settings import explain
 
 

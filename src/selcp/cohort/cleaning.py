@@ -16,15 +16,15 @@ from selcp.cohort.ids import (
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.sites import with_sites
 from selcp.errors import InputError
-from selcp.files.grid import TOO_MANY_CELLS
-from selcp.files.measurements import refuse_stray
-from selcp.files.placeholders import refuse_missing_codes
-from selcp.files.table import Measured, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.names import find, fold, listing, suggestion
 from selcp.numerics.arrays import Floats, Mask
 from selcp.outcomes.base import kind_of
 from selcp.outcomes.data import Data
+from selcp.reading.grid import TOO_MANY_CELLS
+from selcp.reading.measurements import refuse_stray
+from selcp.reading.placeholders import refuse_missing_codes
+from selcp.reading.table import Measured, Table
 from selcp.study.blocks import ColumnSplit, HoldoutSplit, Roles
 
 

@@ -9,13 +9,13 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, REST, TEST, Cohort
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
-from selcp.files.options import Reading
-from selcp.files.placeholders import refuse_placeholder_dates
-from selcp.files.read import read_table
-from selcp.files.table import Table
 from selcp.names import find, fold, suggestion
 from selcp.numerics.arrays import Array, Ints, Mask
 from selcp.outcomes.data import Data
+from selcp.reading.options import Reading
+from selcp.reading.placeholders import refuse_placeholder_dates
+from selcp.reading.read import read_table
+from selcp.reading.table import Table
 from selcp.study.blocks import ColumnSplit, HoldoutSplit
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
-from selcp.files.table import Table
 from selcp.numerics.arrays import Array, Floats, Ints
+from selcp.reading.table import Table
 
 FEWEST_IN_CATEGORY = 5
 _NUMBERED = r"[\W_]*(id|no|nr|num|number|code)"

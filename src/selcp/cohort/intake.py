@@ -11,13 +11,13 @@ from selcp.cohort.reasons import Reasons
 from selcp.cohort.safeguards import improbable
 from selcp.cohort.scales import off_the_scale, usual_values
 from selcp.cohort.splitting import Split
-from selcp.files.options import Reading
-from selcp.files.read import read_table
-from selcp.files.table import Habits, Table
-from selcp.files.typed import from_frame
 from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.outcomes.data import Data
+from selcp.reading.options import Reading
+from selcp.reading.read import read_table
+from selcp.reading.table import Habits, Table
+from selcp.reading.typed import from_frame
 from selcp.study.blocks import Roles
 
 

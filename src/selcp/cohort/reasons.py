@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from selcp.files.marks import EXCEL_ERRORS
-from selcp.files.table import Table
 from selcp.numerics.arrays import Array, Mask
+from selcp.reading.marks import EXCEL_ERRORS
+from selcp.reading.table import Table
 
 
 class Reasons:

@@ -15,11 +15,11 @@ from selcp.cohort.ids import (
 )
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
-from selcp.files.table import Table
 from selcp.names import find
 from selcp.numerics.arrays import Array, Mask
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.data import Data
+from selcp.reading.table import Table
 from selcp.study.blocks import Roles
 
 MOST_OF_CLASS_LOST = 0.1

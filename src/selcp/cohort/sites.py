@@ -12,7 +12,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.splitting import divide_rest, sample_test, tested_of, trained_of
 from selcp.errors import InputError
-from selcp.files.table import Table
+from selcp.reading.table import Table
 from selcp.study.sites import NEW_SITE
 
 if TYPE_CHECKING:

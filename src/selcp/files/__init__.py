@@ -1,1 +1,1 @@
-"""Reading and writing files."""
+"""Writing and opening our own files: atomically, privately, and with a manifest."""

@@ -15,8 +15,6 @@ from selcp.cohort.reasons import Reasons
 from selcp.cohort.sites import with_sites
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
-from selcp.files.placeholders import missing_codes
-from selcp.files.table import Table
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import About
 from selcp.model.model import Model
@@ -25,6 +23,8 @@ from selcp.names import find
 from selcp.numerics.arrays import Array, Mask
 from selcp.numerics.draws import random_visit
 from selcp.outcomes.data import Data
+from selcp.reading.placeholders import missing_codes
+from selcp.reading.table import Table
 from selcp.study.forms import build
 
 Source: TypeAlias = pd.DataFrame | str | Path

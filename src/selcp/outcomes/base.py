@@ -19,7 +19,7 @@ from selcp.outcomes.words import Words, plain_labels
 if TYPE_CHECKING:
     import pandas as pd
 
-    from selcp.files.table import Table
+    from selcp.reading.table import Table
 
 OUTCOMES: dict[str, type["Outcome"]] = {}
 

@@ -23,7 +23,7 @@ from selcp.settings import Names
 if TYPE_CHECKING:
     import pandas as pd
 
-    from selcp.files.table import Table
+    from selcp.reading.table import Table
 
 
 class ClassKeys(Data):

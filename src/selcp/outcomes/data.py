@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from selcp.files.options import Reading
+from selcp.reading.options import Reading
 from selcp.settings import File, Keyword, Names
 
 

@@ -15,7 +15,7 @@ from selcp.settings import Block, Names, Positive
 from selcp.survival.curves import CENSORED, COMPETING, EVENT
 
 if TYPE_CHECKING:
-    from selcp.files.table import Table
+    from selcp.reading.table import Table
 
 FOLLOW_UP = np.dtype([("time", np.float64), ("status", np.int64)])
 ROUNDING_ERROR = np.finfo(np.float64).eps ** 0.5
@@ -160,7 +160,7 @@ def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Int
 
 
 def _time(table: "Table", data: TimeKeys, usable: Mask, status: Ints) -> tuple[Floats, list[Gap]]:
-    from selcp.files.durations import read_durations
+    from selcp.reading.durations import read_durations
 
     start, ends = data.time_columns
     known = usable & (status >= 0)

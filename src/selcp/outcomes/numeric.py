@@ -19,7 +19,7 @@ from selcp.outcomes.data import Data
 from selcp.outcomes.words import Words, of_number
 
 if TYPE_CHECKING:
-    from selcp.files.table import Table
+    from selcp.reading.table import Table
 
 STRATA = 5
 
@@ -66,8 +66,8 @@ class Numeric(Outcome):
         return OutcomeColumn(outcome, *outcome.read_again(table, data, usable))
 
     def read_again(self, table: "Table", data: Data, usable: Mask) -> tuple[Array, list[Gap]]:
-        from selcp.files.measurements import refuse_stray
-        from selcp.files.placeholders import refuse_missing_codes
+        from selcp.reading.measurements import refuse_stray
+        from selcp.reading.placeholders import refuse_missing_codes
 
         values, stray = table.numbers(data.outcome)
         refuse_stray(table, data.outcome, stray & usable)

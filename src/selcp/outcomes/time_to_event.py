@@ -34,7 +34,7 @@ from selcp.survival.hazards import CAUSE_NAMES
 if TYPE_CHECKING:
     import pandas as pd
 
-    from selcp.files.table import Table
+    from selcp.reading.table import Table
 
 ENDINGS = ["censored", "event", "competing event"]
 

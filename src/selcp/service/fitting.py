@@ -13,11 +13,11 @@ from selcp.cohort.feasibility import check_cohort
 from selcp.cohort.given_split import with_split_file
 from selcp.cohort.splitting import check_training_classes
 from selcp.errors import InputError
-from selcp.files.options import Source
-from selcp.files.typed import from_frame
 from selcp.model import training
 from selcp.model.versions import versions
 from selcp.numerics.arrays import Mask
+from selcp.reading.options import Source
+from selcp.reading.typed import from_frame
 from selcp.service.about import about_study
 from selcp.service.saved import SavedModel, as_opened
 from selcp.study.load import read_study

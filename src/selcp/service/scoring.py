@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from selcp.cohort.intake import Arrivals
-from selcp.files.table import Table
 from selcp.model.answers import CohortAnswers
 from selcp.model.columns import Columns, constant, gathered, overlaid, with_room_for_gaps
 from selcp.model.folder import Opened
@@ -15,6 +14,7 @@ from selcp.model.scorer import ScoredCohort
 from selcp.monitoring.drift import shifts_of
 from selcp.numerics.arrays import Ints, Mask, row_blocks
 from selcp.numerics.draws import one_row_each
+from selcp.reading.table import Table
 
 # After the id, what a clinician reads.
 LEADING_COLUMNS = ("answer", "selected", "call", "probability", "warning")

@@ -9,11 +9,11 @@ from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 from selcp.conformal.methods import methods_of
 from selcp.conformal.policy import Calls, Conformal
 from selcp.conformal.rules import AnyRule, Rule, Threshold
-from selcp.files.options import Source
 from selcp.learners.base import Design, ModelKind
 from selcp.names import find
 from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
+from selcp.reading.options import Source
 from selcp.settings import CERTAIN, Block, File, Listed, Names
 from selcp.study import blocks
 from selcp.study.comparators import OWN, Comparator, comparator_from

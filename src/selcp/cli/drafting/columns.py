@@ -10,9 +10,9 @@ from selcp.cli.drafting import gaps
 from selcp.cohort.cohort import OWN_COLUMNS
 from selcp.cohort.ids import TRAIT, looks_like_id, names_patients, singles_out_patients
 from selcp.errors import InputError
-from selcp.files.table import Table
 from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.outcomes.base import OutcomeColumn
+from selcp.reading.table import Table
 
 _DATE = (
     r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{1,4}($|[ T日])|\d{1,2}[- ]?[A-Za-z]{3,9}[- ]?\d{2,4}($|[ :])"

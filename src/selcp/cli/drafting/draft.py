@@ -19,10 +19,10 @@ from selcp.cli.drafting.outcome import DraftedOutcome, counted, draft_outcome
 from selcp.cli.drafting.score import outside_risk
 from selcp.cohort.copies import suspect_copies
 from selcp.cohort.ids import patient_id_column
-from selcp.files.table import Table
 from selcp.names import listing
 from selcp.numerics.arrays import Array
 from selcp.outcomes.base import Outcome
+from selcp.reading.table import Table
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from selcp.cli.drafting.outcome import DraftedOutcome
 from selcp.cohort.redundancy import redundant_features
 from selcp.cohort.safeguards import class_losses
 from selcp.errors import InputError
-from selcp.files.table import Table
 from selcp.names import listing
 from selcp.numerics.arrays import Floats, Mask
+from selcp.reading.table import Table
 
 MOST_ROWS_DROPPED = 0.05
 

@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from selcp.files.placeholders import missing_codes, placeholder_dates
-from selcp.files.table import Table
 from selcp.names import find
 from selcp.numerics.arrays import Mask
+from selcp.reading.placeholders import missing_codes, placeholder_dates
+from selcp.reading.table import Table
 
 MOST_MARKS = 5
 MOST_GRADES = 10

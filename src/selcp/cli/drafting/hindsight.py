@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from selcp.files.table import Table
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import OutcomeColumn
 from selcp.outcomes.follow_up import FOLLOW_UP
+from selcp.reading.table import Table
 from selcp.survival.curves import CENSORED, EVENT
 
 # No clinical feature removes so much of the error of a blind guess on its own.

@@ -14,12 +14,12 @@ from selcp.cli.drafting import gaps
 from selcp.cli.drafting.hindsight import is_other_outcome, is_time_name
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
-from selcp.files.dates import FIRST_SERIAL, LAST_SERIAL
-from selcp.files.table import Table
 from selcp.names import listing
 from selcp.numerics.arrays import Array, Mask
 from selcp.outcomes.base import OutcomeColumn, kind_of
 from selcp.outcomes.data import Data
+from selcp.reading.dates import FIRST_SERIAL, LAST_SERIAL
+from selcp.reading.table import Table
 from selcp.settings import explain
 from selcp.study.forms import build
 from selcp.survival.censoring import ShortFollowUp

@@ -7,10 +7,10 @@ import numpy as np
 
 from selcp.cli.drafting.gaps import declare_number_gaps
 from selcp.errors import InputError
-from selcp.files.measurements import refuse_stray
-from selcp.files.table import Table
 from selcp.numerics.arrays import Mask
 from selcp.outcomes.base import OutcomeColumn
+from selcp.reading.measurements import refuse_stray
+from selcp.reading.table import Table
 
 
 def outside_risk(table: Table, name: str, labelled: OutcomeColumn, usable: Mask) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from pydantic import Field as Constraint
 from selcp import limits
 from selcp.errors import InputError
 from selcp.files.card import Card
-from selcp.files.table import AmbiguousNumber, Table
 from selcp.model.fields import Field, fields_of
 from selcp.names import find, fold, listing
+from selcp.reading.table import AmbiguousNumber, Table
 from selcp.service.saved import SavedModel
 
 MOST_FAULTS = 100

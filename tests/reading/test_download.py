@@ -8,8 +8,8 @@ import pytest
 from helpers import WISCONSIN, last_line, selcp, settings, write_study
 
 from selcp import InputError, limits
-from selcp.files.fetch import fetch
-from selcp.files.options import Source
+from selcp.reading.fetch import fetch
+from selcp.reading.options import Source
 
 TABLE = b"x,outcome\n1,ill\n" * 50
 buffer = io.BytesIO()

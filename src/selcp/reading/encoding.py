@@ -9,8 +9,8 @@ from typing import BinaryIO, NamedTuple
 import webencodings  # type: ignore[import-untyped]
 from chardetng_py import detect  # type: ignore[import-untyped]
 
-from selcp.files.marks import UNDECODED
-from selcp.files.options import Reading
+from selcp.reading.marks import UNDECODED
+from selcp.reading.options import Reading
 
 # Bad bytes are marked and not refused, since their column may go unused.
 MARK_ERRORS = "selcp.mark"

@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 
 from selcp import limits
 from selcp.errors import InputError
-from selcp.files.encoding import MARK_ERRORS, codec_of
-from selcp.files.header import named_columns
-from selcp.files.numerals import EITHER_WAY
-from selcp.files.options import Reading
-from selcp.files.table import Table, UnreadableColumn
 from selcp.numerics.arrays import Floats
+from selcp.reading.encoding import MARK_ERRORS, codec_of
+from selcp.reading.header import named_columns
+from selcp.reading.numerals import EITHER_WAY
+from selcp.reading.options import Reading
+from selcp.reading.table import Table, UnreadableColumn
 
 
 class _Columns(Mapping[str, pd.Series]):

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from selcp.errors import InputError
-from selcp.files.cell_bytes import stripped
-from selcp.files.grid import Grid
-from selcp.files.header import Row, is_number
-from selcp.files.marks import MISSING_MARKS
+from selcp.reading.cell_bytes import stripped
+from selcp.reading.grid import Grid
+from selcp.reading.header import Row, is_number
+from selcp.reading.marks import MISSING_MARKS
 
 BLOCK_CHARACTERS = 2**22
 

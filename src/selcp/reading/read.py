@@ -7,12 +7,12 @@ from tempfile import TemporaryDirectory
 
 from selcp import limits
 from selcp.errors import InputError
-from selcp.files.delimited import read_delimited
-from selcp.files.excel import read_excel
-from selcp.files.options import Reading
-from selcp.files.statistical import TIME_FORMATS, read_statistical
-from selcp.files.table import Table
-from selcp.files.typed import read_parquet_table
+from selcp.reading.delimited import read_delimited
+from selcp.reading.excel import read_excel
+from selcp.reading.options import Reading
+from selcp.reading.statistical import TIME_FORMATS, read_statistical
+from selcp.reading.table import Table
+from selcp.reading.typed import read_parquet_table
 
 _BY_SUFFIX = {
     **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), "workbook"),

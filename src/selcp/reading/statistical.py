@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from selcp import limits
-from selcp.files.dates import DAY
-from selcp.files.encoding import codec_of
-from selcp.files.options import Reading
-from selcp.files.table import Table, UnreadableColumn
-from selcp.files.typed import arrow_text, cell_text, series_text, typed_table
+from selcp.reading.dates import DAY
+from selcp.reading.encoding import codec_of
+from selcp.reading.options import Reading
+from selcp.reading.table import Table, UnreadableColumn
+from selcp.reading.typed import arrow_text, cell_text, series_text, typed_table
 
 # A display format, the day from which its numbers count (None for a duration), and their seconds.
 _SPSS = [

@@ -11,12 +11,12 @@ from typing import IO, Any
 
 from selcp import limits
 from selcp.errors import InputError
-from selcp.files.grid import first_rows, to_table
-from selcp.files.header import Row, header_position
-from selcp.files.options import Reading
-from selcp.files.table import Table
-from selcp.files.typed import cell_text
 from selcp.names import find, listing, suggestion
+from selcp.reading.grid import first_rows, to_table
+from selcp.reading.header import Row, header_position
+from selcp.reading.options import Reading
+from selcp.reading.table import Table
+from selcp.reading.typed import cell_text
 
 _DECLARED_END = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>\s*<(?!/)')

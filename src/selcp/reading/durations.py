@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from selcp.errors import InputError
-from selcp.files.dates import Moments
-from selcp.files.measurements import refuse_stray
-from selcp.files.placeholders import refuse_missing_codes, refuse_placeholder_dates
-from selcp.files.table import Table
 from selcp.numerics.arrays import Floats, Mask
+from selcp.reading.dates import Moments
+from selcp.reading.measurements import refuse_stray
+from selcp.reading.placeholders import refuse_missing_codes, refuse_placeholder_dates
+from selcp.reading.table import Table
 
 # More negative times than this are no slips of the pen, but a code or a wrong column.
 MOST_NEGATIVE, MOST_NEGATIVE_SHARE = 2, 0.01

@@ -5,10 +5,10 @@ from datetime import date, timedelta
 import numpy as np
 
 from selcp.errors import InputError
-from selcp.files.header import is_number
-from selcp.files.table import Table
 from selcp.names import find, fold
 from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.reading.header import is_number
+from selcp.reading.table import Table
 
 # As registries and surveys write them: 95 to 99, 990 to 999 and so on, 77 and 888, and 99.9.
 _CODES = [

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from selcp import InputError
-from selcp.files import numerals, records
-from selcp.files.options import Reading
-from selcp.files.read import read_table
-from selcp.files.typed import from_frame
+from selcp.reading import numerals, records
+from selcp.reading.options import Reading
+from selcp.reading.read import read_table
+from selcp.reading.typed import from_frame
 
 CELLS = ["1", "", " a ", "é\u00a0", '"x,y"', '"x""y"', '""', '5" tall', '"a"b', ' "p,q"', "a\0b"]
 LINES = ["", ",,", " , ,", "1,2", "1,2,3,4", "1,2,3,", '1,2,"a\nb"', '1,2,"open', "\ufeff1,2,3"]
@@ -100,7 +100,7 @@ def test_an_encoding_is_found_from_the_last_row(tmp_path):
 def test_a_small_file_imports_nothing_slow(tmp_path):
     (tmp_path / "file.csv").write_text("a;b\n1;2\n")
     program = (
-        "import sys, pathlib; from selcp.files.read import Reading, read_table\n"
+        "import sys, pathlib; from selcp.reading.read import Reading, read_table\n"
         "read_table(pathlib.Path('file.csv'), ['a'], Reading()).numbers('a')\n"
         "print(*{'clevercsv', 'pyreadstat', 'python_calamine', 'scipy'} & set(sys.modules))"
     )

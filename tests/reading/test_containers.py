@@ -16,9 +16,9 @@ import xlsxwriter
 from test_formats import FRAME, HEADER, ROWS, TEXT, assert_is_the_clean_table, read, read_bytes
 
 from selcp import InputError, limits
-from selcp.files.options import Reading
-from selcp.files.read import read_table
-from selcp.files.typed import from_frame
+from selcp.reading.options import Reading
+from selcp.reading.read import read_table
+from selcp.reading.typed import from_frame
 
 
 def workbook(path, edit, top=0, left=0):
@@ -208,7 +208,7 @@ def test_a_table_past_the_cell_limit_is_refused_under_a_memory_cap(tmp_path):
     program = (
         "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))\n"
         "from pathlib import Path\n"
-        "from selcp.files.read import Reading, read_table\n"
+        "from selcp.reading.read import Reading, read_table\n"
         "read_table(Path('wide.csv'), ['c0'], Reading())"
     )
     env = os.environ | {"OPENBLAS_NUM_THREADS": "1"}

@@ -7,8 +7,8 @@ from itertools import pairwise, zip_longest
 from typing import TypeVar
 
 from selcp.errors import InputError
-from selcp.files.options import Reading
 from selcp.names import fold, listing, suggestion
+from selcp.reading.options import Reading
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""

@@ -10,8 +10,8 @@ from typing import BinaryIO
 from selcp import limits
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
-from selcp.files.options import Source
 from selcp.names import suggestion
+from selcp.reading.options import Source
 
 
 def fetch(source: Source, target: Path, caches: Iterable[Path]) -> None:

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from selcp import limits
-from selcp.files.encoding import MARK_ERRORS, encoding_of
-from selcp.files.grid import Grid, first_rows
-from selcp.files.options import Reading
-from selcp.files.records import Records, cleaned
-from selcp.files.table import NO_DELIMITER, Table
 from selcp.names import find, fold
+from selcp.reading.encoding import MARK_ERRORS, encoding_of
+from selcp.reading.grid import Grid, first_rows
+from selcp.reading.options import Reading
+from selcp.reading.records import Records, cleaned
+from selcp.reading.table import NO_DELIMITER, Table
 
 
 def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table:

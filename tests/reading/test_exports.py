@@ -11,8 +11,8 @@ from test_containers import workbook
 from test_formats import FRAME, HEADER, ROWS, TEXT, assert_is_the_clean_table, read, read_bytes
 
 from selcp import InputError
-from selcp.files.options import Reading
-from selcp.files.read import read_table
+from selcp.reading.options import Reading
+from selcp.reading.read import read_table
 from selcp.study.refusals import parse
 
 WRITE = {"dta": pyreadstat.write_dta, "sav": pyreadstat.write_sav, "xpt": pyreadstat.write_xport}

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
-from selcp.files import marks
-from selcp.files.cell_bytes import lowered, may_go_beyond_ascii
-from selcp.files.dates import Moments, read_moments
-from selcp.files.encoding import first_foreign
-from selcp.files.numerals import LARGEST_NUMBER, Numerals, with_ascii_digits
-from selcp.files.options import Reading
-from selcp.files.units import split_units, usual_unit
 from selcp.names import find, fold, listing, suggestion, tidy
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.reading import marks
+from selcp.reading.cell_bytes import lowered, may_go_beyond_ascii
+from selcp.reading.dates import Moments, read_moments
+from selcp.reading.encoding import first_foreign
+from selcp.reading.numerals import LARGEST_NUMBER, Numerals, with_ascii_digits
+from selcp.reading.options import Reading
+from selcp.reading.units import split_units, usual_unit
 
 NO_DELIMITER = "\x1f"
 """The delimiter of a text file with one column."""

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from selcp import limits
 from selcp.errors import InputError
-from selcp.files.cell_bytes import stripped
-from selcp.files.header import Row, header_and_rest, named_columns
-from selcp.files.options import Reading
-from selcp.files.table import Table
 from selcp.names import fold
 from selcp.numerics.arrays import Ints
+from selcp.reading.cell_bytes import stripped
+from selcp.reading.header import Row, header_and_rest, named_columns
+from selcp.reading.options import Reading
+from selcp.reading.table import Table
 
 HEADER_SEARCH_ROWS = 100
 TOO_MANY_CELLS = "has more cells than the header"

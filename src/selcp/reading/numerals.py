@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selcp.files.cell_bytes import chunks_of, may_go_beyond_ascii, may_hold
-from selcp.files.marks import MISSING_MARKS
 from selcp.numerics.arrays import Floats, Mask
+from selcp.reading.cell_bytes import chunks_of, may_go_beyond_ascii, may_hold
+from selcp.reading.marks import MISSING_MARKS
 
 LARGEST_NUMBER = 1e100  # its square must not overflow
 EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"

@@ -1,9 +1,9 @@
 """Words in a column of measurements."""
 
 from selcp.errors import InputError
-from selcp.files.table import Table
-from selcp.files.units import split_units
 from selcp.numerics.arrays import Mask
+from selcp.reading.table import Table
+from selcp.reading.units import split_units
 
 
 def refuse_stray(table: Table, name: str, stray: Mask, otherwise: str = "") -> None:
