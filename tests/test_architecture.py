@@ -11,9 +11,9 @@ def loaded_by(program, cwd=ROOT):
     return set(subprocess.check_output([sys.executable, "-c", program], cwd=cwd, text=True).split())
 
 
-def test_the_snakefile_loads_no_heavy_library():
-    loaded = loaded_by("import selcp.workflow.lifecycle")
-    assert not {"pandas", "sklearn", "scipy", "matplotlib", "pyarrow"} & loaded
+def test_the_snakefile_loads_neither_scikit_learn_nor_matplotlib():
+    program = "import selcp.workflow.lifecycle as run, selcp.workflow.plan as p; p.all_tables()"
+    assert not {"sklearn", "matplotlib"} & loaded_by(program)
 
 
 @pytest.mark.parametrize(

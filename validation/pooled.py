@@ -10,8 +10,8 @@ from cohorts import growing_noise
 
 from selcp.evaluation.comparison import compare
 from selcp.evaluation.coverage import pooled_table
-from selcp.evaluation.differences import comparison_table
 from selcp.evaluation.replicates import replicate
+from selcp.evaluation.tables.comparison import comparison_table
 from selcp.study.refusals import parse
 
 REPLICATES, TESTED = 30, 0.2

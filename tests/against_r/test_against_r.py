@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 from helpers import cleaned, settings
 
-from selcp.evaluation.coefficients import coefficients
-from selcp.evaluation.effects import effects_table
-from selcp.evaluation.hazards import hazards_tables
 from selcp.evaluation.regression import FittedRegression
+from selcp.evaluation.tables.coefficients import coefficients
+from selcp.evaluation.tables.effects import effects_table
+from selcp.evaluation.tables.hazards import hazards_tables
 from selcp.learners.cox import CoxModel
 from selcp.metrics import binary
 from selcp.model.training import fit

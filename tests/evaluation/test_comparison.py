@@ -10,8 +10,8 @@ from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from selcp.errors import InputError
 from selcp.evaluation.comparison import compare, compared_patients
-from selcp.evaluation.differences import comparison_table, mean_curves
 from selcp.evaluation.replicates import fit_replicate
+from selcp.evaluation.tables.comparison import comparison_table, mean_curves
 from selcp.study.refusals import parse
 from selcp.workflow.steps import as_json, settings_of
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from helpers import NUMERIC, TIMED, followed, study_on
 
-from selcp.evaluation.coefficients import coefficients
-from selcp.evaluation.effects import effects_table
-from selcp.evaluation.formula import baseline_hazard_table, formula_table
 from selcp.evaluation.regression import FittedRegression
+from selcp.evaluation.tables.coefficients import coefficients
+from selcp.evaluation.tables.effects import effects_table
+from selcp.evaluation.tables.formula import baseline_hazard_table, formula_table
 from selcp.model.training import fit
 from selcp.report.modelling import is_whole
 

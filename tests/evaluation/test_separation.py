@@ -5,9 +5,9 @@ import pytest
 from helpers import NUMERIC, TIMED, followed, study_on
 from scipy.optimize import linprog
 
-from selcp.evaluation.coefficients import coefficients
-from selcp.evaluation.effects import effects_table
 from selcp.evaluation.regression import FittedRegression
+from selcp.evaluation.tables.coefficients import coefficients
+from selcp.evaluation.tables.effects import effects_table
 from selcp.model.training import fit
 from selcp.numerics import newton
 from selcp.numerics.arrays import with_intercept

@@ -8,12 +8,12 @@ from helpers import NUMERIC, clinic, study_on
 from sklearn.metrics import roc_auc_score
 
 from selcp import Threshold
-from selcp.evaluation.coefficients import coefficients
 from selcp.evaluation.coverage import pooled_table
-from selcp.evaluation.description import baseline_table
 from selcp.evaluation.performance import ValidationSet, threshold_table
 from selcp.evaluation.regression import FittedRegression
 from selcp.evaluation.replicates import fit_replicate, group_sizes, held_out_predictions, replicate
+from selcp.evaluation.tables.baseline import baseline_table
+from selcp.evaluation.tables.coefficients import coefficients
 from selcp.model.training import fit
 
 FRAME, UNPENALISED = (

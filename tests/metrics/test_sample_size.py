@@ -8,8 +8,7 @@ from helpers import NUMERIC, TIMED, followed, study_on
 from sklearn.metrics import roc_auc_score
 
 from selcp.evaluation.performance import ValidationSet
-from selcp.evaluation.sample_size import sample_size_table
-from selcp.evaluation.tables.sample_size import SampleSize
+from selcp.evaluation.tables.sample_size import SampleSize, sample_size_table
 from selcp.metrics import FollowUp, censored, sample_size
 from selcp.model.training import fit
 from selcp.report.modelling import sample_size_sentence

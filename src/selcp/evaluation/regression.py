@@ -1,15 +1,17 @@
 """The regression that gives a study's risk, with what its training rows say of it."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from functools import cache, cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
+from selcp.evaluation.tables.base import Given
 from selcp.learners.base import Formula, Predictor
 from selcp.learners.logistic import LogisticModel
+from selcp.learners.regression import Regression
 from selcp.model.encoding import Encoder, fit_encoder
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.model.terms import Term, rare_terms
@@ -18,9 +20,17 @@ from selcp.numerics.inference import COLLINEARITY, Inference
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.classes import Classes
 from selcp.study import blocks
+from selcp.study.schema import Study
 
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+
+def is_of(study: Study, kind: type[Regression]) -> bool:
+    """A separate formula for the risk is shown instead of the model's."""
+    is_separate = isinstance(study.risk, blocks.FittedRisk | blocks.PublishedRisk)
+    return isinstance(study.model, kind) and not is_separate
+
+
+def is_fitted(study: Study) -> bool:
+    return is_of(study, Regression) or isinstance(study.risk, blocks.FittedRisk)
 
 
 def formulas_of(scorer: Scorer, outcome: Outcome) -> tuple[Encoder, list[Formula]]:
@@ -43,7 +53,7 @@ class FittedRegression:
     cohort: Cohort
 
     @classmethod
-    def of(cls, study: "Study", scored: ScoredCohort, train: Mask) -> Self:
+    def of(cls, study: Study, scored: ScoredCohort, train: Mask) -> Self:
         cohort, training = scored.cohort, scored.cohort.take(train)
         encoder, formulas = formulas_of(scored.scorer, cohort.outcome)
         if isinstance(study.risk, blocks.FittedRisk):
@@ -103,6 +113,11 @@ class FittedRegression:
         return pd.DataFrame(
             found | {"fault": faults, "outcome": formula.outcome, "measure": measure}
         )
+
+
+@cache
+def regression_of(given: Given) -> FittedRegression:
+    return FittedRegression.of(given.study, given.scored, given.split.train)
 
 
 def _event_or_not(outcome: Outcome) -> Classes:

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
-from selcp.evaluation.calls import call_curves, calls_table
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.performance import ValidationSet, curves, performance, threshold_table
 from selcp.evaluation.pooling import shown_rows
 from selcp.evaluation.references import scarce_strata
 from selcp.evaluation.sites import site_rows
+from selcp.evaluation.tables.calls import call_curves, calls_table
 from selcp.evaluation.usefulness import usefulness_table
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened

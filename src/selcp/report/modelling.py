@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from selcp.evaluation.coefficients import BY_OTHERS
+from selcp.evaluation.tables.coefficients import BY_OTHERS
 from selcp.evaluation.verdict import NO
 from selcp.metrics.sample_size import CRITERIA
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION

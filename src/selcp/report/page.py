@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from selcp.conformal.methods import methods_of
-from selcp.evaluation.calls import calls_made
-from selcp.evaluation.patient_tables import compared
+from selcp.evaluation.tables.calls import calls_made
+from selcp.evaluation.tables.patients import compared
 from selcp.report import formats, manuscript, modelling
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from selcp.evaluation.patient_tables import tabled
+from selcp.evaluation.tables.patients import tabled
 from selcp.files.export import set_text
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage

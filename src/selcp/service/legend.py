@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from selcp.conformal.methods import own_method
-from selcp.evaluation.calls import cutoff_rows
+from selcp.evaluation.tables.calls import cutoff_rows
 from selcp.files.export import write_excel
 from selcp.report.calls import call_sentence
 from selcp.report.formats import level

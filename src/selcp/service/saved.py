@@ -198,7 +198,7 @@ class SavedModel:
 
         The keys are "formula" and, for a time to an event, "baseline_hazard".
         """
-        from selcp.evaluation.formula import saved_formula
+        from selcp.evaluation.tables.formula import saved_formula
 
         return saved_formula(self.model, imputes=bool(self.about.intake.imputed))
 

@@ -1,8 +1,4 @@
-"""What a table declares, and what it can be computed from.
-
-The Snakefile loads every file in this package, so they import pandas, SciPy and the modules that
-use those inside `compute`.
-"""
+"""What a table declares, and what it can be computed from."""
 
 from __future__ import annotations
 

@@ -1,13 +1,19 @@
 """The patients' characteristics, in all and by outcome."""
 
-from __future__ import annotations
+from collections.abc import Iterator
+from typing import Any
 
-from typing import TYPE_CHECKING
+import numpy as np
+import pandas as pd
 
+from selcp.cohort.cohort import Cohort
 from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tallying import subgroup
+from selcp.limits import FEWEST_SHOWN
+from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.intervals import Z, wilson
 
-if TYPE_CHECKING:
-    import pandas as pd
+_NUMBERS = ["count", "share", "mean", "sd", "median", "q1", "q3", "ci_low", "ci_high"]
 
 
 class Baseline(Table):
@@ -15,6 +21,70 @@ class Baseline(Table):
     columns = ("variable", "level", "group", "n", "missing", "excluded", "ci_low", "ci_high")
 
     def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.description import baseline_table
-
         return baseline_table(given.cohort.take(given.split.counted), given.excluded["reason"])
+
+
+def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
+    """A row for each column or category, among all patients and in each group of the outcome.
+
+    `excluded` counts the rows that lack the column and so are not in the cohort. The interval is
+    of the mean or the share.
+    """
+    names, codes = cohort.outcome.groups(cohort.outcomes)
+    groups = {"all": codes >= 0} | {name: codes == code for code, name in enumerate(names)}
+    excluded, rows = reasons.value_counts(), []
+    for name, values in (cohort.values | cohort.outcome.details(cohort.outcomes)).items():
+        levels, level_codes = _categories(cohort, name, values)
+        for group, members in groups.items():
+            known = members & ~np.isnan(values)
+            about = {
+                "variable": name,
+                "group": group,
+                "n": members.sum(),
+                "missing": members.sum() - known.sum(),
+            }
+            about["excluded"] = excluded.get(f"missing {name}", 0) if group == "all" else None
+            found = _shares(levels, level_codes[known]) if levels else [_spread(values[known])]
+            rows += [about | row for row in found]
+    table = pd.DataFrame(
+        rows, columns=["variable", "level", "group", "n", "missing", "excluded", *_NUMBERS]
+    )
+    return table.astype(dict.fromkeys(_NUMBERS, float)).astype(
+        {"excluded": "Int64", "count": "Int64"}
+    )
+
+
+def _categories(cohort: Cohort, name: str, values: Floats) -> tuple[list[str], Array]:
+    """A number with just two values, such as 0 and 1, is counted too: its median says little."""
+    if name in cohort.layout.levels:
+        way = subgroup(cohort, name)
+        return way.levels, way.codes
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(distinct) != 2 or counts.min() < FEWEST_SHOWN:
+        return [], values
+    return [f"{value:.15g}" for value in distinct], np.searchsorted(distinct, values)
+
+
+def _shares(levels: list[str], codes: Any) -> Iterator[dict[str, Any]]:
+    for level, count in zip(levels, np.bincount(codes, minlength=len(levels)), strict=False):
+        if level != "(missing)":
+            share = count / len(codes) if len(codes) else np.nan
+            low, high = map(float, wilson(share, len(codes)))
+            yield {"level": level, "count": count, "share": share, "ci_low": low, "ci_high": high}
+
+
+def _spread(values: Floats) -> dict[str, Any]:
+    if len(values) < FEWEST_SHOWN:  # the figures would be those of single patients
+        return {"level": ""}
+    mean, sd = values.mean(), values.std(ddof=1)
+    margin = Z * sd / np.sqrt(len(values))
+    quartiles = dict(
+        zip(("q1", "median", "q3"), np.quantile(values, [0.25, 0.5, 0.75]), strict=True)
+    )
+    return {
+        "level": "",
+        "mean": mean,
+        "sd": sd,
+        "ci_low": mean - margin,
+        "ci_high": mean + margin,
+    } | quartiles

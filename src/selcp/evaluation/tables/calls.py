@@ -1,15 +1,18 @@
-"""The cut-offs for ruling in and out, and the error at every other cut-off."""
+"""The cut-offs of the calls, the evidence behind them, and how they fare among other patients."""
 
-from __future__ import annotations
+from typing import Any
 
-from typing import TYPE_CHECKING
+import numpy as np
+import pandas as pd
 
+from selcp.conformal.calls import Cutoffs
 from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tallying import CALLS
+from selcp.limits import FEWEST_SHOWN
+from selcp.numerics.intervals import wilson
+from selcp.study.schema import Study
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from selcp.study.schema import Study
+MOST_POINTS = 100
 
 
 class CallsMade(Table):
@@ -25,8 +28,6 @@ class CallsMade(Table):
         return study.calls is not None
 
     def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.calls import calls_table
-
         return calls_table(given.fitted.model.cutoffs, given.table("coverage"))
 
 
@@ -39,6 +40,67 @@ class CallCurves(Table):
         return study.calls is not None
 
     def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.calls import call_curves
-
         return call_curves(given.fitted.model.cutoffs)
+
+
+def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
+    if cutoffs is None:
+        return []
+    return [
+        {
+            "call": call,
+            "rate": rate,
+            "confidence": cutoffs.rates.confidence,
+            "cutoff": cutoffs.values[call],
+            "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
+            "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - cutoffs.rates.confidence),
+        }
+        for call, rate in cutoffs.rates.by_call.items()
+    ]
+
+
+def calls_table(cutoffs: Cutoffs | None, coverage: pd.DataFrame) -> pd.DataFrame:
+    """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
+    rows = [row | calls_made(coverage, row["call"]) for row in cutoff_rows(cutoffs)]
+    return pd.DataFrame(rows, columns=list(CallsMade.columns))
+
+
+def calls_made(coverage: pd.DataFrame, call: str) -> dict[str, float]:
+    """From a coverage table, pooled or not. Under censoring, `wrong` is weighted."""
+    patients = coverage.loc[coverage["group"] == "all", "n"].iloc[0]
+    made = coverage[(coverage["method"] == CALLS[0]) & (coverage["group"] == call)].iloc[0]
+    return {
+        "n": patients,
+        "n_called": made["n"],
+        "n_wrong": made["n"] - made["covered"] - made.get("unknown", 0),
+        "called": made["n"] / patients if patients else np.nan,
+        "wrong": 1 - made["coverage"],
+        "ci_low": 1 - made["ci_high"],
+        "ci_high": 1 - made["ci_low"],
+    }
+
+
+def call_curves(cutoffs: Cutoffs | None) -> pd.DataFrame:
+    """Among the calibration patients. Each point adds enough of them to show no single one."""
+    parts = []
+    for call, found in cutoffs.candidates.items() if cutoffs else ():
+        total = found.called[-1] if len(found.called) else 0
+        step, points, shown = max(FEWEST_SHOWN, total / MOST_POINTS), [], 0.0
+        while (point := np.searchsorted(found.called, shown + step)) < len(found.called):
+            points.append(point)
+            shown = found.called[point]
+        size = found.size[points]
+        wrong = found.wrong[points] / np.where(size > 0, size, np.nan)
+        values = [
+            call,
+            found.risks[points],
+            found.called[points] / total,
+            wrong,
+            *wilson(wrong, size),
+        ]
+        parts.append(pd.DataFrame(dict(zip(CallCurves.columns, values, strict=True))))
+    return (
+        pd.concat(parts, ignore_index=True)
+        if parts
+        else pd.DataFrame(columns=list(CallCurves.columns))
+    )

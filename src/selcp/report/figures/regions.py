@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from selcp.conformal.methods import METHODS
 from selcp.conformal.references import Batch
 from selcp.conformal.scores import density_scores
-from selcp.evaluation.patient_tables import compared
+from selcp.evaluation.tables.patients import compared
 from selcp.model.terms import rare_terms
 from selcp.model.training import FittedSplit
 from selcp.numerics.arrays import Floats, Mask

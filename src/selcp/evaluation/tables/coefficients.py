@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.privacy import rare_levels
-from selcp.evaluation.regression import FittedRegression
+from selcp.evaluation.regression import FittedRegression, regression_of
+from selcp.evaluation.tables.base import Given, Table
 from selcp.model.terms import Term
 from selcp.numerics.arrays import Floats
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
@@ -18,6 +19,15 @@ _NOTES = {
 }
 _NUMBERS = ["coefficient", "ratio", "ci_low", "ci_high"]
 _TEXT = ["outcome", "measure", "against", "note", "interval", "feature", "fault"]
+
+
+class Coefficients(Table):
+    name, step, reads = "coefficients", "assess_risk", ("scored",)
+    columns = ("term", "coefficient", "ratio", "ci_low", "ci_high", "outcome", "measure", "fault")
+    settings = ("risk", "model")
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return coefficients(regression_of(given))
 
 
 def coefficients(fit: FittedRegression) -> pd.DataFrame:

@@ -8,7 +8,9 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import rare_levels
-from selcp.evaluation.regression import formulas_of
+from selcp.evaluation.regression import formulas_of, is_fitted, is_of
+from selcp.evaluation.tables.base import Given, Table
+from selcp.learners.cox import CoxModel
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.encoding import Encoder
 from selcp.model.model import Model
@@ -17,11 +19,57 @@ from selcp.model.terms import Term, rare_terms
 from selcp.model.update import RiskUpdate
 from selcp.numerics.links import LINKS
 from selcp.numerics.splines import spline_formula
+from selcp.study import blocks
+from selcp.study.schema import Study
 from selcp.survival.curves import time_grid
 
 INTERCEPT, RARE = "(intercept)", "(rare)"
 WITHHELD = f"withheld, as it is of fewer than {FEWEST_SHOWN} patients"
 COLUMNS = ["term", "coefficient", "definition", "knots", "fill", "outcome", "scale", "is_event"]
+
+
+class Formula(Table):
+    name, step, reads = "formula", "assess_risk", ("scored",)
+    columns = tuple(COLUMNS)
+    settings = ("data",)
+
+    def applies(self, study: Study) -> bool:
+        return _has_formula(study)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return _formula(given, whole=False)
+
+
+class WholeFormula(Table):
+    """With the terms of very few patients, which no page shows."""
+
+    name, step, reads = "formula_whole", "assess_risk", ("scored",)
+    columns, settings, has_patient_rows = Formula.columns, Formula.settings, True
+
+    def applies(self, study: Study) -> bool:
+        return _has_formula(study) and study.report.patients
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return _formula(given, whole=True)
+
+
+class BaselineHazard(Table):
+    name, step, reads = "baseline_hazard", "assess_risk", ("scored",)
+    columns = ("time", "cumulative_hazard", "outcome")
+
+    def applies(self, study: Study) -> bool:
+        return is_of(study, CoxModel)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return baseline_hazard_table(given.scored.scorer, given.cohort)
+
+
+def _has_formula(study: Study) -> bool:
+    return is_fitted(study) or isinstance(study.risk, blocks.PublishedRisk)
+
+
+def _formula(given: Given, whole: bool) -> pd.DataFrame:
+    return formula_table(given.scored.scorer, given.cohort, given.study.data.imputes, whole)
 
 
 def formula_table(scorer: Scorer, cohort: Cohort, imputes: bool, whole: bool) -> pd.DataFrame:

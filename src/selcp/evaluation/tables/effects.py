@@ -4,14 +4,29 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.privacy import rare_levels
-from selcp.evaluation.regression import FittedRegression
+from selcp.evaluation.regression import FittedRegression, is_fitted, regression_of
+from selcp.evaluation.tables.base import Given, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.metrics.smoothing import curve_points
 from selcp.numerics.arrays import Floats
+from selcp.study.schema import Study
 
 MOST_FEATURES = 60
 POINTS = 25
 COLUMNS = ["feature", "level", "x", "value", "ci_low", "ci_high", "against", "outcome", "measure"]
+
+
+class Effects(Table):
+    name, step, reads = "effects", "assess_risk", ("scored",)
+    is_drawn = True
+    columns = tuple(COLUMNS)
+    settings = ("risk", "model")
+
+    def applies(self, study: Study) -> bool:
+        return is_fitted(study)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return effects_table(regression_of(given))
 
 
 def effects_table(fit: FittedRegression) -> pd.DataFrame:

@@ -1,25 +1,55 @@
 """Whether a Cox model's hazard ratios stay the same over time."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from selcp.evaluation.regression import FittedRegression
+from selcp.evaluation.regression import FittedRegression, is_of, regression_of
+from selcp.evaluation.tables.base import ESTIMATE, Given, Table
+from selcp.learners.cox import CoxModel
 from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.intervals import Z
+from selcp.study.schema import Study
 from selcp.survival.hazards import causes
 from selcp.survival.proportional import ProportionalHazards, proportional_hazards
 
 LEVEL = 0.05
 # Residuals are shown as means over spans of time, since each is one patient's time and values.
 MOST_SPANS, FEWEST_IN_A_SPAN = 12, 2 * FEWEST_SHOWN
-TEST_COLUMNS = ["feature", "chi2", "df", "p", "fails", "outcome"]
-RESIDUAL_COLUMNS = [
-    *("feature", "outcome", "time", "events", "value", "ci_low", "ci_high", "fitted", "measure")
-]
+
+
+class HazardsTest(Table):
+    name, step, reads = "hazards_test", "assess_risk", ("scored",)
+    columns = ("feature", "chi2", "df", "p", "fails", "outcome")
+    settings = ("risk", "model")
+
+    def applies(self, study: Study) -> bool:
+        return is_of(study, CoxModel)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return _hazards(given)[0]
+
+
+class Schoenfeld(Table):
+    name, step, reads = "schoenfeld", "assess_risk", ("scored",)
+    is_drawn = True
+    columns = ("feature", "outcome", "time", "events", *ESTIMATE, "fitted", "measure")
+    settings = ("risk", "model")
+
+    def applies(self, study: Study) -> bool:
+        return is_of(study, CoxModel)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        return _hazards(given)[1]
+
+
+@cache
+def _hazards(given: Given) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return hazards_tables(regression_of(given), given.split.counted[given.split.train])
 
 
 def hazards_tables(fit: FittedRegression, once: Mask) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -51,8 +81,8 @@ def hazards_tables(fit: FittedRegression, once: Mask) -> tuple[pd.DataFrame, pd.
                 rows = _by_span(found, position, time[found.event_rows], unit)
                 residuals += [(name, formula.outcome, *row) for row in rows]
     return (
-        pd.DataFrame(tests, columns=TEST_COLUMNS),
-        pd.DataFrame(residuals, columns=RESIDUAL_COLUMNS),
+        pd.DataFrame(tests, columns=HazardsTest.columns),
+        pd.DataFrame(residuals, columns=Schoenfeld.columns),
     )
 
 
