@@ -42,4 +42,4 @@ onsuccess:
 
 
 onerror:
-    lifecycle.fail()
+    lifecycle.fail(log)

@@ -141,27 +141,17 @@ def predicting(folder: Path, output: str, repeats: int = 3) -> float:
     )[0]
 
 
-def predictions() -> Iterator[Row]:
-    cases = [
-        (12, "importing pandas and pyarrow", "import pandas, pyarrow", 2),
-        (
-            1_000_000,
-            "pandas reading the CSV and writing Parquet",
-            "import pandas; pandas.read_csv('new.csv').to_parquet('floor.parquet')",
-            3,
-        ),
-    ]
+def predictions() -> Row:
     with scratch() as folder:
         draft_clinic(folder)
         run(folder, "selcp", "run", "clinic.yaml", "results/clinic/model")
-        for rows, title, program, target in cases:
-            simulate(folder, rows, "clinic")
-            ours = predicting(folder, "out.parquet", 5)
-            floor, _ = timed(partial(run, folder, "python", "-c", program), 5)
-            scored = pd.read_parquet(folder / "out.parquet", columns=["risk"])["risk"].count()
-            whole = len(pd.read_csv(folder / "new.csv").dropna())
-            work = f"`selcp predict` on {rows:,} of the clinic's patients, against {title}"
-            yield slower(work, ours, floor, target, f"{scored:,} scored", scored == whole)
+        simulate(folder, 12, "clinic")
+        ours = predicting(folder, "out.parquet", 5)
+        floor, _ = timed(partial(run, folder, "python", "-c", "import pandas, pyarrow"), 5)
+        scored = pd.read_parquet(folder / "out.parquet", columns=["risk"])["risk"].count()
+        whole = len(pd.read_csv(folder / "new.csv").dropna())
+    work = "`selcp predict` on 12 of the clinic's patients, against importing pandas and pyarrow"
+    return slower(work, ours, floor, 2, f"{scored:,} scored", scored == whole)
 
 
 def exports() -> Iterator[Row]:

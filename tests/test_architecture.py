@@ -1,6 +1,9 @@
 import ast
+import re
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
 import pytest
 from helpers import ROOT
@@ -40,3 +43,19 @@ def test_scoring_patients_loads_neither_scipy_nor_the_server(tmp_path):
     arguments = ["predict", str(folder / "outside"), str(folder / "new.csv"), "-o", str(out)]
     loaded = loaded_by(f"from selcp.cli.main import main; main({arguments})")
     assert out.exists() and not {"scipy", "fastapi", "matplotlib"} & loaded
+
+
+def test_each_imported_package_is_declared():
+    def plain(name):
+        return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared, providers = set(map(plain, project["dependencies"])), packages_distributions()
+    imported = {
+        (node.module if isinstance(node, ast.ImportFrom) else alias.name).split(".")[0]
+        for file in [*ROOT.glob("src/**/*.py"), *ROOT.glob("scripts/*.py")]
+        for node in ast.walk(ast.parse(file.read_bytes()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    } - {*sys.stdlib_module_names, "selcp"}
+    assert {name for name in imported if not declared & set(map(plain, providers[name]))} == set()

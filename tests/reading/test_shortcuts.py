@@ -1,47 +1,32 @@
 """The fast ways through a large file give just what the careful ones do."""
 
-import random
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from selcp import InputError
-from selcp.reading import numerals, records
+from selcp.reading import grid, numerals
 from selcp.reading.options import Reading
 from selcp.reading.read import read_table
 from selcp.reading.typed import from_frame
 
-CELLS = ["1", "", " a ", "é\u00a0", '"x,y"', '"x""y"', '""', '5" tall', '"a"b', ' "p,q"', "a\0b"]
-LINES = ["", ",,", " , ,", "1,2", "1,2,3,4", "1,2,3,", '1,2,"a\nb"', '1,2,"open', "\ufeff1,2,3"]
 
-
-def outcome(path):
-    try:
-        table = read_table(path, ["a", "b"], Reading())
-    except InputError as error:
-        return str(error)
-    cells = {name: column.tolist() for name, column in table.cells.items()}
-    return cells, table.lines.tolist(), table.faults, table.gaps
-
-
-def test_blocks_read_as_rows_do(tmp_path, monkeypatch):
-    rng, path = random.Random(0), tmp_path / "file.csv"
-    for _ in range(200):
-        lines = [
-            rng.choice(LINES) if rng.random() < 0.1 else ",".join(rng.choices(CELLS, k=3))
-            for _ in range(20)
-        ]
-        text = "\n".join(["a,b,c", *["1,2,3"] * 99, *lines]) + rng.choice(["", "\n"])
-        path.write_text(text, encoding="utf-8", newline=rng.choice(["\n", "\r\n", "\r"]))
-        with monkeypatch.context() as patch:
-            patch.setattr(records, "BLOCK_CHARACTERS", rng.choice([1, 20, 1000]))
-            by_blocks = outcome(path)
-        with monkeypatch.context() as patch:
-            patch.setattr(records.Records, "fill", lambda self, grid: grid.add_rows(self.rows()))
-            assert by_blocks == outcome(path), text
+@pytest.mark.parametrize("block", [1, 7, 1000])
+def test_cells_lines_and_faults_are_kept_across_blocks(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(grid, "_BLOCK_CELLS", block)
+    late = ["", ",,", "1,2", "1,2,3,4", " x ,y\u00a0,z,", '1,2,"a\nb"', "\ufeff7,8\0,9"]
+    (tmp_path / "file.csv").write_text("\n".join(["a,b,c", *["1,2,3"] * 120, *late]), "utf-8")
+    table = read_table(tmp_path / "file.csv", ["a", "b"], Reading())
+    assert pd.DataFrame(table.cells)[120:].to_numpy().tolist() == [
+        ["1", "2", ""],
+        ["1", "2", "3"],
+        ["x", "y", "z"],
+        ["1", "2", "a\nb"],
+        ["7", "8", "9"],
+    ]
+    assert table.lines[119:].tolist() == [121, 124, 125, 126, 127, 129]
+    assert table.faults == {120: "has 2 of the 3 cells", 121: grid.TOO_MANY_CELLS}
+    assert table.gaps == [123]
 
 
 LATE_CELLS = [
@@ -67,16 +52,15 @@ def test_a_cast_reads_as_the_patterns_do(tmp_path, monkeypatch, usual, decimal):
         path.write_text("id;x\n" + f"a;{usual}\n" * 250 + f"a;{late}\n", encoding="utf-8")
         by_cast = numbers(path, decimal)
         with monkeypatch.context() as patch:
-            patch.setattr(numerals, "_TOP_CELLS", 1000)
+            patch.setattr(numerals, "_plain_numbers", lambda texts: None)
             assert by_cast == numbers(path, decimal), late
 
 
 @pytest.mark.parametrize("form", [{}, {"sep": ";", "decimal": ","}, {"quoting": 2, "na_rep": "NA"}])
-def test_an_ordinary_file_needs_neither_rows_nor_patterns(tmp_path, monkeypatch, form):
+def test_an_ordinary_file_needs_no_patterns(tmp_path, monkeypatch, form):
     frame = pd.DataFrame({"sex": "male", "x": [0.5, 1.234, np.nan, 7] * 500})
     frame.to_csv(tmp_path / "file.csv", index=False, **form)
-    rows, fits, sizes = records.Records.rows, numerals._fits, []
-    monkeypatch.setattr(records.Records, "rows", lambda self: rows(self))  # refuses a block
+    fits, sizes = numerals._fits, []
     monkeypatch.setattr(
         numerals, "_fits", lambda texts, pattern: sizes.append(len(texts)) or fits(texts, pattern)
     )
@@ -95,13 +79,3 @@ def test_an_encoding_is_found_from_the_last_row(tmp_path):
         ("a,b\n" + "1,x\n" * 100_000 + "2,größer\n").encode("cp1252")
     )
     assert read_table(tmp_path / "file.csv", ["b"], Reading()).categories("b")[1] == ["größer", "x"]
-
-
-def test_a_small_file_imports_nothing_slow(tmp_path):
-    (tmp_path / "file.csv").write_text("a;b\n1;2\n")
-    program = (
-        "import sys, pathlib; from selcp.reading.read import Reading, read_table\n"
-        "read_table(pathlib.Path('file.csv'), ['a'], Reading()).numbers('a')\n"
-        "print(*{'clevercsv', 'pyreadstat', 'python_calamine', 'scipy'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).strip() == b""

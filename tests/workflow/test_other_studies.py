@@ -4,7 +4,6 @@ import base64
 import html
 import json
 import os
-import pickle
 import re
 import shutil
 
@@ -23,7 +22,7 @@ from helpers import (
 )
 
 from selcp.study.load import load_designs
-from selcp.workflow.code import classes_in, pieces_used
+from selcp.workflow.code import files_of
 from selcp.workflow.steps import settings_of
 
 SCRIPT, MATH = "<script>alert(1)</script>", r"_恶性 $\frac{$"
@@ -69,20 +68,13 @@ def folder(tmp_path_factory):
     return folder
 
 
-def test_all_that_a_job_loads_or_calls_is_in_its_stamp(folder):
+def test_all_that_a_job_loads_is_in_its_stamp(folder):
     scripts = set()
     for trace in folder.glob("*.trace"):
-        step, loaded, called = pickle.loads(trace.read_bytes())
-        scripts.add(script := json.loads(step.stamp)["script"])
-        pieces = pieces_used(ROOT / "scripts" / script, classes_in((step.settings, step.tables)))
-        assert set(loaded) - {str(piece.file) for piece in pieces} == set(), script
-        hashed = {(str(piece.file), piece.place) for piece in pieces}
-        # Loading a module runs the bodies of its classes, to no effect on those that go unused.
-        skipped = re.compile(r".*<.*|_?[A-Z]\w*")
-        own = {
-            (file, name) for file, name in called if file in loaded and not skipped.fullmatch(name)
-        }
-        assert own - hashed == set(), script
+        script, loaded = json.loads(trace.read_text())
+        scripts.add(script)
+        hashed = files_of(ROOT / "scripts" / script)
+        assert set(loaded) - set(map(str, hashed)) == set(), script
     assert len(scripts) > 12
 
 

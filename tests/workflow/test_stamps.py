@@ -15,7 +15,7 @@ SHOWING = {"draw", "write_report", "save_model"}
 
 
 def forget():
-    for function in (code.code_digest, code._piece_of, code._files_of):
+    for function in (code.code_digest, code._read, code._files_in):
         function.cache_clear()
 
 
@@ -43,40 +43,18 @@ def rerun_by(edit):
     return {name for name, _ in digests().items() - before.items()}
 
 
-def replace_everywhere(package, old, new):
-    files = [path for path in package.rglob("*.*") if old in path.read_text("utf-8")]
-    assert files, old
-    for path in files:
-        path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
-
-
-def test_a_change_of_wording_reruns_only_what_shows_it(package):
-    def reword():
-        for phrase in [
-            "the absolute residual",  # of an outcome
-            "Ordinary (split)",  # a method's title
-            "logistic regression",  # a model's description
-            "lists {repeated[0]!r} twice",  # an error's message
-            "Writes that are whole or absent",  # a docstring
-            "# Plain text for R",
-        ]:
-            replace_everywhere(package, phrase, phrase + " anew")
-
-    assert {"write_report"} <= rerun_by(reword) <= SHOWING
-
-
 @pytest.mark.parametrize(
     ("file", "reruns", "spares"),
     [
-        ("reading/fetch.py", {"download"}, FITTING),
-        ("outcomes/__init__.py", FITTING, {"download"}),
-        ("learners/kde.py", {"check_size", "fit_model"}, {"clean"}),  # check_size is only given it
-        ("learners/another.py", {"fit_model", "predict"}, {"clean"}),
-        ("evaluation/tables/thresholds.py", {"try_thresholds"}, {"assess_risk", "tabulate"}),
-        ("report/templates/report.css", {"write_report"}, FITTING | {"draw"}),
+        ("reading/fetch.py", FITTING | {"download"}, set()),
+        ("names.py", FITTING | SHOWING, set()),
+        ("learners/another.py", FITTING, set()),  # no module names it
+        ("workflow/fitted.py", {"calibrate", "predict"}, {"clean", "fit_model"}),
+        ("report/templates/report.css", {"draw", "write_report"}, FITTING),
+        ("cli/main.py", set(), FITTING | SHOWING),
     ],
 )
-def test_code_counts_for_the_steps_that_load_it(package, file, reruns, spares):
+def test_a_package_counts_for_the_steps_that_import_it(package, file, reruns, spares):
     def edit():
         with (package / file).open("a") as source:
             source.write("\nEDITED = 1\n")
@@ -86,39 +64,11 @@ def test_code_counts_for_the_steps_that_load_it(package, file, reruns, spares):
     assert not spares & rerun
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "counts"),
-    [
-        ("x + 1", "x + 2", True),
-        ("x + 3", "x + 4", True),  # a method that is found by getattr
-        ("x + 5", "x + 6", True),  # one that a decorator registers
-        ("x + 7", "x + 8", True),
-        ("x + 9", "x - 9", False),
-        ("a stored note", "another note", True),
-        ("a title", "another title", False),
-        ("x < 0", "x < 1", True),
-        ("ValueError", "KeyError", True),
-        ("is negative", "is under 0", False),
-    ],
-)
-def test_what_a_script_can_run_counts_and_nothing_else(tmp_path, old, new, counts):
-    source = """
-class Kind(Base):
-    note, title = "a stored note", "a title"
-    def used(self, x):
-        if x < 0:
-            raise ValueError(f"{x} is negative")
-        return x + 1, self.note
-    def looked_up(self, x): return x + 3
-    @validator("x")
-    def hook(cls, x): return x + 5
-    def __call__(self, x): return x + 7
-    def unused(self, x): return x + 9, self.title
-Kind().used(getattr(Kind(), "looked_up")(1))
-"""
-    found = []
-    for text in (source, source.replace(old, new)):
-        (tmp_path / "script.py").write_text(text)
-        forget()
-        found.append(code.code_digest(tmp_path / "script.py", frozenset()))
-    assert (found[0] != found[1]) == counts
+def test_compiled_files_and_the_folders_place_do_not_count(package):
+    before = digests()
+    (package / "cohort/__pycache__").mkdir()
+    (package / "cohort/__pycache__/ids.pyc").write_bytes(b"compiled")
+    code.PACKAGE = ROOT / "src/selcp"
+    assert digests() == before
+    code.PACKAGE = package
+    assert digests() == before

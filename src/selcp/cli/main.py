@@ -1,29 +1,22 @@
 """The command line. Each command imports its own code, so that `--help` is instant."""
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 from pathlib import Path
 
 from selcp.errors import InputError
 from selcp.files.streams import finish_printing
-from selcp.workflow.startup import starting_up
 
 
 def _fraction(text: str) -> float:
     if not 1e-4 <= (value := float(text)) < 1:
         raise argparse.ArgumentTypeError("should lie between 0.0001 and 1, such as 0.1")
     return value
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # slow to import
-
-        print(version("selcp"))
-        parser.exit()
 
 
 def _add_reading_options(command: argparse.ArgumentParser) -> None:
@@ -35,7 +28,7 @@ def _add_reading_options(command: argparse.ArgumentParser) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="selcp", description="Selective conformal prediction.")
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
+    parser.add_argument("--version", action="version", version=version("selcp"))
     commands = parser.add_subparsers(dest="command", required=True)
 
     run = commands.add_parser(
@@ -190,8 +183,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.others = others
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        with starting_up():
-            command = import_module(f"selcp.cli.{arguments.command}")
+        command = import_module(f"selcp.cli.{arguments.command}")
+        gc.freeze()  # else the imports are searched for garbage, again and again
         command.main(arguments)
     except InputError as error:
         sys.exit(f"Error: {error}")

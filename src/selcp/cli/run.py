@@ -14,6 +14,7 @@ from selcp.study.text import read_settings
 from selcp.workflow.quiet import quietly
 
 _PLACEMENT_FLAGS = ("--cores", "-c", "--jobs", "-j", "--profile", "--executor", "-e")
+_FLAGS_WITH_YAML = ("--profile", "--workflow-profile", "--report-metadata")
 _OWN_PROFILE = Path("profiles/default")
 
 
@@ -82,12 +83,5 @@ def _studies_and_flags(words: list[str]) -> tuple[list[str], list[str]]:
             and not word.startswith("-")
             and "=" not in word
         )
-        (studies if is_yaml and not _takes_a_value(before) else flags).append(word)
+        (studies if is_yaml and before not in _FLAGS_WITH_YAML else flags).append(word)
     return studies, flags
-
-
-def _takes_a_value(flag: str) -> bool:
-    if not flag.startswith("-") or flag.startswith("--configfile"):
-        return False
-    action = snakemake.get_argument_parser()._option_string_actions.get(flag)
-    return bool(action) and (action.nargs not in (0, "?", "*") or action.type is Path)

@@ -1,5 +1,6 @@
 """Writes that are whole or absent, whenever the program is stopped."""
 
+import ctypes
 import hashlib
 import os
 import shutil
@@ -67,8 +68,6 @@ def _has_ended(process: int) -> bool:
 
 def exchange(one: Path, other: Path) -> bool:
     """Swap two paths in one step. False if one is missing or the file system can't, as NFS."""
-    import ctypes  # Python has no call of its own for this
-
     system, (a, b) = ctypes.CDLL(None), map(os.fsencode, (one, other))
     swap, working_folder = 2, -100
     if sys.platform == "darwin":

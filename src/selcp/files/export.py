@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import xlsxwriter
 from pyarrow import csv
+from xlsxwriter.exceptions import XlsxWriterException
 
 from selcp import limits
 from selcp.errors import InputError
@@ -66,9 +68,6 @@ def write_excel(
 
     Figures are shown rounded, and kept whole.
     """
-    import xlsxwriter
-    from xlsxwriter.exceptions import XlsxWriterException
-
     limits.require_within(len(frame), EXCEL_ROWS, "rows for Excel", "write .parquet or .csv")
     frame = _flat(frame)
     try:

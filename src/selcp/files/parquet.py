@@ -24,9 +24,7 @@ def write_parquet(frame: pd.DataFrame, path: Path, metadata: dict[str, Any]) -> 
             table = table.set_column(position, column.name, table[position].cast(pa.string()))
     # Plain text for R and DuckDB; Parquet compresses the repeats by itself.
     table = table.replace_schema_metadata({_KEY: json.dumps(metadata, ensure_ascii=False)})
-    # Statistics serve to skip groups of rows, and a million rows make one group.
-    quick = {"write_statistics": False, "write_batch_size": 2**14}
-    with pq.ParquetWriter(path, table.schema, store_schema=False, **quick) as writer:
+    with pq.ParquetWriter(path, table.schema, store_schema=False) as writer:
         writer.write_table(table)
         writer.add_key_value_metadata(table.schema.metadata)
 

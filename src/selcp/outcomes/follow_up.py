@@ -1,8 +1,9 @@
 """Reading a time, a status and any competing event from a table."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
+import pandas as pd
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from selcp.errors import InputError
@@ -11,11 +12,10 @@ from selcp.names import find, fold, listing, suggestion
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap
 from selcp.outcomes.classes import ClassKeys, meant, named_values
+from selcp.reading.durations import read_durations
+from selcp.reading.table import Table
 from selcp.settings import Block, Names, Positive
 from selcp.survival.curves import CENSORED, COMPETING, EVENT
-
-if TYPE_CHECKING:
-    from selcp.reading.table import Table
 
 FOLLOW_UP = np.dtype([("time", np.float64), ("status", np.int64)])
 ROUNDING_ERROR = np.finfo(np.float64).eps ** 0.5
@@ -90,7 +90,7 @@ def follow_up(time: Floats, status: Ints) -> Array:
 
 
 def read_follow_up(
-    table: "Table", data: TimeKeys, usable: Mask, in_study: bool
+    table: Table, data: TimeKeys, usable: Mask, in_study: bool
 ) -> tuple[Array, list[Gap]]:
     """A study must have each value that it names. A later file need not."""
     status = _status(table, data, usable, in_study)
@@ -111,7 +111,7 @@ def read_follow_up(
     return follow_up(time, status), gaps + more
 
 
-def ending_values(table: "Table", data: TimeKeys, usable: Mask) -> list[list[str]]:
+def ending_values(table: Table, data: TimeKeys, usable: Mask) -> list[list[str]]:
     """What the status column holds, and then each column of competing events."""
     return [
         [levels[code] for code in np.unique(codes[usable & (codes >= 0)])]
@@ -122,9 +122,7 @@ def ending_values(table: "Table", data: TimeKeys, usable: Mask) -> list[list[str
     ]
 
 
-def refuse_new_endings(
-    table: "Table", data: TimeKeys, usable: Mask, known: list[list[str]]
-) -> None:
+def refuse_new_endings(table: Table, data: TimeKeys, usable: Mask, known: list[list[str]]) -> None:
     """Whatever is not named counts as censored or competing, so a new code would be guessed."""
     columns = [data.outcome, *data.competing]
     named = [[*data.event, *(data.censored or [])], *data.competing.values()]
@@ -138,7 +136,7 @@ def refuse_new_endings(
             )
 
 
-def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Ints:
+def _status(table: Table, data: TimeKeys, usable: Mask, in_study: bool) -> Ints:
     codes, name_of, levels = named_values(table, data, usable)
     events = meant(data.event, "data.event" if in_study else "", table, name_of, levels)
     others = sorted(set(name_of.values()) - set(events))
@@ -159,9 +157,7 @@ def _status(table: "Table", data: TimeKeys, usable: Mask, in_study: bool) -> Int
     return recode[codes]
 
 
-def _time(table: "Table", data: TimeKeys, usable: Mask, status: Ints) -> tuple[Floats, list[Gap]]:
-    from selcp.reading.durations import read_durations
-
+def _time(table: Table, data: TimeKeys, usable: Mask, status: Ints) -> tuple[Floats, list[Gap]]:
     start, ends = data.time_columns
     known = usable & (status >= 0)
     time, lacks_end = read_durations(table, start, ends, data.date_format, known)
@@ -188,7 +184,7 @@ def with_ties(time: Floats, horizon: float) -> Floats:
 
 
 def _refuse_lost_status(
-    table: "Table", data: TimeKeys, known: Mask, lost: Mask, lacks_end: Mask
+    table: Table, data: TimeKeys, known: Mask, lost: Mask, lacks_end: Mask
 ) -> None:
     """Registries keep the times of the dead and of the living in two columns."""
     codes, levels = table.categories(data.outcome)
@@ -209,10 +205,8 @@ def _refuse_lost_status(
         )
 
 
-def _refuse_intervals(table: "Table", data: TimeKeys, usable: Mask, status: Ints) -> None:
+def _refuse_intervals(table: Table, data: TimeKeys, usable: Mask, status: Ints) -> None:
     """In a start-stop table a patient is censored in every row but the last."""
-    import pandas as pd
-
     if not (data.id and find(data.id, table.cells)):
         return
     ids = table.ids(data.id)

@@ -5,41 +5,33 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from selcp import limits
 from selcp.names import find, fold
 from selcp.reading.encoding import MARK_ERRORS, encoding_of
-from selcp.reading.grid import Grid, first_rows
+from selcp.reading.grid import to_table
 from selcp.reading.options import Reading
-from selcp.reading.records import Records, cleaned
+from selcp.reading.records import cleaned, records
 from selcp.reading.table import NO_DELIMITER, Table
 
 
 def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table:
-    line_ends = _line_ends(path)
-    limits.check_table_size(line_ends - 1, 1)
+    last_line = _line_ends(path)
+    limits.check_table_size(last_line - 1, 1)
     csv.field_size_limit(limits.UNPACKED_BYTES)  # a note can be longer than the default
     encoding, is_doubtful = encoding_of(path, wanted, options)
     with path.open(encoding=encoding, errors=MARK_ERRORS) as text:
         sample = [cleaned(line[:50_000]) for line in islice(text, 120)]
         delimiter = options.delimiter or _delimiter(sample, wanted, options)
         text.seek(0)
-        records = Records(text, delimiter)
-        top = first_rows(records.rows())
-        grid = Grid(top, wanted, options, _is_from_write_table(sample, delimiter))
-        # Now, before the cells fill the memory.
-        limits.check_table_size(line_ends - top[0][0], grid.width)
-        records.fill(grid)
-    table = grid.table()
+        has_row_names = _is_from_write_table(sample, delimiter)
+        table = to_table(records(text, delimiter), wanted, options, has_row_names, last_line)
     table.delimiter, table.encoding, table.doubts_encoding = delimiter, encoding, is_doubtful
     return table
 
 
 def _line_ends(path: Path) -> int:
     with path.open("rb") as stream:
-        blocks = (np.frombuffer(block, np.uint8) for block in iter(lambda: stream.read(2**18), b""))
-        return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+        return sum(block.count(b"\n") for block in iter(lambda: stream.read(2**18), b""))
 
 
 def _delimiter(sample: list[str], wanted: Sequence[str], options: Reading) -> str:
@@ -69,7 +61,7 @@ def _parts_the_names(headers: list[str], wanted: Sequence[str]) -> str | None:
 
 
 def _detected(lines: list[str]) -> str:
-    import clevercsv  # slow to import
+    import clevercsv  # takes half as long as scoring a few patients, and is seldom needed
 
     dialect = clevercsv.Detector().detect("".join(lines), delimiters=list(",;\t| "))
     return (dialect and dialect.delimiter) or ","

@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
+
 from selcp import limits
 from selcp.errors import InputError
 from selcp.names import find, listing, suggestion
@@ -25,8 +27,6 @@ _DURATION = re.compile(rb'(?<=numFmtId=")46(?=")|(?<=formatCode=")[^"]*\[(?i:h+|
 
 
 def read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:
-    from python_calamine import CalamineWorkbook
-
     with _opened(path) as stream:  # given a path, it would trust the extension
         book = CalamineWorkbook.from_filelike(stream)
     names = book.sheet_names
@@ -74,8 +74,6 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 
 def _rows(book: Any, name: str) -> Iterator[Row]:
     """Each row of a merged range has its value."""
-    from python_calamine import CellError, MergedCellsNotSupported
-
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merged = sheet.merged_cell_ranges

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+import pooch
+
 from selcp import limits
 from selcp.errors import InputError
 from selcp.files.atomic import sha256_of
@@ -38,8 +40,6 @@ def _cached(sha256: str | None, caches: Iterable[Path]) -> Path | None:
 
 
 def _download(url: str, target: Path) -> Path:
-    import pooch
-
     try:
         with target.open("wb") as stream:
             pooch.HTTPDownloader(timeout=60, chunk_size=2**20)(url, _Capped(stream), None)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyreadstat
 
 from selcp import limits
 from selcp.reading.dates import DAY
@@ -45,8 +46,6 @@ class _File:
     """One of pyreadstat's readers, with the encoding that fits the file."""
 
     def __init__(self, path: Path, kind: str, declared: str | None) -> None:
-        import pyreadstat
-
         self._path, self._reader = path, getattr(pyreadstat, f"read_{kind}")
         # A portable file names its own characters.
         self.declared = codec_of(declared).name if declared and kind != "por" else None
@@ -71,15 +70,13 @@ class _File:
 
 
 def read_statistical(path: Path, kind: str, options: Reading) -> Table:
-    from pyreadstat import ReadstatError
-
     file = _File(path, kind, options.encoding)
     _, about = file.read_text(metadataonly=True)
     limits.check_table_size(about.number_rows or 0, about.number_columns)
     names, types = about.column_names, about.readstat_variable_types
     try:
         frame = file.read()[0]
-    except (ReadstatError, ValueError):  # text that can't be read may be in an unused column
+    except (pyreadstat.ReadstatError, ValueError):  # the bad text may be in an unused column
         frame = file.read_text(usecols=[name for name in names if types[name] != "string"])[0]
 
     def text_at(position: int) -> pd.Series:

@@ -10,7 +10,6 @@ from selcp.errors import InputError
 from selcp.names import find, fold, listing, suggestion, tidy
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.reading import marks
-from selcp.reading.cell_bytes import lowered, may_go_beyond_ascii
 from selcp.reading.dates import Moments, read_moments
 from selcp.reading.encoding import first_foreign
 from selcp.reading.numerals import LARGEST_NUMBER, Numerals, with_ascii_digits
@@ -111,13 +110,13 @@ class Table:
 
     def _texts(self, name: str) -> pd.Series:
         texts = self.cells[self.column(name)]
-        if may_go_beyond_ascii(texts):
-            undecoded = texts.str.contains(marks.UNDECODED, regex=False)
-            if undecoded.any():
-                raise UnreadableColumn(
-                    f"{self.where(int(undecoded.argmax()), name)}, which is not text in "
-                    f"{self.encoding}; set data.encoding"
-                )
+        if texts.str.isascii().all():
+            return texts
+        if (undecoded := texts.str.contains(marks.UNDECODED, regex=False)).any():
+            raise UnreadableColumn(
+                f"{self.where(int(undecoded.argmax()), name)}, which is not text in "
+                f"{self.encoding}; set data.encoding"
+            )
         return texts
 
     def _refuse_guesswork(self, name: str, texts: Iterable[str]) -> None:
@@ -134,7 +133,7 @@ class Table:
 
     def _is_missing(self, texts: pd.Series, name: str) -> Mask:
         declared = [mark.lower() for mark in self._declared_missing(name)]
-        return np.array(lowered(texts).isin(marks.MISSING_MARKS + declared), dtype=bool)
+        return np.array(texts.str.lower().isin(marks.MISSING_MARKS + declared), dtype=bool)
 
     def ids(self, name: str) -> Array:
         """Text as it stands, with "" where it is missing."""
@@ -230,9 +229,6 @@ class Table:
         """Whether 1,234 is about one or about a thousand: the column decides, or else the file."""
         if self.options.decimal or self.column(name) in self.typed_numbers:
             return self.options.decimal
-        mark = numerals.plain_mark
-        if mark and self.delimiter and self._mark_of_lone_cell(name, mark == ",") in (mark, None):
-            return mark
         if self.habits and not numerals.unclear.any():
             return None
         found = numerals.marks or self._marks_of(self.wanted) or self._marks_of(self.cells)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 
 from selcp import limits
 from selcp.errors import InputError
@@ -92,8 +93,6 @@ def cell_text(cell: Any) -> str:
 
 def read_parquet_table(path: Path, options: Reading) -> Table:
     """A file, or a folder of parts."""
-    import pyarrow.dataset as ds
-
     partitioning = "hive" if path.is_dir() else None
     parts = ds.dataset(path, partitioning=partitioning)
     if not parts.files:

@@ -1,36 +1,32 @@
-"""Why a job failed when it could not say so itself: its exit status or signal."""
+"""Why a run failed: as its jobs said, or else as the log shows."""
 
-import logging
+import re
 import signal
-import sys
-from subprocess import CalledProcessError
+from pathlib import Path
 
-from snakemake_interface_logger_plugins.common import LogEvent
+from selcp.workflow.job import FAILURES
 
+# As Python words a failed command, and then as Snakemake heads a failed job.
+_ENDING = re.compile(
+    r"(?s)(?:died with <Signals\.\w+: (\d+)>|non-zero exit status (\d+)).*?Error in rule (\w+)"
+)
 _LIKELY_CAUSES = {
     signal.SIGKILL: "the system sends that when memory runs out, so try fewer --cores",
     signal.SIGTERM: "it was told to stop, as at a time limit; run the same command again",
     signal.SIGXCPU: "it reached a limit on processor time; raise that, and run again",
 }
 _CRASH = "run the same command again, and please report it if it recurs"
+_STOPPED = "a job failed, and left no exit status; see the log, and run the command again"
 
 
-class Endings(logging.Handler):
-    """Snakemake logs a job's failure while it handles the exception that holds the status."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.causes: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        error = sys.exception()
-        while error and not isinstance(error, CalledProcessError):
-            error = error.__context__
-        if getattr(record, "event", None) == LogEvent.JOB_ERROR and isinstance(
-            error, CalledProcessError
-        ):
-            status = error.returncode if error.returncode > 0 else 128 - error.returncode
-            self.causes.append(f"the step {vars(record)['rule_name']} {_how(status)}")
+def causes(logs: list[str]) -> list[str]:
+    stated = filter(None, (path.read_text("utf-8") for path in sorted(FAILURES.glob("*"))))
+    logged = (
+        f"the step {step} {_how(int(status) if status else 128 + int(number))}"
+        for log in logs
+        for number, status, step in _ENDING.findall(Path(log).read_text("utf-8", "replace"))
+    )
+    return list(dict.fromkeys(list(stated) or list(logged) or [_STOPPED]))
 
 
 def _how(status: int) -> str:

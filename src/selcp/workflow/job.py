@@ -14,13 +14,15 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
+import pandas as pd
+from tqdm import tqdm
+
 from selcp.errors import InputError
 from selcp.files.access import deny_to_new_files
 from selcp.files.atomic import atomically
+from selcp.files.parquet import read_metadata, read_parquet, write_parquet
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from selcp.evaluation.tables.base import Table
     from selcp.study.schema import Study
 
@@ -62,23 +64,19 @@ class Job:
     def path(self, name: str) -> Path:
         return self.paths(name)[0]
 
-    def frame(self, name: str, **options: Any) -> "pd.DataFrame":
-        from selcp.files.parquet import read_parquet
-
+    def frame(self, name: str, **options: Any) -> pd.DataFrame:
         return read_parquet(self.path(name), **options)
 
-    def optional_frame(self, name: str) -> "pd.DataFrame | None":
+    def optional_frame(self, name: str) -> pd.DataFrame | None:
         return self.frame(name) if self.paths(name) else None
 
     def has_table(self, name: str) -> bool:
         return bool(self.paths(TABLE_PREFIX + name))
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         return self.frame(TABLE_PREFIX + name)
 
     def metadata(self, name: str) -> dict[str, Any]:
-        from selcp.files.parquet import read_metadata
-
         return read_metadata(self.path(name))
 
     def output(self, name: str) -> Path:
@@ -97,13 +95,11 @@ class Job:
                 found |= self.metadata(name)["parameters"]
         return found | dict(self.stamp["parameters"])
 
-    def write(self, name: str, frame: "pd.DataFrame", **metadata: Any) -> None:
-        from selcp.files.parquet import write_parquet
-
+    def write(self, name: str, frame: pd.DataFrame, **metadata: Any) -> None:
         about = {"parameters": self.parameters(), "versions": self.stamp["versions"]}
         write_parquet(frame, self.output(name), about | metadata)
 
-    def with_caveats(self, table: "pd.DataFrame") -> "pd.DataFrame":
+    def with_caveats(self, table: pd.DataFrame) -> pd.DataFrame:
         caveats = self.study.caveats
         return table.assign(caveat=" ".join(caveats)) if caveats else table
 
@@ -114,8 +110,6 @@ class Job:
 
     def with_progress(self, numbers: range, what: str) -> Iterator[int]:
         """A slow job shows a bar, and keeps the share that is done in its log for `selcp run`."""
-        from tqdm import tqdm
-
         title, log = f"{self.wildcards.study}: {what}", Path(self._snakemake.log[0])
         noted = time.monotonic()
         for done, number in enumerate(tqdm(numbers, title, delay=5, mininterval=5)):

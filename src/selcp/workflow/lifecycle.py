@@ -2,12 +2,10 @@
 
 import atexit
 import fcntl
-import logging
 import os
 import shlex
 import shutil
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +13,13 @@ from selcp.errors import InputError
 from selcp.files.access import deny_to_new_files
 from selcp.files.streams import finish_printing
 from selcp.study.load import load_designs
-from selcp.workflow.failures import Endings
-from selcp.workflow.job import DISK_FULL, FAILURES
+from selcp.workflow.failures import causes
+from selcp.workflow.job import DISK_FULL
 from selcp.workflow.plan import RESULTS
 from selcp.workflow.safekeeping import rescue
-from selcp.workflow.startup import starting_up
 from selcp.workflow.wiring import Plan
 
 _LOW_SPACE_BYTES = 100_000
-_STOPPED = "a job failed, and left no exit status; see the log, and run the command again"
-_STATUSES = Endings()
 OPENED: list[Plan] = []
 
 
@@ -36,8 +31,7 @@ def open_plan(workflow: Any) -> Plan:
         designs = load_designs(
             root / "config.yaml", files, dict(workflow.config_settings.config or {})
         )
-        with starting_up():
-            plan = Plan(designs, root / "scripts", workflow)
+        plan = Plan(designs, root / "scripts", workflow)
         if workflow.is_main_process and not workflow.output_settings.dryrun:
             _hold_folder()
         if any(word.startswith(("--report", "--archive")) for word in sys.argv):
@@ -70,7 +64,6 @@ def start(plan: Plan, workflow: Any) -> None:
         for output in job.output:
             rescue(Path(output), plan.studies[job.wildcards.study].folder)
     plan.tidy()
-    logging.getLogger("snakemake.logging").addHandler(_STATUSES)
     # Snakemake hands this path to a shell unquoted, so an environment under "My Documents" fails.
     sys.executable = shlex.quote(sys.executable)
     atexit.register(_report_full_disk)
@@ -82,11 +75,8 @@ def succeed(plan: Plan) -> None:
     _say_last("\n".join(text.rstrip() + "\n" for text in texts), sys.stdout)
 
 
-def fail() -> None:
-    stated = filter(None, (path.read_text("utf-8") for path in sorted(FAILURES.glob("*"))))
-    causes = list(stated) or _STATUSES.causes or [_STOPPED]
-    lines = [f"\nError: {cause}" for cause in dict.fromkeys(causes)]
-    _say_last("".join(lines) + "\n", sys.stderr)
+def fail(logs: list[str]) -> None:
+    _say_last("".join(f"\nError: {cause}" for cause in causes(logs)) + "\n", sys.stderr)
 
 
 def _report_full_disk() -> None:
@@ -96,8 +86,5 @@ def _report_full_disk() -> None:
 
 def _say_last(text: str, stream: Any) -> None:
     """At exit, because Snakemake has more to say after its handlers."""
-    for thread in threading.enumerate():
-        if isinstance(thread, threading.Timer):  # the scheduler's last would hold the exit for 1 s
-            thread.cancel()
     stream.reconfigure(errors="replace")
     atexit.register(finish_printing, text, stream)

@@ -13,14 +13,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from selcp.evaluation.tables.base import Table
 from selcp.evaluation.tables.registry import all_tables, tables_of
 from selcp.files.access import denied, deny
 from selcp.files.atomic import PARTIAL_PREFIX, remove, sha256_of
 from selcp.model.versions import versions
 from selcp.study.load import Design
 from selcp.study.schema import Study
-from selcp.workflow.code import classes_in, code_digest
+from selcp.workflow.code import code_digest
 from selcp.workflow.job import Step
 from selcp.workflow.safekeeping import SAVED, was_written
 from selcp.workflow.steps import SETTINGS, as_json, settings_of
@@ -80,7 +79,7 @@ class StudyPlan:
     def _step(self, name: str, study: Study) -> Step:
         settings = settings_of(study, name)
         shown = self.tables if name == "write_report" else []
-        stamp = self._stamp("replicate" if name == "sweep" else name, settings, shown)
+        stamp = self._stamp("replicate" if name == "sweep" else name, settings)
         if file := _users_file(name, study):
             stamp["file"] = self._hash(file)  # a date can go backwards when a file is replaced
         if name in ("replicate", "sweep", "compare"):
@@ -95,14 +94,14 @@ class StudyPlan:
 
     def _table_step(self, step: TableStep) -> Step:
         settings = {key: getattr(self.study, key) for key in step.settings}
-        stamp = self._stamp("tabulate", settings, step.tables) | {"inputs": step.inputs}
+        stamp = self._stamp("tabulate", settings) | {"inputs": step.inputs}
         return Step(settings, _as_text(stamp), self.denied, step.tables)
 
-    def _stamp(self, script: str, settings: dict[str, Any], tables: list[Table]) -> dict[str, Any]:
+    def _stamp(self, script: str, settings: dict[str, Any]) -> dict[str, Any]:
         return {
             "parameters": as_json(settings),
             "script": f"{script}.py",
-            "code": code_digest(self._scripts / f"{script}.py", classes_in((settings, tables))),
+            "code": code_digest(self._scripts / f"{script}.py"),
             "versions": versions(),
         }
 

@@ -16,6 +16,7 @@ from typing import Any, ClassVar, TextIO
 from snakemake_interface_logger_plugins.base import LogHandlerBase
 from snakemake_interface_logger_plugins.common import LogEvent
 from snakemake_interface_logger_plugins.registry import LoggerPluginRegistry
+from tqdm import tqdm
 
 from selcp.workflow import lifecycle
 from selcp.workflow.plan import RESULTS
@@ -39,8 +40,6 @@ class Progress:
     def note(self, event: LogEvent, details: dict[str, Any]) -> None:
         self.events.add(event)
         if event == LogEvent.RUN_INFO and self._screen.isatty() and self._bar is None:
-            from tqdm import tqdm
-
             layout = "{percentage:3.0f}%|{bar:20}| {n_fmt} of {total_fmt} steps, {elapsed}{postfix}"
             self._bar = tqdm(
                 total=details["stats"]["total"], file=self._screen, leave=False, bar_format=layout

@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pyarrow.parquet as pq
+
 BASE_MEMORY_MB, MOST_MEMORY_MB = 1000, 24_000
 # Memory for a byte of text, and for a cell, with three times the room that `clean` needed.
 PER_TEXT_BYTE, PER_CELL, PER_WORKBOOK_BYTE = 40, 100, 8
@@ -28,8 +30,6 @@ def _once_read(path: Path) -> float:
     with path.open("rb") as stream, suppress(ValueError, OSError, zipfile.BadZipFile):
         start = stream.read(4)
         if start == b"PAR1":
-            import pyarrow.parquet as pq
-
             about = pq.read_metadata(path)
             return float(about.num_rows * about.num_columns * PER_CELL)
         if start.startswith(b"PK"):

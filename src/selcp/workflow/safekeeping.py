@@ -10,6 +10,7 @@ from selcp.errors import InputError
 from selcp.files.atomic import files_in
 from selcp.files.card import Finding, read_card, write_card
 from selcp.files.manifest import keep_model, verified_manifest
+from selcp.files.parquet import read_metadata
 
 WRITTEN = ".written"
 """Lists, in an output that is a folder, the files that its job put there."""
@@ -49,10 +50,6 @@ def was_written(file: Path, study: Path) -> bool:
 
 
 def _is_ours(parquet: Path) -> bool:
-    if not parquet.is_file():
-        return False
-    from selcp.files.parquet import read_metadata  # a first run never needs this slow import
-
     with suppress(ValueError, OSError):  # it is no Parquet file
         return bool(read_metadata(parquet))
     return False

@@ -8,6 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from snakemake.io import ancient
+
 from selcp.files.atomic import atomically, remove
 from selcp.study.load import Design
 from selcp.workflow.job import FAILURES, TABLE_PREFIX, Step
@@ -41,8 +43,9 @@ class Plan:
     def names_pattern(self) -> str:
         return "|".join(map(re.escape, self.studies))
 
-    @property
-    def targets(self) -> list[str]:
+    def targets(self, wildcards: Any) -> list[str]:
+        """An input function, so that the stamps are there before Snakemake lists the folders."""
+        _ = self._stand_ins
         return [str(path) for study in self.studies.values() for path in study.targets]
 
     @property
@@ -93,8 +96,6 @@ class Plan:
         """An input function for the path, paths or None that `choose` picks for a job's study."""
 
         def for_job(wildcards: Any) -> list[str]:
-            from snakemake.io import ancient
-
             study = self.studies[wildcards.study]
             chosen = choose(study) or []
             paths = chosen if isinstance(chosen, list) else [chosen]
@@ -125,7 +126,6 @@ class Plan:
             if acts:
                 study.remove_partial_files()
                 study.restrict()
-        workflow.iocache.clear()
         return stand_ins
 
     @cached_property

@@ -1,20 +1,21 @@
-"""On the PYTHONPATH of a run, has each job record the code that it loaded and called."""
+"""On the PYTHONPATH of a run, has each job record the modules that it loaded."""
 
 import atexit
+import json
 import os
-import pickle
 import sys
 from pathlib import Path
 
 
-def record(called):
-    sys.settrace(None)
-    step = sys.modules["__main__"].snakemake.params.step
-    loaded = [module.__file__ for name, module in sys.modules.items() if name.startswith("selcp")]
-    functions = {(code.co_filename, code.co_qualname) for code in called}
-    Path(f"{os.getpid()}.trace").write_bytes(pickle.dumps((step, loaded, functions)))
+def record():
+    script = json.loads(sys.modules["__main__"].snakemake.params.step.stamp)["script"]
+    loaded = [
+        module.__file__
+        for name, module in sys.modules.items()
+        if name.startswith("selcp.") and name != "selcp.workflow"  # which is only a docstring
+    ]
+    Path(f"{os.getpid()}.trace").write_text(json.dumps([script, loaded]))
 
 
 if ".snakemake/scripts/" in sys.orig_argv[-1]:
-    atexit.register(record, called := set())
-    sys.settrace(lambda frame, *_: called.add(frame.f_code))
+    atexit.register(record)
