@@ -44,6 +44,7 @@ bench: .venv/.dev
 
 validate: .venv/.dev
 	$(BIN)/python validation/run.py
+	$(BIN)/python validation/chance.py
 	$(BIN)/python validation/intervals.py 1000
 	$(BIN)/python validation/monitoring.py
 	$(BIN)/python validation/overlap.py

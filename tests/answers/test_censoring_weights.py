@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from closed_test_oracle import closed_test
 from helpers import TIMED, followed, study_on
-from sklearn.isotonic import IsotonicRegression
 
 from selcp.answers.censored_sets import RISK_COVARIATE
 from selcp.model.training import fit
@@ -50,17 +50,16 @@ def test_the_bound_is_the_earlier_of_the_weighted_one_and_the_models_own(tmp_pat
     assert (answered.further["lower"][patients.risk > 0.1] < 365).all()
 
 
-def test_the_probability_is_a_weighted_isotonic_fit(tmp_path):
-    fitted = fitted_on(tmp_path)
+def test_the_chance_is_fitted_with_the_weights(tmp_path):
+    frame = followed(3000, lost_after=500).assign(p=lambda frame: frame["p"] ** 2)
+    blocks = {"data": TIMED, "model": {"kind": "column", "column": "p"}}
+    fitted = fit(*study_on(frame, tmp_path, **blocks)[:2], 0)
     answered, known = fitted.answer_test(), fitted.model.references
-    for j, risk in enumerate(answered.patients.risk[:20]):
-        for label, name in enumerate(["probability_low", "probability_high"]):
-            refitted = IsotonicRegression().fit(
-                np.append(known.risk, risk),
-                np.append(known.outcomes == 1, label),
-                np.append(known.extra["weight"], 1),
-            )
-            assert answered.further[name][j] == pytest.approx(refitted.predict([risk])[0])
+    step, *expected = closed_test(
+        known.risk, known.outcomes == 1, known.extra["weight"], answered.patients.risk
+    )
+    assert step != "none"
+    np.testing.assert_allclose(answered.ranking.chance, expected, atol=1e-4)
 
 
 def test_a_sensitivity_rule_weighs_the_events_that_censoring_hides(tmp_path):
@@ -92,13 +91,10 @@ def test_a_sensitivity_rule_weighs_the_events_that_censoring_hides(tmp_path):
 def test_in_the_worst_case_the_unknown_count_against_each_bound_of_the_probability(tmp_path):
     fitted = fitted_on(tmp_path, conformal={"censoring": "worst_case"})
     answered, known = fitted.answer_test(), fitted.model.references
-    bounds = {"probability_low": known.outcomes == 1, "probability_high": known.outcomes != 0}
-    for j, risk in enumerate(answered.patients.risk[:10]):
-        for label, (name, is_event) in enumerate(bounds.items()):
-            refitted = IsotonicRegression().fit(
-                np.append(known.risk, risk), np.append(is_event, label)
-            )
-            assert answered.further[name][j] == pytest.approx(refitted.predict([risk])[0])
+    ones, risk = np.ones(len(known)), answered.patients.risk
+    low = closed_test(known.risk, known.outcomes == 1, ones, risk)[2]
+    high = closed_test(known.risk, known.outcomes != 0, ones, risk)[3]
+    np.testing.assert_allclose(answered.ranking.chance, [np.nan * risk, low, high], atol=1e-4)
 
 
 def test_delta_brings_the_bound_earlier(tmp_path):

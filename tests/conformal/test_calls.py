@@ -86,7 +86,7 @@ def test_a_models_cutoffs_allow_for_its_censored_patients(tmp_path, censoring, s
         weights = model.references.weights
         at_horizon = cohort.outcome.answers.own_weights(model.references.fitted, known)
         assert (weights[labels < 0] == 0).all() and (labels < 0).mean() > 0.2
-    assert model.cutoffs.values == {
+    assert model.cutoffs.certified == {
         "rule_out": walked(risk, labels != 0, 0.3, weights=weights),
         "rule_in": -walked(-risk, labels != 1, 0.2, weights=weights, at_horizon=at_horizon),
     }

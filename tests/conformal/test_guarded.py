@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import batch, calibration, compare, sets
+from scipy.special import expit
 from scipy.stats import binom
 
 from selcp import Threshold, Tiers, TopK, TopShare
@@ -42,6 +43,7 @@ def test_p_values_and_sets_equal_brute_force(rule, name):
     new, scores = batch(rng.random(150)), rng.normal(0.7, 1, size=(150, 3)).round(1)
     known.strata[::2], new.strata[::3] = 1, 1
     found = sets(known, new, scores, "guarded", rule, ALPHA, events=EVENTS, **options)
+    chance = compare(known, new, {"posterior": scores}, rule, EVENTS, **options).chance.value
     weights = options.get("label_weights", np.ones(3))
     draws = uniform(new.keys, 0, "smoothing") if name == "smoothed" else np.ones(150)
     for j, own in enumerate(scores):
@@ -64,6 +66,10 @@ def test_p_values_and_sets_equal_brute_force(rule, name):
             assert found.p[j, y] == pytest.approx(max(p for p, _ in answers))
             kept |= {y for _, stays in answers if stays}
         kept = (kept or {0, 1, 2}) | {y for y in range(3) if own[y] == own.min()}
+        odds = weights * expit(-own)
+        event = max(EVENTS, key=lambda y: odds[y])
+        kept.add(event if chance[j] >= 0.5 else 0)
+        kept.add(event if chance[j] * odds[event] / odds[EVENTS].sum() > 1 - chance[j] else 0)
         if found.sides.selected[j] and name != "low-risk end" and kept == {0}:
             kept.add(min(EVENTS, key=lambda y: own[y]))
         assert set(np.flatnonzero(found.keep[j])) == kept

@@ -78,7 +78,8 @@ def term_values(rows, frame):
 
 
 def by_hand(formula, frame, hazards=None):
-    """As the report tells its reader."""
+    """The risk, as the report tells its reader."""
+    formula = formula[formula["scale"] != "log odds of the chance"]
     sums, is_event = {}, formula.groupby("outcome", sort=False)["is_event"].first()
     for outcome, rows in formula.groupby("outcome", sort=False):
         values, given = term_values(rows, frame), rows.dropna(subset="coefficient")

@@ -3,6 +3,7 @@
 import pandas as pd
 import pytest
 from helpers import ROOT
+from whole_rows import assert_sets_only_grow
 
 import selcp
 from selcp.cli.main import main
@@ -21,8 +22,9 @@ def scored(name, tmp_path):
 def test_a_model_keeps_its_id_selection_p_values_and_sets(tmp_path, name):
     before, now = scored(name, tmp_path)
     assert set(before) <= set(now)
-    kept = before.filter(regex=r"^(id|model_id|risk|selected|side|set|p_.*|upper|references)$")
+    kept = before.filter(regex=r"^(id|model_id|risk|selected|side|p_.*|upper|references)$")
     pd.testing.assert_frame_equal(now[kept.columns], kept, check_dtype=False)  # 3.0 is written 3
+    assert_sets_only_grow(before, now)
 
 
 def test_a_flagged_patient_is_no_longer_told_one_label_of_a_set_of_two(tmp_path):
@@ -30,7 +32,7 @@ def test_a_flagged_patient_is_no_longer_told_one_label_of_a_set_of_two(tmp_path)
     wrong = (before["set"] == "{ill, well}") & (before["size"] == 1)
     assert wrong.any()
     assert (now.loc[wrong, "size"] == 2).all() and now.loc[wrong, "prediction"].isna().all()
-    assert now.loc[wrong, "answer"].str.startswith("Flagged. Ill and well both remain").all()
+    assert now.loc[wrong, "answer"].str.contains(". Flagged. ").all()
 
 
 @pytest.mark.parametrize("name", ["guarded", "timed"])

@@ -67,11 +67,11 @@ def test_a_studys_rows_and_its_saved_models(tmp_path, kind, rule):
     saved, _, fitted = saved_model(study, cohort, tmp_path / "model")
     answered = fitted.answer_test()
     for key in answered.answers:
-        assert_rows_agree(answered.labelled_frame(key), cohort.outcome, key[0])
+        assert_rows_agree(answered.labelled_frame(key), cohort.outcome, key[0], fitted.model.policy)
     whole = saved.predict(NEW)
     sound = whole[whole["status"] == "ok"]
     assert len(sound) > 50
-    assert_rows_agree(sound, cohort.outcome, methods[0])
+    assert_rows_agree(sound, cohort.outcome, methods[0], fitted.model.policy)
     assert_same_in_any_batch(saved.predict, whole)
     if kind != "number":
         assert_probability_rises(sound, sound["risk"], by_side=rule in ("any", "all"))
@@ -153,6 +153,11 @@ def test_a_runs_calls_probability_and_summary_can_be_recounted(results, kind):
         called, wrong = own["call"] == row.call, is_event == (row.call == "rule_out")
         beyond = own["risk"] <= row.cutoff if row.call == "rule_out" else own["risk"] >= row.cutoff
         assert called.any() and beyond[called].all()
+        assert (
+            (row.cutoff <= row.certified)
+            if row.call == "rule_out"
+            else (row.cutoff >= row.certified)
+        )
         assert row.called == called.mean()
         assert row.wrong == pytest.approx(np.average(wrong[called], weights=weights[called]))
         assert f"{row.wrong:.1%} of those calls were wrong" in summary

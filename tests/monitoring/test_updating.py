@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from scipy.special import expit, logit
 import selcp
 from selcp.cli.main import main
 from selcp.conformal.scores import log_hazards
+from selcp.evaluation.tables.chance import named_curves
 from selcp.numerics.folds import deal_folds
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -189,3 +192,68 @@ def test_the_saved_formula_gives_the_updated_risk(tmp_path, data):
     else:
         expected = expit(a + b * linear)
     np.testing.assert_allclose(new.predict(frame)["risk"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["intercept", "slope"])
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        {"selection": {"rule": "sensitivity", "target": 0.95}},
+        {"selection": {"rule": "top_share", "share": 0.3}, "data": TIMED},
+        {"selection": {"rule": "sensitivity", "target": 0.9}, "data": {"features": ["grade"]}},
+    ],
+    ids=["sensitivity", "a share, of a time", "tied risks"],
+)
+def test_a_learnt_threshold_flags_the_same_patients_after_any_update(tmp_path, blocks, kind):
+    model, frame, later = (
+        model_in(tmp_path, **blocks),
+        site(900, 1).query("marker < 9"),
+        site(900, 2),
+    )
+    once = model.recalibrate(frame, update=kind)
+    before = model.predict(later)
+    for new in (once, once.recalibrate(frame, update="intercept")):
+        after, known = new.predict(later), new.model.references
+        assert after["risk"].mean() < 0.8 * before["risk"].mean()
+        pd.testing.assert_series_equal(after["selected"], before["selected"])
+        flagged = (known.risk >= new.model.policy.rule.value).sum()
+        assert flagged == model.predict(frame)["selected"].sum()
+
+
+def test_a_rate_that_everyone_at_the_site_meets_is_refused_and_can_be_changed(tmp_path):
+    model, frame = model_in(tmp_path, calls={"rule_out": 0.2}), site(3000, 1, -3.8, 1)
+    with pytest.raises(selcp.InputError, match=r"ruling out everyone would meet.*--rule-out"):
+        model.recalibrate(frame)
+    assert "call" not in model.recalibrate(frame, rule_out=0).predict(frame)
+    later = site(3000, 2, -3.8, 1)
+    ruled_out = model.recalibrate(frame, rule_out=0.02).predict(later)["call"] == "rule_out"
+    assert ruled_out.mean() > 0.2 and ruled_out[later["outcome"] == "ill"].mean() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("line", "blocks", "steps"),
+    [
+        ((-1, 1), {"model": {"kind": "column", "column": "p"}}, ["intercept"]),
+        ((0, 0.4), {"data": TIMED}, None),
+        ((0, 0.4), {"subgroups": ["sex"], "conformal": {"within_subgroups": True}}, ["slope"] * 2),
+        (None, {}, ["bends"]),
+    ],
+)
+def test_the_formula_gives_a_corrected_chance(tmp_path, line, blocks, steps):
+    frame = site(4000, 1, *line or (0, 1))
+    if line is None:
+        frame["outcome"] = frame["outcome"].mask((frame["p"] < 0.5) & (frame.index % 3 == 0), "ill")
+    new = model_in(tmp_path, **blocks).recalibrate(frame)
+    assert steps in (None, [curve.maps[0].step for _, curve in named_curves(new.model)])
+    answers = new.predict(frame).assign(sex=frame["sex"]).query("status == 'ok'")
+    formula = new.formula()["formula"].query("scale == 'log odds of the chance'")
+    assert formula["outcome"].nunique() == len(steps or [1])
+    for outcome, rows in formula.groupby("outcome"):
+        whose = answers[[outcome in ("chance", f"chance (sex={sex})") for sex in answers["sex"]]]
+        figures = [
+            [float(n) for n in re.findall(r"-?\d+\.[\de-]+", words)] for words in rows["definition"]
+        ]
+        z = logit(whose["risk"].clip(*figures[1]))
+        terms = [z * 0 + 1, z, *(np.maximum(z - knot, 0) for (knot,) in figures[2:])]
+        by_hand = expit(rows["coefficient"].to_numpy() @ np.array(terms))
+        assert len(whose) > 1000 and by_hand == pytest.approx(whose["probability"], abs=1e-8)

@@ -62,7 +62,7 @@ def test_a_saved_model_reproduces_the_test_predictions(tmp_path, name):
     study, cohort, _ = study_on(frame, tmp_path, **STUDIES[name])
     model, expected, fitted = saved_model(study, cohort, tmp_path / "model")
     new = frame[fitted.split.test].assign(extra=1).iloc[:, ::-1]
-    found = model.predict(new).query("status == 'ok'")
+    found = model.predict(new).query("status == 'ok' and not warning.str.contains('check')")
     expected = expected[np.isin(expected["row"] - 1, found.index)]
     assert len(found) > 50
     for column in expected.columns.drop(["row", "line"]):

@@ -13,7 +13,7 @@ from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import Score
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,6 +89,11 @@ class AnswerKind:
         """By score. `y` is given where it is known, and only to be given a p-value."""
         raise NotImplementedError
 
+    @property
+    def class_columns(self) -> list[str]:
+        """Those of `further_columns` that give the chance of each class."""
+        return []
+
     def further_columns(self, ranking: Ranking) -> dict[str, Array]:
         """What each patient is told besides, whatever the method."""
         return {}
@@ -97,8 +102,8 @@ class AnswerKind:
         """As `further_columns`, but `tallies` reads these too."""
         return {}
 
-    def sentences(self, answer: Any, further: Columns, naming: Naming) -> Coded:
-        """Each patient's answer and `further_columns`, in plain words."""
+    def sentences(self, answer: Any, ranking: Ranking, calls: Ints | None, naming: Naming) -> Coded:
+        """Each patient's estimate, their flag, and one more statement, in plain words."""
         raise NotImplementedError
 
     # Tallies

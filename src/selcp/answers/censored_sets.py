@@ -9,7 +9,6 @@ import numpy as np
 from selcp.answers import censored_tallies
 from selcp.answers.base import Columns
 from selcp.answers.patients import ScoredPatients
-from selcp.answers.sentences import Naming, opening
 from selcp.answers.sets import SetAnswers
 from selcp.conformal.answers import Answer
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
@@ -127,13 +126,6 @@ class CensoredSets(SetAnswers):
                 lower, hazards.last_time_within(log_hazards(patients.scores), alpha)
             )
         }
-
-    def _set_sentence(self, kept: list[str], naming: Naming) -> str:
-        if len(kept) == 2:
-            return f"{opening(naming.target)} is neither expected nor ruled out."
-        if kept == naming.labels[:1]:
-            return f"The evidence points against {naming.target}."
-        return super()._set_sentence(kept, naming)
 
     def results(self, answer: Answer, labels: Array, weights: Floats) -> dict[str, Array]:
         results = super().results(answer, labels, weights)

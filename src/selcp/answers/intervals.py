@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selcp.answers.base import AnswerKind, Columns
-from selcp.answers.sentences import Naming, worded
+from selcp.answers.base import AnswerKind
+from selcp.answers.sentences import Naming, flag_words, worded
 from selcp.conformal.answers import Coded, Intervals
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import NUMBER_SCORES, NumberScore
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores
-from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.arrays import Array, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,23 @@ class IntervalAnswers(AnswerKind):
             name: method.intervals(ranking, name, y) for name in ranking.policy.conformal.scores
         }
 
-    def sentences(self, answer: Intervals, further: Columns, naming: Naming) -> Coded:
+    def sentences(
+        self, answer: Intervals, ranking: Ranking, calls: Ints | None, naming: Naming
+    ) -> Coded:
         """To two digits of the margin, rounded outwards."""
         centre, radius = answer.prediction, answer.radius
         size = np.where(np.isfinite(radius) & (radius > 0), radius, np.abs(centre) / 10)
         power = np.floor(np.log10(np.where(size > 0, size, 1.0))) - 1
         low, middle, high = np.array([centre - radius, centre, centre + radius]) / 10**power
 
-        def sentence(power: float, *steps: float) -> str:
+        flags = flag_words(ranking.policy, has_event=False)
+
+        def sentence(side: int, power: float, *steps: float) -> str:
             low, middle, high = (f"{n * 10**power + 0.0:,.{max(0, -int(power))}f}" for n in steps)
             rest = f"Values from {low} to {high} remain possible."
-            return f"Predicted {naming.target}: {middle}. " + (
+            return f"Predicted {naming.target}: {middle}. {flags[side]}. " + (
                 rest if np.isfinite(steps[0]) else "No value is ruled out."
             )
 
-        return worded(
-            [power, np.floor(low + 1e-9), np.round(middle), np.ceil(high - 1e-9)], sentence
-        )
+        steps = [np.floor(low + 1e-9), np.round(middle), np.ceil(high - 1e-9)]
+        return worded([ranking.sides.side, power, *steps], sentence)

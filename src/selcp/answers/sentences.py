@@ -11,6 +11,7 @@ from selcp.numerics.arrays import Array
 from selcp.numerics.draws import row_keys
 
 IN_DOUBT = "A value is in doubt, so nothing is ruled out."
+QUERIED = "A value needs checking, and what follows holds only if it is right."
 
 
 class Naming(NamedTuple):
@@ -36,15 +37,18 @@ def opening(text: str) -> str:
     return text[:1].upper() + text[1:] if text.split(" ")[0].islower() else text
 
 
-def side_sentences(policy: Policy, has_event: bool) -> list[str]:
-    """What each side of the rule means."""
+def flag_words(policy: Policy, has_event: bool, what_for: str = "") -> list[str]:
+    """What each side of the rule means. `what_for` names the event, where that is not plain."""
     selected, rest = "Flagged", "Not flagged"
     if has_event and not policy.selects_high_risk:
         selected, rest = "Selected as low risk", "Not selected as low risk"
+    ending = f" for {what_for}" if what_for else ""
+    ending += " within this batch" if policy.rule.basis == "batch" else ""
     *others, last = names = policy.side_names
     if names == ("unselected", "selected"):
-        return [f"{rest}.", f"{selected}."]
-    return [*(f"{rest} ({_tier(name)})." for name in others), f"{selected} ({_tier(last)})."]
+        return [rest + ending, selected + ending]
+    tiers = [*((rest, name) for name in others), (selected, last)]
+    return [f"{flag}{ending} ({_tier(name)})" for flag, name in tiers]
 
 
 def _tier(name: str) -> str:

@@ -2,25 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from selcp.answers.base import AnswerKind, Columns
+from selcp.answers import set_sentences
+from selcp.answers.base import AnswerKind
 from selcp.answers.patients import ScoredPatients
-from selcp.answers.sentences import Naming, opening, worded
+from selcp.answers.sentences import Naming
 from selcp.conformal.answers import Coded, Sets
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores, class_scores, event_probability
-from selcp.conformal.venn_abers import probabilities
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.logits import log_of
 
-# A probability is called rough where one more calibration patient could move it this far.
-ROUGH = 0.2
+_OF_THE_EVENT = ["probability", "probability_low", "probability_high"]
 
 
 @dataclass(frozen=True)
@@ -60,42 +58,27 @@ class SetAnswers(AnswerKind):
     def answer(self, method: Method, ranking: Ranking, y: Array | None) -> dict[str, Sets]:
         return method.sets_by_score(ranking)
 
+    @property
+    def class_columns(self) -> list[str]:
+        """Only several classes have them. A class may well be called "low"."""
+        names = [f"probability_{name}" for name in self.classes]
+        if set(names) & set(_OF_THE_EVENT):
+            names = [f"probability_of_{name}" for name in self.classes]
+        return names if len(names) > 2 else []
+
     def further_columns(self, ranking: Ranking) -> dict[str, Array]:
-        return probabilities(ranking, self.own_risk(ranking.scores))
+        columns = dict(zip(_OF_THE_EVENT, ranking.chance, strict=True))
+        return columns | dict(zip(self.class_columns, ranking.class_chances.T, strict=False))
 
-    def sentences(self, answer: Sets, further: Columns, naming: Naming) -> Coded:
-        chance, low, high = (further[f"probability{end}"] for end in ("", "_low", "_high"))
-        # In the worst case of censoring there is only a range.
-        ends = [np.round(100 * np.where(np.isnan(chance), end, chance)) for end in (low, high)]
-
-        def sentence(least: float, most: float, is_rough: bool, *keep: bool) -> str:
-            said = self._set_sentence(list(compress(naming.labels, keep)), naming)
-            if np.isnan(least):
-                return said
-            span = " to ".join(dict.fromkeys([whole_percent(least), whole_percent(most)]))
-            return (
-                f"{said} Chance of {naming.target}: {span}{', a rough figure' if is_rough else ''}."
-            )
-
-        return worded([*ends, (high - low > ROUGH) & ~np.isnan(chance), *answer.keep.T], sentence)
-
-    def _set_sentence(self, kept: list[str], naming: Naming) -> str:
-        if not kept:
-            return "The patient resembles no outcome, and needs review."
-        if len(kept) == 1:
-            return f"The evidence points to {kept[0]}."
-        events = [naming.labels[event] for event in self.events]
-        *first, last = sorted(kept, key=lambda label: label not in events)
-        each = "all" if first[1:] else "both"
-        return f"{opening(', '.join(first))} and {last} {each} remain possible."
+    def sentences(
+        self, answer: Sets, ranking: Ranking, calls: Ints | None, naming: Naming
+    ) -> Coded:
+        is_binary = len(self.classes) == 2 and self.events
+        write = set_sentences.of_two if is_binary else set_sentences.of_several
+        return write(answer, ranking, calls, naming)
 
     def sharpness(self, sizes: Floats) -> tuple[str, Floats]:
         return "single answers", 1.0 * (sizes == 1)
 
     def _label_counts(self, size: Array) -> Array:
         return size
-
-
-def whole_percent(value: float) -> str:
-    """No patient is told that the event is impossible, or certain."""
-    return {0: "under 1%", 100: "over 99%"}.get(int(value), f"{value:.0f}%")

@@ -165,6 +165,12 @@ class Cohort:
         return self.outcome.is_event(self.outcomes)
 
     @property
+    def prevalence(self) -> float:
+        """The share with the event, allowing for any censoring."""
+        weights = self.outcome.event_weights(self.outcomes)
+        return np.nan if weights is None else float(np.mean(weights))
+
+    @property
     def outcome(self) -> Outcome:
         return self.layout.outcome
 

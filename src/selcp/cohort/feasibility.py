@@ -42,7 +42,7 @@ def check_cohort(study: "Study", cohort: Cohort) -> None:
                     f"nearly everyone reaches; for {100 * value:g}%, write {100 * value:g}"
                 )
     if study.calls:
-        check_rates(cohort.is_event, study.calls.rule_in, study.calls.rule_out)
+        check_rates(cohort.prevalence, study.calls.rule_in, study.calls.rule_out)
 
 
 def _refuse_redundant_features(cohort: Cohort) -> None:

@@ -23,15 +23,22 @@ from selcp.study.blocks import Roles
 
 @dataclass(frozen=True)
 class Arrivals:
-    """Every row of a table. The `doubtful` are too unlike the cohort to have anything ruled out."""
+    """Every row of a table. The `doubtful` are too unlike the cohort to have anything ruled out.
+    The `queried` have a value that may be a slip, so no event is ruled out for them.
+    """
 
     cohort: Cohort
     reasons: Reasons
     warnings: Array
     doubtful: Mask
+    queried: Mask
 
     def warn(self, rows: Mask, text: str) -> None:
         self.warnings[rows] = [f"{old}; {text}" if old else text for old in self.warnings[rows]]
+
+    def query(self, rows: Mask, text: str) -> None:
+        self.warn(rows, text)
+        self.queried[rows] = True
 
     def doubt(self, rows: Mask, text: str) -> None:
         self.warn(rows, text)
@@ -61,6 +68,7 @@ class Intake:
     """What new patients' columns must be like. `ranges` are those of the known patients, and
     `under_one` is the share of them at 1 or less in each column of percentages. `scales` has the
     usual values of each score that has only a few. The model takes the logarithm of the `logs`.
+    No training patient had the `untrained` categories, so the model can say nothing of them.
     """
 
     layout: Layout
@@ -75,6 +83,12 @@ class Intake:
     scales: dict[str, list[float]] = field(default_factory=dict)
     real_values: dict[str, list[str]] = field(default_factory=dict)
     logs: list[str] = field(default_factory=list)
+    untrained: dict[str, list[str]] = field(default_factory=dict)
+
+    def levels(self, name: str) -> list[str]:
+        """The categories that a new patient may have."""
+        untrained = self.untrained.get(name, [])
+        return [level for level in self.layout.levels.get(name, []) if level not in untrained]
 
     def table_of(self, frame: pd.DataFrame) -> Table:
         reading = Reading(missing_values=self.missing_values, real_values=self.real_values)
@@ -129,7 +143,10 @@ class Intake:
             layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids, lines=table.lines
         )
         arrivals = Arrivals(
-            cohort, Reasons(table), np.full(count, "", dtype=object), np.zeros(count, dtype=bool)
+            cohort,
+            Reasons(table),
+            np.full(count, "", dtype=object),
+            *np.zeros((2, count), dtype=bool),
         )
         for name in names:
             if find(name, values):
@@ -146,7 +163,7 @@ class Intake:
     def _categories(self, table: Table, name: str, arrivals: Arrivals) -> Floats:
         known = self.layout.levels[name]
         codes, levels = table.categories(name, known=known)
-        matches = [find(level, known) for level in levels]
+        matches = [find(level, self.levels(name)) for level in levels]
         recoded = np.array([*(known.index(m) if m else np.nan for m in matches), np.nan])[codes]
         arrivals.refuse(table, name, np.isnan(recoded) & (codes >= 0), "unseen category")
         return np.asarray(recoded)
@@ -165,27 +182,32 @@ class Intake:
             low, high = self.ranges[name]
             margin, span = (high - low) / 2, f"the training range ({low:.6g} to {high:.6g})"
             # A change of unit can shrink a value many times and still stay within the margin.
-            shrunk = (low > high / 100 > 0) & (values < 0.8 * low)
+            shrunk = (low > high / 100 > 0) & (values < low / 2)
             is_code = (low >= 0) & (values <= -1)
-            far = (values > high + margin) | (values < low - margin) | is_code
-            far |= shrunk & (values < low / 2)
+            far = (values > high + margin) | (values < low - margin) | is_code | shrunk
             arrivals.doubt(far, f"{name} is far outside {span}: check its unit")
-            arrivals.warn(shrunk & ~far, f"{name} is below {span}: check its unit")
+            below = (values < low - margin / 10) | ((low > 0) & (values < 0.95 * low))
+            above = values > high + margin / 10
+            for way, rows in {"below": below, "above": above}.items():
+                arrivals.query(rows & ~far, f"{name} is {way} {span}: check its unit")
             if usual := self.scales.get(name):
-                arrivals.warn(
-                    off_the_scale(values, usual, low, high) & ~far & ~shrunk,
+                arrivals.query(
+                    off_the_scale(values, usual, low, high) & ~(far | below | above),
                     f"{name} is off the study's scale ({', '.join(f'{v:g}' for v in usual)}): "
                     "check it",
                 )
         if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
             by_chance = self.under_one[name] ** len(np.unique(values[small]))
-            (arrivals.doubt if by_chance < 0.01 else arrivals.warn)(
+            (arrivals.doubt if by_chance < 0.01 else arrivals.query)(
                 small, f"{name} is read in percent, so is 1% or less: check its unit"
             )
         return values
 
 
-def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles, logs: list[str]) -> Intake:
+def intake_of(
+    cohort: Cohort, split: Split, data: Data, roles: Roles, logs: list[str], fitted: list[str]
+) -> Intake:
+    """`fitted` are the columns that the model and the risk were fitted on."""
     layout, ranges, scales = cohort.layout, {}, {}
     known = split.train if split.train.any() else ~split.test
     for name in cohort.values:
@@ -212,4 +234,9 @@ def intake_of(cohort: Cohort, split: Split, data: Data, roles: Roles, logs: list
         scales,
         data.real_values,
         logs,
+        {
+            name: [level for code, level in enumerate(levels) if code not in cohort[name][known]]
+            for name, levels in layout.levels.items()
+            if name in fitted
+        },
     )

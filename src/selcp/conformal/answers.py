@@ -42,7 +42,9 @@ class _Immutable:
 class Sets(_Immutable):
     """A row for each patient, a column for each class.
 
-    With `only_when_sure`, a set of several labels names no prediction.
+    If it `ranks_chance_in_each_class`, a class is left out only for a patient whose probability
+    of it is below that of nearly all its members. With `only_when_sure`, a set of several labels
+    names no prediction.
     """
 
     sides: Sides
@@ -51,6 +53,7 @@ class Sets(_Immutable):
     keep: Mask
     references: Ints
     needed: int
+    ranks_chance_in_each_class: bool = False
     only_when_sure: bool | Mask = False
 
     @cached_property
@@ -105,13 +108,17 @@ class Sets(_Immutable):
             p=np.maximum(self.p, other.p),
             keep=self.keep | other.keep,
             references=np.minimum(self.references, other.references),
+            ranks_chance_in_each_class=self.ranks_chance_in_each_class
+            or other.ranks_chance_in_each_class,
         )
 
     def opened(self, rows: Mask) -> "Sets":
         """With nothing ruled out for those rows."""
-        return replace(
-            self, keep=self.keep | rows[:, None], only_when_sure=self.only_when_sure | rows
-        )
+        return self.keeping(list(range(self.keep.shape[1])), rows)
+
+    def keeping(self, labels: list[int], rows: Mask) -> "Sets":
+        kept = np.outer(rows, np.isin(np.arange(self.keep.shape[1]), labels))
+        return replace(self, keep=self.keep | kept, only_when_sure=self.only_when_sure | rows)
 
 
 @dataclass(frozen=True)
@@ -152,6 +159,9 @@ class Intervals(_Immutable):
 
     def opened(self, rows: Mask) -> "Intervals":
         return replace(self, radius=np.where(rows, np.inf, self.radius))
+
+    def keeping(self, labels: list[int], rows: Mask) -> "Intervals":
+        return self
 
 
 Answer = Sets | Intervals

@@ -1,19 +1,23 @@
 """Ruling patients in or out, by two fixed cut-offs on the risk."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from selcp.conformal.answers import Sets
+from selcp.conformal.chance import ChanceCurve
 from selcp.conformal.cutoffs import Candidates
 from selcp.conformal.policy import Calls
+from selcp.conformal.ranking import Ranking
 from selcp.conformal.references import References
 from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, Ints, Mask, without_nan
 
 CALLS = ["review", "rule_in", "rule_out"]
+REVIEW, RULE_IN, RULE_OUT = range(3)
 _DIRECTIONS = {"rule_in": -1, "rule_out": 1}
 
 
@@ -52,30 +56,36 @@ def make_calls(
     if not all(share is None or 1e-6 <= share < 1 for share in (rule_in, rule_out, confidence)):
         raise InputError("rule_in, rule_out and confidence must lie between 0 and 1")
     events, ones = np.asarray(is_event, dtype=bool).ravel(), np.ones(known.size)
-    check_rates(events, rule_in, rule_out)
+    if events.size:
+        check_rates(events.mean(), rule_in, rule_out)
     rates = Calls.model_construct(rule_in=rule_in, rule_out=rule_out, confidence=confidence)
     cutoffs = Cutoffs.fit(rates, known.ravel(), events, ~events, ones, ones)
-    return np.asarray(np.array(CALLS, dtype=object)[cutoffs.calls(new)])
+    return np.asarray(np.array(CALLS, dtype=object)[cutoffs.passed(new)])
 
 
-def check_rates(is_event: Mask, rule_in: float | None, rule_out: float | None) -> None:
+def check_rates(prevalence: float, rule_in: float | None, rule_out: float | None) -> None:
     """Refuse a rate that the same call for everyone would meet."""
-    for call, rate, wrong in (("out", rule_out, is_event), ("in", rule_in, ~is_event)):
-        if rate and len(wrong) and wrong.mean() <= rate:
+    for call, rate, wrong in (("out", rule_out, prevalence), ("in", rule_in, 1 - prevalence)):
+        if rate and wrong <= rate + 1e-12:
             raise InputError(
                 f"rule_{call} is {rate:g}, which ruling {call} everyone would meet, since "
-                f"{is_event.mean():.1%} of the patients have the event; set it well below "
-                f"{wrong.mean():.2g}"
+                f"{prevalence:.1%} of the patients have the event; set it well below {wrong:.2g}"
             )
 
 
 @dataclass(frozen=True)
 class Cutoffs:
-    """By call. `risk_sign` is -1 if a low score means high risk."""
+    """By call. `risk_sign` is -1 if a low score means high risk.
+
+    If one `curve` takes the risk, divided by `risk_scale`, to everyone's chance, a cut-off can also
+    say where a patient's own chance allows the call.
+    """
 
     rates: Calls
     candidates: dict[str, Candidates]
     risk_sign: int
+    curve: ChanceCurve | None = None
+    risk_scale: float | None = None
 
     @classmethod
     def fit(
@@ -99,28 +109,64 @@ class Cutoffs:
         return cls(rates, candidates, risk_sign)
 
     @classmethod
-    def of(cls, rates: Calls, known: References, events: list[int], risk_sign: int) -> Self:
+    def of(
+        cls,
+        rates: Calls,
+        known: References,
+        events: list[int],
+        risk_sign: int,
+        curve: ChanceCurve | None,
+    ) -> Self:
         has_event = np.isin(known.outcomes, events)
         has_none = ~has_event & (known.outcomes >= 0)
-        at_horizon = known.extra.get("horizon_weight", known.weights)
-        return cls.fit(rates, known.risk, has_event, has_none, known.weights, at_horizon, risk_sign)
+        weights = known.weights, known.extra.get("horizon_weight", known.weights)
+        cutoffs = cls.fit(rates, known.risk, has_event, has_none, *weights, risk_sign)
+        return replace(cutoffs, curve=curve, risk_scale=known.risk_scale)
+
+    @cached_property
+    def certified(self) -> dict[str, float]:
+        """NaN where nobody can be called, or where the rate says nothing, as everyone meets it."""
+        return {
+            call: self.candidates[call].cutoff(rate, 1 - self.rates.confidence)
+            if rate < self.candidates[call].wrong_among_everyone
+            else np.nan
+            for call, rate in self.rates.by_call.items()
+        }
 
     @cached_property
     def values(self) -> dict[str, float]:
-        """NaN where nobody can be called."""
-        return {
-            call: self.candidates[call].cutoff(rate, 1 - self.rates.confidence)
-            for call, rate in self.rates.by_call.items()
-        }
+        """The stricter of the certified cut-off and that of the patient's own chance."""
+        values, rates, curve = dict(self.certified), self.rates, self.curve
+        if curve and self.risk_scale and self.risk_sign > 0:
+            if rates.rule_out:
+                own = self.risk_scale * curve.last_at_most(rates.rule_out)
+                values["rule_out"] = float(np.minimum(values["rule_out"], own))
+            if rates.rule_in:
+                own = self.risk_scale * curve.first_at_least(1 - rates.rule_in)
+                values["rule_in"] = float(np.maximum(values["rule_in"], own))
+        return values
 
     def direction(self, call: str) -> int:
         """1 if the call is for risks at or below its cut-off, and -1 if at or above."""
         return self.risk_sign * _DIRECTIONS[call]
 
-    def calls(self, risk: Floats) -> Ints:
-        """Positions in `CALLS`. A risk beyond both cut-offs is reviewed."""
+    def passed(self, risk: Floats) -> Ints:
+        """By the certified cut-offs alone, as positions in `CALLS`. Beyond both is reviewed."""
         codes = np.zeros(np.shape(risk), dtype=np.int64)
-        for call, cutoff in self.values.items():
+        for call, cutoff in self.certified.items():
             beyond = self.direction(call) * risk <= self.direction(call) * cutoff
             codes += CALLS.index(call) * beyond
         return codes % len(CALLS)
+
+    def calls(self, ranking: Ranking, sets: Sets) -> Ints:
+        """Of the patients past a cut-off, those whose chance, flag and set agree with the call."""
+        chance, policy, rates = ranking.chance, ranking.policy, self.rates
+        favoured, is_event = ranking.favoured, ranking.is_event
+        rule_in = (chance.least >= 1 - (rates.rule_in or 0)) & ~favoured[:, ~is_event].any(axis=1)
+        rule_out = (chance.most <= (rates.rule_out or 0)) & ~favoured[:, is_event].any(axis=1)
+        if policy.rule.basis != "batch":  # or the call would depend on who else is in the batch
+            is_riskiest = ranking.sides.side == policy.riskiest_side
+            rule_in &= is_riskiest & sets.keep[:, is_event].any(axis=1)
+            rule_out &= ~is_riskiest & sets.keep[:, ~is_event].any(axis=1)
+        passed = self.passed(ranking.batch.risk)
+        return np.where(np.where(passed == RULE_IN, rule_in, rule_out), passed, REVIEW)

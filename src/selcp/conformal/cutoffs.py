@@ -81,10 +81,13 @@ class Candidates:
                 level = 0.0
         return cutoff
 
+    @property
+    def wrong_among_everyone(self) -> float:
+        return float(self.wrong[-1] / self.size[-1]) if self.size.any() else 0.0
+
     def tightest_rate(self, delta: float) -> float:
         """The smallest rate that certifies a cut-off, short of one that calling everyone meets."""
-        of_everyone = self.wrong[-1] / self.size[-1] if self.size.any() else 0.0
-        rates = RATE_GRID[of_everyone > RATE_GRID].tolist()
+        rates = RATE_GRID[self.wrong_among_everyone > RATE_GRID].tolist()
         return next((rate for rate in rates if not math.isnan(self.cutoff(rate, delta))), math.nan)
 
     def _passed(self, begin: int, end: int, rate: float, level: float) -> int:

@@ -3,10 +3,12 @@
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from selcp.conformal.ranks import cutoff_rank, references_needed
 from selcp.conformal.rules import AnyRule
+from selcp.numerics.arrays import Floats
 from selcp.settings import Block, Keyword, Listed, Rate, without_repeats
 
 MethodName = Annotated[str, Keyword]
@@ -76,7 +78,7 @@ class Calls(Block):
 class Policy:
     """`strata` are the columns to calibrate within. `risk_sign` is -1 if low means high risk.
 
-    Unless it may `mend` them, `selective_class` leaves its sets empty or against the model.
+    A threshold that was `learnt` keeps here the value that it had before any update of the risk.
     """
 
     conformal: Conformal
@@ -86,12 +88,16 @@ class Policy:
     label_weights: list[float] | None = None
     calls: Calls | None = None
     risk_sign: int = 1
-    mend: bool = True
+    learnt: float | None = None
 
     @property
     def draws(self) -> bool:
         """Whether an answer depends on the patient's seeded draw."""
         return self.conformal.smoothing or self.rule.basis != "fixed"
+
+    @property
+    def label_shift(self) -> Floats | None:
+        return np.array(self.label_weights) if self.label_weights else None
 
     @property
     def selects_high_risk(self) -> bool:

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from selcp.conformal.answers import Intervals, Sets
+from selcp.conformal.chance import Chance, ChanceCurve, class_shares
 from selcp.conformal.nonconformity import LABEL_SCORES, NUMBER_SCORES
 from selcp.conformal.policy import Policy
 from selcp.conformal.pvalues import SortedScores
 from selcp.conformal.references import Batch, References
 from selcp.conformal.rules import Sides
-from selcp.conformal.scores import Scores
+from selcp.conformal.scores import Scores, event_probability
 from selcp.conformal.sites import whole_if_nearly
 from selcp.density.kde import ClassDensities
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
@@ -66,7 +67,7 @@ class Ranking:
 
     @cached_property
     def label_weights(self) -> Floats | None:
-        return np.array(self.policy.label_weights) if self.policy.label_weights else None
+        return self.policy.label_shift
 
     def groups(self, by_side: bool) -> list[Group]:
         return self._by_side if by_side else self._by_stratum
@@ -94,6 +95,65 @@ class Ranking:
             self.tables[key] = build(near)
         table: Table = self.tables[key]
         return table
+
+    @property
+    def has_a_curve_for_each_side(self) -> bool:
+        return self.references.need_a_curve_for_each_side(self.policy.rule)
+
+    @cached_property
+    def curves(self) -> list[tuple[Ints, ChanceCurve]]:
+        """Each group's members, and the curve that gives their chances."""
+        fit = partial(
+            ChanceCurve.of, self.references, events=self.events, label_weights=self.label_weights
+        )
+        groups = self.groups(by_side=self.has_a_curve_for_each_side)
+        return [(group.members, self.table("chance", group, fit)) for group in groups]
+
+    @cached_property
+    def chance(self) -> Chance:
+        """Of the event; NaN where no class is one."""
+        own = event_probability(self.scores["posterior"], self.events)
+        found = np.full((3, len(own)), np.nan)
+        for members, curve in self.curves if self.events else ():
+            found[:, members] = curve.at(own[members])
+        return Chance(*found)
+
+    @cached_property
+    def cuts(self) -> Floats:
+        """For each patient, the rule's boundaries on their chance's scale, or NaN."""
+        scale, boundaries = self.references.risk_scale, self.policy.rule.boundaries
+        cuts = np.full((len(self.batch.risk), len(boundaries)), np.nan)
+        for members, curve in self.curves if scale else ():
+            cuts[members] = [curve.as_cut(cut / (scale or 1)) for cut in boundaries]
+        return cuts
+
+    @cached_property
+    def is_event(self) -> Mask:
+        """For each class."""
+        return np.isin(np.arange(self.scores["posterior"].shape[1]), self.events)
+
+    @cached_property
+    def class_chances(self) -> Floats:
+        """They add up to 1, and the events' to the chance. Of a range, they take the top."""
+        chance = np.nan_to_num(self.chance.most)[:, None]
+        return self._shares * np.where(self.is_event, chance, 1 - chance)
+
+    @cached_property
+    def favoured(self) -> Mask:
+        """The likeliest class, and the likeliest of the events or of the others, as the chance
+        leans. A range across a half leans both ways.
+        """
+        chance, favoured = self.chance, np.zeros(self._shares.shape, dtype=bool)
+        everyone = np.arange(len(favoured))
+        favoured[everyone, self.class_chances.argmax(axis=1)] = True
+        leans = [(self.is_event, chance.most >= 0.5), (~self.is_event, chance.least < 0.5)]
+        for classes, rows in leans:
+            favoured[everyone, (self._shares * classes).argmax(axis=1)] |= rows
+        return favoured
+
+    @cached_property
+    def _shares(self) -> Floats:
+        return class_shares(self.scores["posterior"], self.events, self.label_weights)
 
     def sets(self, score: str, taxonomy: Taxonomy) -> Sets:
         if (score, taxonomy) not in self._sets:
@@ -164,7 +224,9 @@ class Ranking:
                 counts[label][members] = self._effective_count(size, table.total, own_weight)
                 if size >= self.needed:
                     keep[label][members] = self._keeps(score, found, own, table.ordered, hedges)
-        return Sets(self.sides, scores, p.T, keep.T, counts.T, self.needed)
+        is_exact = self.policy.conformal.quantile == "exact" and self.draws is None
+        compares = is_exact and (score, taxonomy) == ("posterior", Taxonomy(by_class=True))
+        return Sets(self.sides, scores, p.T, keep.T, counts.T, self.needed, compares)
 
     def _hedges(self, group: Group, label: int, scores: Floats) -> Any:
         """In the worst case, a patient of unknown label joins a class only where that helps it."""

@@ -26,6 +26,14 @@ class Batch:
     weights: Floats
     priority: Floats | None = None
 
+    @classmethod
+    def of_nobody(cls, known: "References") -> "Batch":
+        none, priority = (
+            np.zeros(0),
+            known.extra["priority"][:0] if "priority" in known.extra else None,
+        )
+        return cls(none, none.astype(np.uint64), none.astype(np.int64), none, priority)
+
 
 @dataclass(frozen=True)
 class References:
@@ -71,10 +79,24 @@ class References:
         return self.weights > 0
 
     @cached_property
-    def risk_follows_probability(self) -> bool:
-        """Whether the risk is only the model's probability, on any scale or rounding."""
-        if not len(self):
-            return False
+    def risk_scale(self) -> float | None:
+        """1 or 100 if the risk is the model's own probability, as a share or in percent."""
+        own = self.extra.get("probability", np.nan)
+        return next((s for s in (1.0, 100.0) if (np.abs(self.risk / s - own) < 1e-7).all()), None)
+
+    def need_a_curve_for_each_side(self, rule: Rule) -> bool:
+        """Whether the rule knows something about a patient that the model does not.
+
+        Otherwise the chance would run backwards at the threshold. Nor may it depend on who else
+        is in the batch.
+        """
+        return rule.basis != "batch" and bool(rule.columns or not self._risk_follows_probability)
+
+    @cached_property
+    def _risk_follows_probability(self) -> bool:
+        """On any scale or rounding."""
+        if "probability" not in self.extra or not len(self):
+            return True
         order = np.argsort(self.extra["probability"], kind="stable")
         rises, steps = np.diff(self.extra["probability"][order]) > 0, np.diff(self.risk[order])
         moves = np.abs(steps) > 1e-7 * max(1.0, np.abs(self.risk).max())  # beyond rounding

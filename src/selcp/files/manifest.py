@@ -10,7 +10,7 @@ from selcp.errors import InputError
 from selcp.files.atomic import atomically, files_in, sha256_of
 from selcp.files.card import CARD
 
-FORMAT = 3
+FORMAT = 4
 NAME = "manifest.json"
 RESTORE = "copy the whole folder again, or rerun the study"
 

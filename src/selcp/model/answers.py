@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from selcp.answers.sentences import IN_DOUBT, side_sentences, worded
+from selcp.answers.sentences import IN_DOUBT, QUERIED, flag_words, worded
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.answers import Answer, Coded
-from selcp.conformal.calls import CALLS
+from selcp.conformal.answers import Answer, Coded, Sets
+from selcp.conformal.calls import CALLS, REVIEW, RULE_OUT, Cutoffs
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.rules import Sides
 from selcp.model.columns import Columns, as_frame, constant
@@ -25,7 +25,7 @@ Key = tuple[str, str]
 class CohortAnswers:
     """`patients` are the `rows` that got an answer, and the later fields follow them.
 
-    `left_out` has the other rows, by reason, and `calls` are positions in `CALLS`.
+    `left_out` has the other rows, by reason.
     `weights` are ones, unless censored patients are measured.
     """
 
@@ -34,9 +34,10 @@ class CohortAnswers:
     left_out: dict[str, Mask]
     counted: Mask
     doubtful: Mask
+    queried: Mask
     ranking: Ranking
     answers: dict[Key, Answer]
-    calls: Ints | None
+    cutoffs: Cutoffs | None
     weights: Floats
 
     @property
@@ -50,6 +51,17 @@ class CohortAnswers:
     @property
     def own(self) -> Answer:
         return self.answers[self.ranking.policy.conformal.answer]
+
+    @cached_property
+    def calls(self) -> Ints | None:
+        """Positions in `CALLS`."""
+        return self._calls(self.own)
+
+    def _calls(self, answer: Answer) -> Ints | None:
+        if self.cutoffs is None or not isinstance(answer, Sets):
+            return None
+        calls = self.cutoffs.calls(self.ranking, answer)
+        return np.where(self.doubtful | (self.queried & (calls == RULE_OUT)), REVIEW, calls)
 
     def among(self, rows: Mask) -> Self:
         """Counting only these rows."""
@@ -66,7 +78,9 @@ class CohortAnswers:
 
     @cached_property
     def further(self) -> dict[str, Array]:
-        found = self.cohort.outcome.answers.further_columns(self.ranking) | self._tallied
+        found = self.cohort.outcome.answers.further_columns(self.ranking)
+        # A bound on the time can only reassure.
+        found |= {name: np.where(self.queried, np.nan, v) for name, v in self._tallied.items()}
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
 
     def columns(self, key: Key | None = None) -> Columns:
@@ -81,8 +95,9 @@ class CohortAnswers:
         for name, column in answer.columns(self.cohort.outcome.classes).items():
             # A copy, since the answer is read-only and the caller's table is not.
             columns[name] = column if isinstance(column, Coded) else column.copy()
-        columns |= self.further | {"answer": self._sentences(answer)}
-        return columns | ({} if self.calls is None else {"call": Coded(CALLS, self.calls)})
+        calls = self._calls(answer)
+        columns |= self.further | {"answer": self._sentences(answer, calls)}
+        return columns | ({} if calls is None else {"call": Coded(CALLS, calls)})
 
     def method_columns(self, key: Key | None = None) -> Columns:
         """`columns`, after the names of the method and score."""
@@ -96,18 +111,20 @@ class CohortAnswers:
     def frame(self, key: Key | None = None) -> pd.DataFrame:
         return as_frame(self.cohort.identity() | self.method_columns(key))
 
-    def _sentences(self, answer: Answer) -> Coded:
+    def _sentences(self, answer: Answer, calls: Ints | None) -> Coded:
         outcome, policy = self.cohort.outcome, self.ranking.policy
-        sides = side_sentences(policy, outcome.Answers.has_classes)
-        said = outcome.answers.sentences(answer, self.further, outcome.naming)
+        said = outcome.answers.sentences(answer, self.ranking, calls, outcome.naming)
+        if not (self.doubtful.any() or self.queried.any()):
+            return said
+        flag = flag_words(policy, outcome.Answers.has_classes)[policy.riskiest_side]
 
-        def sentence(side: int, is_doubtful: bool, code: int) -> str:
-            if not is_doubtful:
-                return f"{sides[side]} {said.texts[code]}"
-            # A doubtful value may raise a flag, but must not reassure.
-            return f"{sides[side]} {IN_DOUBT}" if side == policy.riskiest_side else IN_DOUBT
+        def sentence(is_riskiest: bool, is_doubtful: bool, is_queried: bool, code: int) -> str:
+            if is_doubtful:  # it may raise a flag, but must not reassure
+                return f"{flag}. {IN_DOUBT}" if is_riskiest else IN_DOUBT
+            return f"{QUERIED} {said.texts[code]}" if is_queried else said.texts[code]
 
-        return worded([self.sides.side, self.doubtful, said.codes], sentence)
+        is_riskiest = self.sides.side == policy.riskiest_side
+        return worded([is_riskiest, self.doubtful, self.queried, said.codes], sentence)
 
     @cached_property
     def _tallied(self) -> dict[str, Array]:

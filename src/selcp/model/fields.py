@@ -33,7 +33,7 @@ def fields_of(model: Model, about: About) -> list[Field]:
         fields[name] = Field(
             name,
             name in intake.imputed or name not in layout.inputs,
-            layout.levels.get(name, []),
+            intake.levels(name),
             layout.units.get(name),
             usual if usual and usual[0] < usual[1] else intake.ranges.get(name),
             intake.certain.get(name),

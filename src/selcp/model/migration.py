@@ -6,16 +6,13 @@ import numpy as np
 import pandas as pd
 
 from selcp.answers.censored_sets import RISK_COVARIATE
+from selcp.conformal.rules import rule_from
 from selcp.conformal.scores import event_probability
+from selcp.model.update import RiskUpdate
 from selcp.numerics.arrays import Floats
+from selcp.outcomes.base import outcome_from
 from selcp.outcomes.words import event_label
 from selcp.survival.censoring_model import CensoringModel
-
-_UNMENDED = (
-    "This model gives selective_class as release 0.1.0 did, and its single answers are often "
-    "wrong; use `selcp recalibrate --method guarded`."
-)
-
 
 Folder = tuple[dict[str, Any], pd.DataFrame]
 """The content of model.json, and the table in calibration.parquet."""
@@ -29,6 +26,8 @@ def migrated(
         content, references = _from_format_1(content, references)
     if version < 3:
         content, references = _from_format_2(content, references, fitted)
+    if version < 4:
+        content = _from_format_3(content)
     return content, references
 
 
@@ -41,13 +40,12 @@ def _from_format_1(old: dict[str, Any], references: pd.DataFrame) -> Folder:
         "events": events,
     }
     column = old["risk"]["column"]
-    mend = old["conformal"]["methods"] != ["selective_class"]
     policy = ("conformal", "rule", "strata", "seed", "label_weights", "calls", "risk_sign")
     content = {key: old[key] for key in ("encoder", "risk", "probe_inputs", "probe_scores")}
-    content["policy"] = {key: old[key] for key in policy} | {"mend": mend}
+    content["policy"] = {key: old[key] for key in policy}
     content["about"] = {
         "intake": old["intake"] | {"layout": layout},
-        "caveats": old["caveats"] + ([] if mend else [_UNMENDED]),
+        "caveats": old["caveats"],
         "provenance": old["provenance"],
         "certain_risk": 1.0
         if classes and column in (None, *old["intake"]["probabilities"][:1])
@@ -93,3 +91,36 @@ def _weights_at_horizon(
         unknown | {RISK_COVARIATE: references["risk"].to_numpy()}
     )
     return np.asarray(np.maximum(typical, references["weight"]))
+
+
+def _from_format_3(content: dict[str, Any]) -> dict[str, Any]:
+    about, policy, risk = content["about"], content["policy"], content["risk"]
+    layout = about["intake"]["layout"]
+    policy.pop("mend", None)
+    about["intake"]["untrained"] = _untrained_levels(layout["levels"], content["encoder"], risk)
+    asked = about["provenance"].get("parameters", {}).get("selection")
+    if asked and rule_from(asked).basis == "train":
+        policy["learnt"] = learnt = policy["rule"]["value"]
+        if risk.get("update"):  # it was left on the old scale
+            kind = outcome_from(layout["outcome"]).answers
+            policy["rule"]["value"] = RiskUpdate(**risk["update"]).carried(learnt, kind)
+    return content
+
+
+def _untrained_levels(
+    levels: dict[str, list[str]], encoder: dict[str, Any], risk: dict[str, Any]
+) -> dict[str, list[str]]:
+    """An indicator that was never 1 has a mean of 0, and in a separate risk no coefficient."""
+    means = dict(zip(encoder["terms"], encoder["centre"], strict=True))
+    of_risk = dict(zip((risk["encoder"] or {}).get("terms", []), risk["coefficients"], strict=True))
+    found = {}
+    for name, (baseline, *others) in ((name, each) for name, each in levels.items() if each):
+        terms = [f"{name}={level}" for level in others]
+        found[name] = [
+            level
+            for level, term in zip(others, terms, strict=True)
+            if (of_risk | means).get(term) == 0
+        ]
+        if sum(means.get(term, 0) for term in terms) > 1 - 1e-9:
+            found[name].append(baseline)
+    return found

@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from selcp.cohort.cohort import Layout
-from selcp.conformal.calls import CALLS, Cutoffs
+from selcp.conformal.answers import Answer
+from selcp.conformal.calls import Cutoffs
+from selcp.conformal.chance import ChanceCurve
 from selcp.conformal.methods import methods_of, own_method
 from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Ranking
@@ -16,7 +18,7 @@ from selcp.conformal.references import Batch, References, assign_sides
 from selcp.density.kde import ClassDensities
 from selcp.model.answers import CohortAnswers
 from selcp.model.scorer import ScoredCohort, Scorer
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.draws import distinct, uniform
 
 DOUBTFUL = "a value far from the training range, or most features missing"
@@ -79,10 +81,28 @@ class Model:
         return [*self.policy.strata, *self.policy.rule.columns]
 
     @cached_property
+    def curve(self) -> ChanceCurve | None:
+        """From the model's own probability to the chance, if one curve serves every patient."""
+        known, policy, events = self.references, self.policy, self.layout.outcome.events
+        if policy.strata or not events or known.need_a_curve_for_each_side(policy.rule):
+            return None
+        return ChanceCurve.of(known, known.usable, events, policy.label_shift)
+
+    def flag_at(self, curve: ChanceCurve) -> float:
+        """The boundary of the selected on that chance's scale, or NaN if it has no place there."""
+        rule, scale = self.policy.rule, self.references.risk_scale
+        return (
+            curve.as_cut(rule.boundaries[:: rule.sign][-1] / scale)
+            if scale and rule.boundaries
+            else np.nan
+        )
+
+    @cached_property
     def cutoffs(self) -> Cutoffs | None:
         if not (rates := self.policy.calls):
             return None
-        return Cutoffs.of(rates, self.references, self.layout.outcome.events, self.policy.risk_sign)
+        events = self.layout.outcome.events
+        return Cutoffs.of(rates, self.references, events, self.policy.risk_sign, self.curve)
 
     @cached_property
     def _tables(self) -> dict[Hashable, Any]:
@@ -109,9 +129,15 @@ class Model:
         )
 
     def answer(
-        self, patients: ScoredCohort, counted: Mask, doubtful: Mask | None = None
+        self,
+        patients: ScoredCohort,
+        counted: Mask,
+        doubtful: Mask | None = None,
+        queried: Mask | None = None,
     ) -> CohortAnswers:
-        """`counted` marks one row of each patient. Nothing is ruled out for the `doubtful`."""
+        """`counted` marks one row of each patient. Nothing is ruled out for the `doubtful`,
+        and no event for the `queried`.
+        """
         rule, left_out = self.policy.rule, {}
         if rule.basis == "batch":  # a patient's other rows must not move the boundary
             left_out["repeated patient: this rule ranks one row for each, so keep one"] = ~counted
@@ -122,24 +148,30 @@ class Model:
                 gaps = np.isnan(priority) & np.isnan(patients.cohort[name])
                 left_out[f"missing {name}, which would decide the selection"] = gaps
         rows = ~np.any([np.zeros(len(counted), dtype=bool), *left_out.values()], axis=0)
-        doubtful = np.zeros(rows.sum(), dtype=bool) if doubtful is None else doubtful[rows]
+        nobody = np.zeros(rows.sum(), dtype=bool)
+        doubtful, queried = (nobody if mask is None else mask[rows] for mask in (doubtful, queried))
         patients, counted = patients.take(rows), counted[rows]
         ranking, known = self.rank(patients), patients.cohort.known_outcomes
+
+        def wary(answer: Answer) -> Answer:
+            answer = answer.keeping(ranking.events, queried) if queried.any() else answer
+            return answer.opened(doubtful) if doubtful.any() else answer
+
         answers = {
-            (method.name, score): answer.opened(doubtful) if doubtful.any() else answer
+            (method.name, score): wary(answer)
             for method in methods_of(self.policy.conformal)
             for score, answer in self.layout.outcome.answers.answer(method, ranking, known).items()
         }
-        calls = self._calls(patients.risk, doubtful)
         return CohortAnswers(
             patients,
             rows,
             left_out,
             counted,
             doubtful,
+            queried,
             ranking,
             answers,
-            calls,
+            self.cutoffs,
             np.ones(len(counted)),
         )
 
@@ -154,9 +186,7 @@ class Model:
         """The calibrated chance of the event, which patients are told; NaN where there is none."""
         found = np.full(len(patients.risk), np.nan)
         for rows, ranking in self._in_batches(patients, batch_size):
-            found[rows] = self.layout.outcome.answers.further_columns(ranking).get(
-                "probability", np.nan
-            )
+            found[rows] = ranking.chance.value if ranking.events else np.nan
         return found
 
     def _in_batches(self, patients: ScoredCohort, size: int) -> Iterator[tuple[Mask, Ranking]]:
@@ -179,8 +209,3 @@ class Model:
             references=replace(self.references, values=values),
             bag=self.bag if own_method(conformal).rescores else None,
         )
-
-    def _calls(self, risk: Floats, doubtful: Mask) -> Ints | None:
-        if self.cutoffs is None:
-            return None
-        return np.where(doubtful, CALLS.index("review"), self.cutoffs.calls(risk))

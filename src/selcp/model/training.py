@@ -136,5 +136,7 @@ def assemble(
     policy = Policy(
         study.conformal, rule, seed, study.strata, weights, study.calls, study.risk_sign
     )
+    if study.rule.basis == "train" and rule.boundaries:
+        policy = replace(policy, learnt=rule.boundaries[0])
     model = Model.calibrated(cohort.layout, policy, scored.take(split.calibration), references, bag)
     return FittedSplit(model, split, scored)

@@ -42,6 +42,10 @@ class RiskUpdate:
         rounded = kind.own_risk(scores) if self.of_predictor else chance.round(8)
         return self.certain * rounded, scores
 
+    def carried(self, threshold: float, kind: AnswerKind) -> float:
+        """The updated risk of a patient who was at that threshold, so the same patients pass it."""
+        return float(self.applied(np.array([threshold]), {}, kind, None)[0][0])
+
     @property
     def equation(self) -> str:
         name = LINKS[self.link].formula.format

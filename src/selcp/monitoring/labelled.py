@@ -50,6 +50,7 @@ class LabelledPatients:
     patients: ScoredCohort
     counted: Mask
     doubtful: Mask
+    queried: Mask
     pending: int
     left_out: dict[str, int]
     notes: list[str]
@@ -59,7 +60,7 @@ class LabelledPatients:
 
     def answered_by(self, model: Model) -> CohortAnswers:
         """With the weights that measuring these patients needs."""
-        answered = model.answer(self.patients, self.counted, self.doubtful)
+        answered = model.answer(self.patients, self.counted, self.doubtful, self.queried)
         if not answered.counted.any():
             return answered
         weights = np.zeros(len(answered.counted))
@@ -113,6 +114,7 @@ def read_labelled(
         model.scorer.score(cohort),
         random_visit(cohort.patients, cohort.keys, model.policy.seed),
         arrivals.doubtful[reasons.usable],
+        arrivals.queried[reasons.usable],
         left_out.pop(_PENDING_REASON, 0),
         dict(left_out),
         notes,

@@ -6,9 +6,11 @@ import numpy as np
 from pydantic import ValidationError
 
 from selcp.cohort.sketch import Sketch, fingerprints
+from selcp.conformal.calls import check_rates
 from selcp.conformal.methods import own_method
 from selcp.conformal.planning import patients_to_yield
-from selcp.conformal.policy import Conformal, Policy
+from selcp.conformal.policy import Calls, Conformal, Policy
+from selcp.conformal.rules import Threshold
 from selcp.errors import InputError
 from selcp.evaluation.references import reference_counts, scarce_strata
 from selcp.limits import FEWEST_SHOWN
@@ -29,10 +31,11 @@ def recalibrate(
     labelled: LabelledPatients,
     method: str | None,
     alpha: float | None,
+    rates: dict[str, float],
     accept_shift: bool,
     update: str | None,
 ) -> tuple[Model, About, list[str]]:
-    """The new model, and what its maker should know."""
+    """The new model, and what its maker should know. A call whose rate is 0 is dropped."""
     model, about, parent = opened
     if update:
         refuse_update(opened, update)
@@ -54,7 +57,11 @@ def recalibrate(
             f"a guarantee for a new site needs {needed} sites, and the file has {sites.max() + 1}; "
             f"add sites, or take out the column {model.layout.site!r} to calibrate for these alone"
         )
+    policy = replace(policy, calls=_calls(model, rates, patients))
     patients, about_update = updated(opened, patients, update) if update else (patients, [])
+    if policy.learnt is not None and (fitted := patients.scorer.risk.update):
+        cut = fitted.carried(policy.learnt, model.layout.outcome.answers)
+        policy = replace(policy, rule=Threshold(cut, end=policy.rule.end))
     new = Model.calibrated(model.layout, policy, patients)
     left_out = {"outcome pending": labelled.pending, DOUBTFUL: stray.sum()} | labelled.left_out
     notes = [f"Left out {count:,} of the rows: {why}." for why, count in left_out.items() if count]
@@ -64,18 +71,12 @@ def recalibrate(
             f"The file does not name several sites in {model.layout.site!r}, so the guarantee is "
             "now for patients like its own, and no longer for a new site."
         )
-    if update and policy.rule.basis == "fixed":
-        before, after = (one.selects(one.scorer.score(patients.cohort)) for one in (model, new))
-        notes.append(
-            f"The rule now reads the updated risk, and selects {np.nanmean(after):.0%} of these "
-            f"patients, against {np.nanmean(before):.0%} before."
-        )
     if shifts:
         notes.append(
             f"These patients differ clearly from the earlier calibration set: {shifts}. If a "
             "unit or a coding has changed, correct it and recalibrate again."
         )
-    notes += [*labelled.notes, *_shortages(new, patients)]
+    notes += [*labelled.notes, *_about_the_rule(model, new, patients), *_shortages(new, patients)]
     notes += [
         f"{name} has fewer than {FEWEST_SHOWN} references, so nothing is ruled out for "
         "its patients."
@@ -119,7 +120,48 @@ def _policy(model: Model, method: str | None, alpha: float | None, by_site: bool
         type(model.layout.outcome), conformal, model.policy.rule, True, None
     ):
         raise InputError(problem)
-    return replace(model.policy, conformal=conformal, label_weights=None, mend=True)
+    return replace(model.policy, conformal=conformal, label_weights=None)
+
+
+def _calls(model: Model, rates: dict[str, float], patients: ScoredCohort) -> Calls | None:
+    """A rate that told patients apart in the study can be met by everyone at another site."""
+    given = (dict(model.policy.calls) if model.policy.calls else {}) | rates
+    given = {key: value for key, value in given.items() if value}
+    if not given.keys() - {"confidence"}:
+        return None
+    if not model.layout.outcome.events:
+        raise InputError("calls need an event, and this model predicts a number")
+    try:
+        calls = Calls.model_validate(given)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    try:
+        check_rates(patients.cohort.prevalence, calls.rule_in, calls.rule_out)
+    except InputError as error:
+        raise InputError(f"{error}, with --rule-out or --rule-in; 0 drops that call") from None
+    return calls
+
+
+def _about_the_rule(old: Model, new: Model, patients: ScoredCohort) -> list[str]:
+    """Whom it selects here, and what that means at this site."""
+    if new.policy.rule.basis != "fixed":
+        return []
+    cohort, weights = patients.cohort, patients.evidence_weights
+    before, after = (one.selects(one.scorer.score(cohort)) for one in (old, new))
+    said = f"The rule selects {np.nanmean(after):.0%} of these patients"
+    if not np.array_equal(before, after, equal_nan=True):
+        said += f", against {np.nanmean(before):.0%} before the update"
+    if (events := cohort.is_event & (weights > 0)).sum() >= FEWEST_SHOWN:
+        caught = np.average(after[events] == 1, weights=weights[events])
+        said += f", and {caught:.0%} of those with the event"
+    notes = [f"{said}."]
+    if new.curve and not new.curve.is_own and not np.isnan(cut := new.flag_at(new.curve)):
+        notes.append(
+            f"These patients show that the model's probabilities are off, so the chance is "
+            f"corrected. The threshold lies at a chance of {cut:.1%}."
+            + (" `--update` would move it." if new.policy.learnt is None else "")
+        )
+    return notes
 
 
 def _widened(

@@ -50,6 +50,7 @@ def updated(opened: Opened, patients: ScoredCohort, kind: str) -> tuple[ScoredCo
     An earlier update is replaced, not built upon.
     """
     cohort, answers = patients.cohort, patients.cohort.outcome.answers
+    policy = opened.model.policy
     plain = _with_update(patients.scorer, None).score(cohort)
     weights = plain.evidence_weights
     rarer = min(np.count_nonzero(weights[side]) for side in (cohort.is_event, ~cohort.is_event))
@@ -66,17 +67,21 @@ def updated(opened: Opened, patients: ScoredCohort, kind: str) -> tuple[ScoredCo
         return _fit(start, plain.risk[rows], cohort.is_event[rows], weights[rows], kind)
 
     whole, risk, pieces = fit(np.ones(len(cohort), dtype=bool)), np.empty(len(cohort)), []
-    folds = deal_folds(cohort.labels, FOLDS, opened.model.policy.seed, cohort.keys)
+    folds = deal_folds(cohort.labels, FOLDS, policy.seed, cohort.keys)
     if cohort.whole_sites is not None:
-        folds = patient_folds(
-            cohort, np.ones(len(cohort), dtype=bool), FOLDS, opened.model.policy.seed
-        )
-    for rows in (folds == fold for fold in np.unique(folds)):
-        held_out = plain.take(rows)
-        risk[rows], scores = fit(~rows).applied(
-            held_out.risk, held_out.scores, answers, plain.cause_hazards
-        )
+        folds = patient_folds(cohort, np.ones(len(cohort), dtype=bool), FOLDS, policy.seed)
+
+    def apply(update: RiskUpdate, rows: Mask) -> None:
+        part = plain.take(rows)
+        risk[rows], scores = update.applied(part.risk, part.scores, answers, plain.cause_hazards)
         pieces.append((rows, scores))
+
+    for rows in (folds == fold for fold in np.unique(folds)):
+        apply(fit(~rows), rows)
+    if (learnt := policy.learnt) is not None:
+        # A fold's own update must not take a patient across: many can tie at the threshold.
+        sign, cut = policy.rule.sign, whole.carried(learnt, answers)
+        apply(whole, (sign * risk >= sign * cut) != (sign * plain.risk >= sign * learnt))
     scorer = _with_update(plain.scorer, whole)
     observed = certain * np.average(cohort.is_event, weights=weights)
     notes = [

@@ -114,9 +114,9 @@ def of_classes(name: str, classes: list[str], events: list[int]) -> Words:
         glossary={
             "Set": "The outcomes that cannot be ruled out. Several mean that the model cannot "
             "tell. An empty set counts as a miss and calls for review; it never reassures.",
-            "Probability": "The chance of the event, calibrated on the patient’s references "
-            "(Venn–Abers). The gap from probability_low to probability_high shows how thin those "
-            "are; it is no confidence interval for one patient.",
+            "Probability": "The chance of the event. It is the model’s own, unless the calibration "
+            "patients showed that to be off. Its 95% interval is for the share of the patients who "
+            "are given this chance that have the event.",
             "Prediction": "The best-supported outcome. Some methods leave it and the confidence "
             "empty unless the set has one outcome, so as to claim no more than is known.",
             "Confidence": "How firmly the next-best outcome is ruled out: one minus its p-value. "

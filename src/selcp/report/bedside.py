@@ -9,19 +9,20 @@ import numpy as np
 import pandas as pd
 
 from selcp import limits
-from selcp.answers.sentences import opening, side_sentences
-from selcp.answers.sets import ROUGH, whole_percent
+from selcp.answers.sentences import flag_words, opening
+from selcp.answers.set_sentences import in_percent, outwards, percent_text
+from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import log_hazards
 from selcp.files.card import Card, Finding
+from selcp.model.answers import CohortAnswers
 from selcp.model.drivers import Driver
 from selcp.model.fields import Field
 from selcp.model.folder import About
 from selcp.model.model import Model
-from selcp.model.scorer import ScoredCohort
 from selcp.report.calls import call_name
 from selcp.report.figures.patient_curve import patient_curve
 from selcp.report.formats import level
-from selcp.report.naming import certain_of, cut_text, promised_to, score_name, selection_text
+from selcp.report.naming import promised_to, selection_text
 from selcp.report.templating import fill
 from selcp.report.verdict_table import TITLES
 
@@ -115,75 +116,75 @@ def _shown(model: Model, name: str, value: float) -> str:
 
 
 class _Chance(NamedTuple):
-    """Of 100 patients. The two differ where censoring leaves only a range."""
+    """In percent. The two differ where censoring leaves only a range."""
 
-    least: int
-    most: int
-    is_rough: bool
+    least: float
+    most: float
+
+    @classmethod
+    def of(cls, ranking: Ranking) -> "_Chance":
+        chance = ranking.chance
+        if np.isnan(chance.value[0]):
+            return cls(*np.ravel(outwards(chance.low, chance.high)))
+        return cls(*in_percent(chance.value, ranking).repeat(2))
 
     @property
     def text(self) -> str:
-        return " to ".join(dict.fromkeys(map(whole_percent, self[:2])))
+        return " to ".join(dict.fromkeys(map(percent_text, self)))
 
     @property
     def of_hundred(self) -> str:
-        if self.least < self.most:
-            return f"from {self.least} to {self.most}"
-        return {0: "fewer than 1", 100: "more than 99"}.get(self.most, f"about {self.most}")
+        least, most = map(round, self)
+        if least < most:
+            return f"from {least} to {most}"
+        return {0: "fewer than 1", 100: "more than 99"}.get(most, f"about {most}")
 
 
 def render_result(
-    model: Model,
-    about: About,
-    card: Card,
-    row: pd.Series,
-    patient: ScoredCohort,
-    drivers: list[Driver],
+    model: Model, card: Card, row: pd.Series, answered: CohortAnswers, drivers: list[Driver]
 ) -> str:
     """`row` is the patient's answer. A doubtful one gets no figure, since any could reassure."""
-    is_doubtful, outcome = row["status"] != "ok", model.layout.outcome
+    is_doubtful, outcome, patient = row["status"] != "ok", model.layout.outcome, answered.patients
+    chance = _Chance.of(answered.ranking) if outcome.events and not is_doubtful else None
     curve = None
-    if (hazards := patient.cause_hazards) and not is_doubtful:
+    if (hazards := patient.cause_hazards) and chance and not math.isnan(row["probability"]):
         risks = hazards.risk_curves(log_hazards(patient.scores))[0]
         curve = patient_curve(risks, hazards.horizon, row["lower"], row["probability"])
     notices = [row["status"]] if is_doubtful else [row["warning"], row.get("note")]
     return fill(
         "bedside/result.html",
         sentence=row["answer"],
-        is_doubtful=is_doubtful,
+        is_wary=is_doubtful or answered.queried[0],
         failures=_failures(card),
         notices=[opening(text) for text in notices if isinstance(text, str) and text],
-        chance=_chance(row),
+        chance=chance,
         event=outcome.naming.target,
-        facts=_facts(model, row, certain_of(outcome, about.certain_risk)),
+        facts=_facts(model, row, answered.ranking),
         curve=curve,
         time_unit=getattr(outcome, "time_unit", None) or "time",
         drivers=[] if is_doubtful else _bars(model, drivers[:MOST_DRIVERS]),
     )
 
 
-def _chance(row: pd.Series) -> _Chance | None:
-    chance, low, high = (row.get(f"probability{end}", np.nan) for end in ("", "_low", "_high"))
-    if math.isnan(low):
-        return None
-    if math.isnan(chance):
-        return _Chance(round(100 * low), round(100 * high), False)
-    return _Chance(round(100 * chance), round(100 * chance), high - low > ROUGH)
+def _how_flagged(model: Model, row: pd.Series, ranking: Ranking) -> str:
+    """A threshold on the model's own risk is given as a chance. No other score is worded as one."""
+    rule, outcome, column = model.policy.rule, model.layout.outcome, model.scorer.risk.column
+    if (cuts := ranking.cuts[0]).size and not np.isnan(cuts).any():
+        # Towards the selected, as a chance just past the threshold is rounded.
+        shown = rule.sign * np.ceil(rule.sign * 1000 * cuts - 1e-6) / 1000
+        return f"The model selects {selection_text(rule, 'chance', 1.0, shown.tolist())}."
+    is_own = not outcome.classes or model.references.risk_scale
+    score = f"value in “{column}”" if column else "score" if is_own else "separate score"
+    said = f"The model selects {selection_text(rule, score, None)}."
+    return f"{said} This patient’s is {row['risk']:.4g}." if row["status"] == "ok" else said
 
 
-def _facts(model: Model, row: pd.Series, certain: float | None) -> dict[str, str]:
+def _facts(model: Model, row: pd.Series, ranking: Ranking) -> dict[str, str]:
     policy, outcome = model.policy, model.layout.outcome
     facts = {"Flag": "Not decided, since a value is in doubt."}
     if pd.notna(row["side"]):
-        side = side_sentences(policy, outcome.Answers.has_classes)[
-            policy.side_names.index(row["side"])
-        ]
-        score = score_name(outcome.own_words, model.scorer.risk.column, bool(certain))
-        facts["Flag"] = f"{side} The model selects {selection_text(policy.rule, score, certain)}."
-        if row["status"] == "ok":
-            facts["Flag"] += f" This patient’s is {cut_text(row['risk'], certain)}."
-            if certain and _chance(row):
-                facts["Flag"] += " That decides the flag; for the chance, go by the figure above."
+        side = flag_words(policy, outcome.Answers.has_classes)[ranking.sides.side[0]]
+        facts["Flag"] = f"{side}. {_how_flagged(model, row, ranking)}"
     if policy.calls and "call" in row:
         facts["Call"] = "Review. The model makes no call for this patient."
         if row["call"] != "review":

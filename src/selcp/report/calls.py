@@ -22,12 +22,16 @@ def cutoff_text(row: dict[str, Any]) -> str:
 def call_sentence(row: dict[str, Any], whom: str = "test patients") -> str:
     """Of one row of the table `calls`."""
     name, rate = call_name(row["call"]), level(row["rate"])
+    own = f"at most {rate}" if row["call"] == "rule_out" else f"at least {level(1 - row['rate'])}"
+    if math.isnan(row["cutoff"]) and not math.isnan(row["certified"]):
+        return f"{name}: nobody can be called, since no patient’s own chance is {own}."
     if math.isnan(row["cutoff"]):
         hint = "No useful rate can be certified either."
         if not math.isnan(row["tightest_rate"]):
             hint = f"The tightest rate that could be certified is {level(row['tightest_rate'])}."
         return f"{name}: nobody can be called with at most {rate} wrong. {hint}"
-    start = f"{name} at a risk of {cutoff_text(row)}, certified for at most {rate} wrong."
+    start = f"{name} at a risk of {cutoff_text(row)}, if the patient’s chance is {own}: "
+    start += f"certified for at most {rate} wrong."
     if not row["n"]:
         return start
     share = percent(row["called"], 0)

@@ -11,7 +11,7 @@ WORKS = {
     "weighted": "Tibshirani RJ, Barber RF, Candès EJ, Ramdas A. NeurIPS 2019, arXiv:1904.06019",
     "hierarchical": "Lee Y, Barber RF, Willett R. Distribution-free inference with "
     "hierarchical data",
-    "venn_abers": "Vovk V, Petej I. UAI 2014, arXiv:1211.0025",
+    "closed_test": "Vergouwe Y, et al. Stat Med 2017;36:4529",
     "learn_then_test": "Angelopoulos AN, et al. Ann Appl Stat 2025;19:1641",
     "hazards": "Grambsch PM, Therneau TM. Biometrika 1994;81:515",
     "sample_size": "Riley RD, et al. BMJ 2020;368:m441",

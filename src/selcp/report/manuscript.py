@@ -5,6 +5,7 @@ from itertools import filterfalse
 
 from selcp.conformal.methods import methods_of
 from selcp.learners.base import ModelKind
+from selcp.report.chance import corrections_sentence
 from selcp.report.citations import cite, numbered
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
@@ -176,7 +177,11 @@ def _answers(found: Findings) -> Iterator[str]:
         yield words.assumes
     yield words.warning
     if found.judgement.evidence.probability.patients:
-        yield f"Probabilities were calibrated by Venn–Abers prediction {cite('venn_abers')}."
+        yield (
+            "A closed test on the calibration patients decided whether to correct the model’s "
+            f"probabilities {cite('closed_test')}."
+        )
+        yield corrections_sentence(found.tables["corrections"])
     if study.calls:
         rates = series(
             f"{level(rate)} for {call.replace('_', '-')}"

@@ -65,13 +65,16 @@ def cut_text(value: float, certain: float | None) -> str:
     return as_percent(value / certain) if certain else f"{value:.4g}"
 
 
-def selection_text(rule: Rule, score: str, certain: float | None) -> str:
-    """Completes "The rule selects ...". `score` is a noun with no article."""
+def selection_text(
+    rule: Rule, score: str, certain: float | None, boundaries: list[float] | None = None
+) -> str:
+    """Completes "The rule selects ...". `score` is a noun with no article, and `boundaries` are the
+    rule's own on its scale.
+    """
+    cuts = series(cut_text(cut, certain) for cut in boundaries or rule.boundaries)
     if isinstance(rule, Threshold):
-        way = "more" if rule.sign > 0 else "less"
-        return f"patients with a {score} of {cut_text(rule.value, certain)} or {way}"
+        return f"patients with a {score} of {cuts} or {'more' if rule.sign > 0 else 'less'}"
     if isinstance(rule, Tiers):
-        cuts = series(cut_text(cut, certain) for cut in rule.cuts)
         return f"the {rule.end}est of {len(rule.cuts) + 1} tiers of {score}, cut at {cuts}"
     return f"{rule.describe()}, where the score is the {score}"
 

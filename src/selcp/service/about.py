@@ -19,8 +19,10 @@ def about_study(study: "Study", fitted: FittedSplit, provenance: dict[str, Any])
         cohort.take(split.calibration),
         [*cohort.layout.inputs, *model.other_columns],
     )
+    encoder, of_risk = model.scorer.encoder, model.scorer.risk.encoder
+    fitted_on = [*encoder.columns, *(of_risk.columns if of_risk else [])]
     return About(
-        intake_of(cohort, split, study.data, study.roles, model.scorer.encoder.logs),
+        intake_of(cohort, split, study.data, study.roles, encoder.logs, fitted_on),
         study.caveats,
         provenance,
         summaries_of(references, columns),

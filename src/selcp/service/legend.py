@@ -35,10 +35,11 @@ _COLUMNS = {
     "size": "The number of outcomes in the set, or the width of the interval.",
     "references": "How many known patients the answer rests on.",
     "note": "Says so if those are too few.",
-    "probability": "The calibrated chance of the event. It is rough if the next two differ much.",
-    "probability_low": "With probability_high, how much one more known patient could move it.",
-    "probability_high": "See probability_low. The two are not a confidence interval.",
-    "call": "rule_in, rule_out or review, by the fixed cut-offs above.",
+    "probability": "The chance of the event: the model's own, unless known patients corrected it.",
+    "probability_low": "With probability_high, a 95% interval for the share that have the event, "
+    "among the patients who are given this chance.",
+    "probability_high": "See probability_low.",
+    "call": "rule_in, rule_out or review: by the cut-offs above, if the rest of the row agrees.",
     "batch_shift": "How this batch as a whole clearly differs from the calibration patients.",
     "model_id": "The model that gave the answer.",
 }
@@ -78,6 +79,8 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
         f"p_{name}": f"The p-value of {name}: small values rule it out. It is not a chance."
         for name in outcome.classes
     }
+    chances = zip(outcome.answers.class_columns, outcome.classes, strict=False)
+    meanings |= {column: f"The chance of {name}." for column, name in chances}
     return [
         *((key, text) for key, text in about.items() if text),
         ("", ""),

@@ -159,6 +159,8 @@ class SavedModel:
         method: str | None = None,
         alpha: float | None = None,
         update: str | None = None,
+        rule_in: float | None = None,
+        rule_out: float | None = None,
         outcome: str | None = None,
         accept_shift: bool = False,
         **options: str | None,
@@ -176,6 +178,8 @@ class SavedModel:
         update
             "intercept" or "slope" also refits the risk itself to these patients, by logistic
             recalibration of the intercept alone, or of the intercept and the slope.
+        rule_in, rule_out
+            Another share of those calls that may be wrong. 0 drops the call.
         outcome
             The outcome's column, if its name is not the study's.
         accept_shift
@@ -187,14 +191,16 @@ class SavedModel:
         from selcp.monitoring.recalibration import recalibrate
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
+        given = {"rule_in": rule_in, "rule_out": rule_out}
+        rates = {call: rate for call, rate in given.items() if rate is not None}
         model, about, notes = recalibrate(
-            self._opened, labelled, method, alpha, accept_shift, update
+            self._opened, labelled, method, alpha, rates, accept_shift, update
         )
         files = [] if isinstance(patients, pd.DataFrame) else [Path(patients).resolve()]
         return SavedModel(*as_opened(model, about), notes, self.sources + files)
 
     def formula(self) -> dict[str, pd.DataFrame]:
-        """The tables from which the risk can be computed by hand, including any update.
+        """The tables from which the risk can be computed by hand, with any update or correction.
 
         The keys are "formula" and, for a time to an event, "baseline_hazard".
         """
@@ -209,7 +215,7 @@ class SavedModel:
             model_id = write_model(self.model, self.about, partial)
             card = self.card or Card(model_id, folder_title(folder))
             write_card(replace(card, model_id=model_id), partial)
-            if self.model.scorer.risk.update:  # its study's tables lack the update
+            if self.parent_id:  # its study's tables lack any update or correction
                 for name, table in self.formula().items():
                     write_csv(table, partial / f"{name}.csv")
 

@@ -20,7 +20,6 @@ from selcp.reading.table import Table
 LEADING_COLUMNS = ("answer", "selected", "call", "probability", "warning")
 PATIENTS_AT_ONCE = 2**16
 THREADS = 2  # NumPy lets go of the interpreter for too little of the work to feed more
-_NO_PROBABILITY = "no probability: this model was saved without what it needs"
 
 
 def score(opened: Opened, table: Table, accept_shift: bool) -> Columns:
@@ -64,7 +63,10 @@ def _answered(
 
     def answer(span: slice) -> tuple[CohortAnswers, Columns]:
         block = patients.take(patients.cohort.within(span))
-        answered = model.answer(block, counted[span], arrivals.doubtful[positions[span]])
+        rows = positions[span]
+        answered = model.answer(
+            block, counted[span], arrivals.doubtful[rows], arrivals.queried[rows]
+        )
         return answered, _told(answered)
 
     with ThreadPoolExecutor(THREADS) as threads:
@@ -79,9 +81,6 @@ def _told(answered: CohortAnswers) -> Columns:
     columns = {
         name: with_room_for_gaps(column) for name, column in answered.method_columns().items()
     }
-    if answered.cohort.outcome.events and "probability" not in answered.ranking.references.extra:
-        notes = ["; ".join(filter(None, [text, _NO_PROBABILITY])) for text in columns["note"].texts]
-        columns["note"] = columns["note"]._replace(texts=notes)
     # A doubtful value may raise a flag, but must not reassure.
     reassured = answered.doubtful & (answered.sides.side != answered.ranking.policy.riskiest_side)
     if reassured.any():

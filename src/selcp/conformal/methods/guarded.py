@@ -14,13 +14,14 @@ class Guarded(Method):
     name, title, phrase = "guarded", "Guarded", "the guarded method"
     calibrated_on = (
         f"{Selective.calibrated_on} and, separately, on those of the same class. A set held every "
-        "label that either kept, and the model's likeliest label. For a patient flagged as high "
-        "risk it also held an event. An empty set became the full one"
+        "label that either kept, the model's likeliest label, and the one that the patient's "
+        "chance favoured. For a patient flagged as high risk it also held an event. An empty set "
+        "became the full one"
     )
     taxonomies = (Taxonomy(by_side=True), Taxonomy(by_class=True))
 
     def sets(self, ranking: Ranking, score: str) -> Sets:
-        sets = replace(mended(super().sets(ranking, score), ranking), only_when_sure=True)
+        sets = mended(super().sets(ranking, score), ranking)
         if ranking.events and ranking.policy.selects_high_risk:
             return _never_clearing_the_flagged(sets, ranking)
         return sets

@@ -24,10 +24,9 @@ class SelectiveByClass(Method):
     taxonomies = (Taxonomy(by_side=True, by_class=True),)
 
     def sets(self, ranking: Ranking, score: str) -> Sets:
-        sets, policy = super().sets(ranking, score), ranking.policy
-        if policy.conformal.quantile == "interpolated":  # a replay of the textbook
-            return sets
-        return replace(mended(sets, ranking) if policy.mend else sets, only_when_sure=True)
+        sets = super().sets(ranking, score)
+        is_replay = ranking.policy.conformal.quantile == "interpolated"  # of the textbook
+        return sets if is_replay else mended(sets, ranking)
 
 
 class ClassConditional(Method):
@@ -37,8 +36,9 @@ class ClassConditional(Method):
 
 
 def mended(sets: Sets, ranking: Ranking) -> Sets:
-    """Never empty, and never against the model. Only labels are added, so coverage stays."""
+    """Never empty, nor against the model or the chance. Labels are only added: coverage stays."""
     posterior = ranking.scores["posterior"]
     resembles_no_class = ~sets.keep.any(axis=1, keepdims=True)
     likeliest = posterior == posterior.min(axis=1, keepdims=True)
-    return replace(sets, keep=sets.keep | resembles_no_class | likeliest)
+    keep = sets.keep | resembles_no_class | likeliest | ranking.favoured
+    return replace(sets, keep=keep, only_when_sure=True)

@@ -71,6 +71,11 @@ class Rule:
         return 1 if self.end == "high" else -1
 
     @property
+    def boundaries(self) -> tuple[float, ...]:
+        """The fixed risks at which the side changes, if nothing else changes it."""
+        return ()
+
+    @property
     def columns(self) -> list[str]:
         """What it reads besides the risk."""
         return []

@@ -34,6 +34,10 @@ class Threshold(Rule):
     name = "threshold"
     value: Finite = 0.5
 
+    @property
+    def boundaries(self) -> tuple[float, ...]:
+        return (self.value,)
+
     def sides(self, calibration: Array, test: Array) -> Sides:
         return cut_at(self.sign * self.value, calibration, test)
 
@@ -58,6 +62,10 @@ class Tiers(Rule):
         if list(cuts) != sorted(set(cuts)):
             raise ValueError("should rise, as in [0.1, 0.5]")
         return cuts
+
+    @property
+    def boundaries(self) -> tuple[float, ...]:
+        return self.cuts
 
     @property
     def side_names(self) -> tuple[str, ...]:

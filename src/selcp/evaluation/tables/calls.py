@@ -19,7 +19,7 @@ class CallsMade(Table):
     name, step, reads = "calls", "certify_calls", ("fitted",)
     is_drawn = True
     columns = (
-        *("call", "rate", "confidence", "cutoff", "calls_risks", "tightest_rate"),
+        *("call", "rate", "confidence", "cutoff", "certified", "calls_risks", "tightest_rate"),
         *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high"),
     )
     after, settings = ("coverage",), ("caveats",)
@@ -52,6 +52,7 @@ def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
             "rate": rate,
             "confidence": cutoffs.rates.confidence,
             "cutoff": cutoffs.values[call],
+            "certified": cutoffs.certified[call],
             "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
             "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - cutoffs.rates.confidence),
         }

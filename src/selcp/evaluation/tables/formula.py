@@ -10,6 +10,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import rare_levels
 from selcp.evaluation.regression import formulas_of, is_fitted, is_of
 from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.chance import correction_rows
 from selcp.learners.cox import CoxModel
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.encoding import Encoder
@@ -29,7 +30,7 @@ COLUMNS = ["term", "coefficient", "definition", "knots", "fill", "outcome", "sca
 
 
 class Formula(Table):
-    name, step, reads = "formula", "assess_risk", ("scored",)
+    name, step, reads = "formula", "try_thresholds", ("fitted",)
     columns = tuple(COLUMNS)
     settings = ("data",)
 
@@ -43,7 +44,7 @@ class Formula(Table):
 class WholeFormula(Table):
     """With the terms of very few patients, which no page shows."""
 
-    name, step, reads = "formula_whole", "assess_risk", ("scored",)
+    name, step, reads = "formula_whole", Formula.step, Formula.reads
     columns, settings, has_patient_rows = Formula.columns, Formula.settings, True
 
     def applies(self, study: Study) -> bool:
@@ -69,7 +70,9 @@ def _has_formula(study: Study) -> bool:
 
 
 def _formula(given: Given, whole: bool) -> pd.DataFrame:
-    return formula_table(given.scored.scorer, given.cohort, given.study.data.imputes, whole)
+    model, cohort = given.fitted.model, given.fitted.scored.cohort
+    own = formula_table(model.scorer, cohort, given.study.data.imputes, whole)
+    return pd.concat([own, *filter(len, [correction_rows(model)])], ignore_index=True)
 
 
 def formula_table(scorer: Scorer, cohort: Cohort, imputes: bool, whole: bool) -> pd.DataFrame:
@@ -158,12 +161,13 @@ def baseline_hazard_table(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
 
 
 def saved_formula(model: Model, imputes: bool) -> dict[str, pd.DataFrame]:
-    """Those of `formula` and `baseline_hazard` that the model has. Any update's rows come last."""
+    """Those of `formula` and `baseline_hazard` that it has. Updates and corrections come last."""
     scorer, nobody = model.scorer, Cohort(model.layout, np.arange(0), {}, np.empty(0))
     formulas = [] if scorer.risk.column else formulas_of(scorer, model.layout.outcome)[1]
     parts = [formula_table(scorer, nobody, imputes, whole=True)] if formulas else []
     if scorer.risk.update:
         parts.append(_update_rows(scorer.risk.update))
+    parts += filter(len, [correction_rows(model).reindex(columns=COLUMNS)])
     tables = {"formula": pd.concat(parts, ignore_index=True)} if parts else {}
     if formulas and not scorer.risk.encoder and scorer.predictor.cause_hazards is not None:
         tables["baseline_hazard"] = baseline_hazard_table(scorer, nobody)

@@ -9,21 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from selcp.numerics.arrays import Floats
-from selcp.report.formats import level, percent
+from selcp.report.formats import level
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 340, 10, 150
 _TOPS = (0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
 class PatientCurve(NamedTuple):
-    """`bound` is the place of the bound on the time, and `dot` that of the calibrated chance."""
+    """`bound` is the place of the bound on the time."""
 
     points: str
-    end: str
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
     bound: float | None
-    dot: float | None
     left: int = _LEFT
     right: int = _RIGHT
     top: int = _TOP
@@ -31,8 +29,9 @@ class PatientCurve(NamedTuple):
 
 
 def patient_curve(risks: Floats, horizon: float, bound: float, chance: float) -> PatientCurve:
-    """`risks` are at even steps from time 0 to the horizon."""
-    top = next((top for top in _TOPS if top >= np.fmax(risks[-1], chance)), 1.0)
+    """`risks` are at even steps from time 0 to the horizon. They are scaled to end at `chance`."""
+    risks = risks * chance / risks[-1] if risks[-1] > 0 else risks
+    top = next((top for top in _TOPS if top >= chance), 1.0)
 
     def x(time: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * time / horizon, 1)
@@ -46,9 +45,7 @@ def patient_curve(risks: Floats, horizon: float, bound: float, chance: float) ->
     times = np.linspace(0, horizon, len(risks)).tolist()
     return PatientCurve(
         " ".join(f"{x(time)},{y(risk)}" for time, risk in zip(times, risks.tolist(), strict=True)),
-        percent(risks[-1], 0),
         [(x(time), f"{time:g}") for time in ticks],
         [(y(risk), level(risk)) for risk in (0, top / 2, top)],
         x(bound) if bound > 0 else None,
-        None if math.isnan(chance) else y(chance),
     )

@@ -43,16 +43,13 @@ def answer_form(desk: Desk, typed: Patient) -> dict[str, Any]:
 def _result(desk: Desk, frame: pd.DataFrame, marks: dict[str, tuple[str, str]]) -> str:
     """Adds a mark for each value that was not read just as it was typed."""
     row, model, intake = desk.answer(frame).iloc[0], desk.saved.model, desk.saved.about.intake
-    patient = intake.admit(intake.table_of(frame), model.other_columns).cohort
+    arrivals = intake.admit(intake.table_of(frame), model.other_columns)
+    patient = arrivals.cohort
     for field in desk.fields:
         if note := bedside.as_read(field, frame[field.name][0], patient[field.name][0], model):
             kind, text = marks.get(field.name, ("note", ""))
             marks[field.name] = kind, f"{note} {text}".strip()
-    return bedside.render_result(
-        model,
-        desk.saved.about,
-        desk.card,
-        row,
-        model.scorer.score(patient),
-        drivers(model.scorer, patient),
+    answered = model.answer(
+        model.scorer.score(patient), arrivals.reasons.usable, arrivals.doubtful, arrivals.queried
     )
+    return bedside.render_result(model, desk.card, row, answered, drivers(model.scorer, patient))

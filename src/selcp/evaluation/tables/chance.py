@@ -1,0 +1,93 @@
+"""How the calibration patients corrected the model's own probability, if they did."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selcp.conformal.chance import ChanceCurve
+from selcp.conformal.references import Batch, assign_sides
+from selcp.evaluation.tables.base import Given, Table
+from selcp.limits import FEWEST_SHOWN
+from selcp.model.model import Model
+from selcp.numerics.draws import row_keys
+from selcp.study.schema import Study
+
+CHANCE_SCALE = "log odds of the chance"
+
+
+class Corrections(Table):
+    """`flag_at` is the rule's threshold on the chance's scale, if it can be put there."""
+
+    name, step, reads = "corrections", "try_thresholds", ("fitted",)
+    columns = ("group", "correction", "flag_at")
+
+    def applies(self, study: Study) -> bool:
+        return study.outcome.Answers.has_classes
+
+    def compute(self, given: Given) -> list[tuple[str, str, float]]:
+        model = given.fitted.model
+        return [
+            (group, curve.maps[0].step, model.flag_at(curve))
+            for group, curve in named_curves(model)
+        ]
+
+
+def named_curves(model: Model) -> Iterator[tuple[str, ChanceCurve]]:
+    """Of each group that has its own, and enough patients to show. Everyone's has no name."""
+    known, policy, events = model.references, model.policy, model.layout.outcome.events
+    sides = {"": known.usable}
+    if known.need_a_curve_for_each_side(policy.rule):
+        references = assign_sides(
+            policy.rule, known, Batch.of_nobody(known), policy.seed
+        ).references
+        sides = dict(zip(policy.side_names, references, strict=True))
+    for (side, near), (stratum, name) in product(sides.items(), _subgroups(model).items()):
+        if (peers := known.usable & near & (known.strata == stratum)).sum() >= FEWEST_SHOWN:
+            curve = ChanceCurve.of(known, peers, events, policy.label_shift)
+            if curve.maps:
+                yield ", ".join(filter(None, [side, name])), curve
+
+
+def _subgroups(model: Model) -> dict[int, str]:
+    """The references keep only a key, so it is found again from each combination of levels."""
+    columns = model.policy.strata
+    levels = [
+        [f"{name}={level}" for level in model.layout.levels.get(name, [])] for name in columns
+    ]
+    codes = np.array(list(product(*(range(len(each)) for each in levels))), dtype=float)
+    keys = row_keys(codes.T, len(codes)).view(np.int64).tolist()
+    names = dict(zip(keys, map(", ".join, product(*levels)), strict=True))
+    seen = np.unique(model.references.strata).tolist()
+    return {key: names.get(key, f"group {number}") for number, key in enumerate(seen, 1)}
+
+
+def correction_rows(model: Model) -> pd.DataFrame:
+    """The formula's last rows. A risk that is fitted apart is not what the chance comes from."""
+    rows: list[dict[str, Any]] = []
+    for group, curve in () if model.scorer.risk.encoder else named_curves(model):
+        if curve.is_own or curve.maps[1:]:
+            continue
+        (found,), outcome = curve.maps, f"chance ({group})" if group else "chance"
+        (intercept, *slopes), (low, high) = found.coefficients, found.edges
+        bends = dict(zip(found.knots, np.diff(slopes), strict=True))
+        if found.knots[0] == found.knots[1]:
+            bends = {found.knots[0]: slopes[2] - slopes[0]}
+        intercept += np.log(curve.odds) - sum(rise * max(-k, 0) for k, rise in bends.items())
+        held = "" if found.step == "none" else f", held between {low:.12g} and {high:.12g}"
+        terms = [
+            ("(intercept)", intercept, "1"),
+            ("z", slopes[0], f"log(p / (1 − p)), where p is the model's own probability{held}"),
+            *(
+                ("z" + "'" * number, rise, f"z less {knot:.12g} if that is positive, else 0")
+                for number, (knot, rise) in enumerate(bends.items(), 1)
+                if rise
+            ),
+        ]
+        rows += [
+            {"term": term, "coefficient": value, "definition": definition, "outcome": outcome}
+            for term, value, definition in terms
+        ]
+    return pd.DataFrame(rows).assign(knots="", fill="", scale=CHANCE_SCALE, is_event=False)
