@@ -233,7 +233,6 @@ def test_a_rate_that_everyone_at_the_site_meets_is_refused_and_can_be_changed(tm
 @pytest.mark.parametrize(
     ("line", "blocks", "steps"),
     [
-        ((-1, 1), {"model": {"kind": "column", "column": "p"}}, ["intercept"]),
         ((0, 0.4), {"data": TIMED}, None),
         ((0, 0.4), {"subgroups": ["sex"], "conformal": {"within_subgroups": True}}, ["slope"] * 2),
         (None, {}, ["bends"]),

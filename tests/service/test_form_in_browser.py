@@ -76,8 +76,8 @@ def test_the_form_is_filled_in_by_keyboard_and_gives_predicts_answer(browser, tm
             assert page.inner_text("#chance") == f"{row['probability']:.0%}"
             assert page.locator(".chance use").count() == 100
             assert page.locator(".chance .with").count() == round(100 * row["probability"])
-            assert re.search(r"a risk of .* of 50% or more", text)
-            assert f"This patient’s is {100 * row['risk']:.4g}%." in text
+            cut = float(re.search(r"patients with a chance of ([\d.]+)% or more", text)[1])
+            assert cut <= 100 * row["probability"] and "This patient’s is" not in text
         if "call" in row:
             assert row["call"] == "rule_in" and "Rule in “ill”." in text
         assert page.locator("polyline").count() == ("horizon" in blocks.get("data", {}))
