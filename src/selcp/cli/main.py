@@ -99,6 +99,8 @@ def _parser() -> argparse.ArgumentParser:
     recalibrate.add_argument(
         "--update", choices=["intercept", "slope"], help="also mend the risk itself for this site"
     )
+    for call in ("--rule-in", "--rule-out"):
+        recalibrate.add_argument(call, type=float, help="the share that may be wrong; 0 drops it")
 
     for command in (check, recalibrate):
         command.add_argument("--outcome", help="the outcome's column, if it is not the study's")

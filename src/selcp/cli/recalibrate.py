@@ -16,6 +16,8 @@ def main(arguments: Namespace) -> None:
         method=arguments.method,
         alpha=arguments.alpha,
         update=arguments.update,
+        rule_in=arguments.rule_in,
+        rule_out=arguments.rule_out,
         outcome=arguments.outcome,
         accept_shift=arguments.accept_shift,
         **reading_options(arguments),
