@@ -12,7 +12,7 @@ from pdoc import doc, render
 
 import selcp
 from selcp.conformal.rules import Rule
-from selcp.monitoring.guarantees import Check
+from selcp.monitoring.check import Check
 from selcp.service.fitting import FittedModel
 from selcp.service.saved import SavedModel
 

@@ -6,13 +6,13 @@ from selcp.report.coverage import Coverage
 from selcp.report.figures import (
     calls,
     comparisons,
+    forest_plots,
     regression,
     replicated,
     risk_model,
-    sites,
     style,
 )
-from selcp.report.sites import SiteFindings
+from selcp.report.site_findings import SiteFindings
 from selcp.workflow.job import Job, running
 from selcp.workflow.safekeeping import note_written
 
@@ -41,7 +41,7 @@ def of_sites(job: Job, words: Words, target: float) -> style.Drawings:
     if job.has_table("sites"):
         sides = job.metadata("predictions")["sides"]
         found = SiteFindings(job.table("sites"), job.table("pooled"), words, sides, target)
-        yield from sites.draw_all(found)
+        yield from forest_plots.draw_all(found)
 
 
 def of_risk(job: Job, words: Words) -> style.Drawings:

@@ -1,7 +1,7 @@
 from functools import partial
 
 from selcp.cohort.cohort import Cohort
-from selcp.evaluation.replicates import held_out_predictions
+from selcp.evaluation.held_out import held_out_predictions
 from selcp.workflow.job import running
 
 with running(globals()) as job:

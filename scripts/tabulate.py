@@ -5,7 +5,7 @@ from selcp.workflow.job import running
 with running(globals()) as job:
     given = GivenFiles(job)
     for table in job.tables:
-        given.computed[table.name] = frame = table.frame(given)
+        frame = table.frame(given)
         if "caveats" in table.settings:
             frame = job.with_caveats(frame)
         job.write(f"{table.name}_parquet", frame)

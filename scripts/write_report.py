@@ -22,7 +22,7 @@ with running(globals()) as job:
         job.frame("clean", columns=[*layout.outcome.own_columns])
     )
     patient_tables = {}
-    if study.report.patients and coverage.has_split:
+    if study.report.patients:
         method, score = coverage.answer
         names = pq.read_schema(job.path("predictions")).names
         own = job.frame(

@@ -16,8 +16,9 @@ from scipy.special import expit
 from selcp.cohort.cohort import Cohort, Layout
 from selcp.cohort.splitting import sample_test
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.evaluation import Evaluation
+from selcp.evaluation.parts import part_rows
 from selcp.evaluation.pooling import pooled_rows
-from selcp.evaluation.sites import coverage_rows, performance_rows
 from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.model.training import fit
 from selcp.numerics.arrays import Array
@@ -148,11 +149,13 @@ def range_coverage(sites: int, repeats: int) -> Iterator[Found]:
             / np.polyfit(grid, np.log(new.risk / (1 - new.risk)), 1)[0],
             "coverage: selected": covered[:, new.risk >= 0.5].mean(axis=1),
         }
-        for rows in (coverage_rows(answered), performance_rows(answered, 1.0)):
-            for row in pooled_rows(rows, sites, 1 - ALPHA).itertuples():
-                if (values := true.get(row.measure)) is not None:
-                    within = (row.new_site_low <= values) & (values <= row.new_site_high)
-                    inside.setdefault(row.measure, []).append(within.mean())
+        whole = Evaluation.of_answers(study, model, answered)
+        for row in pooled_rows(
+            part_rows(whole, dict(whole.sites())), sites, 1 - ALPHA
+        ).itertuples():
+            if (values := true.get(row.measure)) is not None:
+                within = (row.new_site_low <= values) & (values <= row.new_site_high)
+                inside.setdefault(row.measure, []).append(within.mean())
     yield from (_found(name, values) for name, values in inside.items())
 
 

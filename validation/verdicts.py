@@ -15,11 +15,13 @@ from scipy.special import expit
 import selcp
 from selcp.cohort.cleaning import clean
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.guarantees import own_rows
+from selcp.evaluation.held_out import as_held_out, held_out_predictions
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.references import reference_counts
-from selcp.evaluation.replicates import as_held_out, held_out_predictions
+from selcp.evaluation.tables.guarantees import Guarantees
+from selcp.evaluation.tables.performance import HeldOutPerformance
 from selcp.evaluation.tables.sample_size import SampleSize
-from selcp.evaluation.tables.verdict import Guarantees, HeldOutPerformance
 from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.evaluation.verdict import Evidence
 from selcp.model.training import fit
@@ -77,8 +79,7 @@ def of_study(draw: Draw, given: dict[str, Any], rng: np.random.Generator) -> Ans
             as_held_out(everyone, held_out), 1, study.certain_risk
         ),
         references=reference_counts(answered.ranking, cohort),
-        replicated=None,
-        table=lambda _: coverage_table(counts, cohort.outcome),
+        best_coverage=own_rows(coverage_table(counts, cohort.outcome), study.conformal.answer),
         metadata=lambda _: {"sides": list(fitted.model.policy.side_names)},
     )
     tables = {

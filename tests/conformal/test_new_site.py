@@ -13,7 +13,8 @@ from simulated_sites import NEW_SITE, network, sited_study, unequal
 from selcp.cohort.feasibility import check_cohort
 from selcp.errors import InputError
 from selcp.evaluation.coverage import coverage_table, pooled_table
-from selcp.evaluation.replicates import held_out_predictions, replicate, share_tested
+from selcp.evaluation.held_out import held_out_predictions
+from selcp.evaluation.replicates import replicate, share_tested
 from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.model import training
 from selcp.model.training import fit

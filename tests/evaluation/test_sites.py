@@ -4,23 +4,29 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import NUMERIC, TIMED
+from scipy.stats import t as student
 from simulated_sites import NEW_SITE, network, sited_study, unequal
 from sklearn.metrics import roc_auc_score
 
 from selcp.cohort.feasibility import check_cohort
 from selcp.errors import InputError
-from selcp.evaluation import sites
+from selcp.evaluation import held_out as sites
+from selcp.evaluation.evaluation import Evaluation
+from selcp.evaluation.parts import part_rows
 from selcp.evaluation.pooling import pooled_rows, shown_rows
 from selcp.metrics import binary
 from selcp.metrics.meta_analysis import random_effects
-from selcp.metrics.sites import SCALES
+from selcp.metrics.site_estimates import SCALES
+from selcp.model.training import fit
 
 OUTSIDE = {"model": {"kind": "column", "column": "p"}}
 
 
-def held_out(study, cohort, setting=None):
+def held_out(study, cohort):
     rows = sites.held_out_sites(study, cohort, range(20))
-    return rows[rows["holds_at"] == (setting or study.conformal.holds_at)]
+    fitted, own = fit(study, cohort, study.seed), rows["holds_at"] == study.conformal.holds_at
+    whole = Evaluation.of_predictions(study, fitted.model, fitted.scored, rows[own])
+    return part_rows(whole, dict(whole.sites()))
 
 
 @pytest.mark.parametrize(("count", "fits"), [(4, 4), (20, 20), (400, 20)])
@@ -30,7 +36,7 @@ def test_each_site_is_held_out_once_and_whole_in_at_most_20_fits(
     study, cohort = sited_study(
         network([1200 // count] * count), tmp_path, conformal={"smoothing": True}
     )
-    tested, fit = [], sites.fit
+    tested = []
 
     def watched(*arguments):
         split = (fitted := fit(*arguments)).split
@@ -41,7 +47,7 @@ def test_each_site_is_held_out_once_and_whole_in_at_most_20_fits(
     monkeypatch.setattr(sites, "fit", watched)
     batches = [sites.held_out_sites(study, cohort, range(s, s + 5)) for s in range(0, 20, 5)]
     assert len(tested) == fits and sorted(np.concatenate(tested)) == list(range(count))
-    assert [batch["site"].nunique() for batch in batches] == [count // 4] * 4
+    assert [len(batch) for batch in batches] == [300] * 4
 
 
 def test_a_sites_figures_are_those_of_its_own_patients(tmp_path):
@@ -158,3 +164,19 @@ def test_the_site_is_no_feature_and_a_row_without_one_is_left_out(tmp_path):
 def test_sites_that_cannot_be_held_out_are_refused(tmp_path, change, data, message):
     with pytest.raises(InputError, match=message):
         check_cohort(*sited_study(network([40, 40]).assign(**change), tmp_path, data))
+
+
+def shares(values, size=100):
+    rows = pd.DataFrame({"value": values, "n": size, "effective_n": size})
+    return pooled_rows(rows.assign(measure="coverage: all", events=np.nan), len(rows), 0.9).iloc[0]
+
+
+def test_only_large_sites_under_the_target_are_counted_as_under_it():
+    pooled = shares([0.8, 0.9, 0.93, 0.95, 0.99, 0.5], size=[100] * 5 + [10])
+    assert pooled[["large_sites", "under_target", "lowest"]].tolist() == [5, 1, 0.8]
+
+
+def test_the_range_of_coverage_from_few_sites_is_as_wide_as_students():
+    pooled, t = shares([0.49, 0.5, 0.51, 0.5], size=2500), student.ppf(0.975, 2)
+    error = np.sqrt(0.25 / 2500 / 4)  # the sites differ no more than by chance
+    assert pooled["new_site_high"] - 0.5 == pytest.approx(t * error, rel=0.01)

@@ -9,11 +9,13 @@ from sklearn.metrics import roc_auc_score
 
 from selcp import Threshold
 from selcp.evaluation.coverage import pooled_table
-from selcp.evaluation.performance import ValidationSet, threshold_table
+from selcp.evaluation.held_out import held_out_predictions
+from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import FittedRegression
-from selcp.evaluation.replicates import fit_replicate, group_sizes, held_out_predictions, replicate
+from selcp.evaluation.replicates import fit_replicate, group_sizes, replicate
 from selcp.evaluation.tables.baseline import baseline_table
 from selcp.evaluation.tables.coefficients import coefficients
+from selcp.evaluation.tables.thresholds import threshold_table
 from selcp.model.training import fit
 
 FRAME, UNPENALISED = (

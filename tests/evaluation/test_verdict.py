@@ -8,8 +8,9 @@ from verdicts import CASES, rates
 import selcp
 from selcp.cli.main import main
 from selcp.conformal.methods import METHODS
-from selcp.evaluation.guarantees import judged, study_groups
-from selcp.evaluation.verdict import Performance
+from selcp.evaluation.guarantees import judged
+from selcp.evaluation.tables.guarantees import study_groups
+from selcp.evaluation.verdict import Performance, call_answers
 from selcp.metrics import Estimate
 from selcp.monitoring.drift import summaries_by_outcome
 from selcp.outcomes.classes import Classes
@@ -146,3 +147,13 @@ def test_summaries_by_outcome_leave_no_handful_to_be_subtracted(tmp_path):
     frame = clinic(300).assign(stage=["a"] * 200 + ["b"] * 97 + ["c"] * 3)
     cohort = study_on(frame, tmp_path, data={"outcome": "stage", "event": "b"})[1]
     assert list(summaries_by_outcome(cohort, ["age"])) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("limits", "answer"),
+    [((0.01, 0.1), "yes"), ((0.01, 0.11), "unclear"), ((0.1, 0.2), "unclear"), ((0.11, 0.2), "no")],
+)
+def test_a_call_is_judged_by_the_limits_of_its_error(limits, answer):
+    row = {"call": "rule_out", "cutoff": 0.1, "rate": 0.1, "n_called": 90, "wrong": np.mean(limits)}
+    calls = pd.DataFrame([row | dict(zip(("ci_low", "ci_high"), limits, strict=True))])
+    assert call_answers(calls) == {"rule_out": answer}

@@ -37,6 +37,7 @@ def chromium_page(path):
         yield page
         page.evaluate(OPEN_ALL)
         page.set_viewport_size({"width": 360, "height": 700})
+        page.wait_for_function("() => innerWidth == 360")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert noise == []
 

@@ -27,6 +27,7 @@ TIME = {
         "features": ["age", "marker", "year", "arm"],
     },
     "split": {"test": 0, "folds": 5},
+    "calls": {"rule_in": 0.45},
     "replicates": {"count": 3},
 }
 

@@ -102,6 +102,7 @@ def test_on_a_phone_the_key_figures_fit_and_the_id_stays_beside_the_answer(brows
         pytest.skip("Firefox's window is never as narrow as a phone")
     page = browser.page
     page.set_viewport_size({"width": 360, "height": 640})
+    page.goto("about:blank")  # a reload would keep an earlier test's filter, which hides rows
     page.goto((results / "classes/report.html").as_uri())
     lead = page.locator(".key")
     assert all(name in lead.inner_text() for name in ("AUROC", "slope", "Single", "Wrong"))
@@ -109,6 +110,7 @@ def test_on_a_phone_the_key_figures_fit_and_the_id_stays_beside_the_answer(brows
     page.evaluate(OPEN_ALL)
     region, cells = page.locator(".scroll:has(#table2)"), page.locator("#table2 td")
     page.wait_for_selector(".scroll.more:has(#table2)")
+    cells.nth(1).wait_for(state="visible")
     answer = cells.nth(1).bounding_box()
     assert answer["x"] + answer["width"] <= 360
     region.evaluate("region => region.scrollLeft = 500")

@@ -73,11 +73,26 @@ def test_the_censoring_model_is_owned_up_to(results):
     assert "assumes nothing" in outcome.words("status", {}).assumes
 
 
+def test_with_no_test_set_every_table_is_of_all_the_patients_held_out(results):
+    answers = pd.read_parquet(results / "time/predictions.parquet").query("counted")
+    held_out = pd.read_parquet(results / "time/fifths.parquet")
+    for _, own in answers.groupby("method"):
+        assert own["row"].tolist() == held_out["row"].tolist()
+        np.testing.assert_allclose(own["risk"], held_out["risk"])
+    coverage = pd.read_parquet(results / "time/tables/coverage.parquet")
+    assert set(coverage.query("group == 'all'")["n"]) == {len(held_out)}
+    (calls,) = pd.read_parquet(results / "time/tables/calls.parquet").itertuples()
+    called = (answers.query("method == 'guarded'")["call"] == "rule_in").sum()
+    assert (calls.n, calls.n_called) == (len(held_out), called) and called > 0
+    assert not re.search(r"\b0 test patients|too seldom", body_text(page_of(results, "time")))
+    assert not list(results.glob("time/tables/table[12].*"))
+
+
 def test_a_summary_with_no_test_set_speaks_of_no_split(results):
     summary = (results / "time/summary.txt").read_text()
-    assert not re.search(r"nobody|this split|\d/\d", summary)
+    assert not re.search(r"nobody|this split|test patients", summary)
     assert "selected, weighted" in summary
-    assert len(summary.splitlines()) <= 15
+    assert len(summary.splitlines()) <= 17
 
 
 def test_the_methods_are_those_of_the_study(results):

@@ -12,7 +12,7 @@ from selcp.evaluation.tables.base import Table
 from selcp.report.plain import MOST_ROWS, plain_tables
 
 USING_THEM = {
-    "data": {"outcome": "stay", "event": None, "cutoff": 11},
+    "data": {"outcome": "stay", "event": None, "cutoff": 11, "site": "ward"},
     "selection": {"rule": "band", "low": 0.3, "high": 0.6},
     "model": {"kind": "centroid"},
     "conformal": {"methods": ["side_or_class"], "scores": ["margin"]},
@@ -29,7 +29,8 @@ def test_each_file_reaches_the_results_and_the_report(tmp_path):
     page = (ROOT / "docs/architecture.md").read_text()
     for source, path in re.findall(r"```python\n(# (\S+)\n.*?)```", page, re.DOTALL):
         (project / path).write_text(source)
-    clinic().to_csv(tmp_path / "cohort.csv", index=False)
+    cohort, later = (clinic(seed=seed).assign(ward=["east", "west"] * 200) for seed in (0, 1))
+    cohort.to_csv(tmp_path / "cohort.csv", index=False)
     results = tmp_path / "results/test"
 
     environment = os.environ | {"PYTHONPATH": str(project / "src")}
@@ -43,13 +44,14 @@ def test_each_file_reaches_the_results_and_the_report(tmp_path):
     assert set(answers["method"] + " " + answers["score"]) == {"side_or_class margin"}
     assert (answers["selected"] == answers["risk"].between(0.3, 0.6)).all()
     assert "all/raised" in set(pd.read_parquet(results / "replicates/summary.parquet")["group"])
-    clinic(seed=1).to_csv(tmp_path / "later.csv", index=False)
+    later.to_csv(tmp_path / "later.csv", index=False)
     selcp(
         "check",
         results / "model",
         "later.csv",
         "-o",
         "check",
+        "--thresholds=0.2",
         cwd=tmp_path,
         env=environment,
         check=False,
@@ -62,6 +64,21 @@ def test_each_file_reaches_the_results_and_the_report(tmp_path):
         pd.read_parquet(results / "tables/flagged.parquet"),
     ):
         assert table.values.tolist() == [[0.2, flagged], [0.999, 0]]
+    checked, by_site = (
+        pd.read_parquet(tmp_path / f"check/tables/{name}.parquet")
+        for name in ("flagged", "flagged_by_site")
+    )
+    selcp(
+        "predict", results / "model", "later.csv", "-o", "risks.csv", cwd=tmp_path, env=environment
+    )
+    scored = pd.read_csv(tmp_path / "risks.csv").assign(site=later["ward"])
+    assert checked.values.tolist() == [[0.2, (scored["risk"] >= 0.2).sum()]]
+    by_hand = (scored["risk"] >= 0.2).groupby(scored["site"]).sum()
+    assert dict(zip(by_site["site"], by_site["flagged"], strict=True)) == dict(by_hand)
+    held_out = pd.concat(map(pd.read_parquet, results.glob("sites/batches/*"))).sort_values("row")
+    by_hand = (held_out["risk"] >= 0.2).groupby(cohort["ward"].to_numpy()).sum()
+    by_site = pd.read_parquet(results / "tables/flagged_by_site.parquet").query("threshold == 0.2")
+    assert dict(zip(by_site["site"], by_site["flagged"], strict=True)) == dict(by_hand)
     page = (results / "report.html").read_text()
     for words in ("<h2>Patients flagged</h2>", "gap in log odds", "raised", "from 0.3 to 0.6"):
         assert words in page

@@ -13,7 +13,7 @@ from selcp.cohort.reasons import Reasons
 from selcp.cohort.splitting import divide_rest, sample_test, tested_of, trained_of
 from selcp.errors import InputError
 from selcp.reading.table import Table
-from selcp.study.sites import NEW_SITE
+from selcp.study.new_site import NEW_SITE
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selcp.conformal.sites import whole_if_nearly
+from selcp.conformal.site_weights import whole_if_nearly
 from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, without_nan
 

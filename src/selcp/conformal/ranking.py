@@ -15,7 +15,7 @@ from selcp.conformal.pvalues import SortedScores
 from selcp.conformal.references import Batch, References
 from selcp.conformal.rules import Sides
 from selcp.conformal.scores import Scores, event_probability
-from selcp.conformal.sites import whole_if_nearly
+from selcp.conformal.site_weights import whole_if_nearly
 from selcp.density.kde import ClassDensities
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.draws import uniform

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from selcp.conformal.rules import Rule, Sides
-from selcp.conformal.sites import one_for_each_site
+from selcp.conformal.site_weights import one_for_each_site
 from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
 from selcp.numerics.draws import distinct, uniform
 

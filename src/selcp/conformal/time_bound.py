@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selcp.conformal.sites import whole_if_nearly
+from selcp.conformal.site_weights import whole_if_nearly
 from selcp.numerics.arrays import IN_CACHE, Floats, Ints, row_blocks
 from selcp.survival.cox import hazard_ratio
 from selcp.survival.curves import STEPS, UNKNOWN, labels_at, time_grid

@@ -2,25 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.sites import one_for_each_site
+from selcp.conformal.site_weights import one_for_each_site
 from selcp.errors import InputError
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.replicates import fit_replicate, share_tested
+from selcp.evaluation.tallying import PatientTallies
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.risk import check_direction
 from selcp.names import listing, suggestion
 from selcp.numerics.arrays import Array, Floats, Ints
 from selcp.study.blocks import ColumnRisk
 from selcp.study.comparators import OWN
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.study.schema import Study
 
 RESAMPLES = 200
 RESAMPLED_FITS = 3
@@ -30,7 +28,7 @@ Row = tuple[str, float, float]
 """A measure, its place on a curve if it is part of one, and its value."""
 
 
-def compared_patients(study: "Study", cohort: Cohort) -> Cohort:
+def compared_patients(study: Study, cohort: Cohort) -> Cohort:
     """The rows that every comparator can score. Features are imputed if the study's are."""
     needed = []
     for name, comparator in study.compare.items():
@@ -73,7 +71,7 @@ def _check_score(cohort: Cohort, name: str, column: str, certain: float | None) 
         )
 
 
-def compare(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
+def compare(study: Study, cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
     """Each model's measures in each replicate, of the `compared_patients`.
 
     `resample` is 0 for the test patients as they are. Only where the replicates can't show those
@@ -84,7 +82,7 @@ def compare(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFr
     rows = []
     for number in numbers:
         models = _tested_models(study, cohort, number)
-        count = len(models[OWN].weights)
+        count = len(models[OWN].validation.cohort)
         samples = [np.arange(count)]
         if resamples and number < RESAMPLED_FITS:
             rng = np.random.default_rng([study.seed, RESAMPLES])  # the same draws for each fit
@@ -111,16 +109,18 @@ class TestedModel:
     """One model's predictions and answers for the test patients of one replicate.
 
     `points` is an existing score, signed so that higher is riskier, which then ranks them. A rule
-    that reads a column may leave other patients without an answer for each model. Those have a
-    weight of 0 and a size of NaN, and still count for the measures of the predictions.
+    that reads a column may leave other patients without an answer for each model. Those still
+    count for the measures of the predictions.
     """
 
     validation: ValidationSet
     points: Floats | None
-    covered: Floats
-    sizes: Floats
-    weights: Floats
-    selected: Floats
+    answers: PatientTallies
+
+    def _of_each(self, values: Array | float, unanswered: float = 0.0) -> Floats:
+        spread = np.full(len(self.validation.cohort), unanswered)
+        spread[self.answers.positions] = values
+        return spread
 
     def measures(self, rows: Ints, thresholds: Floats) -> Iterator[Row]:
         validation, outcome = self.validation, self.validation.cohort.outcome
@@ -128,10 +128,12 @@ class TestedModel:
         found = outcome.measures.values(prediction, truth, validation.is_probability)
         if self.points is not None:
             found |= outcome.measures.values(self.points[rows], truth, False)
-        found["coverage"] = self._coverage(rows, self.weights)
-        found["coverage of the selected"] = self._coverage(rows, self.weights * self.selected)
-        sizes = self.sizes[rows][~np.isnan(self.sizes[rows])]
-        name, values = outcome.answers.sharpness(sizes)
+        weights = self._of_each(self.answers.own.get("weight", 1.0))
+        found["coverage"] = self._coverage(rows, weights)
+        selected = self._of_each(self.answers.selected)
+        found["coverage of the selected"] = self._coverage(rows, weights * selected)
+        sizes = self._of_each(self.answers.own["size"], np.nan)[rows]
+        name, values = outcome.answers.sharpness(sizes[~np.isnan(sizes)])
         found[name] = _mean(values, np.ones(len(values)))
         yield from ((measure, np.nan, value) for measure, value in found.items())
         if validation.is_probability:
@@ -142,7 +144,7 @@ class TestedModel:
         if (sites := self.validation.cohort.whole_sites) is not None:
             weights, known = weights.copy(), weights > 0
             weights[known] = one_for_each_site(weights[known], sites[known])
-        return _mean(self.covered[rows], weights[rows])
+        return _mean(self._of_each(self.answers.own["covered"])[rows], weights[rows])
 
     def roc_curve(self) -> Iterator[Row]:
         """On a grid, so that the replicates' curves can be averaged."""
@@ -154,14 +156,14 @@ class TestedModel:
             yield from _curve("roc", _PERCENTS, on_grid)
 
     def acting_on_all(self, thresholds: Floats) -> Iterator[Row]:
-        validation, certain = self.validation, np.ones(len(self.weights))
+        validation, everyone = self.validation, np.ones(len(self.validation.cohort))
         if validation.cohort.outcome.classes:
             measures = validation.cohort.outcome.measures
-            benefits = measures.net_benefit(certain, validation.truth, thresholds)
+            benefits = measures.net_benefit(everyone, validation.truth, thresholds)
             yield from _curve("act on all", thresholds, benefits)
 
 
-def _tested_models(study: "Study", cohort: Cohort, number: int) -> dict[str, TestedModel]:
+def _tested_models(study: Study, cohort: Cohort, number: int) -> dict[str, TestedModel]:
     models: dict[str, TestedModel] = {}
     for name, compared in study.compared_studies.items():
         points = study.compare[name].points if name != OWN else None
@@ -173,7 +175,7 @@ def _tested_models(study: "Study", cohort: Cohort, number: int) -> dict[str, Tes
 
 
 def _tested(
-    study: "Study", cohort: Cohort, number: int, points: ColumnRisk | None, own: TestedModel | None
+    study: Study, cohort: Cohort, number: int, points: ColumnRisk | None, own: TestedModel | None
 ) -> TestedModel:
     if study.features and study.fits_model:
         features = [cohort.name(name) for name in study.features]
@@ -189,21 +191,8 @@ def _tested(
     ranking = None
     if points and outcome.classes:
         ranking = patients.cohort[points.column] * (-1 if points.direction == "lower" else 1)
-    results = answered.results(study.conformal.answer)
-
-    def for_each_patient(values: Array, unanswered: float) -> Floats:
-        spread = np.full(len(answered.rows), unanswered)
-        spread[answered.rows] = values
-        return spread[split.counted[split.test]]
-
-    return TestedModel(
-        validation,
-        ranking,
-        for_each_patient(results["covered"], 0.0),
-        for_each_patient(results["size"], np.nan),
-        for_each_patient(answered.weights, 0.0),
-        for_each_patient(answered.sides.selected, 0.0),
-    )
+    answers = PatientTallies.from_answers(answered, patients.cohort)
+    return TestedModel(validation, ranking, answers)
 
 
 def _curve(name: str, places: Floats, values: Floats) -> Iterator[Row]:

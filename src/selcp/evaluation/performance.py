@@ -1,6 +1,5 @@
-"""How well the risk does: discrimination, calibration, and acting on it at a threshold."""
+"""Predictions beside the truth, and their measures of discrimination and calibration."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,15 +7,11 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.rules import Rule, Threshold
 from selcp.metrics import Estimate
-from selcp.metrics.smoothing import histogram
 from selcp.model.scorer import ScoredCohort
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Floats, Mask
 
 ESTIMATE = ["value", "ci_low", "ci_high"]
-NET_BENEFIT = "net benefit"
-_CURVE_THRESHOLDS = np.arange(1, 100) / 100
 
 
 @dataclass(frozen=True)
@@ -33,22 +28,24 @@ class ValidationSet:
     is_probability: bool
 
     @classmethod
-    def of(cls, patients: ScoredCohort, sign: int, certain: float | None) -> "ValidationSet":
-        """`certain` is the risk of a certain event, if the risk is a probability."""
+    def of(cls, patients: ScoredCohort, sign: int, risk_scale: float | None) -> "ValidationSet":
+        """`risk_scale` is the risk of a certain event, if the risk is a probability."""
         outcome = patients.cohort.outcome
-        sign, certain = (sign, certain) if outcome.classes else (1, None)
-        prediction = sign * outcome.prediction(patients) / (certain or 1)
+        sign, risk_scale = (sign, risk_scale) if outcome.classes else (1, None)
+        prediction = sign * outcome.prediction(patients) / (risk_scale or 1)
         return cls(
             patients.cohort,
             prediction,
             outcome.truth(patients),
-            sign * (certain or 1),
-            bool(certain),
+            sign * (risk_scale or 1),
+            bool(risk_scale),
         )
 
-    def of_probability(self, told: Floats) -> "ValidationSet":
+    def of_probability(self, probability: Floats) -> "ValidationSet":
         """Judging what these patients are told instead, among those who are told a chance."""
-        return replace(self, prediction=told, unit=1.0, is_probability=True).take(~np.isnan(told))
+        return replace(self, prediction=probability, unit=1.0, is_probability=True).take(
+            ~np.isnan(probability)
+        )
 
     @property
     def events(self) -> int | None:
@@ -76,98 +73,3 @@ def performance(validation: ValidationSet) -> pd.DataFrame:
     return validation.table(
         measures.measures(validation.prediction, validation.truth, validation.is_probability)
     )
-
-
-def curves(validation: ValidationSet) -> pd.DataFrame:
-    measures, prediction, truth = (
-        validation.cohort.outcome.measures,
-        validation.prediction,
-        validation.truth,
-    )
-    found: dict[str, Iterable[Array]] = {"roc": measures.roc_curve(prediction, truth)}
-    if validation.is_probability or not validation.cohort.outcome.classes:
-        found["calibration"] = measures.calibration_curve(prediction, truth)
-        edges, counts = histogram(prediction)
-        found["histogram"] = edges, np.append(counts, 0)[: len(edges)]
-    if validation.is_probability:
-        for name, risk in {
-            "net benefit": prediction,
-            "act on all": np.ones(len(prediction)),
-        }.items():
-            found[name] = _CURVE_THRESHOLDS, measures.net_benefit(risk, truth, _CURVE_THRESHOLDS)
-    columns = ["x", "y", "ci_low", "ci_high"]
-    parts = [
-        pd.DataFrame(dict(zip(columns, curve, strict=False))).assign(curve=name)
-        for name, curve in found.items()
-    ]
-    return pd.concat(parts, ignore_index=True).reindex(columns=["curve", *columns])
-
-
-def threshold_table(
-    validation: ValidationSet, rule: Rule, selected: Array, listed: list[float]
-) -> pd.DataFrame:
-    """For the rule's own selection, marked `own`, and for each listed threshold.
-
-    The flagged are always the riskier, so the rest if the rule picks patients at low risk.
-    `selected` is NaN for a patient whom the rule can't decide.
-    """
-    measures, truth = validation.cohort.outcome.measures, validation.truth
-    own = rule.value if isinstance(rule, Threshold) else np.nan
-    acts_on_risk = (
-        validation.is_probability and rule.end == "high" and 0 < own / validation.unit < 1
-    )
-    rules_out = bool(validation.cohort.outcome.classes) and rule.sign * validation.unit < 0
-    decided, flagged = (
-        validation.take(~np.isnan(selected)),
-        selected[~np.isnan(selected)] != rules_out,
-    )
-    found = measures.of_flagged(
-        flagged, decided.truth, own / validation.unit if acts_on_risk else None
-    )
-    if acts_on_risk:
-        found |= _of_acting_on_everyone(decided, own)
-    tables = [
-        decided.table(found).assign(
-            threshold=own, own=True, flags="the rest" if rules_out else "the selected"
-        )
-    ]
-    others = [
-        value
-        for value in dict.fromkeys([*getattr(rule, "cuts", ()), *listed])
-        if value != own or rule.sign * validation.unit < 0
-    ]
-    estimates = measures.at_thresholds(
-        validation.prediction,
-        truth,
-        [value / validation.unit for value in others],
-        validation.is_probability,
-    )
-    for value, found in zip(others, estimates, strict=True):
-        if NET_BENEFIT in found:
-            found |= _of_acting_on_everyone(validation, value)
-    tables += [
-        validation.table(found).assign(threshold=value, own=False, flags="the riskier")
-        for value, found in zip(others, estimates, strict=True)
-    ]
-    table = pd.concat(tables, ignore_index=True)
-    return table[["threshold", "measure", *ESTIMATE, "own", "flags", "n", "events"]]
-
-
-def _of_acting_on_everyone(validation: ValidationSet, threshold: float) -> dict[str, Estimate]:
-    """The net benefit that a threshold has to beat, besides the 0 of acting on nobody."""
-    everyone, measures = (
-        np.ones(len(validation.cohort), dtype=bool),
-        validation.cohort.outcome.measures,
-    )
-    found = measures.of_flagged(everyone, validation.truth, threshold / validation.unit)
-    return {f"{NET_BENEFIT} of acting on everyone": found[NET_BENEFIT]}
-
-
-def incidence_table(cohort: Cohort, selected: Array) -> pd.DataFrame:
-    """The outcome over time among the selected and the rest; empty if it has no time."""
-    columns = ["side", "time", "risk", "ci_low", "ci_high", "at_risk"]
-    parts = [
-        pd.DataFrame(cohort.outcome.incidence(cohort.outcomes[rows])).assign(side=side)
-        for side, rows in {"selected": selected == 1, "unselected": selected == 0}.items()
-    ]
-    return pd.concat(parts, ignore_index=True).reindex(columns=[*columns, "competing_risk"])

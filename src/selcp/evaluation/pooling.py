@@ -6,7 +6,7 @@ import pandas as pd
 from selcp.evaluation.site_means import effective_patients, sum_names
 from selcp.limits import FEWEST_SHOWN
 from selcp.metrics.meta_analysis import Pooled, random_effects, spread_of_shares
-from selcp.metrics.sites import SCALES
+from selcp.metrics.site_estimates import SCALES
 from selcp.numerics.intervals import wilson
 
 COLUMNS = ["site", "n", "events", "measure", "value", "se", "ci_low", "ci_high", "effective_n"]

@@ -1,49 +1,101 @@
-"""How many references each group has, whether or not a test patient fell in it."""
+"""The groups in which coverage is guaranteed, and the references that each has."""
 
+from collections.abc import Iterable, Iterator
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
-from selcp.conformal.methods import methods_of
+from selcp.conformal.methods import Method, methods_of
 from selcp.conformal.ranking import Ranking
 from selcp.evaluation.tallying import subgroup
 from selcp.limits import FEWEST_SHOWN
+from selcp.model.answers import CohortAnswers
 from selcp.model.model import Model
+from selcp.numerics.arrays import Mask
 from selcp.numerics.draws import row_keys
+
+ALL = "all"
+
+
+class Group(NamedTuple):
+    """The patients of one side, class and stratum. The defaults stand for every one."""
+
+    side: str = ALL
+    label: str = ""
+    stratum: str = ""
+
+    @property
+    def name(self) -> str:
+        return "/".join(filter(None, self))
+
+    def members(self, answered: CohortAnswers) -> Mask:
+        cohort, policy = answered.cohort, answered.ranking.policy
+        members = strata_of(cohort, policy.strata)[self.stratum]
+        if self.side != ALL:
+            members = members & (answered.sides.side == policy.side_names.index(self.side))
+        if self.label:
+            members = members & (cohort.labels == cohort.outcome.classes.index(self.label))
+        return members
+
+
+def guaranteed_groups(
+    method: Method, sides: Iterable[str], classes: list[str], strata: Iterable[str] = ("",)
+) -> list[Group]:
+    """The one list of them. `sides` are the rule's `side_names`."""
+    selected_first = list(sides)[::-1]
+    return [
+        Group(side, label, stratum)
+        for stratum, taxonomy in product(strata, method.taxonomies)
+        for side in (selected_first if taxonomy.by_side else [ALL])
+        for label in (classes if taxonomy.by_class else [""])
+    ]
+
+
+def is_guaranteed(groups: list[Group], strata: list[str], side: str, by: str, level: str) -> bool:
+    """For a row of a coverage table. A guarantee for several groups is one for their union."""
+    return by in ("", "label", *strata) and any(
+        side in (ALL, group.side) and (by != "label" or level == group.label) for group in groups
+    )
+
+
+def groups_with_references(
+    method: Method, ranking: Ranking, cohort: Cohort, by_side: bool = True
+) -> Iterator[tuple[Group, Mask]]:
+    """Each guaranteed group, of the strata that the cohort has, with the references who are in it.
+
+    Without `by_side`, one group of everyone stands in for the sides.
+    """
+    known, classes, sides = ranking.references, cohort.outcome.classes, ranking.policy.side_names
+    keys = {name: key for key, name in named_strata(cohort, ranking.policy.strata).items()}
+    for group in dict.fromkeys(
+        guaranteed_groups(method, sides if by_side else [ALL], classes, keys)
+    ):
+        references = known.usable & (known.strata == keys[group.stratum])
+        if group.side != ALL:
+            references = references & ranking.sides.references[sides.index(group.side)]
+        if group.label:
+            references = references & (known.outcomes == classes.index(group.label))
+        yield group, references
 
 
 def reference_counts(ranking: Ranking, cohort: Cohort) -> pd.DataFrame:
     """`side`, `subgroup` and `label` are empty where the method does not divide by them."""
-    policy, known = ranking.policy, ranking.references
-    everyone = {"": known.usable}
-    sides = dict(reversed(list(zip(policy.side_names, ranking.sides.references, strict=True))))
-    if policy.rule.basis == "batch" and not len(ranking.batch.risk):
-        sides = everyone  # only a batch makes the sides
-    labels = {name: known.outcomes == c for c, name in enumerate(cohort.outcome.classes)}
-    strata = named_strata(cohort, policy.strata)
+    policy = ranking.policy
+    has_sides = policy.rule.basis != "batch" or bool(len(ranking.batch.risk))
     rows: list[tuple[str, str, str, str, int]] = []
     for method in methods_of(policy.conformal):
         if method.rescores and ranking.bag:
             rows.append((method.name, "", "", "", len(ranking.bag.points)))
             continue
-        rows += [
-            (
-                method.name,
-                side,
-                name,
-                label,
-                ranking.reference_count(
-                    known.usable & near & alike & (known.strata == stratum), taxonomy.by_class
-                ),
-            )
-            for taxonomy in method.taxonomies
-            for side, near in (sides if taxonomy.by_side else everyone).items()
-            for stratum, name in strata.items()
-            for label, alike in (labels if taxonomy.by_class else everyone).items()
-        ]
+        for (side, label, stratum), references in groups_with_references(
+            method, ranking, cohort, has_sides
+        ):
+            count = ranking.reference_count(references, bool(label))
+            rows.append((method.name, "" if side == ALL else side, stratum, label, count))
     return pd.DataFrame(rows, columns=["method", "side", "subgroup", "label", "references"])
 
 
@@ -56,6 +108,13 @@ def named_strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
         stratum: ", ".join(f"{way.by}={way.levels[way.codes[row]]}" for way in ways)
         for stratum, row in zip(keys[large], first[large], strict=True)
     }
+
+
+def strata_of(cohort: Cohort, columns: list[str]) -> dict[str, Mask]:
+    """The rows of each named stratum, after those of the whole cohort."""
+    keys = cohort.strata(columns)
+    named = {name: keys == key for key, name in named_strata(cohort, columns).items()}
+    return {"": np.ones(len(cohort), dtype=bool)} | named
 
 
 def scarce_strata(model: Model, cohort: Cohort) -> list[str]:

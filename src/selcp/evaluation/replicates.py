@@ -1,22 +1,15 @@
 """A whole study in memory, many times."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from selcp.answers.patients import patient_folds
-from selcp.cohort.cohort import REST, TEST, Cohort
-from selcp.cohort.splitting import HELD_OUT_FOLDS, Split, sample_test
+from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import sample_test
 from selcp.evaluation.tallying import PatientTallies, breakdowns, subgroup
-from selcp.model.scorer import ScoredCohort
-from selcp.model.training import FittedSplit, fit, pieced
-from selcp.numerics.arrays import Array, Mask
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.model.training import FittedSplit, fit
+from selcp.study.schema import Study
 
 
 def replicate_seed(seed: int, replicate: int) -> int:
@@ -24,12 +17,12 @@ def replicate_seed(seed: int, replicate: int) -> int:
     return (seed + replicate * 2_654_435_761) % 2**32
 
 
-def fit_replicate(study: "Study", cohort: Cohort, number: int) -> FittedSplit:
+def fit_replicate(study: Study, cohort: Cohort, number: int) -> FittedSplit:
     seed = replicate_seed(study.seed, number)
     return fit(study, cohort, seed, sample_test(cohort, study.replicate_choice, seed))
 
 
-def share_tested(study: "Study", cohort: Cohort) -> float:
+def share_tested(study: Study, cohort: Cohort) -> float:
     """Of the patients or sites that can be tested, the share in one replicate: all, if given."""
     if cohort.given_parts is not None:
         return 1.0
@@ -37,7 +30,7 @@ def share_tested(study: "Study", cohort: Cohort) -> float:
     return float(len(np.unique(cohort.clusters[split.test])) / (cohort.clusters.max() + 1))
 
 
-def group_sizes(study: "Study", cohort: Cohort) -> dict[str, float]:
+def group_sizes(study: Study, cohort: Cohort) -> dict[str, float]:
     """The patients that replicates draw on, in all and by subgroup, at a random visit of each."""
     if cohort.given_parts is not None:
         return {}
@@ -49,7 +42,7 @@ def group_sizes(study: "Study", cohort: Cohort) -> dict[str, float]:
     }
 
 
-def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
+def replicate(study: Study, cohort: Cohort, numbers: Iterable[int]) -> pd.DataFrame:
     """Counts for each replicate, method, score and group."""
     ways, tallies = breakdowns(cohort, study.subgroups), {}
     for number in numbers:
@@ -61,34 +54,3 @@ def replicate(study: "Study", cohort: Cohort, numbers: Iterable[int]) -> pd.Data
     frame.insert(0, "replicate", np.repeat(list(tallies), len(frame) // len(tallies)))
     frame.insert(1, "seed", replicate_seed(study.seed, frame["replicate"]))
     return frame
-
-
-def held_out_predictions(
-    study: "Study", cohort: Cohort, in_turn: Callable[[range], Iterable[int]] = iter
-) -> pd.DataFrame:
-    """Each patient's risk, selection and probability, from a fit that held their fold out."""
-    everyone = sample_test(cohort, study.test_choice, study.seed)
-    folds = patient_folds(cohort, everyone.counted, HELD_OUT_FOLDS, study.seed)
-    pieces: list[tuple[Mask, dict[str, Array]]] = []
-    for fold in in_turn(range(folds.max() + 1)):
-        rows = folds == fold
-        fitted = fit(study, cohort, study.seed, Split(np.where(rows, TEST, REST), everyone.counted))
-        tested = fitted.scored.take(rows & everyone.counted)
-        found = {
-            "risk": tested.risk,
-            "prediction": cohort.outcome.prediction(tested),
-            "selected": fitted.model.selects(tested),
-            "probability": fitted.model.probability(tested),
-        }
-        pieces.append((rows & everyone.counted, found))
-    return pd.DataFrame({"row": cohort.rows} | pieced(pieces))[everyone.counted].astype(
-        {"selected": "boolean"}
-    )
-
-
-def as_held_out(patients: ScoredCohort, held_out: pd.DataFrame) -> ScoredCohort:
-    return replace(
-        patients,
-        risk=held_out["risk"].to_numpy(),
-        scores={"prediction": held_out["prediction"].to_numpy()},
-    )

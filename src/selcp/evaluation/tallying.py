@@ -1,7 +1,8 @@
 """Counting one split's answers by method, score and group."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import compress, product
 from math import prod
 
@@ -21,6 +22,7 @@ RISK_BANDS = 5
 KEYS = ["method", "score", "group", "side", "by", "level"]
 CALLS = ("calls", "risk")
 """The method and score under which calls are counted. A correct call is `covered`."""
+_MADE = ("rule_in", "rule_out")
 
 
 @dataclass(frozen=True)
@@ -58,100 +60,93 @@ def subgroup(cohort: Cohort, name: str) -> Breakdown:
 
 @dataclass(frozen=True)
 class PatientTallies:
-    """One split's counted test patients, at `positions` of the cohort, and how each fared.
+    """How each answer fared, for the patients at `positions` of the cohort: one row for each.
 
-    Each of `values` runs over the patients once for each of `keys`. If coverage is a mean
-    over `sites`, a tally also has the sums over them of each `guaranteed` share.
+    The model's own method and score are the first of `results`. `calls` are positions in `KINDS`.
     """
 
+    cohort: Cohort
     positions: Ints
     risk: Floats
     side: Ints
     side_names: tuple[str, ...]
-    keys: list[Key]
-    values: dict[str, Array]
-    calls: dict[str, list[float]]
-    sites: Ints | None
-    guaranteed: dict[str, tuple[str, str]]
+    results: dict[Key, dict[str, Array]]
+    calls: Ints | None
+    needed: int
 
     @classmethod
     def from_answers(cls, answered: CohortAnswers, cohort: Cohort) -> "PatientTallies":
-        counted, ranking = answered.counted, answered.ranking
-        positions = np.searchsorted(cohort.rows, answered.cohort.rows[counted])
-        results = _stacked([answered.results(key) for key in answered.answers], counted)
+        ranking = answered.ranking
         return cls(
-            positions,
-            ranking.batch.risk[counted],
-            answered.sides.side[counted],
+            cohort,
+            np.searchsorted(cohort.rows, answered.cohort.rows),
+            ranking.batch.risk,
+            answered.sides.side,
             ranking.policy.side_names,
-            list(answered.answers),
-            cohort.outcome.answers.tallies(
-                results,
-                np.tile(cohort.outcomes[positions], len(answered.answers)),
-                ranking.needed,
-            ),
-            _call_tallies(
-                None if answered.calls is None else answered.calls[counted],
-                results,
-                cohort,
-                positions,
-            ),
-            None if cohort.whole_sites is None else cohort.whole_sites[positions],
-            cohort.outcome.answers.guaranteed,
-        )
+            {key: answered.results(key) for key in answered.answers},
+            answered.calls,
+            ranking.needed,
+        ).take(answered.counted)
 
     @classmethod
     def from_predictions(
         cls,
-        parts: Iterator[tuple[Key, pd.DataFrame]],
+        parts: Iterable[tuple[Key, pd.DataFrame]],
         cohort: Cohort,
-        sides: list[str],
+        sides: Iterable[str],
         needed: int,
     ) -> "PatientTallies":
         """From the counted rows of predictions.parquet, for one method and score at a time."""
         results: dict[Key, dict[str, Array]] = {}
+        calls = []
         for key, part in parts:
-            part["covered"] = part["covered"].eq(True)  # it is null where the label is unknown
+            part = part.assign(covered=part["covered"].eq(True).fillna(False).astype(bool))
             results[key] = {
                 name: part[name].to_numpy()
                 for name in part
                 if part[name].dtype.kind in "bif" and not name.startswith("p_")
             }
-        positions = np.searchsorted(cohort.rows, part["row"])
-        y = np.tile(cohort.outcomes[positions], len(results))
-        return cls(
-            positions,
-            part["risk"].to_numpy(),
-            codes_of(part["side"], sides),
-            tuple(sides),
-            list(results),
-            cohort.outcome.answers.tallies(
-                _stacked(list(results.values()), slice(None)), y, needed
-            ),
-            _call_tallies(
-                codes_of(part["call"], KINDS) if "call" in part else None,
-                results[key],
-                cohort,
-                positions,
-            ),
-            None if cohort.whole_sites is None else cohort.whole_sites[positions],
-            cohort.outcome.answers.guaranteed,
+            calls.append(codes_of(part["call"], KINDS) if "call" in part else None)
+        positions, names = np.searchsorted(cohort.rows, part["row"]), tuple(sides)
+        risk, side = part["risk"].to_numpy(), codes_of(part["side"], list(names))
+        return cls(cohort, positions, risk, side, names, results, calls[0], needed)
+
+    def take(self, rows: Mask) -> "PatientTallies":
+        if rows.all():
+            return self
+        return replace(
+            self,
+            positions=self.positions[rows],
+            risk=self.risk[rows],
+            side=self.side[rows],
+            results={
+                key: {name: column[rows] for name, column in own.items()}
+                for key, own in self.results.items()
+            },
+            calls=None if self.calls is None else self.calls[rows],
         )
 
-    def of_one_site(self, members: Mask) -> "PatientTallies":
-        """Of those patients, by the first method and score alone."""
-        rows = np.flatnonzero(members)
-        return PatientTallies(
-            self.positions[rows],
-            self.risk[rows],
-            self.side[rows],
-            self.side_names,
-            self.keys[:1],
-            {name: values[rows] for name, values in self.values.items()},
-            {},
-            None,
-            self.guaranteed,
-        )
+    @property
+    def own(self) -> dict[str, Array]:
+        return next(iter(self.results.values()))
+
+    @property
+    def selected(self) -> Mask:
+        return np.asarray(self.side == len(self.side_names) - 1)
+
+    @cached_property
+    def values(self) -> dict[str, Array]:
+        """What is added up. Each runs over the patients once for each method and score."""
+        every = self.results.values()
+        stacked = {name: np.concatenate([one[name] for one in every]) for name in self.own}
+        outcomes = np.tile(self.cohort.outcomes[self.positions], len(every))
+        return self.cohort.outcome.answers.tallies(stacked, outcomes, self.needed)
+
+    @cached_property
+    def sites(self) -> Ints | None:
+        """If coverage is a mean over sites, a tally also has the sums over them."""
+        sites = self.cohort.whole_sites
+        return None if sites is None else sites[self.positions]
 
     def counts(self, ways: list[Breakdown], tallies: list[Floats] | None = None) -> pd.DataFrame:
         """This split's tally beside the names of its groups, or several splits' in a row."""
@@ -160,11 +155,12 @@ class PatientTallies:
             for side, level in product(sides, way.levels):
                 suffix = {"": "", "label": f"/{level}"}.get(way.by, f"/{way.by}={level}")
                 groups.append((side + suffix, side, way.by, level))
-        rows = [(*key, *group) for key in self.keys for group in groups]
-        rows += [(*CALLS, kind, kind, "", "") for kind in self.calls]
+        rows = [(*key, *group) for key in self.results for group in groups]
+        rows += [(*CALLS, kind, kind, "", "") for kind in _MADE if self.calls is not None]
         tallies, values = tallies or [self.tally(ways)], self.values
+        guaranteed = self.cohort.outcome.answers.guaranteed
         whole = {name: np.int64 for name, value in values.items() if value.dtype == bool}
-        columns = [*values, *([] if self.sites is None else sum_names(self.guaranteed))]
+        columns = [*values, *([] if self.sites is None else sum_names(guaranteed))]
         sums = pd.DataFrame(np.concatenate(tallies), columns=columns).astype(whole)
         names = pd.concat([pd.DataFrame(rows, columns=KEYS)] * len(tallies), ignore_index=True)
         return names.join(sums)
@@ -174,7 +170,7 @@ class PatientTallies:
         width, sums = len(self.values), []
         stacked = np.array(list(self.values.values()), float).ravel()
         for way, codes, sides in self._groupings(ways):
-            shape = (width * len(self.keys), len(self.side_names), len(way.levels) + 1)
+            shape = (width * len(self.results), len(self.side_names), len(way.levels) + 1)
             slots = np.arange(shape[0])[:, None] * (shape[1] * shape[2]) + (
                 self.side * shape[2] + codes
             )
@@ -183,14 +179,15 @@ class PatientTallies:
         counts = np.concatenate(sums, axis=1).reshape(width, -1).T
         if self.sites is not None:
             counts = np.hstack([counts, self._site_sums(ways, self.sites)])
-        return np.vstack([counts, *self.calls.values()])
+        return np.vstack([counts, *self._call_tallies()])
 
     def _site_sums(self, ways: list[Breakdown], sites: Ints) -> Floats:
         """In the rows of a tally."""
-        hits = np.array([self.values[name] for name, _ in self.guaranteed.values()], float)
-        weights = self.values[self.guaranteed["coverage"][1]].astype(float)
+        guaranteed = self.cohort.outcome.answers.guaranteed
+        hits = np.array([self.values[name] for name, _ in guaranteed.values()], float)
+        weights = self.values[guaranteed["coverage"][1]].astype(float)
         sums, count, numbers = [], len(sites), np.arange(len(self.side_names))
-        for key in range(len(self.keys)):
+        for key in range(len(self.results)):
             own = slice(key * count, (key + 1) * count)
             for way, codes, sides in self._groupings(ways):
                 for chosen in sides.values():
@@ -209,32 +206,26 @@ class PatientTallies:
         }
         for way in ways:
             yield way, way.codes[self.positions], sides
-        fifths = (
+        bands = (
             np.searchsorted(np.sort(self.risk), self.risk) * RISK_BANDS // max(len(self.risk), 1)
         )
         levels = [str(band + 1) for band in range(RISK_BANDS)]
-        yield Breakdown("risk fifth", levels, fifths), fifths, {"all": slice(None)}
+        yield Breakdown("risk fifth", levels, bands), bands, {"all": slice(None)}
 
-
-def _stacked(results: list[dict[str, Array]], rows: Mask | slice) -> dict[str, Array]:
-    return {name: np.array([own[name] for own in results])[:, rows].ravel() for name in results[0]}
-
-
-def _call_tallies(
-    calls: Ints | None, results: dict[str, Array], cohort: Cohort, positions: Ints
-) -> dict[str, list[float]]:
-    """A call is tallied as an answer of one label. `results` begin with these patients'."""
-    if calls is None:
-        return {}
-    is_event, found = cohort.is_event[positions], {}
-    is_right = {"rule_in": is_event, "rule_out": ~is_event & (cohort.labels[positions] >= 0)}
-    for kind, right in is_right.items():
-        made = np.flatnonzero(calls == KINDS.index(kind))
-        as_answers = {name: column[made] for name, column in results.items()} | {
-            "size": np.ones(len(made)),
-            "covered": right[made],
-            "cleared": np.full(len(made), kind == "rule_out"),
-        }
-        tallies = cohort.outcome.answers.tallies(as_answers, cohort.outcomes[positions[made]], 0)
-        found[kind] = [float(values.sum()) for values in tallies.values()]
-    return found
+    def _call_tallies(self) -> Iterator[list[float]]:
+        """A call is tallied as an answer of one label."""
+        cohort, positions = self.cohort, self.positions
+        for kind in _MADE if self.calls is not None else ():
+            made, is_event = np.asarray(self.calls == KINDS.index(kind)), cohort.is_event[positions]
+            is_right = (
+                is_event if kind == "rule_in" else ~is_event & (cohort.labels[positions] >= 0)
+            )
+            as_answers = {name: column[made] for name, column in self.own.items()} | {
+                "size": np.ones(made.sum()),
+                "covered": is_right[made],
+                "cleared": np.full(made.sum(), kind == "rule_out"),
+            }
+            tallies = cohort.outcome.answers.tallies(
+                as_answers, cohort.outcomes[positions[made]], 0
+            )
+            yield [float(values.sum()) for values in tallies.values()]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from selcp.metrics import accuracy, calibration, sample_size, sites
+from selcp.metrics import accuracy, calibration, sample_size, site_estimates
 from selcp.metrics.discrimination import auroc, roc_points
 from selcp.metrics.estimate import (
     Curve,
@@ -28,9 +28,9 @@ def values(risk: Floats, is_event: Mask, is_probability: bool) -> dict[str, floa
     return without_intervals(_measured(risk, is_event, is_probability))
 
 
-def of_site(risk: Floats, is_event: Mask, is_probability: bool) -> sites.SiteMeasures:
+def of_site(risk: Floats, is_event: Mask, is_probability: bool) -> site_estimates.SiteMeasures:
     labels = _labels(is_event)
-    return sites.of_risks(risk, labels, labels, is_probability)
+    return site_estimates.of_risks(risk, labels, labels, is_probability)
 
 
 def calibration_curve(risk: Floats, is_event: Mask) -> Curve:

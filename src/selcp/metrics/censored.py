@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from selcp.metrics import sample_size, sites
+from selcp.metrics import sample_size, site_estimates
 from selcp.metrics.accuracy import brier
 from selcp.metrics.binary import of_probabilities
 from selcp.metrics.calibration import smooth_curve
@@ -40,10 +40,10 @@ def values(risk: Floats, follow_up: FollowUp, is_probability: bool) -> dict[str,
     return without_intervals(_measured(risk, follow_up, is_probability))
 
 
-def of_site(risk: Floats, follow_up: FollowUp, is_probability: bool) -> sites.SiteMeasures:
+def of_site(risk: Floats, follow_up: FollowUp, is_probability: bool) -> site_estimates.SiteMeasures:
     censoring = Censoring(follow_up)
     labels = censoring.kaplan_meier
-    return sites.of_risks(risk, labels, censoring.cox or labels, is_probability)
+    return site_estimates.of_risks(risk, labels, censoring.cox or labels, is_probability)
 
 
 def calibration_curve(risk: Floats, follow_up: FollowUp) -> Curve:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from selcp.metrics import sample_size, sites
+from selcp.metrics import sample_size, site_estimates
 from selcp.metrics.estimate import (
     NO_CURVE,
     UNMEASURED,
@@ -42,17 +42,17 @@ def values(predicted: Floats, observed: Floats, is_probability: bool = False) ->
 
 def of_site(
     predicted: Floats, observed: Floats, is_probability: bool = False
-) -> sites.SiteMeasures:
+) -> site_estimates.SiteMeasures:
     """The mean error is observed less predicted. Half the patients count as the rarer kind."""
     found = {
-        name: sites.from_interval(name, estimate)
+        name: site_estimates.from_interval(name, estimate)
         for name, estimate in measures(predicted, observed).items()
-        if name in sites.SCALES
+        if name in site_estimates.SCALES
     }
     errors = observed - predicted
     spread = np.sqrt(errors.var() / max(len(errors) - 1, 1))
-    found["mean error"] = sites.SiteEstimate(float(errors.mean()), float(spread))
-    return sites.SiteMeasures(found, len(errors) / 2)
+    found["mean error"] = site_estimates.SiteEstimate(float(errors.mean()), float(spread))
+    return site_estimates.SiteMeasures(found, len(errors) / 2)
 
 
 def calibration_curve(predicted: Floats, observed: Floats) -> Curve:

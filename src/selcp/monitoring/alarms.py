@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.martingale import log_alarm_level, log_martingale
+from selcp.conformal.methods import own_method
+from selcp.evaluation.references import groups_with_references
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
-from selcp.monitoring.guarantees import guaranteed_groups
 from selcp.numerics.arrays import Array, Floats
 from selcp.numerics.draws import distinct, row_keys, uniform
 
@@ -67,10 +68,9 @@ def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
     score = policy.conformal.scores[0]
     scores = cohort.outcome.answers.true_scores(ranking.scores, cohort.labels)[score]
     known, streams = ranking.references.values[score], []
-    for group in guaranteed_groups(answered, by_side=policy.rule.basis == "fixed"):
-        own = group.members[order]
+    method, has_fixed_sides = own_method(policy.conformal), policy.rule.basis == "fixed"
+    for group, references in groups_with_references(method, ranking, cohort, has_fixed_sides):
+        own = group.members(answered)[order]
         seen = order[own]
-        streams.append(
-            Stream(group.name, known[group.references], scores[seen], draws[own], dates[seen])
-        )
+        streams.append(Stream(group.name, known[references], scores[seen], draws[own], dates[seen]))
     return watch(streams)

@@ -4,7 +4,7 @@ from itertools import chain
 from typing import Any
 
 from selcp.conformal.coverage_test import FAILS, short_coverage
-from selcp.monitoring.guarantees import Check
+from selcp.monitoring.check import Check
 from selcp.report.check_words import CheckWords
 from selcp.report.figures import calls, monitor, risk_model, style
 from selcp.report.formats import level

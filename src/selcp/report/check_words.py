@@ -10,7 +10,7 @@ import pandas as pd
 
 from selcp.evaluation.verdict import NO, SLOPE, YES
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
-from selcp.monitoring.guarantees import Check
+from selcp.monitoring.check import Check
 from selcp.monitoring.shift import LEAST_EFFECT, NOTABLY_MISSING
 from selcp.report.formats import MISSING, number, percent, quoted
 from selcp.report.judgement import Judgement

@@ -50,12 +50,8 @@ class Coverage:
         return 0 if self.pooled is None else int(self.pooled["replicates"].iloc[0])
 
     @cached_property
-    def has_split(self) -> bool:
-        return bool(self.single["n"].any())
-
-    @cached_property
     def is_pooled(self) -> bool:
-        return pools_replicates(self.single, self.pooled)
+        return pools_replicates(self.pooled)
 
     @property
     def is_weighted(self) -> bool:

@@ -20,7 +20,7 @@ from selcp.report.kinds import wording_of
 from selcp.report.naming import certain_of, cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
-from selcp.report.sites import SiteFindings
+from selcp.report.site_findings import SiteFindings
 from selcp.report.verdict import Verdict
 from selcp.report.verdict_table import verdict_table
 from selcp.study import blocks
@@ -137,7 +137,17 @@ class Findings:
 
     @property
     def of_split(self) -> str:
+        if self.study.keeps_nobody_back:
+            return f"all {self.tested:,} patients, each held out in turn"
         return f"this split’s {counted(self.tested, 'test patient')}"
+
+    @property
+    def in_split(self) -> str:
+        return (
+            "with each patient held out in turn"
+            if self.study.keeps_nobody_back
+            else "in this split"
+        )
 
     @property
     def of_coverage(self) -> str:
@@ -158,7 +168,7 @@ class Findings:
         return {
             "test": f"this split’s {counted(tested, 'test patient')}",
             "everyone": f"{everyone}, since the risk was fitted to none of them",
-            "held_out": f"{everyone}, each scored by a fit that held their fifth out",
+            "held_out": f"{everyone}, each scored by a fit that held them out",
         }[self.study.validated_on]
 
     @property

@@ -7,7 +7,7 @@ import pandas as pd
 from selcp.answers.base import AnswerKind
 from selcp.answers.censored_sets import CensoredSets
 from selcp.answers.sets import SetAnswers
-from selcp.evaluation import usefulness
+from selcp.evaluation.tables import usefulness
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words

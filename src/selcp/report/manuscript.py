@@ -34,10 +34,8 @@ def coverage_intervals(found: Findings) -> str:
             "Coverage is the mean over the sites that have the group. Its 95% interval is "
             "Wilson’s, as wide as Student’s across sites."
         )
-    sentences = []
-    if found.coverage.has_split:
-        kind = found.judgement.wording.coverage_intervals
-        sentences.append(f"For one split, 95% intervals of coverage are {kind}.")
+    kind = found.judgement.wording.coverage_intervals
+    sentences = [f"For one split, 95% intervals of coverage are {kind}."]
     if found.coverage.is_pooled:
         sentences.append(
             "Pooled intervals are Wilson’s, and allow for both the patients and the repetitions."

@@ -11,7 +11,7 @@ from selcp.evaluation.tables.patients import compared
 from selcp.report import formats, manuscript, modelling
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
-from selcp.report.sites import gain_and_cost, new_site_obstacle
+from selcp.report.site_findings import gain_and_cost, new_site_obstacle
 from selcp.report.templating import fill, image
 from selcp.report.tripod import checklist
 from selcp.study.schema import Study

@@ -6,11 +6,11 @@ import pandas as pd
 
 from selcp.monitoring.pool import Pool
 from selcp.outcomes.base import outcome_from
-from selcp.report.figures import sites, style
+from selcp.report.figures import forest_plots, style
 from selcp.report.formats import level
 from selcp.report.judgement import Judgement
 from selcp.report.kinds import wording_of
-from selcp.report.sites import SiteFindings
+from selcp.report.site_findings import SiteFindings
 from selcp.report.templating import fill, image
 from selcp.report.verdict_table import TITLES, verdict_table
 
@@ -29,7 +29,7 @@ def _about_sites(text: str) -> str:
 def render_pool(pool: Pool) -> str:
     shared = _shared(pool)
     with style.styled():
-        drawings = sites.draw_all(shared["sites"])
+        drawings = forest_plots.draw_all(shared["sites"])
         images = {drawing.name: image(style.as_svg(drawing)) for drawing in drawings}
     return fill("pool.html", **shared, images=images, titles=TITLES)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.methods import Method
-from selcp.evaluation.guarantees import is_guaranteed
+from selcp.evaluation.references import guaranteed_groups, is_guaranteed
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
@@ -55,11 +55,10 @@ class Verdict:
         rows = table[shown & table["side"].isin(sides)]
         rows = rows.iloc[np.argsort(rows["side"].map(sides.index), kind="stable")]
         keys = list(zip(rows["side"], rows["by"], rows["level"], strict=True))
+        groups = guaranteed_groups(self.method, self.sides, self.outcome.classes)
         return rows.assign(
             who=[group_name(self.words, *key) for key in keys],
-            promised=[
-                is_guaranteed(self.method, self.strata, self.outcome.classes, *key) for key in keys
-            ],
+            promised=[is_guaranteed(groups, self.strata, *key) for key in keys],
             is_short=rows["ci_high"] < self.coverage.target,
         )
 

@@ -11,7 +11,7 @@ from selcp.files.atomic import PARTIAL_PREFIX
 from selcp.files.export import write_csv
 from selcp.files.folders import renewing
 from selcp.files.parquet import read_metadata, write_parquet
-from selcp.monitoring.guarantees import Check
+from selcp.monitoring.check import Check
 
 FIGURES = {
     f"figures/{name}.{extension}"

@@ -11,7 +11,7 @@ from selcp.evaluation.tables.calls import cutoff_rows
 from selcp.files.export import write_excel
 from selcp.report.calls import call_sentence
 from selcp.report.formats import level
-from selcp.report.sites import ON_AVERAGE
+from selcp.report.site_findings import ON_AVERAGE
 from selcp.service.saved import SavedModel
 
 _COLUMNS = {

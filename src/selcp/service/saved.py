@@ -19,7 +19,7 @@ from selcp.model.model import Model
 from selcp.service.scoring import score, with_gaps
 
 if TYPE_CHECKING:
-    from selcp.monitoring.guarantees import Check
+    from selcp.monitoring.check import Check
     from selcp.monitoring.labelled import Source
 
 

@@ -14,8 +14,8 @@ from selcp.outcomes.base import Outcome
 from selcp.settings import explain
 from selcp.study import blocks
 from selcp.study.comparators import OWN
+from selcp.study.new_site import NEW_SITE, site_problems, without_form_at_new_site
 from selcp.study.schema import Settings, Study
-from selcp.study.sites import NEW_SITE, site_problems, without_form_at_new_site
 
 
 def validate(settings: Settings) -> Study:

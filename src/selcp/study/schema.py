@@ -18,7 +18,7 @@ from selcp.settings import CERTAIN, Block, File, Listed, Names
 from selcp.study import blocks
 from selcp.study.comparators import OWN, Comparator, comparator_from
 from selcp.study.forms import build, form_of
-from selcp.study.sites import without_form_at_new_site
+from selcp.study.new_site import without_form_at_new_site
 
 Settings = dict[str, Any]
 """A study file as it was written."""

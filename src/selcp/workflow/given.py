@@ -1,18 +1,25 @@
 """What a job gives its tables: each part of a fitted study, read back when first asked for."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
+from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.evaluation import Evaluation
+from selcp.evaluation.guarantees import own_rows, pools_replicates
+from selcp.evaluation.held_out import as_held_out
 from selcp.evaluation.performance import ValidationSet
-from selcp.evaluation.replicates import as_held_out
+from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.files.parquet import read_all, read_parquet
+from selcp.model.answers import Key
 from selcp.model.encoding import read_encoder
+from selcp.model.model import Model
 from selcp.model.scorer import ScoredCohort
-from selcp.model.training import FittedSplit
 from selcp.numerics.arrays import Floats
 from selcp.workflow.fitted import read_fitted, read_scored
 from selcp.workflow.job import Job
@@ -23,7 +30,6 @@ class GivenFiles:
 
     def __init__(self, job: Job) -> None:
         self._job, self.study = job, job.study
-        self.computed: dict[str, pd.DataFrame] = {}
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -47,8 +53,8 @@ class GivenFiles:
         return read_scored(self._job, self.cohort)
 
     @cached_property
-    def fitted(self) -> FittedSplit:
-        return read_fitted(self._job, self.scored)
+    def model(self) -> Model:
+        return read_fitted(self._job, self.scored).model
 
     @cached_property
     def held_out(self) -> pd.DataFrame | None:
@@ -57,6 +63,12 @@ class GivenFiles:
     @cached_property
     def validation(self) -> ValidationSet:
         return self._validation_set(self._validated)
+
+    @cached_property
+    def chance(self) -> ValidationSet:
+        if self.held_out is not None and self.study.validated_on != "test":
+            return self.validation.of_probability(self.held_out["probability"].to_numpy())
+        return self.validation.of_probability(self.model.probability(self._validated))
 
     @cached_property
     def held_out_validation(self) -> ValidationSet:
@@ -70,7 +82,7 @@ class GivenFiles:
             selected: Floats = self._job.frame("held_out")["selected"].astype(float).to_numpy()
             return selected
         batch_size = self.split.test[self.split.counted].sum()
-        return self.fitted.model.selects(self._validated, batch_size)
+        return self.model.selects(self._validated, batch_size)
 
     def predictions(self, method: str, score: str) -> pd.DataFrame:
         own = [("method", "==", method), ("score", "==", score)]
@@ -81,26 +93,41 @@ class GivenFiles:
         return self._job.frame("references")
 
     @cached_property
-    def replicated(self) -> pd.DataFrame | None:
-        return self._job.optional_frame("replicated")
+    def answers(self) -> PatientTallies:
+        return self._tallies(product(self.study.conformal.methods, self.study.conformal.scores))
+
+    @cached_property
+    def own_coverage(self) -> pd.DataFrame:
+        ways = breakdowns(self.cohort, self.study.subgroups)
+        counts = self._tallies([self.study.conformal.answer]).counts(ways)
+        return coverage_table(counts, self.cohort.outcome)
+
+    @cached_property
+    def best_coverage(self) -> pd.DataFrame:
+        pooled = self._job.optional_frame("replicated")
+        table = pooled if pools_replicates(pooled) else self.own_coverage
+        return own_rows(table, self.study.conformal.answer)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         return read_all(self._job.paths("comparisons"))
 
     @cached_property
-    def sites(self) -> pd.DataFrame:
+    def sites(self) -> dict[str, Evaluation]:
         batches = map(read_parquet, self._job.paths("sites"))
-        return pd.concat([batch for batch in batches if len(batch)], ignore_index=True)
+        answers = pd.concat([batch for batch in batches if len(batch)])
+        return {
+            setting: Evaluation.of_predictions(self.study, self.model, self.scored, rows)
+            for setting, rows in answers.groupby("holds_at")
+        }
 
     def metadata(self, source: str) -> dict[str, Any]:
         return self._job.metadata(source)
 
-    def has_table(self, name: str) -> bool:
-        return name in self.computed or self._job.has_table(name)
-
-    def table(self, name: str) -> pd.DataFrame:
-        return self.computed[name] if name in self.computed else self._job.table(name)
+    def _tallies(self, keys: Iterable[Key]) -> PatientTallies:
+        parts = ((key, self.predictions(*key).query("counted")) for key in keys)
+        sides, needed = self.metadata("predictions")["sides"], self.study.conformal.needed
+        return PatientTallies.from_predictions(parts, self.cohort, sides, needed)
 
     @cached_property
     def _validated(self) -> ScoredCohort:

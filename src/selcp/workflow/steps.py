@@ -41,7 +41,7 @@ SETTINGS = {
     "fit_risk": ["seed", "risk", "holds_out_risk"],
     "fit_model": ["seed", "model", "training_scores", *_ENCODING],
     "calibrate": ["seed", "strata", "censoring"],
-    "predict": [*ANSWERING, "caveats"],
+    "predict": [*ANSWERING, "caveats", "keeps_nobody_back"],
     "save_model": [*ANSWERING, "caveats", "data", "roles", "certain_risk"],
     "hold_out": [*_FITTING, "test_choice"],
     "replicate": _REPLICATING,
@@ -52,7 +52,7 @@ SETTINGS = {
         *("compare", "compared_studies", "seed", "imputes"),
         *("has_one_split", "thresholds_between_percents"),
     ],
-    "hold_out_sites": ["site_studies", "seed", "certain_risk"],
+    "hold_out_sites": ["site_studies", "seed"],
     "draw": [
         *ANSWERING,
         "caveats",
@@ -81,6 +81,8 @@ SETTINGS = {
 
 def settings_of(study: Study, step: str) -> dict[str, Any]:
     settings = {key: getattr(study, key) for key in SETTINGS[step]}
+    if step == "predict" and study.keeps_nobody_back:  # it fits again, to hold each patient out
+        settings |= {key: getattr(study, key) for key in SETTINGS["hold_out"]}
     if step == "hold_out":  # it makes no sets, so their settings must not rerun it
         score = study.outcome.Answers.score_names(False)[0]
         conformal = Conformal(

@@ -9,7 +9,6 @@ from selcp.evaluation.tables.registry import tables_of
 from selcp.limits import SITE_FOLDS
 from selcp.study.blocks import RandomSplit
 from selcp.study.schema import Study
-from selcp.workflow.job import TABLE_PREFIX
 from selcp.workflow.steps import ANSWERING, VALIDATING
 
 HELD_OUT = "fifths.parquet"
@@ -19,6 +18,7 @@ SITE_BATCHES = [
     for start in range(0, SITE_FOLDS, SITE_FOLDS_IN_A_JOB)
 ]
 _SCORED = ["clean", "split", "components", "risk", "scores", "predictor"]
+_FITTED = [*_SCORED, "calibration"]
 # The inputs, and the settings, from which `GivenFiles` makes each source.
 _SOURCES: dict[Source, tuple[list[str], list[str]]] = {
     "cohort": (["clean"], []),
@@ -27,13 +27,16 @@ _SOURCES: dict[Source, tuple[list[str], list[str]]] = {
     "scored": (_SCORED, []),
     "validation": (_SCORED, VALIDATING),
     "held_out": ([*_SCORED, "held_out"], VALIDATING),
-    "fitted": ([*_SCORED, "calibration"], ANSWERING),
-    "selected": ([*_SCORED, "calibration"], [*VALIDATING, *ANSWERING]),
+    "model": (_FITTED, ANSWERING),
+    "selected": (_FITTED, [*VALIDATING, *ANSWERING]),
+    "chance": ([*_FITTED, "held_out"], [*VALIDATING, *ANSWERING]),
     "predictions": (["predictions"], []),
+    "answers": (["clean", "predictions"], ["conformal"]),
+    "own_coverage": (["clean", "predictions"], ["conformal", "subgroups"]),
+    "best_coverage": (["clean", "predictions", "replicated"], ["conformal", "subgroups"]),
     "references": (["references"], []),
-    "replicated": (["replicated"], []),
     "comparisons": (["comparisons"], []),
-    "sites": (["sites"], []),
+    "sites": ([*_FITTED, "sites"], [*ANSWERING, "certain_risk", "subgroups"]),
 }
 
 
@@ -78,11 +81,7 @@ def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, Table
         settings = [key for _, keys in sources for key in keys]
         if "validated_on" in settings and study.validated_on == "held_out":
             names.append("held_out")
-        inputs = {name: files.get(name, [Path(f"{name}.parquet")]) for name in names} | {
-            TABLE_PREFIX + other.name: [table_path(other.name)]
-            for other in tables
-            if other.step != step and any(other.name in table.after for table in own)
-        }
+        inputs = {name: files.get(name, [Path(f"{name}.parquet")]) for name in names}
         settings += [key for table in own for key in table.settings]
         steps[step] = TableStep(own, inputs, list(dict.fromkeys(settings)))
     return steps

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.calls import Cutoffs
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import Evaluated, EvaluationTable
 from selcp.evaluation.tallying import CALLS
 from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.intervals import wilson
@@ -15,32 +15,32 @@ from selcp.study.schema import Study
 MOST_POINTS = 100
 
 
-class CallsMade(Table):
-    name, step, reads = "calls", "certify_calls", ("fitted",)
+class CallsMade(EvaluationTable):
+    name, step, reads = "calls", "certify_calls", ("model", "own_coverage")
     is_drawn = True
     columns = (
         *("call", "rate", "confidence", "cutoff", "certified", "calls_risks", "tightest_rate"),
         *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high"),
     )
-    after, settings = ("coverage",), ("caveats",)
+    settings = ("caveats",)
 
     def applies(self, study: Study) -> bool:
         return study.calls is not None
 
-    def compute(self, given: Given) -> pd.DataFrame:
-        return calls_table(given.fitted.model.cutoffs, given.table("coverage"))
+    def compute(self, given: Evaluated) -> pd.DataFrame:
+        return calls_table(given.model.cutoffs, given.own_coverage)
 
 
-class CallCurves(Table):
-    name, step, reads = "call_curves", "certify_calls", ("fitted",)
+class CallCurves(EvaluationTable):
+    name, step, reads = "call_curves", "certify_calls", ("model",)
     is_drawn = True
     columns = ("call", "cutoff", "called", "wrong", "ci_low", "ci_high")
 
     def applies(self, study: Study) -> bool:
         return study.calls is not None
 
-    def compute(self, given: Given) -> pd.DataFrame:
-        return call_curves(given.fitted.model.cutoffs)
+    def compute(self, given: Evaluated) -> pd.DataFrame:
+        return call_curves(given.model.cutoffs)
 
 
 def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:

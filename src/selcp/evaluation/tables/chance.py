@@ -21,14 +21,14 @@ CHANCE_SCALE = "log odds of the chance"
 class Corrections(Table):
     """`flag_at` is the rule's threshold on the chance's scale, if it can be put there."""
 
-    name, step, reads = "corrections", "try_thresholds", ("fitted",)
+    name, step, reads = "corrections", "try_thresholds", ("model",)
     columns = ("group", "correction", "flag_at")
 
     def applies(self, study: Study) -> bool:
         return study.outcome.Answers.has_classes
 
     def compute(self, given: Given) -> list[tuple[str, str, float]]:
-        model = given.fitted.model
+        model = given.model
         return [
             (group, curve.maps[0].step, model.flag_at(curve))
             for group, curve in named_curves(model)

@@ -1,37 +1,19 @@
-"""Coverage among this split's test patients, by method, score and group."""
+"""Coverage among the answered patients, by method, score and group."""
 
-from __future__ import annotations
+import pandas as pd
 
-from itertools import product
-from typing import TYPE_CHECKING
-
-from selcp.evaluation.tables.base import Given, Table
-
-if TYPE_CHECKING:
-    import pandas as pd
+from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.tables.base import Evaluated, EvaluationTable
+from selcp.evaluation.tallying import breakdowns
 
 
-class Coverage(Table):
-    name, step, reads = "coverage", "tabulate", ("cohort", "predictions")
+class Coverage(EvaluationTable):
+    name, step, reads = "coverage", "tabulate", ("answers",)
     is_drawn = True
     columns = ("method", "score", "group", "n", "covered", "coverage", "ci_low", "ci_high")
-    settings = ("conformal", "calls", "subgroups", "caveats")
+    settings = ("subgroups", "caveats")
 
-    def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.conformal.ranks import references_needed
-        from selcp.evaluation.coverage import coverage_table
-        from selcp.evaluation.tallying import PatientTallies, breakdowns
-
-        cohort, conformal = given.cohort, given.study.conformal
-        tallies = PatientTallies.from_predictions(
-            (
-                (key, given.predictions(*key).query("counted"))
-                for key in product(conformal.methods, conformal.scores)
-            ),
-            cohort,
-            given.metadata("predictions")["sides"],
-            references_needed(conformal.alpha, conformal.delta),
-        )
-        return coverage_table(
-            tallies.counts(breakdowns(cohort, given.study.subgroups)), cohort.outcome
-        )
+    def compute(self, given: Evaluated) -> pd.DataFrame:
+        cohort = given.answers.cohort
+        counts = given.answers.counts(breakdowns(cohort, given.study.subgroups))
+        return coverage_table(counts, cohort.outcome)

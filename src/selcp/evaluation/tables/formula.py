@@ -30,7 +30,7 @@ COLUMNS = ["term", "coefficient", "definition", "knots", "fill", "outcome", "sca
 
 
 class Formula(Table):
-    name, step, reads = "formula", "try_thresholds", ("fitted",)
+    name, step, reads = "formula", "try_thresholds", ("model",)
     columns = tuple(COLUMNS)
     settings = ("data",)
 
@@ -70,7 +70,7 @@ def _has_formula(study: Study) -> bool:
 
 
 def _formula(given: Given, whole: bool) -> pd.DataFrame:
-    model, cohort = given.fitted.model, given.fitted.scored.cohort
+    model, cohort = given.model, given.cohort
     own = formula_table(model.scorer, cohort, given.study.data.imputes, whole)
     return pd.concat([own, *filter(len, [correction_rows(model)])], ignore_index=True)
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from selcp.conformal.policy import Conformal
 from selcp.evaluation.tables.base import Given, Table
+from selcp.study.schema import Study
 
 _SET_COLUMNS = ["set", "prediction", "confidence", "credibility"]
 
@@ -16,6 +17,9 @@ class Disagreements(Table):
     settings = ("conformal", "caveats")
     has_patient_rows = True
 
+    def applies(self, study: Study) -> bool:
+        return study.report.patients
+
     def compute(self, given: Given) -> pd.DataFrame:
         return _both(given)[0]
 
@@ -25,6 +29,9 @@ class TestAnswers(Table):
     columns = ("row", "risk", "selected", "label")
     settings = ("conformal", "caveats")
     has_patient_rows = True
+
+    def applies(self, study: Study) -> bool:
+        return study.report.patients
 
     def compute(self, given: Given) -> pd.DataFrame:
         return _both(given)[1]

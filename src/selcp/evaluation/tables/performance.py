@@ -1,31 +1,85 @@
-"""How well the risk ranks the patients, and how well it is calibrated."""
+"""How well the risk ranks the patients, and how well it and their chance are calibrated."""
 
-from __future__ import annotations
+from collections.abc import Iterable
 
-from typing import TYPE_CHECKING
+import numpy as np
+import pandas as pd
 
-from selcp.evaluation.tables.base import ESTIMATE, Given, Table
+from selcp.evaluation.performance import ValidationSet, performance
+from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
+from selcp.metrics.smoothing import histogram
+from selcp.numerics.arrays import Array
+from selcp.study.schema import Study
 
-if TYPE_CHECKING:
-    import pandas as pd
+_CURVE_THRESHOLDS = np.arange(1, 100) / 100
 
 
-class Performance(Table):
+class Performance(EvaluationTable):
     name, step, reads = "risk_model", "assess_risk", ("validation",)
     columns = ("measure", *ESTIMATE, "n", "events")
 
-    def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.performance import performance
-
+    def compute(self, given: Evaluated) -> pd.DataFrame:
         return performance(given.validation)
 
 
-class Curves(Table):
+class Probability(EvaluationTable):
+    name, step, reads = "probability", "conclude", ("chance",)
+    columns = Performance.columns
+
+    def applies(self, study: Study) -> bool:
+        return study.outcome.Answers.has_classes
+
+    def compute(self, given: Evaluated) -> pd.DataFrame:
+        return performance(given.chance)
+
+
+class HeldOutPerformance(Table):
+    """Of every patient in a random split: the test patients alone seldom confirm calibration."""
+
+    name, step, reads = "held_out_performance", "conclude", ("chance", "held_out")
+    columns = ("of", *Performance.columns)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        risk, held_out = given.held_out_validation, given.held_out
+        chance = (
+            given.chance
+            if held_out is None
+            else risk.of_probability(held_out["probability"].to_numpy())
+        )
+        judged = {"risk": risk, "probability": chance}
+        tables = {name: performance(own) for name, own in judged.items() if len(own.cohort)}
+        return pd.concat(tables, names=["of"]).reset_index("of").reset_index(drop=True)
+
+
+class Curves(EvaluationTable):
     name, step, reads = "risk_curves", "assess_risk", ("validation",)
     is_drawn = True
     columns = ("curve", "x", "y", "ci_low", "ci_high")
 
-    def compute(self, given: Given) -> pd.DataFrame:
-        from selcp.evaluation.performance import curves
-
+    def compute(self, given: Evaluated) -> pd.DataFrame:
         return curves(given.validation)
+
+
+def curves(validation: ValidationSet) -> pd.DataFrame:
+    measures, prediction, truth = (
+        validation.cohort.outcome.measures,
+        validation.prediction,
+        validation.truth,
+    )
+    found: dict[str, Iterable[Array]] = {"roc": measures.roc_curve(prediction, truth)}
+    if validation.is_probability or not validation.cohort.outcome.classes:
+        found["calibration"] = measures.calibration_curve(prediction, truth)
+        edges, counts = histogram(prediction)
+        found["histogram"] = edges, np.append(counts, 0)[: len(edges)]
+    if validation.is_probability:
+        for name, risk in {
+            "net benefit": prediction,
+            "act on all": np.ones(len(prediction)),
+        }.items():
+            found[name] = _CURVE_THRESHOLDS, measures.net_benefit(risk, truth, _CURVE_THRESHOLDS)
+    columns = ["x", "y", "ci_low", "ci_high"]
+    parts = [
+        pd.DataFrame(dict(zip(columns, curve, strict=False))).assign(curve=name)
+        for name, curve in found.items()
+    ]
+    return pd.concat(parts, ignore_index=True).reindex(columns=["curve", *columns])

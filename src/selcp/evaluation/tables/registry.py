@@ -1,24 +1,44 @@
-"""Finding the tables. A job that computes some does not load the others."""
+"""Finding the tables, and computing those of an evaluation."""
 
+from collections.abc import Mapping
 from functools import cache
-from graphlib import TopologicalSorter
-from typing import TYPE_CHECKING
 
-from selcp.evaluation.tables.base import Table
+import pandas as pd
+
+from selcp.evaluation.evaluation import Evaluation
+from selcp.evaluation.tables.base import BySite, EvaluationTable, Table
 from selcp.registry import import_modules
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.study.schema import Study
 
 
 @cache
 def all_tables() -> dict[str, Table]:
-    """Each comes after those that it reads."""
     import_modules("selcp.evaluation.tables")
-    found = {kind.name: kind() for kind in Table.__subclasses__()}
-    order = TopologicalSorter({name: found[name].after for name in sorted(found)})
-    return {name: found[name] for name in order.static_order()}
+    shared = [kind() for kind in EvaluationTable.__subclasses__()]
+    own = [kind() for kind in Table.__subclasses__() if "name" in vars(kind)]
+    found = [*own, *shared, *(BySite(table) for table in shared if table.title)]
+    return {table.name: table for table in sorted(found, key=lambda table: table.name)}
 
 
-def tables_of(study: "Study") -> list[Table]:
+def tables_of(study: Study) -> list[Table]:
     return [table for table in all_tables().values() if table.applies(study)]
+
+
+def evaluation_tables() -> list[EvaluationTable]:
+    return [table for table in all_tables().values() if isinstance(table, EvaluationTable)]
+
+
+def evaluate(
+    whole: Evaluation, parts: Mapping[str, Mapping[str, Evaluation]]
+) -> dict[str, pd.DataFrame]:
+    """A table that does not apply is empty. `parts` has the sites and the periods, if several."""
+    found = {}
+    for table in evaluation_tables():
+        if not table.applies(whole.study):
+            found[table.name] = pd.DataFrame(columns=list(table.columns))
+            continue
+        found[table.name] = table.frame(whole)
+        for column, own in parts.items():
+            if table.title and len(own) > 1:
+                found[f"{table.name}_by_{column}"] = table.by_part(column, own.items())
+    return found

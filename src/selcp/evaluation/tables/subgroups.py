@@ -5,25 +5,22 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.performance import ValidationSet, performance
-from selcp.evaluation.tables.base import ESTIMATE, Given, Table
+from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable
 from selcp.evaluation.tallying import subgroup
 from selcp.study.schema import Study
 
 
-class Subgroups(Table):
-    name, step, reads = "subgroups", "conclude", ("validation", "replicated")
+class Subgroups(EvaluationTable):
+    name, step, reads = "subgroups", "conclude", ("validation", "answers", "best_coverage")
     columns = ("by", "level", "n", "events", "measure", *ESTIMATE)
-    after = ("coverage",)
-    settings = ("conformal", "subgroups", "caveats")
+    settings = ("subgroups", "caveats")
 
     def applies(self, study: Study) -> bool:
         return bool(study.subgroups)
 
-    def compute(self, given: Given) -> pd.DataFrame:
-        method, score = given.study.conformal.answer
-        coverage = given.table("coverage") if given.replicated is None else given.replicated
-        own = coverage[(coverage["method"] == method) & (coverage["score"] == score)]
-        return subgroup_table(given.cohort, given.validation, own, given.study.subgroups)
+    def compute(self, given: Evaluated) -> pd.DataFrame:
+        cohort, names = given.answers.cohort, given.study.subgroups
+        return subgroup_table(cohort, given.validation, given.best_coverage, names)
 
 
 def subgroup_table(

@@ -101,7 +101,7 @@ def _draw(
     row = coverage.overall(key, single=True)
     caveat = " (no guarantee)" if has_caveat else ""
     covers = f"Covers {row['covered']:,} of {row['n']:,} selected test patients"
-    axes.set_title((covers if coverage.has_split else "No patient was kept back") + caveat)
+    axes.set_title((covers if fitted.split.test.any() else "No patient was kept back") + caveat)
     palette = np.array([*map(_tint, _COLOURS[: len(classes)]), to_rgb(_SEVERAL), (1, 1, 1)])
     size = keep.sum(axis=1)
     shade = np.select([size == 0, size > 1], [-1, -2], keep.argmax(axis=1))

@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from selcp.evaluation.pooling import BOUND, COVERAGE, LARGE, OF_PROBABILITY
 from selcp.report.figures import style
 from selcp.report.formats import counted, decimals, percent
-from selcp.report.sites import Row, SiteFindings
+from selcp.report.site_findings import Row, SiteFindings
 
 MOST_NAMED = 40
 _IDEAL = {"O:E": 1.0, "calibration slope": 1.0, "mean error": 0.0}

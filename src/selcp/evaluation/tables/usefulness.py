@@ -3,12 +3,22 @@
 import numpy as np
 import pandas as pd
 
+from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable
 from selcp.numerics.intervals import wilson
 from selcp.outcomes.base import Outcome
 
 SELECTED, SINGLE, WRONG = "selected", "single answer", "wrong among single answers"
 RULED_OUT, EVENTS_SELECTED = "events ruled out", "events selected"
 WIDTH, UNBOUNDED = "mean width", "unbounded"
+
+
+class Usefulness(EvaluationTable):
+    name, step, reads = "usefulness", "conclude", ("model", "best_coverage")
+    columns = ("measure", *ESTIMATE, "count", "n")
+    settings = ("caveats",)
+
+    def compute(self, given: Evaluated) -> pd.DataFrame:
+        return usefulness_table(given.best_coverage, given.model.layout.outcome)
 
 
 def usefulness_table(coverage: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from selcp.evaluation.pooling import BOUND, COVERAGE, OF_PROBABILITY, SINGLE, WI
 from selcp.outcomes.words import Words
 from selcp.report.formats import counted, decimals, percent, series
 from selcp.report.naming import name_of_key
-from selcp.study.sites import without_form_at_new_site
+from selcp.study.new_site import without_form_at_new_site
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study

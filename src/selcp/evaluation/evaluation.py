@@ -1,0 +1,118 @@
+"""The one evaluation: labelled patients whom a model has not seen, and what it told them.
+
+A check is one, and so is each of its sites and periods, and each site that a study holds out. A
+study reads the same parts from its files, and a comparator resamples two of them.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.guarantees import own_rows
+from selcp.evaluation.held_out import as_held_out
+from selcp.evaluation.performance import ValidationSet
+from selcp.evaluation.tallying import PatientTallies, breakdowns
+from selcp.model.answers import CohortAnswers
+from selcp.model.model import Model
+from selcp.model.scorer import ScoredCohort
+from selcp.numerics.arrays import Floats, Mask
+from selcp.study.schema import Study
+
+FEWEST_FOR_OWN_WEIGHTS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Each field from `patients` on has one entry for each patient.
+
+    `tables.base.Evaluated` says what each part is. Nothing was ruled out for the `doubtful`.
+    """
+
+    study: Study
+    model: Model
+    patients: ScoredCohort
+    answers: PatientTallies
+    probability: Floats
+    doubtful: Mask
+
+    @classmethod
+    def of_answers(cls, study: Study, model: Model, answered: CohortAnswers) -> Self:
+        counted, patients = answered.counted, answered.patients.take(answered.counted)
+        probability = answered.further.get("probability", np.full(len(counted), np.nan))
+        answers = PatientTallies.from_answers(answered, patients.cohort)
+        return cls(
+            study, model, patients, answers, probability[counted], answered.doubtful[counted]
+        )
+
+    @classmethod
+    def of_predictions(
+        cls, study: Study, model: Model, scored: ScoredCohort, rows: pd.DataFrame
+    ) -> Self:
+        """From rows like those of predictions.parquet, for patients among the `scored`."""
+        rows, policy = rows[rows["counted"]].sort_values("row"), model.policy
+        patients = as_held_out(scored.take(np.isin(scored.cohort.rows, rows["row"])), rows)
+        answers = PatientTallies.from_predictions(
+            [(policy.conformal.answer, rows)],
+            patients.cohort,
+            policy.side_names,
+            policy.conformal.needed,
+        )
+        probability = rows.reindex(columns=["probability"])["probability"].to_numpy()
+        return cls(study, model, patients, answers, probability, np.zeros(len(rows), dtype=bool))
+
+    @cached_property
+    def validation(self) -> ValidationSet:
+        return ValidationSet.of(self.patients, self.model.policy.risk_sign, self.study.certain_risk)
+
+    @cached_property
+    def chance(self) -> ValidationSet:
+        return self.validation.of_probability(self.probability)
+
+    @property
+    def selected(self) -> Floats:
+        return self.answers.selected.astype(float)
+
+    @cached_property
+    def own_coverage(self) -> pd.DataFrame:
+        cohort = self.patients.cohort
+        counts = self.answers.counts(breakdowns(cohort, self.study.subgroups))
+        return coverage_table(counts, cohort.outcome)
+
+    @property
+    def best_coverage(self) -> pd.DataFrame:
+        return own_rows(self.own_coverage, self.model.policy.conformal.answer)
+
+    def part(self, rows: Mask) -> "Evaluation":
+        """Of one site or period, as if it were checked alone.
+
+        Each loses patients at its own rate. One too small to tell keeps the whole's weights.
+        """
+        patients, answers = self.patients.take(rows), self.answers.take(rows)
+        layout = replace(patients.cohort.layout, by_site=False)
+        patients = replace(patients, cohort=replace(patients.cohort, layout=layout))
+        results = dict(answers.results)
+        can_tell = "weight" in answers.own and rows.sum() >= FEWEST_FOR_OWN_WEIGHTS
+        if can_tell and patients.evidence_weights.any():
+            results = {
+                key: own | {"weight": patients.evidence_weights} for key, own in results.items()
+            }
+        answers = replace(
+            answers, cohort=patients.cohort, positions=np.arange(rows.sum()), results=results
+        )
+        return Evaluation(
+            self.study, self.model, patients, answers, self.probability[rows], self.doubtful[rows]
+        )
+
+    def sites(self) -> Iterator[tuple[str, "Evaluation"]]:
+        """With no sites, all the patients are of one that has no name."""
+        cohort = self.patients.cohort
+        if cohort.sites is None:
+            yield "", self
+            return
+        for code in np.unique(cohort.sites):
+            yield cohort.site_names[code], self.part(cohort.sites == code)
