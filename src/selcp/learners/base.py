@@ -3,20 +3,18 @@
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import Field
 
 from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores
+from selcp.density.kde import ClassDensities
 from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.inference import Inference
 from selcp.outcomes.base import Outcome
 from selcp.settings import Block, Keyword, Names
 from selcp.survival.hazards import CauseHazards
-
-if TYPE_CHECKING:
-    from selcp.density.kde import ClassDensities
 
 MODELS: dict[str, type["ModelKind"]] = {}
 _PREDICTORS: dict[str, type["Predictor"]] = {}
@@ -130,7 +128,7 @@ class Predictor:
         return []
 
     @property
-    def class_densities(self) -> "ClassDensities | None":
+    def class_densities(self) -> ClassDensities | None:
         return None
 
     @property

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import pandas as pd
 from pydantic import model_validator
 
 from selcp import limits
 from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, density_scores
 from selcp.density.kde import ClassDensities, Scaling, choose_bandwidth
+from selcp.files.parquet import read_parquet, write_parquet
 from selcp.learners.base import ModelKind, Predictor
 from selcp.numerics.arrays import Floats, Mask
 from selcp.settings import Keyword, Positive
@@ -56,10 +58,6 @@ class Kde(Predictor):
         return self.densities
 
     def _write(self, folder: Path) -> dict[str, Any]:
-        import pandas as pd
-
-        from selcp.files.parquet import write_parquet
-
         kde = self.densities
         points = pd.DataFrame(kde.points).add_prefix("x").assign(class_index=kde.labels)
         write_parquet(points, folder / "points.parquet", {})
@@ -67,8 +65,6 @@ class Kde(Predictor):
 
     @classmethod
     def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
-        from selcp.files.parquet import read_parquet
-
         points = read_parquet(folder / "points.parquet")
         labels = points.pop("class_index").to_numpy()
         return cls(ClassDensities(points.to_numpy(), labels, **content))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -21,7 +22,7 @@ from selcp.numerics.logits import log_of
 from selcp.outcomes.base import Outcome
 from selcp.settings import Keyword
 
-# The numerical insides of estimators, which skops does not vouch for by itself.
+# The numerical insides of estimators, which skops does not trust by itself.
 _TRUSTED = tuple(
     f"sklearn.{module}."
     for module in (
@@ -49,7 +50,12 @@ class SklearnModel(ModelKind):
         return 1.0 if hasattr(self._build(self.params, classifies, 0), "predict_proba") else None
 
     def check(self, outcome: type[Outcome]) -> None:
-        self._build(self.params, outcome.Answers.has_classes, 0)
+        estimator = self._build(self.params, outcome.Answers.has_classes, 0)
+        try:  # `fit` checks the parameters before the data, and only that error is of both types
+            estimator.fit(np.empty((0, 1)), np.empty(0))
+        except ValueError as error:
+            if isinstance(error, TypeError):
+                raise InputError(f"model.params: {error}") from None
 
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
         classes = cohort.outcome.classes
@@ -73,18 +79,16 @@ class SklearnModel(ModelKind):
             raise InputError(
                 f"model.estimator {self.estimator!r} is not a scikit-learn {kind}; {fix}"
             )
-        accepted = known[short]._get_param_names()
+        accepted = list(signature(known[short]).parameters)
         for key in params:
             if key not in accepted:
                 fix = suggestion(key, accepted)
                 raise InputError(f"model.params.{key} is not a parameter; {fix}")
         seeded = {"random_state": seed} if "random_state" in accepted else {}
         try:
-            estimator = known[short](**seeded | params)
-            estimator._validate_params()
-        except (TypeError, ValueError) as error:
+            return known[short](**seeded | params)
+        except TypeError as error:
             raise InputError(f"model.params: {error}") from None
-        return estimator
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,7 @@ from selcp.model.terms import Block, Term
 from selcp.names import find, suggestion
 from selcp.numerics.arrays import Floats, Mask, project, row_blocks
 from selcp.numerics.splines import knots_for, spline_terms
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.study.schema import Study
 
 
 @dataclass(frozen=True)
@@ -211,7 +209,7 @@ def _mixing(standardised: Floats, plain: int) -> Floats:
     return mixing
 
 
-def fit_model_inputs(study: "Study", cohort: Cohort, split: Split) -> Encoder:
+def fit_model_inputs(study: Study, cohort: Cohort, split: Split) -> Encoder:
     """The encoder of the predictor. An outside model has no inputs."""
     if not study.fits_model:
         return NO_INPUTS

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -18,9 +17,7 @@ from selcp.numerics.arrays import Floats, project, settle
 from selcp.numerics.logits import probability
 from selcp.numerics.regression import fit_logistic
 from selcp.study import blocks
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.study.schema import Study
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class RiskModel:
 
 
 def fit_and_rate(
-    study: "Study", cohort: Cohort, split: Split, scores: Scores, seed: int
+    study: Study, cohort: Cohort, split: Split, scores: Scores, seed: int
 ) -> tuple[RiskModel, Floats]:
     """The model, and every row's risk. Rows that must be held out get theirs from other folds."""
     model = _fit_risk(cohort, split, study.risk)
