@@ -17,6 +17,7 @@ from selcp.evaluation.tables.effects import effects_table
 from selcp.evaluation.tables.hazards import hazards_tables
 from selcp.learners.cox import CoxModel
 from selcp.metrics import binary
+from selcp.model.fitting import training_of
 from selcp.model.training import fit
 from selcp.numerics.intervals import Z
 from selcp.numerics.splines import knots_for
@@ -58,7 +59,7 @@ def fitted_as(kind, data=None, **model):
     model = {"kind": kind, "penalty": 1e-9} | SHAPES | model
     study = parse(settings(FOLDER / "cohort.csv", data, model=model, split={"column": "part"}))
     fitted = fit(study, cleaned(study)[0], 0)
-    return FittedRegression.of(study, fitted.scored, fitted.split.train), fitted
+    return FittedRegression.of(study, fitted.scored, fitted.split), fitted
 
 
 @cache
@@ -107,9 +108,12 @@ def test_hazard_ratios_are_those_of_coxph(cause):
     regression = plain("cox")[0]
     # With two rows to a patient, the covariance is a sandwich.
     families = TRAIN["family"].astype(str).to_numpy(dtype=object)
-    paired, fitted = replace(regression.training, ids=families), plain("cox")[1].scored
-    matrix = fitted.matrix[: len(TRAIN)]
-    sandwiches = CoxModel().inferences(fitted.scorer.predictor, matrix, paired)
+    fitted = plain("cox")[1]
+    scorer, paired = fitted.model.scorer, replace(regression.training, ids=families)
+    training = replace(
+        training_of(scorer.encoder, regression.cohort, fitted.split, 0), cohort=paired
+    )
+    sandwiches = CoxModel().refit(scorer.predictor, training)[1]
     rows, by_family = (
         coefficients(one).set_index(["outcome", "term"]).loc[cause].loc[TERMS]
         for one in (regression, replace(regression, inferences=sandwiches))

@@ -44,6 +44,10 @@ STUDIES = {
     "a time": (TIMED, {"model": SHAPES}),
     "a time on components": (TIMED, {"pca": {"components": 2}}),
     "competing events": (COMPETING, {"model": SHAPES}),
+    "automatic shapes": (STAGES, {"model": {"shape": "auto"}}),
+    "automatic and given shapes": ({}, {"model": SHAPES | {"shape": "auto", "splines": ["age"]}}),
+    "automatic shapes of a number": (NUMERIC, {"model": {"shape": "auto", "log": ["marker"]}}),
+    "automatic shapes of two causes": (COMPETING, {"model": {"shape": "auto"}}),
 }
 
 
@@ -58,22 +62,23 @@ def term_values(rows, frame):
     for row in rows[rows["fill"] != ""].itertuples():
         name = re.fullmatch(r"(?:log\()?(\w+)(?:\)|=.*)?", row.term)[1]
         filled[name] = filled[name].fillna(row.fill if "=" in row.term else float(row.fill))
+    columns = dict(filled.items()) | {"min": np.minimum, "max": np.maximum}
     for term, words, knots in rows[["term", "definition", "knots"]].to_numpy():
-        if found := re.fullmatch(r"(.*), where x is (.*)", words):
+        if found := re.fullmatch(r"(.*), where x is (?:the term )?(.*)", words):
             known = {f"k{n}": float(knot) for n, knot in enumerate(knots.split(", "), 1)}
             known |= {"x": values[found[2]], "max": np.maximum}
             values[term] = eval(found[1].replace("^", "**"), known)
-        elif found := re.fullmatch(r"(.*) times (.*)", words):
+        elif found := re.fullmatch(r"(?:the term )?(.*) times (?:the term )?(.*)", words):
             values[term] = values[found[1]] * values[found[2]]
         elif found := re.fullmatch(r"1 if (\w+) is (\w+), else 0", words):
             is_so = (
                 frame[found[1]].isna() if found[2] == "missing" else filled[found[1]] == found[2]
             )
             values[term] = is_so * 1.0
-        elif found := re.fullmatch(r"the natural logarithm of (\w+)", words):
-            values[term] = np.log(filled[found[1]])
+        elif found := re.fullmatch(r"the natural logarithm of (.*)", words):
+            values[term] = np.log(eval(found[1], columns))
         elif not words.startswith("withheld"):
-            values[term] = pd.Series(1.0, frame.index) if words == "1" else filled[words]
+            values[term] = pd.Series(eval(words, columns), frame.index)
     return values
 
 
@@ -125,7 +130,7 @@ def test_a_rare_category_is_withheld_in_plain_sight(tmp_path, baseline):
     study, cohort, fitted = fitted_on(frame, tmp_path, {"baseline": {"site": baseline}}, blocks)
     scorer, regression = (
         fitted.model.scorer,
-        FittedRegression.of(study, fitted.scored, fitted.split.train),
+        FittedRegression.of(study, fitted.scored, fitted.split),
     )
     shown, whole = (formula_table(scorer, cohort, True, whole) for whole in (False, True))
     for table in (shown, coefficients(regression), effects_table(regression)):

@@ -28,7 +28,7 @@ def regression_with(folder, extra, data=None, **blocks):
     data = {"features": ["age", "marker", "sex", "extra"]} | (data or {})
     study, cohort, _ = study_on(FRAME.assign(extra=extra), folder, data=data, **blocks)
     fitted = fit(study, cohort, 0)
-    return FittedRegression.of(study, fitted.scored, fitted.split.train)
+    return FittedRegression.of(study, fitted.scored, fitted.split)
 
 
 def without_ratio(table):
@@ -101,7 +101,7 @@ def test_a_fit_that_was_cut_short_says_so(tmp_path, monkeypatch, data):
     with monkeypatch.context() as patch:
         patch.setattr(newton, "MOST_STEPS", 1)
         fitted = fit(study, cohort, 0)
-    table = coefficients(FittedRegression.of(study, fitted.scored, fitted.split.train))
+    table = coefficients(FittedRegression.of(study, fitted.scored, fitted.split))
     assert set(without_ratio(table).values()) == {"no convergence"}
     assert "did not converge" in cautions({"coefficients": table})[0]
 

@@ -27,9 +27,7 @@ FRAME, UNPENALISED = (
 def table_and_rows(folder, frame=FRAME, **blocks):
     study, cohort, _ = study_on(frame, folder, **blocks)
     fitted = fit(study, cohort, 0)
-    table = coefficients(FittedRegression.of(study, fitted.scored, fitted.split.train)).set_index(
-        "term"
-    )
+    table = coefficients(FittedRegression.of(study, fitted.scored, fitted.split)).set_index("term")
     return table, frame[fitted.split.train], fitted
 
 

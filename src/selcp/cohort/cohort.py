@@ -55,6 +55,7 @@ class Layout:
     delimiter: str | None = None
     copies_are_one_patient: bool = False
     indicates_missing: bool = False
+    imputes_jointly: bool = False
     encoding: str | None = None
     knows_spelling: bool = True
     site: str | None = None

@@ -132,7 +132,7 @@ class _Step(NamedTuple):
 
 
 class _TowardsNoChange(LogisticLikelihood):
-    def ridge(self, penalty: float) -> Floats:
+    def ridge(self, penalty: float | Floats) -> Floats:
         return np.full(self.size, penalty)
 
     def deviance(self, changes: Floats) -> float:

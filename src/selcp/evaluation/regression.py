@@ -1,5 +1,6 @@
 """The regression that gives a study's risk, with what its training rows say of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Self
@@ -8,19 +9,24 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
+from selcp.cohort.splitting import Split
 from selcp.evaluation.tables.base import Given
-from selcp.learners.base import Formula, Predictor
+from selcp.learners.base import Formula
 from selcp.learners.logistic import LogisticModel
-from selcp.learners.regression import Regression
-from selcp.model.encoding import Encoder, fit_encoder
+from selcp.learners.regression import FittedRidge, Regression
+from selcp.model.encoding import Encoder
+from selcp.model.fitting import training_of
+from selcp.model.joint import FOR_NEW_PATIENTS
+from selcp.model.risk import fit_formula
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.model.terms import Term, rare_terms
 from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.inference import COLLINEARITY, Inference
 from selcp.outcomes.base import Outcome
-from selcp.outcomes.classes import Classes
 from selcp.study import blocks
 from selcp.study.schema import Study
+
+CURVED_AT = 0.01
 
 
 def is_of(study: Study, kind: type[Regression]) -> bool:
@@ -43,7 +49,10 @@ def formulas_of(scorer: Scorer, outcome: Outcome) -> tuple[Encoder, list[Formula
 
 @dataclass(frozen=True)
 class FittedRegression:
-    """It has no `formulas` if the model is not linear, and no `penalties` if they were given."""
+    """It has no `formulas` if the model is not linear, and no `penalties` if they were given.
+
+    With `shape: auto`, `unshrunk` refits it with some of its curves.
+    """
 
     encoder: Encoder
     formulas: list[Formula]
@@ -51,21 +60,53 @@ class FittedRegression:
     penalties: list[float]
     training: Cohort
     cohort: Cohort
+    unshrunk: Callable[[Mask], tuple[FittedRidge, list[Inference]]] | None = None
 
     @classmethod
-    def of(cls, study: Study, scored: ScoredCohort, train: Mask) -> Self:
-        cohort, training = scored.cohort, scored.cohort.take(train)
+    def of(cls, study: Study, scored: ScoredCohort, split: Split) -> Self:
+        cohort, kind, predictor = scored.cohort, study.model, scored.scorer.predictor
         encoder, formulas = formulas_of(scored.scorer, cohort.outcome)
-        if isinstance(study.risk, blocks.FittedRisk):
-            encoder, predictor, inferences = _refitted(study.risk, training)
-            formulas = predictor.formulas(_event_or_not(cohort.outcome))
-        elif scored.scorer.risk.encoder:
-            unknown = Inference.unknown(len(formulas[0].coefficients))
-            return cls(encoder, formulas, [unknown], [], training, cohort)
-        else:
-            predictor = scored.scorer.predictor
-            inferences = study.model.inferences(predictor, scored.take(train).matrix, training)
-        return cls(encoder, formulas, inferences, predictor.ridge_penalties, training, cohort)
+        fitted_on, known = cohort, cohort.take(split.train)
+        if isinstance(study.risk, blocks.FittedRisk):  # it kept only its formula
+            kind = LogisticModel(penalty=study.risk.penalty)
+            encoder, predictor, fitted_on = fit_formula(
+                study.risk, cohort, split, study.seed, FOR_NEW_PATIENTS
+            )
+            formulas = predictor.formulas(fitted_on.outcome)
+        elif scored.scorer.risk.encoder or not isinstance(kind, Regression):
+            unknown = [Inference.unknown(len(formula.coefficients)) for formula in formulas]
+            return cls(encoder, formulas, unknown, [], known, cohort)
+        assert isinstance(predictor, FittedRidge)
+
+        def refit(curves: Mask | None = None) -> tuple[FittedRidge, list[Inference]]:
+            return kind.refit(predictor, training_of(encoder, fitted_on, split, study.seed), curves)
+
+        unshrunk = refit if kind.shape == "auto" else None
+        return cls(
+            encoder, formulas, refit()[1], predictor.ridge_penalties, known, cohort, unshrunk
+        )
+
+    def for_ratios(self) -> Self:
+        """A shrunken ratio misses the truth too often, and a slight curve leaves none to quote.
+
+        So the ratios are of a refit that keeps only the curves that the patients clearly show.
+        """
+        if not self.unshrunk:
+            return self
+        groups = np.append(0, self.encoder.groups)
+        clear = np.zeros(len(self.encoder.curves), dtype=bool)
+        for formula, inference in zip(self.formulas, self.inferences, strict=True):
+            for curve in range(len(clear)):
+                p_value = inference.p_value(formula.coefficients, groups == curve + 1)
+                clear[curve] |= p_value < CURVED_AT / len(self.formulas)
+        predictor, inferences = self.unshrunk(clear)
+        return replace(
+            self,
+            encoder=self.encoder.keeping(clear),
+            formulas=predictor.formulas(self.cohort.outcome),
+            inferences=inferences,
+            penalties=predictor.ridge_penalties,
+        )
 
     @cached_property
     def terms(self) -> list[Term]:
@@ -117,20 +158,4 @@ class FittedRegression:
 
 @cache
 def regression_of(given: Given) -> FittedRegression:
-    return FittedRegression.of(given.study, given.scored, given.split.train)
-
-
-def _event_or_not(outcome: Outcome) -> Classes:
-    others = [name for label, name in enumerate(outcome.classes) if label not in outcome.events]
-    return Classes([" or ".join(others), outcome.event_name], [1])
-
-
-def _refitted(risk: blocks.FittedRisk, known: Cohort) -> tuple[Encoder, Predictor, list[Inference]]:
-    """A fitted risk keeps only its formula, so its standardised fit is repeated."""
-    everyone = np.ones(len(known), dtype=bool)
-    layout = replace(known.layout, outcome=_event_or_not(known.outcome))
-    binary = replace(known, layout=layout, outcomes=known.is_event.astype(np.int64))
-    encoder = fit_encoder(known, risk.predictors or layout.features, everyone)
-    kind, matrix = LogisticModel(penalty=risk.penalty), encoder.transform(known)
-    predictor = kind.fit(matrix, binary, everyone, 0)
-    return encoder, predictor, kind.inferences(predictor, matrix, binary)
+    return FittedRegression.of(given.study, given.scored, given.split)

@@ -1,17 +1,19 @@
 """What every kind of model provides. A subclass with a `kind` registers itself."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
+import numpy as np
 from pydantic import Field
 
 from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores
 from selcp.density.kde import ClassDensities
-from selcp.numerics.arrays import Floats, Mask
-from selcp.numerics.inference import Inference
+from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.variants import Variants
 from selcp.outcomes.base import Outcome
 from selcp.settings import Block, Keyword, Names
 from selcp.survival.hazards import CauseHazards
@@ -44,6 +46,7 @@ class Formula(NamedTuple):
 class Design(Block):
     """How the features enter a linear model, beyond each as it is."""
 
+    shape: Annotated[Literal["straight", "auto"], Keyword] = "straight"
     log: Names = Field(default_factory=list)
     splines: Names = Field(default_factory=list)
     interactions: list[Annotated[Names, Field(min_length=2, max_length=2)]] = Field(
@@ -52,7 +55,45 @@ class Design(Block):
 
     @property
     def adds_terms(self) -> bool:
-        return bool(self.splines or self.interactions)
+        return bool(self.splines or self.interactions) or self.shape == "auto"
+
+
+class Gaps(NamedTuple):
+    """The training `rows` that have one, which are to be imputed several times.
+
+    Each call of `candidates` draws variants of them afresh, without their outcomes.
+    """
+
+    rows: Ints
+    imputations: int
+    candidates: Callable[[], Variants]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The training rows, of which `once` marks one for each patient.
+
+    With `gaps`, the `matrix` holds one imputation. A column's group is 0, or the number of its
+    automatic curve. A fit may take its first guess from the predictor `start`.
+    """
+
+    matrix: Floats
+    cohort: Patients
+    once: Mask
+    seed: int
+    groups: Ints
+    gaps: Gaps | None = None
+    start: "Predictor | None" = None
+
+    def keeping(self, curves: Mask) -> Self:
+        """Without the columns of the other curves."""
+        kept = np.append(True, curves)
+        columns, gaps = kept[self.groups], self.gaps
+        if gaps:
+            draw = gaps.candidates
+            gaps = gaps._replace(candidates=lambda: draw().keeping(columns))
+        groups = (kept.cumsum() - 1)[self.groups[columns]]
+        return replace(self, matrix=self.matrix[:, columns], groups=groups, gaps=gaps)
 
 
 class ModelKind(Block):
@@ -86,13 +127,13 @@ class ModelKind(Block):
         """On the training rows, of which `once` marks one for each patient."""
         raise NotImplementedError
 
+    def train(self, training: Training) -> "Predictor":
+        """Override this instead of `fit`, to use more than one imputation."""
+        return self.fit(training.matrix, training.cohort, training.once, training.seed)
+
     @property
     def design(self) -> Design:
         return Design()
-
-    def inferences(self, predictor: Any, matrix: Floats, cohort: Patients) -> list[Inference]:
-        """About each of its predictor's `formulas`, from the training rows."""
-        return []
 
     def describe(self, inputs: str) -> str:
         """Completes "The predictor was ..."."""
@@ -126,6 +167,11 @@ class Predictor:
     def ridge_penalties(self) -> list[float]:
         """That of each of its `formulas`, if it kept them."""
         return []
+
+    @property
+    def kept_curves(self) -> Mask:
+        """Which of the automatic curves that it was offered it reads."""
+        return np.zeros(0, dtype=bool)
 
     @property
     def class_densities(self) -> ClassDensities | None:

@@ -1,7 +1,7 @@
 """Ridge Cox regression, with one fit for each cause."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,42 +9,40 @@ import numpy as np
 
 from selcp.answers.patients import Patients
 from selcp.conformal.scores import LOG_HAZARDS, Scores, class_scores
-from selcp.learners.base import Formula, Predictor
-from selcp.learners.regression import Regression
-from selcp.numerics.arrays import Floats, Mask
-from selcp.numerics.inference import Inference, infer
+from selcp.learners.base import Formula
+from selcp.learners.regression import FittedRidge, Regression, Rows
+from selcp.numerics.arrays import Floats, settle
+from selcp.numerics.inference import Inference
 from selcp.numerics.logits import log_of
 from selcp.numerics.newton import Likelihood
+from selcp.numerics.shrinkage import Ridge
+from selcp.numerics.variants import Variants
 from selcp.outcomes.base import Outcome
 from selcp.settings import Keyword
 from selcp.survival.cox import cox_likelihood
-from selcp.survival.hazards import CAUSE_NAMES, CauseHazards, causes, fit_hazards
+from selcp.survival.hazards import CAUSE_NAMES, CauseHazards, causes, with_baselines
 
 
 class CoxModel(Regression):
     kind: Annotated[str, Keyword] = "cox"
     predicts = ("time to event",)
 
-    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
+    def likelihood_count(self, cohort: Patients) -> int:
+        return len(causes(cohort.outcomes["status"]))
+
+    def likelihood(self, part: int, matrix: Floats, cohort: Patients, rows: Rows) -> Likelihood:
         time, status = cohort.outcomes["time"], cohort.outcomes["status"]
+        return cox_likelihood(matrix[rows], time[rows], status[rows] == causes(status)[part])
 
-        def likelihood_of(cause: int, rows: Mask) -> Likelihood:
-            return cox_likelihood(matrix[rows], time[rows], status[rows] == cause)
+    def predictor(self, fits: list[Ridge], matrix: Floats, cohort: Patients) -> "Cox":
+        time, status = cohort.outcomes["time"], cohort.outcomes["status"]
+        coefficients = [fit.coefficients for fit in fits]
+        hazards = with_baselines(coefficients, matrix, time, status, cohort.outcome.horizon)
+        return Cox(hazards, [float(fit.penalties[0]) for fit in fits])
 
-        penalties = [
-            self.penalty_for(partial(likelihood_of, cause), cohort, once, seed)
-            for cause in causes(status)
-        ]
-        return Cox(fit_hazards(matrix, time, status, cohort.outcome.horizon, penalties), penalties)
-
-    def inferences(self, predictor: "Cox", matrix: Floats, cohort: Patients) -> list[Inference]:
-        time, status, inferences = cohort.outcomes["time"], cohort.outcomes["status"], []
-        fits = zip(causes(status), predictor.hazards.coefficients, predictor.penalties, strict=True)
-        for cause, found, penalty in fits:
-            likelihood = cox_likelihood(matrix, time, status == cause)
-            inference = infer(likelihood, np.array(found), penalty, cohort.patients)
-            inferences.append(inference.of(np.eye(1 + len(found))[:, 1:]))  # no intercept is fitted
-        return inferences
+    def of_formulas(self, found: list[Inference], size: int, cohort: Patients) -> list[Inference]:
+        """No intercept is fitted."""
+        return super().of_formulas([one.of(np.eye(size)[:, 1:]) for one in found], size, cohort)
 
     def describe(self, inputs: str) -> str:
         return (
@@ -54,7 +52,7 @@ class CoxModel(Regression):
 
 
 @dataclass(frozen=True)
-class Cox(Predictor):
+class Cox(FittedRidge):
     """Its baselines are on a fixed grid, so it holds no training patient's time."""
 
     kind = "cox"
@@ -81,9 +79,28 @@ class Cox(Predictor):
 
     def scores(self, matrix: Floats, cohort: Patients) -> Scores:
         log_hazards = self.hazards.log_hazards(matrix)
-        risk = self.hazards.risk(log_hazards)
-        scores = class_scores(log_of(np.column_stack([1 - risk, risk])))
-        return scores | dict(zip(LOG_HAZARDS, log_hazards.T, strict=False))
+        return _scores(self.hazards.risk(log_hazards), log_hazards)
+
+    def fits(self, cohort: Patients) -> list[tuple[Floats, float]]:
+        return list(zip(np.array(self.hazards.coefficients), self.penalties, strict=True))
+
+    @classmethod
+    def mean_of(cls, predictors: Sequence[Self]) -> Self:
+        means = {
+            key: np.mean([getattr(one.hazards, key) for one in predictors], axis=0).tolist()
+            for key in ("coefficients", "centres", "baselines")
+        }
+        return replace(predictors[0], hazards=replace(predictors[0].hazards, **means))
+
+    def mean_scores(self, variants: Variants, outcome: Outcome) -> tuple[Scores, Floats]:
+        """The curve over time is that of one hazard ratio, which ends at the mean risk."""
+        hazards = self.hazards
+        each = variants.linear(np.array(hazards.coefficients).T)
+        each -= np.array(hazards.centres)[:, None, None]
+        risks = hazards.risk(each.reshape(len(each), -1).T).reshape(each.shape[1:])
+        risk, log_hazards = settle(risks.mean(axis=1)), settle(each.mean(axis=2).T)
+        log_hazards[:, 0] = hazards.reaching(log_hazards, risk.clip(1e-12, 1 - 1e-12))
+        return _scores(risk, log_hazards), risks
 
     @property
     def cause_hazards(self) -> CauseHazards:
@@ -92,3 +109,8 @@ class Cox(Predictor):
     @classmethod
     def _read(cls, folder: Path, content: dict[str, Any]) -> Self:
         return cls(CauseHazards(**content.pop("hazards")), **content)
+
+
+def _scores(risk: Floats, log_hazards: Floats) -> Scores:
+    scores = class_scores(log_of(np.column_stack([1 - risk, risk])))
+    return scores | dict(zip(LOG_HAZARDS, log_hazards.T, strict=False))

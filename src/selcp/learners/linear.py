@@ -1,19 +1,21 @@
 """Least squares, and the predictor that it shares with logistic regression."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
 from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, class_scores
-from selcp.learners.base import Formula, Predictor
-from selcp.learners.regression import CrossValidated, Regression
-from selcp.numerics.arrays import Floats, Mask, project
-from selcp.numerics.inference import Inference, infer
+from selcp.learners.base import Formula
+from selcp.learners.regression import CrossValidated, FittedRidge, Regression, Rows
+from selcp.numerics.arrays import Floats, project
 from selcp.numerics.newton import Likelihood
-from selcp.numerics.regression import LeastSquares
+from selcp.numerics.regression import LeastSquares, class_members
+from selcp.numerics.shrinkage import Ridge
+from selcp.numerics.variants import Variants
 from selcp.outcomes.base import Outcome
 from selcp.settings import Keyword
 
@@ -23,18 +25,11 @@ class LinearModel(Regression):
     penalty: NonNegativeFloat | CrossValidated = 0.0
     predicts = ("numeric",)
 
-    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
-        y = cohort.outcomes
+    def likelihood(self, part: int, matrix: Floats, cohort: Patients, rows: Rows) -> Likelihood:
+        return LeastSquares(matrix[rows], cohort.outcomes[rows])
 
-        def likelihood_of(rows: Mask) -> Likelihood:
-            return LeastSquares(matrix[rows], (y[rows] - y.mean()) / (y.std() or 1.0))
-
-        penalty = self.penalty_for(likelihood_of, cohort, once, seed)
-        return Linear(LeastSquares(matrix, y).solution(penalty)[:, None].tolist(), penalty)
-
-    def inferences(self, predictor: "Linear", matrix: Floats, cohort: Patients) -> list[Inference]:
-        likelihood, found = LeastSquares(matrix, cohort.outcomes), np.ravel(predictor.coefficients)
-        return [infer(likelihood, found, predictor.ridge_penalties[0], cohort.patients)]
+    def predictor(self, fits: list[Ridge], matrix: Floats, cohort: Patients) -> "Linear":
+        return Linear(fits[0].coefficients[:, None].tolist(), float(fits[0].penalties[0]))
 
     def describe(self, inputs: str) -> str:
         penalty = f" ({self.penalty_words})" if self.penalty else ""
@@ -47,7 +42,7 @@ def reference_class(outcome: Outcome) -> int:
 
 
 @dataclass(frozen=True)
-class Linear(Predictor):
+class Linear(FittedRidge):
     """Intercepts in the first row. One column predicts a number; several, log odds of classes."""
 
     kind = "linear"
@@ -79,3 +74,30 @@ class Linear(Predictor):
         table = np.array(self.coefficients)
         linear = table[0] + project(matrix, table[1:])
         return class_scores(linear) if table.shape[1] > 1 else {"prediction": linear[:, 0]}
+
+    def fits(self, cohort: Patients) -> list[tuple[Floats, float]]:
+        table = np.array(self.coefficients)
+        if table.shape[1] > 1:
+            table = table[:, class_members(cohort.outcomes)[0]]
+        return [(table.ravel(), self.ridge_penalties[0])] if table.size else []
+
+    @classmethod
+    def mean_of(cls, predictors: Sequence[Self]) -> Self:
+        mean = np.mean([one.coefficients for one in predictors], axis=0)
+        return replace(predictors[0], coefficients=mean.tolist())
+
+    def mean_scores(self, variants: Variants, outcome: Outcome) -> tuple[Scores, Floats]:
+        table = np.array(self.coefficients)
+        if table.shape[1] == 1:
+            numbers = table[0, 0] + variants.linear(table[1:])[0]
+            return {"prediction": numbers.mean(axis=1)}, numbers
+        reference = reference_class(outcome)
+        others = np.delete(np.arange(table.shape[1]), reference)
+        against = table[:, others] - table[:, [reference]]
+        odds = variants.linear(against[1:])
+        odds += against[0, :, None, None]
+        np.exp(odds.clip(-300, 300, out=odds), out=odds)
+        of_reference = 1 / (1 + odds.sum(axis=0))
+        odds *= of_reference
+        means = np.insert(odds.mean(axis=2), reference, of_reference.mean(axis=1), axis=0)
+        return class_scores(np.log(means.T)), odds[np.isin(others, outcome.events)].sum(axis=0)

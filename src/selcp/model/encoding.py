@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from selcp import limits
 from selcp.cohort.cohort import Cohort, Layout
@@ -14,9 +16,11 @@ from selcp.cohort.splitting import Split, training_rows
 from selcp.errors import InputError
 from selcp.files.parquet import read_metadata
 from selcp.learners.base import Design
+from selcp.model.joint import FOR_NEW_PATIENTS, Effort, Joint, fit_joint
+from selcp.model.shapes import as_measurement, curve_knots, held_between
 from selcp.model.terms import Block, Term
 from selcp.names import find, suggestion
-from selcp.numerics.arrays import Floats, Mask, project, row_blocks
+from selcp.numerics.arrays import Floats, Ints, Mask, project, row_blocks
 from selcp.numerics.splines import knots_for, spline_terms
 from selcp.study.schema import Study
 
@@ -30,6 +34,10 @@ class Encoder:
 
     `mixing` makes the terms of splines and interactions uncorrelated with those before them. Raw,
     they are nearly copies of those, and a ridge penalty would flatten them.
+
+    With `shape: auto`, a measurement is held within its `limits`, and the `curves` are the splines
+    that the study did not ask for. Their terms come last. A gap is encoded as its `fill`, which a
+    `joint` model then replaces with draws.
     """
 
     columns: list[str]
@@ -43,10 +51,38 @@ class Encoder:
     interactions: list[list[str]] = field(default_factory=list)
     mixing: list[list[float]] | None = None
     logs: list[str] = field(default_factory=list)
+    limits: dict[str, list[float]] = field(default_factory=dict)
+    curves: list[str] = field(default_factory=list)
+    joint: Joint | None = None
 
     @property
     def names(self) -> list[str]:
         return [f"pc{i + 1}" for i in range(len(self.loadings[0]))] if self.loadings else self.terms
+
+    @property
+    def groups(self) -> Ints:
+        """For each input, the number of its automatic curve, or 0."""
+        bends = [len(self.knots[name]) - 2 for name in self.curves]
+        return np.repeat(np.arange(1 + len(bends)), [len(self.names) - sum(bends), *bends])
+
+    def keeping(self, curves: Mask) -> Self:
+        """Without its other automatic curves."""
+        if curves.all() and len(curves) == len(self.curves):
+            return self
+        names = [name for name, is_kept in zip(self.curves, curves, strict=False) if is_kept]
+        dropped = set(self.curves) - set(names)
+        kept = np.array([True, *(name in names for name in self.curves)])[self.groups]
+        mixing = np.array(self.mixing)[kept]
+        mixing = mixing[:, kept[-mixing.shape[1] :]]
+        return replace(
+            self,
+            terms=np.compress(kept, self.terms).tolist(),
+            centre=np.compress(kept, self.centre).tolist(),
+            scale=np.compress(kept, self.scale).tolist(),
+            knots={name: knots for name, knots in self.knots.items() if name not in dropped},
+            mixing=mixing.tolist() if mixing.size else None,
+            curves=names,
+        )
 
     def transform(self, cohort: Cohort) -> Floats:
         if len(parts := list(row_blocks(len(cohort), len(self.terms)))) == 1:
@@ -61,8 +97,15 @@ class Encoder:
         matrix -= self.centre
         matrix /= self.scale
         if self.mixing:
-            matrix[:, -len(self.mixing[0]) :] = project(matrix, np.array(self.mixing))
+            # From the last, as each reads only itself and earlier terms. A curve reads few.
+            for column, weights in zip(matrix.T[::-1], self._weights[::-1], strict=False):
+                column[:] = sum(weight * matrix[:, term] for term, weight in weights)
         return project(matrix, np.array(self.loadings)) if self.loadings else matrix
+
+    @cached_property
+    def _weights(self) -> list[list[tuple[int, float]]]:
+        columns = np.array(self.mixing).T
+        return [[(int(term), one[term]) for term in np.flatnonzero(one)] for one in columns]
 
     def own_scale(self) -> Floats:
         """Takes an intercept and the inputs' coefficients to an intercept and the terms'."""
@@ -92,24 +135,35 @@ class Encoder:
             name: self._plain(cohort, name, typical)
             for name, typical in zip(self.columns, self.fill, strict=True)
         }
+
+        def bent(name: str) -> Block:
+            (line,), values = plain[name]
+            bends = spline_terms(values[0], self.knots[name]).T
+            numbers = range(1, len(bends) + 1)
+            return [Term(line.name + "'" * n, "bend", name, name, bend=n) for n in numbers], bends
+
         yield from plain.values()
         for name in self.indicated:
             term = Term(f"{name} missing", "missing", f"{name} missing", name)
             yield [term], np.isnan(cohort.values[name])[None]
-        for name, knots in self.knots.items():
-            (line,), values = plain[name]
-            bends = spline_terms(values[0], knots).T
-            numbers = range(1, len(bends) + 1)
-            yield [Term(line.name + "'" * n, "bend", name, name, bend=n) for n in numbers], bends
-        for first, second in self.interactions:
-            others, other_values = plain[second]
-            for term, values in zip(*plain[first], strict=True):
-                yield [term.times(other) for other in others], values * other_values
+        yield from (bent(name) for name in self.knots if name not in self.curves)
+        for pair in self.interactions:
+            yield from self.products(cohort, *pair)
+        yield from map(bent, self.curves)
+
+    def products(self, cohort: Cohort, *pair: str) -> Iterator[Block]:
+        first, (others, other_values) = (
+            self._plain(cohort, name, self.fill[self.columns.index(name)]) for name in pair
+        )
+        for term, values in zip(*first, strict=True):
+            yield [term.times(other) for other in others], values * other_values
 
     def _plain(self, cohort: Cohort, name: str, typical: float) -> Block:
         values = cohort.values[name]
         if name in cohort.gapped:
             values = np.where(np.isnan(values), typical, values)
+        if name in self.limits:
+            values = values.clip(self.limits[name][0], self.limits[name][1])
         if levels := cohort.layout.levels.get(name):
             terms = [Term(f"{name}={level}", "level", name, name, level) for level in levels[1:]]
             return terms, values == np.arange(1, len(levels))[:, None]
@@ -144,25 +198,42 @@ def typical_value(cohort: Cohort, name: str, rows: Mask) -> float:
 
 
 def fit_encoder(
-    cohort: Cohort, columns: list[str], rows: Mask, design: Design | None = None
+    cohort: Cohort,
+    columns: list[str],
+    split: Split,
+    effort: Effort,
+    design: Design | None = None,
+    rows: Mask | None = None,
 ) -> Encoder:
+    """On the training rows, or on `rows`. Only the joint model reads outcomes, and never theirs."""
     columns, design = [cohort.name(name) for name in columns], design or Design()
-    known = cohort.take(rows)
+    rows = training_rows(split) if rows is None else rows
+    known, joint = (
+        cohort.take(rows),
+        fit_joint(cohort, columns, split.train & split.counted, effort),
+    )
     gaps = [
         name for name in columns if cohort.layout.indicates_missing and np.isnan(known[name]).any()
     ]
     fill = [typical_value(cohort, name, rows) for name in columns]
-    plain = Encoder(columns, fill, [], [], [], indicated=gaps).named(cohort)
-    encoder = plain if design == Design() else _shaped(plain, cohort, rows, design).named(cohort)
+    encoder = plain = Encoder(columns, fill, [], [], [], indicated=gaps, joint=joint).named(cohort)
+    if design != Design():
+        encoder = _shaped(plain, cohort, rows, design)
+        if design.shape == "auto":
+            encoder = _with_curves(encoder, cohort.take(rows & split.counted))
+        encoder = encoder.named(cohort)
     if not encoder.terms:
         raise InputError("there is no feature to fit on; add some to the table or to data.features")
     cells, fix = len(encoder.terms) * len(cohort), "use fewer features, or group the categories"
     limits.require_within(cells, limits.CELLS, "cells in the model matrix", fix)
-    centre, scale = _moments(encoder.raw(known))
+    matrix = encoder.raw(joint.filled(known) if joint else known)
+    centre, scale = _moments(matrix)
     encoder = replace(encoder, centre=centre, scale=scale)
     if len(encoder.terms) == len(plain.terms):
         return encoder
-    return replace(encoder, mixing=_mixing(encoder.transform(known), len(plain.terms)).tolist())
+    matrix -= centre
+    matrix /= scale
+    return replace(encoder, mixing=_all_mixing(encoder, matrix, len(plain.terms)).tolist())
 
 
 def _moments(raw: Floats) -> tuple[list[float], list[float]]:
@@ -196,6 +267,32 @@ def _shaped(plain: Encoder, cohort: Cohort, rows: Mask, design: Design) -> Encod
     )
 
 
+def _with_curves(encoder: Encoder, patients: Cohort) -> Encoder:
+    """A spline that the study asks for stays as it is."""
+    held, curves = {}, {}
+    for name in encoder.columns:
+        if not patients.levels(name) and (ordered := as_measurement(patients[name])) is not None:
+            if ends := held_between(ordered):
+                held[name], ordered = ends, ordered.clip(ends[0], ends[1])
+            knots = curve_knots(np.log(ordered) if name in encoder.logs else ordered)
+            if knots and name not in encoder.knots:
+                curves[name] = knots
+    return replace(encoder, limits=held, knots=encoder.knots | curves, curves=list(curves))
+
+
+def _all_mixing(encoder: Encoder, standardised: Floats, plain: int) -> Floats:
+    """A curve is set apart from its own line alone. Its second bend is halved, to shrink more."""
+    groups = encoder.groups
+    mixing, asked = np.zeros((len(groups), len(groups) - plain)), int((groups == 0).sum())
+    if asked > plain:
+        mixing[:asked, : asked - plain] = _mixing(standardised[:, :asked], plain)
+    for number in range(1, 1 + len(encoder.curves)):
+        bends = np.flatnonzero(groups == number)
+        own = np.append(encoder.terms.index(encoder.terms[bends[0]].removesuffix("'")), bends)
+        mixing[np.ix_(own, bends - plain)] = _mixing(standardised[:, own], 1) / [1, 2][: len(bends)]
+    return mixing
+
+
 def _mixing(standardised: Floats, plain: int) -> Floats:
     """Each later term less its fit on the plain ones and those before it, at unit variance."""
     gram = standardised.T @ standardised / (len(standardised) - 1)
@@ -209,18 +306,21 @@ def _mixing(standardised: Floats, plain: int) -> Floats:
     return mixing
 
 
-def fit_model_inputs(study: Study, cohort: Cohort, split: Split) -> Encoder:
+def fit_model_inputs(
+    study: Study, cohort: Cohort, split: Split, effort: Effort = FOR_NEW_PATIENTS
+) -> Encoder:
     """The encoder of the predictor. An outside model has no inputs."""
     if not study.fits_model:
         return NO_INPUTS
     pca = study.pca
     rows = np.ones(len(cohort), dtype=bool) if pca and pca.fit_on == "all" else training_rows(split)
-    encoder = fit_encoder(cohort, cohort.layout.features, rows, study.design)
+    encoder = fit_encoder(cohort, cohort.layout.features, split, effort, study.design, rows)
     if not pca:
         return encoder
     if pca.components > len(encoder.terms):
         raise InputError(f"pca.components is more than the {len(encoder.terms)} features; lower it")
-    standardised = encoder.transform(cohort.take(rows))
+    known = cohort.take(rows)
+    standardised = encoder.transform(encoder.joint.filled(known) if encoder.joint else known)
     axes = np.linalg.eigh(standardised.T @ standardised)[1][:, ::-1][:, : pca.components]
     # An axis has no sign of its own: fix it, so that the first feature loads negatively.
     return replace(encoder, loadings=(axes * np.where(axes[0] > 0, -1, 1)).tolist())
@@ -232,5 +332,5 @@ def components_frame(encoder: Encoder, cohort: Cohort) -> pd.DataFrame:
     return frame
 
 
-def read_encoder(components: Path) -> Encoder:
-    return Encoder(**read_metadata(components)["encoder"])
+def read_encoder(path: Path) -> Encoder:
+    return TypeAdapter(Encoder).validate_python(read_metadata(path)["encoder"])

@@ -8,7 +8,9 @@ import numpy as np
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.scores import Scores
 from selcp.learners.base import Predictor
-from selcp.model.encoding import Encoder
+from selcp.model.encoding import NO_INPUTS, Encoder
+from selcp.model.joint import has_gap
+from selcp.model.plausible import RISK_RANGE, over_plausible_values
 from selcp.model.risk import RiskModel
 from selcp.numerics.arrays import Floats, Mask, row_blocks
 from selcp.survival.hazards import CauseHazards
@@ -19,9 +21,9 @@ def predicted(encoder: Encoder, predictor: Predictor, cohort: Cohort) -> Scores:
     spans = row_blocks(len(cohort), len(encoder.names))
     parts = (cohort.take(cohort.within(rows)) for rows in spans)
     first, *rest = (predictor.scores(encoder.transform(part), part) for part in parts)
-    if not rest:
-        return first
-    return {name: np.concatenate([piece[name] for piece in (first, *rest)]) for name in first}
+    if rest:
+        first = {name: np.concatenate([piece[name] for piece in (first, *rest)]) for name in first}
+    return over_plausible_values(encoder, predictor, cohort, first)
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,31 @@ class ScoredCohort:
         weights: Floats = self.cohort.outcome.answers.evidence_weights(self)
         weights.flags.writeable = False
         return weights
+
+    @cached_property
+    def has_gap(self) -> Mask:
+        """Who lacks a value that the predictor or the risk's formula reads."""
+        formula = self.scorer.risk.encoder or NO_INPUTS
+        return has_gap(self.cohort, self.scorer.encoder.columns + formula.columns)
+
+    @cached_property
+    def risk_range(self) -> tuple[Floats, Floats]:
+        """The central 95% of each patient's risks, over the plausible values of their gaps.
+
+        Both ends are the `risk` itself if no gap bears on it, and NaN if a median fills one.
+        """
+        model, unknown = self.scorer.risk, np.full(len(self.risk), np.nan)
+        encoder = NO_INPUTS if model.column else model.encoder or self.scorer.encoder
+        if model.encoder:
+            ends = model.over_plausible_values(self.cohort)[1:]
+        else:
+            ends = np.array([self.scores.get(name, unknown) for name in RISK_RANGE])
+        if model.update and (drawn := ~np.isnan(ends)).any():
+            ends[drawn] = model.update.applied(ends[drawn], {}, self.cohort.outcome.answers, None)[
+                0
+            ]
+        low, high = np.where(has_gap(self.cohort, encoder.columns), ends, self.risk)
+        return np.minimum(low, self.risk), np.maximum(high, self.risk)
 
     @property
     def risk_column(self) -> str | None:

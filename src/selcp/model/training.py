@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -23,13 +22,13 @@ from selcp.conformal.scores import Scores
 from selcp.learners.base import ModelKind, Predictor
 from selcp.model.answers import CohortAnswers
 from selcp.model.encoding import Encoder, fit_model_inputs
+from selcp.model.fitting import fit_predictor
+from selcp.model.joint import FOR_NEW_PATIENTS, IN_A_REPLICATE, Effort
 from selcp.model.model import Model, references_of
 from selcp.model.risk import fit_and_rate
 from selcp.model.scorer import ScoredCohort, Scorer, predicted
 from selcp.numerics.arrays import Mask
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.study.schema import Study
 
 
 @dataclass(frozen=True)
@@ -52,50 +51,53 @@ class FittedSplit:
         return answered.weighted(weights[test][answered.rows])
 
 
-def fit(study: "Study", cohort: Cohort, seed: int, sampled: Split | None = None) -> FittedSplit:
-    """`sampled` has the test patients, if they are not the study's own choice."""
+def fit(study: Study, cohort: Cohort, seed: int, sampled: Split | None = None) -> FittedSplit:
+    """A replicate gives its `sampled` test patients, and spends less on the gaps."""
+    effort = IN_A_REPLICATE if sampled else FOR_NEW_PATIENTS
     sampled = sampled or sample_test(cohort, study.test_choice, seed)
     split = divide_rest(cohort, sampled, study.drawn_parts, seed)
-    encoder = fit_model_inputs(study, cohort, split)
-    predictor, scores = fit_and_score(study, encoder, cohort, split, seed)
-    risk_model, risk = fit_and_rate(study, cohort, split, scores, seed)
-    scored = ScoredCohort(Scorer(encoder, predictor, risk_model), cohort, scores, risk)
+    encoder = fit_model_inputs(study, cohort, split, effort)
+    predictor, scores = fit_and_score(study, encoder, cohort, split, seed, effort)
+    risk_model, risk = fit_and_rate(study, cohort, split, scores, seed, effort)
+    scorer = Scorer(encoder.keeping(predictor.kept_curves), predictor, risk_model)
+    scored = ScoredCohort(scorer, cohort, scores, risk)
     return assemble(study, split, scored, calibrate(study, split, scored, seed), seed)
 
 
 def fit_and_score(
-    study: "Study", encoder: Encoder, cohort: Cohort, split: Split, seed: int
+    study: Study,
+    encoder: Encoder,
+    cohort: Cohort,
+    split: Split,
+    seed: int,
+    effort: Effort = FOR_NEW_PATIENTS,
 ) -> tuple[Predictor, Scores]:
     """Training rows are left NaN, scored by the fit, or scored by fits that held them out."""
-    predictor = fit_predictor(study.model, encoder, cohort, split, seed)
+    kept, predictor = fit_predictor(study.model, encoder, cohort, split, seed)
     if study.training_scores == "fitted" and split.folds is None:
-        return predictor, predicted(encoder, predictor, cohort)
+        return predictor, predicted(kept, predictor, cohort)
     others = ~split.train
-    pieces = [(others, predicted(encoder, predictor, cohort.take(others)))]
+    pieces = [(others, predicted(kept, predictor, cohort.take(others)))]
     if split.folds is not None:  # these scores are references, so preprocessing is held out too
-        pieces += held_out_scores(
-            study.model, partial(fit_model_inputs, study, cohort), cohort, split, seed
-        )
+        inputs = partial(fit_model_inputs, study, cohort, effort=effort.in_a_fold)
+        pieces += held_out_scores(study.model, inputs, cohort, split, seed, predictor)
     elif study.training_scores == "held_out":
-        pieces += held_out_scores(study.model, lambda _: encoder, cohort, split, seed)
+        pieces += held_out_scores(study.model, lambda _: encoder, cohort, split, seed, predictor)
     return predictor, pieced(pieces)
 
 
-def fit_predictor(
-    kind: ModelKind, encoder: Encoder, cohort: Cohort, split: Split, seed: int
-) -> Predictor:
-    training = cohort.take(split.train)
-    return kind.fit(encoder.transform(training), training, split.counted[split.train], seed)
-
-
 def held_out_scores(
-    kind: ModelKind, inputs: Callable[[Split], Encoder], cohort: Cohort, split: Split, seed: int
+    kind: ModelKind,
+    inputs: Callable[[Split], Encoder],
+    cohort: Cohort,
+    split: Split,
+    seed: int,
+    start: Predictor | None = None,
 ) -> Iterator[tuple[Mask, Scores]]:
     """Each fold of the training patients, with its scores from a fit on the others."""
     for rows in held_out_folds(cohort, split, seed):
         training_rows(rest := split.without(rows))
-        encoder = inputs(rest)
-        predictor = fit_predictor(kind, encoder, cohort, rest, seed)
+        encoder, predictor = fit_predictor(kind, inputs(rest), cohort, rest, seed, start)
         yield rows, predicted(encoder, predictor, cohort.take(rows))
 
 
@@ -109,7 +111,7 @@ def pieced(pieces: Iterable[tuple[Mask, Scores]]) -> Scores:
     return scores
 
 
-def calibrate(study: "Study", split: Split, scored: ScoredCohort, seed: int) -> References:
+def calibrate(study: Study, split: Split, scored: ScoredCohort, seed: int) -> References:
     known = (
         split.counted & ~split.test
         if scored.cohort.outcome.Answers.is_censored
@@ -121,7 +123,7 @@ def calibrate(study: "Study", split: Split, scored: ScoredCohort, seed: int) -> 
 
 
 def assemble(
-    study: "Study", split: Split, scored: ScoredCohort, references: References, seed: int
+    study: Study, split: Split, scored: ScoredCohort, references: References, seed: int
 ) -> FittedSplit:
     """Learn the rule on the training rows, and gather what the study's methods need."""
     cohort, rule, bag = scored.cohort, study.rule, None

@@ -7,7 +7,7 @@ import numpy as np
 
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.intervals import Z
-from selcp.numerics.newton import Fit, Likelihood, fit_ridge, is_negligible
+from selcp.numerics.newton import Fit, Likelihood, Penalty, fit_ridge, is_negligible
 
 # Both are for each row, on standardised columns. A direction with less information is flat.
 FLAT = 1e-6
@@ -22,6 +22,9 @@ class Inference:
 
     Without its penalty, the likelihood is flat along each column of `flat`. Those of `collinear`
     change no prediction; along the others, the `unpenalised` coefficients run to infinity.
+
+    After multiple imputation, the part of the `covariance` that is due to the gaps is `between`.
+    Without gaps, the estimate would have `df` degrees of freedom.
     """
 
     covariance: Floats
@@ -29,6 +32,9 @@ class Inference:
     flat: Floats
     collinear: Floats
     converged: bool = True
+    between: Floats | None = None
+    imputations: int = 1
+    df: float = np.inf
 
     @classmethod
     def unknown(cls, size: int) -> Self:
@@ -44,7 +50,14 @@ class Inference:
             unpenalised=contrasts @ self.unpenalised,
             flat=contrasts @ self.flat,
             collinear=contrasts @ self.collinear,
+            between=None if self.between is None else contrasts @ self.between @ contrasts.T,
         )
+
+    def pooled(self, estimates: Floats, within: Floats, df: float) -> Self:
+        """By Rubin's rules, from each imputation's estimate and the mean of their covariances."""
+        count = len(estimates)
+        between = (1 + 1 / count) * np.atleast_2d(np.cov(estimates.T))
+        return replace(self, covariance=within + between, between=between, imputations=count, df=df)
 
     def faults(self, contrasts: Floats) -> Array:
         """Why each contrast has no estimate, or "" if it has one."""
@@ -56,26 +69,48 @@ class Inference:
         faults = np.where(along(self.flat), SEPARATION, "" if self.converged else NO_CONVERGENCE)
         return np.where(along(self.collinear), COLLINEARITY, faults)
 
+    def p_value(self, coefficients: Floats, tested: Mask) -> float:
+        """Of Wald's test that the `tested` ones are all 0."""
+        from scipy.special import chdtrc
+
+        some, covariance = coefficients[tested], self.covariance[np.ix_(tested, tested)]
+        inverse = np.linalg.pinv(np.nan_to_num(covariance))
+        return float(chdtrc(len(some), some @ inverse @ some))
+
     def margins(self, contrasts: Floats) -> Floats:
-        """Half the width of each contrast's 95% Wald interval."""
-        variances = ((contrasts @ self.covariance) * contrasts).sum(axis=1)
-        return np.asarray(Z * np.sqrt(np.maximum(variances, 0)))
+        """Half the width of each contrast's 95% interval: Wald's, or Barnard and Rubin's."""
+        variances = ((contrasts @ self.covariance) * contrasts).sum(axis=1).clip(0)
+        if self.between is None:
+            return np.asarray(Z * np.sqrt(variances))
+        from scipy.special import stdtrit
+
+        missing = ((contrasts @ self.between) * contrasts).sum(axis=1) / variances.clip(1e-300)
+        observed = (self.df + 1) / (self.df + 3) * self.df * (1 - missing).clip(1e-9)
+        df = 1 / (missing**2 / (self.imputations - 1) + 1 / observed)
+        return np.asarray(stdtrit(df, 0.975) * np.sqrt(variances))
 
 
-def infer(likelihood: Likelihood, fitted: Floats, penalty: float, patients: Ints) -> Inference:
-    """The covariance is the inverse of the penalised information or, where patients have several
-    rows, a sandwich in which each patient counts once.
+def covariance_of(
+    likelihood: Likelihood, fitted: Floats, penalty: Penalty, patients: Ints
+) -> tuple[Floats, bool]:
+    """The inverse of the penalised information or, where patients have several rows, a sandwich in
+    which each patient counts once. And whether the fit is at its minimum.
     """
-    rows, ridge = len(patients), likelihood.ridge(penalty)
+    ridge = likelihood.ridge(penalty)
     gradient, information = likelihood.derivatives(fitted)
     gradient = gradient + ridge * fitted
     bread = np.asarray(np.linalg.pinv(information + np.diag(ridge), hermitian=True), np.float64)
-    dispersion = likelihood.dispersion(fitted)
-    covariance = bread * dispersion
-    if len(np.unique(patients)) < rows:
-        covariance = _sandwich(bread, likelihood.row_scores(fitted), patients)
+    converged = is_negligible(float(gradient @ bread @ gradient))
+    if len(np.unique(patients)) < len(patients):
+        return _sandwich(bread, likelihood.row_scores(fitted), patients), converged
+    return bread * likelihood.dispersion(fitted), converged
+
+
+def infer(likelihood: Likelihood, fitted: Floats, penalty: Penalty, patients: Ints) -> Inference:
+    rows = len(patients)
+    covariance, converged = covariance_of(likelihood, fitted, penalty, patients)
     if likelihood.is_quadratic:
-        collinear = _flat_directions(information, rows)
+        collinear = _flat_directions(likelihood.derivatives(fitted)[1], rows)
         return Inference(covariance, fitted, collinear, collinear)
     limit = without_penalty(likelihood, rows, fitted)
     flat = np.eye(likelihood.size)
@@ -84,7 +119,6 @@ def infer(likelihood: Likelihood, fitted: Floats, penalty: float, patients: Ints
     collinear = flat
     if flat.size:
         collinear = _flat_directions(likelihood.derivatives(np.zeros(likelihood.size))[1], rows)
-    converged = is_negligible(float(gradient @ bread @ gradient))
     return Inference(covariance, limit.coefficients, flat, collinear, converged)
 
 

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from selcp.numerics.arrays import Array, Floats, Mask, weighted_gram, with_intercept
-from selcp.numerics.newton import Likelihood, fit_ridge
+from selcp.numerics.arrays import Array, Floats, Ints, Mask, weighted_gram, with_intercept
+from selcp.numerics.newton import Likelihood, Penalty, solve_singular
 
-ABSENT_LOG_ODDS = -1e3
 MOST_FOR_HESSIAN = 300  # with more coefficients, conjugate gradients find a step sooner
 
 
@@ -48,6 +47,9 @@ class LogisticLikelihood(Likelihood):
         linear, normaliser = self._linear(coefficients)
         return float(self._weights @ (normaliser[:, 0] - (linear * self._members).sum(axis=1)))
 
+    def gradient(self, coefficients: Floats) -> Floats:
+        return self._summed(self.probabilities(coefficients) - self._members)
+
     def derivatives(self, coefficients: Floats) -> tuple[Floats, Floats]:
         fitted = self.probabilities(coefficients)
         information = np.empty((1 + self._matrix.shape[1], self.intercepts) * 2)
@@ -63,9 +65,17 @@ class LogisticLikelihood(Likelihood):
         design = with_intercept(self._matrix)
         return (design[:, :, None] * residuals[:, None]).reshape(-1, self.size)
 
+    def of_outcomes(self, coefficients: Floats, rows: Ints, linear: Floats) -> Floats:
+        linear = linear + coefficients[: self.intercepts, None, None]
+        own = (linear * self._members[rows].T[:, :, None]).sum(axis=0)
+        return np.asarray(
+            own - np.log((self.intercepts == 1) + np.exp(linear.clip(-300, 300)).sum(0))
+        )
+
     def step(self, coefficients: Floats, ridge: Floats) -> tuple[Floats, Floats]:
         if self.size <= MOST_FOR_HESSIAN:
             return super().step(coefficients, ridge)
+        from scipy.sparse import diags_array
         from scipy.sparse.linalg import LinearOperator, cg
 
         fitted = self.probabilities(coefficients)
@@ -77,7 +87,9 @@ class LogisticLikelihood(Likelihood):
             return self._summed(moved) + ridge * direction
 
         information = LinearOperator((self.size,) * 2, times_information, dtype=np.float64)
-        return gradient, np.asarray(cg(information, gradient, rtol=1e-2, maxiter=200)[0])
+        # Without this, a curve's great penalty would slow every other direction.
+        scaling = diags_array(1 / (1 + ridge / len(fitted) * 4))
+        return gradient, np.asarray(cg(information, gradient, rtol=1e-2, maxiter=200, M=scaling)[0])
 
     def _summed(self, residuals: Floats) -> Floats:
         return np.ravel(self._design.summed(self._weights[:, None] * residuals))
@@ -85,24 +97,9 @@ class LogisticLikelihood(Likelihood):
 
 def class_members(labels: Array) -> tuple[Array, Mask]:
     """The classes that get coefficients, and their members. Of two, only the second does."""
-    seen = np.unique(labels).astype(int)
+    seen = np.flatnonzero(np.bincount(labels))
     fitted = seen if len(seen) > 2 else seen[1:]
     return fitted, labels[:, None] == fitted
-
-
-def fit_logistic(matrix: Floats, labels: Array, class_count: int, penalty: float) -> Floats:
-    """A column for each class: the intercept, then the coefficients of the columns of `matrix`.
-
-    The ridge penalty keeps the fit finite under separation. With one class, as when a rare event
-    misses the training rows of a replicate, the model is constant.
-    """
-    table = np.zeros((1 + matrix.shape[1], class_count))
-    table[0] = np.where(np.isin(np.arange(class_count), labels), 0.0, ABSENT_LOG_ODDS)
-    fitted, members = class_members(labels)
-    if len(fitted):
-        fit = fit_ridge(LogisticLikelihood(matrix, members), penalty)
-        table[:, fitted] = fit.coefficients.reshape(len(table), -1)
-    return table
 
 
 class _Design(NamedTuple):
@@ -144,7 +141,7 @@ class LeastSquares(Likelihood):
 
     def __init__(self, matrix: Floats, outcomes: Floats) -> None:
         self._design, self._outcomes = with_intercept(matrix), outcomes
-        self.size = self._design.shape[1]
+        self.size, self.unit = self._design.shape[1], float(outcomes.var()) or 1.0
 
     @cached_property
     def _information(self) -> Floats:
@@ -162,12 +159,19 @@ class LeastSquares(Likelihood):
     def row_scores(self, coefficients: Floats) -> Floats:
         return self._design * self._residuals(coefficients)[:, None]
 
-    def dispersion(self, coefficients: Floats) -> float:
-        spare = len(self._outcomes) - self.size
+    def of_outcomes(self, coefficients: Floats, rows: Ints, linear: Floats) -> Floats:
+        residuals = self._outcomes[rows, None] - coefficients[0] - linear[0]
+        variance = max(self.dispersion(coefficients, 0), 1e-8 * self.unit)
+        return np.asarray(-(residuals**2) / (2 * variance))
+
+    def dispersion(self, coefficients: Floats, df: float | None = None) -> float:
+        spare = len(self._outcomes) - (self.size if df is None else min(df, len(self._design) - 1))
         return 2 * self.loss(coefficients) / spare if spare > 0 else np.nan
 
-    def solution(self, penalty: float) -> Floats:
-        """The minimum, which needs no iteration."""
-        if not penalty:
+    def minimum(self, penalty: Penalty, start: Floats | None = None) -> Floats:
+        """It needs no iteration."""
+        if not np.any(penalty):
             return np.asarray(np.linalg.lstsq(self._design, self._outcomes)[0], dtype=np.float64)
-        return -self.step(np.zeros(self.size), self.ridge(penalty))[1]
+        solve = self.solve if np.all(penalty) else solve_singular
+        information = self._information + np.diag(self.ridge(penalty))
+        return solve(information, self._outcomes @ self._design)

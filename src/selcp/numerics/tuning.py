@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from selcp.numerics.arrays import Floats, Ints, Mask
-from selcp.numerics.newton import Likelihood, fit_ridge
+from selcp.numerics.newton import Likelihood
 
 FOLDS = 10
 # The penalties tried are powers of two, from about ten for each row down to this.
@@ -27,7 +27,7 @@ def choose_penalty(likelihood_of: Callable[[Mask], Likelihood], folds: Ints) -> 
         loss = 0.0
         for fold in np.unique(folds):
             rest = likelihood_of(folds != fold)
-            latest[fold] = fit_ridge(rest, penalty, latest.get(fold)).coefficients
+            latest[fold] = rest.minimum(penalty, latest.get(fold))
             loss += whole.loss(latest[fold]) - rest.loss(latest[fold])
         losses.append(loss)
         if len(losses) - np.argmin(losses) > RISES_BEFORE_STOPPING:

@@ -60,6 +60,9 @@ class _NoEvents(Likelihood):
     def row_scores(self, coefficients: Floats) -> Floats:
         return np.zeros((self._rows, self.size))
 
+    def of_outcomes(self, coefficients: Floats, rows: Ints, linear: Floats) -> Floats:
+        return np.zeros(linear.shape[1:])
+
     def solve(self, information: Floats, gradient: Floats) -> Floats:
         return solve_singular(information, gradient)
 
@@ -151,6 +154,7 @@ class PartialLikelihood(Likelihood):
         # Subtracting a value first leaves a constant column exactly 0, which its mean may not.
         self._columns -= self._columns[:, :1].copy()
         self._columns -= self._columns.mean(axis=1, keepdims=True)
+        self._centre = matrix[self._sets.order[0]] - self._columns[:, 0]
 
     @property
     def event_rows(self) -> Ints:
@@ -163,6 +167,24 @@ class PartialLikelihood(Likelihood):
             return np.inf
         totals = self._sets.totals(np.cumsum(hazard_ratio(log_hazard)))
         return float((np.log(totals) - log_hazard[self._sets.events]).sum())
+
+    def gradient(self, coefficients: Floats) -> Floats:
+        hazard = hazard_ratio(coefficients @ self._columns)
+        excess = hazard * self._exposure(hazard)
+        excess[self._sets.events] -= 1
+        return self._columns @ excess
+
+    def of_outcomes(self, coefficients: Floats, rows: Ints, linear: Floats) -> Floats:
+        """With the baseline hazard of the rows as they are."""
+        exposure, is_event = np.zeros((2, self._rows, 1))
+        exposure[self._sets.order, 0] = self._exposure(hazard_ratio(coefficients @ self._columns))
+        is_event[self.event_rows] = 1
+        log_hazard = linear[0] - coefficients @ self._centre
+        return np.asarray(is_event[rows] * log_hazard - exposure[rows] * hazard_ratio(log_hazard))
+
+    def _exposure(self, hazard: Floats) -> Floats:
+        """The cumulative baseline hazard at each patient's time."""
+        return self._sets.while_at_risk(1 / self._sets.totals(np.cumsum(hazard)))
 
     def derivatives(
         self, coefficients: Floats, event_weights: Floats | float = 1.0

@@ -102,14 +102,20 @@ def fit_hazards(
 
     `penalty` is for every cause, or lists one for each.
     """
-    coefficients, centres, baselines = [], [], []
-    for cause, own_penalty in np.broadcast(causes(status), penalty):
-        fitted = fit_cox(matrix, time, status == cause, own_penalty)
+    pairs = np.broadcast(causes(status), penalty)
+    fits = [fit_cox(matrix, time, status == cause, own) for cause, own in pairs]
+    return with_baselines(fits, matrix, time, status, horizon)
+
+
+def with_baselines(
+    coefficients: list[Floats], matrix: Floats, time: Floats, status: Ints, horizon: float
+) -> CauseHazards:
+    centres, baselines = [], []
+    for cause, fitted in zip(causes(status), coefficients, strict=True):
         linear = matrix @ fitted
         centre = float(linear.mean()) if len(linear) else 0.0
         times, increments = baseline_hazard(linear - centre, time, status == cause, efron=True)
         passed = np.searchsorted(times, time_grid(horizon), "right")
-        coefficients.append(fitted.tolist())
         centres.append(centre)
         baselines.append(np.append(0.0, np.cumsum(increments))[passed].tolist())
-    return CauseHazards(float(horizon), coefficients, centres, baselines)
+    return CauseHazards(float(horizon), [one.tolist() for one in coefficients], centres, baselines)

@@ -12,9 +12,10 @@ from selcp.workflow.job import Job
 
 
 def read_scored(job: Job, cohort: Cohort) -> ScoredCohort:
-    encoder = read_encoder(job.path("components"))
+    predictor = load_predictor(job.path("predictor"))
+    encoder = read_encoder(job.path("components")).keeping(predictor.kept_curves)
     risk_model, risk = read_risk(job.path("risk"))
-    scorer = Scorer(encoder, load_predictor(job.path("predictor")), risk_model)
+    scorer = Scorer(encoder, predictor, risk_model)
     return ScoredCohort(scorer, cohort, read_scores(job.path("scores")), risk)
 
 

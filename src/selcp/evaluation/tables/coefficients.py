@@ -11,6 +11,10 @@ from selcp.numerics.arrays import Floats
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
 
 BY_OTHERS = "separation by others"
+UNSHRUNK = (
+    "from a refit with the clear curves alone, and without the empirical Bayes penalty on the "
+    "straight terms, so the coefficients are not the formula’s"
+)
 _NOTES = {
     SEPARATION: "no finite estimate: it separates the outcomes, alone or with other features",
     BY_OTHERS: "no finite estimate, since other features separate the outcomes",
@@ -24,7 +28,7 @@ _TEXT = ["outcome", "measure", "against", "note", "interval", "feature", "fault"
 class Coefficients(Table):
     name, step, reads = "coefficients", "assess_risk", ("scored",)
     columns = ("term", "coefficient", "ratio", "ci_low", "ci_high", "outcome", "measure", "fault")
-    settings = ("risk", "model")
+    settings = ("risk", "model", "seed")
 
     def compute(self, given: Given) -> pd.DataFrame:
         return coefficients(regression_of(given))
@@ -32,19 +36,25 @@ class Coefficients(Table):
 
 def coefficients(fit: FittedRegression) -> pd.DataFrame:
     """Empty for a model that is not linear."""
+    fit = fit.for_ratios()
     parts = [_estimated(fit, position) for position in range(len(fit.formulas))]
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     table = table.assign(interval=_interval(fit))
-    table = table.reindex(columns=["term", *_NUMBERS, *_TEXT, "penalty"])
+    table = table.reindex(columns=["term", *_NUMBERS, *_TEXT, "penalty", "curved"])
     return table.astype(dict.fromkeys(["term", *_TEXT], "str"))
 
 
 def _interval(fit: FittedRegression) -> str:
     if not fit.penalties:
         return "none: the formula was given"
+    said = "Wald, from the information of the training rows, with any ridge penalty"
     if len(np.unique(fit.training.patients)) < len(fit.training):
-        return "Wald, from a sandwich estimate in which each training patient counts once"
-    return "Wald, from the information of the training rows, with any ridge penalty"
+        said = "Wald, from a sandwich estimate in which each training patient counts once"
+    if (count := fit.inferences[0].imputations) > 1:
+        said += f"; pooled over {count} imputations by Rubin’s rules"
+    if fit.unshrunk:
+        said += f"; {UNSHRUNK}"
+    return said
 
 
 def _estimated(fit: FittedRegression, position: int) -> pd.DataFrame:
@@ -58,6 +68,7 @@ def _estimated(fit: FittedRegression, position: int) -> pd.DataFrame:
         others = ~rows["feature"].isin(_separating(fit, position)) & (rows["fault"] == SEPARATION)
         rows.loc[others, "fault"] = BY_OTHERS
     rows["note"] = rows["fault"].map(_NOTES).fillna(rows["note"])
+    rows["curved"] = rows["feature"].isin(fit.encoder.curves)
     rows["penalty"] = fit.penalties[position] if fit.penalties else np.nan
     return rows[rows["is_shown"] & (is_term | (formula.baseline is None))]
 

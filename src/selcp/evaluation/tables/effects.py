@@ -20,7 +20,7 @@ class Effects(Table):
     name, step, reads = "effects", "assess_risk", ("scored",)
     is_drawn = True
     columns = tuple(COLUMNS)
-    settings = ("risk", "model")
+    settings = ("risk", "model", "seed")
 
     def applies(self, study: Study) -> bool:
         return is_fitted(study)

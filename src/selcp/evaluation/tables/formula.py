@@ -108,13 +108,13 @@ def _rows(encoder: Encoder, cohort: Cohort, imputes: bool, whole: bool) -> Itera
 
     def row(term: Term, position: int) -> dict[str, Any]:
         levels, knots, fill = cohort.levels(term.column), encoder.knots.get(term.column, []), ""
-        if imputes and term.form in ("number", "level"):
+        if imputes and not encoder.joint and term.form in ("number", "level"):
             value = typical[term.column]
             fill = named(term.column, levels[int(value)]) if levels else _exact(value)
         return {
             "term": name_of(term),
             "position": position,
-            "definition": WITHHELD if position == gap else _definition(term, len(knots)),
+            "definition": WITHHELD if position == gap else _definition(term, encoder),
             "knots": ", ".join(map(_exact, knots)) if term.form == "bend" else "",
             "fill": fill,
         }
@@ -128,17 +128,23 @@ def _rows(encoder: Encoder, cohort: Cohort, imputes: bool, whole: bool) -> Itera
         yield row(term, gap if rare else position)
 
 
-def _definition(term: Term, knots: int) -> str:
+def _definition(term: Term, encoder: Encoder) -> str:
+    """A held value is held in every term of its column."""
     if term.form == "bend":
-        line = term.name.removesuffix("'" * term.bend)
-        return f"{spline_formula(term.bend, knots)}, where x is {line}"
+        line, knots = term.name.removesuffix("'" * term.bend), len(encoder.knots[term.column])
+        held = "the term " if term.column in encoder.limits else ""
+        return f"{spline_formula(term.bend, knots)}, where x is {held}{line}"
     if term.form == "product":
-        return " times ".join(factor.name for factor in term.factors)
+        held = "the term " if any(one.column in encoder.limits for one in term.factors) else ""
+        return " times ".join(held + factor.name for factor in term.factors)
     if term.form == "level":
         return f"1 if {term.column} is {term.level}, else 0"
     if term.form == "missing":
         return f"1 if {term.column} is missing, else 0"
-    return term.column if term.name == term.column else f"the natural logarithm of {term.column}"
+    value = term.column
+    if ends := encoder.limits.get(term.column):
+        value = f"min(max({value}, {_exact(ends[0])}), {_exact(ends[1])})"
+    return value if term.name == term.column else f"the natural logarithm of {value}"
 
 
 def _exact(value: float) -> str:

@@ -25,7 +25,7 @@ MOST_SPANS, FEWEST_IN_A_SPAN = 12, 2 * FEWEST_SHOWN
 class HazardsTest(Table):
     name, step, reads = "hazards_test", "assess_risk", ("scored",)
     columns = ("feature", "chi2", "df", "p", "fails", "outcome")
-    settings = ("risk", "model")
+    settings = ("risk", "model", "seed")
 
     def applies(self, study: Study) -> bool:
         return is_of(study, CoxModel)
@@ -38,7 +38,7 @@ class Schoenfeld(Table):
     name, step, reads = "schoenfeld", "assess_risk", ("scored",)
     is_drawn = True
     columns = ("feature", "outcome", "time", "events", *ESTIMATE, "fitted", "measure")
-    settings = ("risk", "model")
+    settings = ("risk", "model", "seed")
 
     def applies(self, study: Study) -> bool:
         return is_of(study, CoxModel)

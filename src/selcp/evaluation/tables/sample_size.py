@@ -1,12 +1,14 @@
 """Whether a model was fitted on enough patients for its parameters."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import formulas_of
 from selcp.evaluation.tables.base import Given, Table
-from selcp.learners.regression import Regression
+from selcp.learners.regression import FittedRidge, Regression
 from selcp.model.scorer import ScoredCohort
 from selcp.study import blocks
 from selcp.study.schema import Study
@@ -42,7 +44,14 @@ def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.Dat
     """
     outcome, fitted = training.cohort.outcome, len(training.cohort)
     encoder, formulas = formulas_of(training.scorer, outcome)
-    measures, truth, terms = outcome.measures, outcome.truth(training), len(encoder.names)
+    measures, truth, terms = (
+        outcome.measures,
+        outcome.truth(training),
+        int(sum(encoder.groups == 0)),
+    )
+    if isinstance(predictor := training.scorer.predictor, FittedRidge) and encoder.curves:
+        df = np.array(predictor.curve_df)  # a row for each cause, or one for all classes
+        terms += math.ceil(df[0, predictor.kept_curves].sum() * len(df) / len(formulas))
     # The criteria are for one formula. Several classes need at least what the event's one does,
     # and are sure of enough only if there are patients for all their coefficients.
     parameters = terms * len(formulas) if len(outcome.classes) > 2 else terms
