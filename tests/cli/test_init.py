@@ -51,7 +51,7 @@ def test_the_patient_is_told_from_their_site_visit_and_name(tmp_path, capsys):
         **{"Hospital number": 7 * patient + 10_000},
     )
     study, _ = init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")
-    assert (study.data.id, study.data.features) == ("Hospital number", ["age"])
+    assert (study.data.id, study.data.features) == ("Hospital number", ["age", "crp"])
     frame = frame[["age", "outcome", "site_id"]]
     assert (
         init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")[0].data.id is None

@@ -170,6 +170,7 @@ def test_visits_do_not_count_as_references(tmp_path, capsys):
 def test_a_table_in_an_archive(tmp_path):
     with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
         archive.writestr("2024/ward.csv", FRAME.to_csv(index=False))
+        archive.writestr("2024/notes.txt", "Exported on Monday")
     command = ["init", str(tmp_path / "export.zip"), *STATUS, "-o", str(tmp_path / "study.yaml")]
     with pytest.raises(SystemExit, match=r"'2024/ward\.csv'.*--member"):
         main(command)

@@ -82,7 +82,7 @@ WORDS = ["".join(pair) for pair in itertools.product(["Ka", "Lo", "Mi", "Su", "T
 GROUP = np.arange(120) // 8
 
 
-def verdict(frame, name):
+def judged(frame, name):
     data, everyone = parse(settings()).data, np.ones(len(frame), dtype=bool)
     table = from_frame(frame, data)
     outcomes = Classes.read(table, data, everyone)
@@ -102,7 +102,7 @@ def verdict(frame, name):
 def test_names_with_several_visits_each_are_no_feature(tmp_path, frame):
     with pytest.raises(InputError, match=r"'who' looks like the patients' names; set data\.id"):
         study_on(frame, tmp_path, data=NO_ID | {"features": ["age", "marker", "who"]})
-    assert "names" in verdict(frame, "who").note and not verdict(frame, "who").use
+    assert "names" in judged(frame, "who").note and not judged(frame, "who").use
 
 
 def test_a_column_headed_name_is_no_subgroup_even_beside_an_id(tmp_path):
@@ -115,9 +115,9 @@ def test_many_sites_are_still_a_feature(tmp_path, form):
     frame = clinic(120).assign(origin=[form.format(WORDS[p]) for p in GROUP])
     cohort = study_on(frame, tmp_path, data=NO_ID | {"features": ["marker", "age", "origin"]})[1]
     assert len(cohort.layout.levels["origin"]) == 15
-    assert verdict(frame, "origin").use
+    assert judged(frame, "origin").use
 
 
 def test_profiling_finds_a_code_for_missing():
-    found = verdict(clinic(120).assign(weight=[999, *range(60, 69)] * 12), "weight")
+    found = judged(clinic(120).assign(weight=[999, *range(60, 69)] * 12), "weight")
     assert (found.use, np.isnan(found.values).sum()) == (True, 12)

@@ -101,6 +101,7 @@ def test_a_download_with_no_extension_goes_by_its_content(tmp_path, kind, packed
 def test_archives_that_are_no_table(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "file.zip", "w") as archive:
         archive.writestr("file.csv", TEXT)
+        archive.writestr("other.csv", TEXT)
     with pytest.raises(InputError, match=r"data\.member"):
         read(tmp_path / "file.zip")
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 10_000)

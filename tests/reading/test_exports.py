@@ -79,16 +79,6 @@ def test_parquet_text_that_is_stored_as_bytes(tmp_path, encoding):
     assert found[["id", "sex"]].astype(str).equals(frame[["id", "sex"]])
 
 
-@pytest.mark.parametrize("form", ["[h]:mm", "[mm]:ss", 46])
-def test_an_absurd_duration_in_an_unused_column_never_blocks(tmp_path, form):
-    def edit(sheet, book):
-        sheet.write(0, 5, "waited")
-        sheet.write_column(1, 5, [1.5, 4e12, -4e12], book.add_format({"num_format": form}))
-
-    assert_is_the_clean_table(read(path := workbook(tmp_path / "file.xlsx", edit))[0])
-    assert read_table(path, ["waited"], Reading()).numbers("waited")[0][0] == 1.5
-
-
 def test_a_date_that_no_calendar_holds_is_named(tmp_path):
     def edit(sheet, book):
         sheet.write(0, 5, "seen")

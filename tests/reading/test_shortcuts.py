@@ -25,7 +25,7 @@ def test_cells_lines_and_faults_are_kept_across_blocks(tmp_path, monkeypatch, bl
         ["7", "8", "9"],
     ]
     assert table.lines[119:].tolist() == [121, 124, 125, 126, 127, 129]
-    assert table.faults == {120: "has 2 of the 3 cells", 121: grid.TOO_MANY_CELLS}
+    assert table.faults == {120: "row has 2 of the 3 cells", 121: grid.TOO_MANY_CELLS}
     assert table.gaps == [123]
 
 

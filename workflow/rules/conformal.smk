@@ -16,7 +16,6 @@ rule calibrate:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("calibrate"),
     script:
@@ -42,7 +41,6 @@ rule predict:
     priority: 1
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -72,7 +70,6 @@ rule save_model:
     priority: -1  # only the last step waits for it
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,

@@ -10,7 +10,6 @@ rule pca:
         "results/{study}/logs/pca.log",
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -34,7 +33,6 @@ rule fit_model:
         "results/{study}/logs/fit_model.log",
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -60,7 +58,6 @@ rule fit_risk:
         "results/{study}/logs/fit_risk.log",
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,

@@ -10,7 +10,6 @@ rule download:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("download"),
     script:
@@ -29,7 +28,6 @@ rule clean:
         "results/{study}/logs/clean.log",
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -53,7 +51,6 @@ rule check_size:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("check_size"),
     script:
@@ -73,7 +70,6 @@ rule sample_test:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("sample_test"),
     script:
@@ -93,7 +89,6 @@ rule split:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("split"),
     script:

@@ -26,7 +26,6 @@ rule draw:
         "results/{study}/logs/draw.log",
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -65,7 +64,6 @@ rule write_report:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("write_report"),
     script:

@@ -10,7 +10,6 @@ rule replicate:
     priority: -1  # batches fill the cores that the chain of single steps leaves idle
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -34,7 +33,6 @@ rule summarise:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("summarise"),
     script:
@@ -53,7 +51,6 @@ rule sweep:
     priority: -1
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -75,7 +72,6 @@ rule summarise_sweep:
     localrule: True
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     params:
         step=plan.step("summarise_sweep"),
     script:

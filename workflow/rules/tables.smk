@@ -24,7 +24,6 @@ for tables in plan.table_rules:
             study=tables.studies_pattern,
         conda:
             "../envs/selcp.yaml"
-        threads: 1
         resources:
             mem_mb=memory,
             runtime=minutes,

@@ -10,7 +10,6 @@ rule hold_out:
     priority: -1
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -33,7 +32,6 @@ rule hold_out_sites:
     priority: -1
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,
@@ -56,7 +54,6 @@ rule compare:
     priority: -1
     conda:
         "../envs/selcp.yaml"
-    threads: 1
     resources:
         mem_mb=memory,
         runtime=minutes,

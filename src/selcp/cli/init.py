@@ -38,7 +38,8 @@ def main(arguments: Namespace) -> None:
         _write(text, output)
         for note in draft.notes():
             print(note, file=sys.stderr)
-        _rehearse(text, table)
+        table.options = draft.table.options
+        _try_draft(text, table)
     if output:
         study = shlex.quote(str(output))
         print(f"Wrote {output}. Read it, then: selcp run {study}", file=sys.stderr)
@@ -55,7 +56,7 @@ def _unpacked(table: Path, member: str | None) -> Iterator[Path]:
         yield path
 
 
-def _rehearse(draft: str, table: Table) -> None:
+def _try_draft(draft: str, table: Table) -> None:
     """The draft's first steps. A question that they raise can be answered only in the file."""
     try:
         study = parse(yaml.safe_load(draft))

@@ -63,6 +63,13 @@ def _parser() -> argparse.ArgumentParser:
     init.add_argument("--risk", metavar="COLUMN", help="an existing score or model, to validate")
     init.add_argument("-o", "--output", type=Path, help="the study file; printed by default")
     init.add_argument("--id", help="the column that names the patient")
+    init.add_argument(
+        "--where",
+        action="append",
+        default=[],
+        metavar="CONDITION",
+        help="the rows to keep, such as PARAMCD=OS, stage=I,II or 'age>=18'; may be repeated",
+    )
     init.add_argument("--site", metavar="COLUMN", help="the hospital, to validate on whole sites")
     init.add_argument("--date-format", help="such as %%d/%%m/%%Y; detected by default")
     init.add_argument("--member", help="the table's name in a zip archive")

@@ -8,6 +8,7 @@ import pandas as pd
 from selcp import limits
 from selcp.cohort import safeguards
 from selcp.cohort.cohort import OWN_COLUMNS, Cohort, Layout
+from selcp.cohort.eligibility import eligible_rows
 from selcp.cohort.given_split import parts_from_column
 from selcp.cohort.ids import (
     looks_like_id,
@@ -33,6 +34,7 @@ def wanted_columns(data: Data, roles: Roles) -> list[str]:
         *(name for _, name in data.outcome_columns),
         *(data.features or []),
         *roles.numbers,
+        *(criterion.column for criterion in data.where),
         *filter(None, [data.id, data.site]),
     ]
 
@@ -42,6 +44,9 @@ def clean(
 ) -> tuple[Cohort, pd.DataFrame]:
     """The cohort, and the `row`, `line` and `reason` of each row left out."""
     _check_shape(table, data)
+    table = eligible_rows(table, data)
+    if data.where and not table.usable.any():
+        raise InputError("no row meets all of data.where; check its values, and their units")
     reasons = Reasons(table)
     outcome, outcomes, gaps = kind_of(dict(data)).read(table, data, reasons.usable)
     for gap in gaps:
@@ -120,8 +125,8 @@ def _check_shape(table: Table, data: Data) -> None:
     for position, fault in table.faults.items():
         if fault == TOO_MANY_CELLS:
             raise InputError(
-                f"row {position + 1} (line {table.lines[position]}) {fault}; put quotes around "
-                "values that hold the delimiter, or set data.delimiter"
+                f"row {position + 1} (line {table.lines[position]}) has more cells than the "
+                "header; put quotes around values that hold the delimiter, or set data.delimiter"
             )
 
 
@@ -149,7 +154,7 @@ def _features(
     ]
     taken = {table.column(name) for name in others if name}
     features = [
-        name for name, cells in table.cells.items() if name not in taken and (cells != "").any()
+        name for name in table.cells if name not in taken and (table.cells[name] != "").any()
     ]
     for name in features:
         if looks_like_id(table, name):

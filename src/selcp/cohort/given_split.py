@@ -9,11 +9,10 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, REST, TEST, Cohort
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
-from selcp.names import find, fold, suggestion
+from selcp.names import fold
 from selcp.numerics.arrays import Array, Ints, Mask
 from selcp.outcomes.data import Data
 from selcp.reading.options import Reading
-from selcp.reading.placeholders import refuse_placeholder_dates
 from selcp.reading.read import read_table
 from selcp.reading.table import Table
 from selcp.study.blocks import ColumnSplit, HoldoutSplit
@@ -26,20 +25,10 @@ def parts_from_column(
         parts = _read_parts(table, split.column, reasons.usable)
         reasons.add_missing(parts < 0, split.column)
         return parts
-    if split.start:
-        days = table.moments(split.column, data.date_format, reasons.usable).days
-        refuse_placeholder_dates(table, split.column, days, reasons.usable)
-        missing, held_out = np.isnat(days), days >= np.datetime64(split.start)
-    else:
-        codes, levels = table.categories(split.column)
-        for value in split.holdout or []:
-            if not find(value, levels):
-                raise InputError(
-                    f"split.holdout: no row has {value!r}; {suggestion(value, levels)}"
-                )
-        chosen = [levels.index(str(find(value, levels))) for value in split.holdout or []]
-        missing, held_out = codes < 0, np.isin(codes, chosen)
+    split.criterion.check(table, "split.holdout")
+    (missing, _), (earlier, _) = split.criterion.failures(table, data.date_format, reasons.usable)
     reasons.add_missing(missing, split.column)
+    held_out = ~missing & ~earlier
     if ids is not None:
         tested = pd.Series(ids).isin(ids[held_out & reasons.usable]).to_numpy()
         reasons.add(tested & ~held_out, "patient also has held-out rows")

@@ -8,11 +8,12 @@ import pandas as pd
 
 from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, Ints
+from selcp.reading.repeats import agreement, pairs_within
 from selcp.reading.table import Table
 
 FEWEST_IN_CATEGORY = 5
 _NUMBERED = r"[\W_]*(id|no|nr|num|number|code)"
-_PATIENT = re.compile(
+PATIENT = re.compile(
     rf"(?i)^(patient|pat|subject|subj|usubj|participant|person)({_NUMBERED})?\W*$|^(mrn|pid)$|"
     rf"^(hospital|nhs|chart)[\W_]*(no|nr|num|number)\W*$|病案号|住院号|患者编号"
 )
@@ -22,7 +23,7 @@ _SOME_ID = re.compile(
 )
 _PERSONAL = re.compile(r"(?i)^((patient|first|last|full|family|given|sur)[\W_]*)?name$|^姓名$")
 _ROUNDED = r"\d([.,]\d+)?E\+\d+|\d[.,]\d+e\+[1-9]\d"  # R's 1e+05 is exact
-_GROUPING = re.compile(
+GROUPING = re.compile(
     r"(?i)(?<![a-z])(hospital|clinic|cent(er|re)|site|ward|unit|department|practice|region|state|"
     r"county|country|city|district|diagnosis|disease|cancer|drug|procedure|type|group)s?(?![a-z])|"
     r"[院科省市县区癌病]"
@@ -31,21 +32,8 @@ TRAIT = re.compile(r"(?i)(?<![a-z])(age|sex|gender|height|dob|birth)|年龄|性�
 _MANY_LEVELS = 10
 
 
-def patient_id_column(table: Table, *taken: str | None) -> str | None:
-    """A column named for the patient; else the id column, if it is fine enough to be theirs."""
-    counts = {
-        name: table.cells[name].nunique()
-        for name in table.cells
-        if name not in taken
-        and (_PATIENT.search(name) or _SOME_ID.search(name))
-        and looks_like_id(table, name)
-        and (table.ids(name) != "").mean() > 0.95
-    }
-    named = [name for name in counts if _PATIENT.search(name) or name.casefold() == "id"]
-    # Of several, the coarsest: a patient can have many records. A site's id is coarser still.
-    fine = [name for name in counts if counts[name] > len(table) / 10]
-    named.sort(key=lambda name: not _PATIENT.search(name))
-    return named[0] if named else min(fine, key=counts.__getitem__, default=None)
+def is_named_as_id(name: str) -> bool:
+    return bool(PATIENT.search(name) or _SOME_ID.search(name))
 
 
 def patients_by_category(codes: Array, patients: Array) -> Ints:
@@ -67,7 +55,7 @@ def looks_like_id(table: Table, name: str) -> bool:
     """Named like one, with more than a few values; or counting the rows; or all different words."""
     texts = table.cells[name][table.cells[name] != ""]
     distinct = texts.nunique()
-    if any(pattern.search(name) for pattern in (_PATIENT, _SOME_ID, _PERSONAL)):
+    if is_named_as_id(name) or _PERSONAL.search(name):
         return bool(distinct > min(10, len(texts) / 2)) or _rounded_id(texts) is not None
     if len(texts) < 20 or distinct < 0.9 * len(texts):
         return False
@@ -91,9 +79,9 @@ def names_patients(
     if is_headed_as_names(name, levels):
         return True
     words = pd.Series(levels, dtype=object)
-    if len(levels) <= _MANY_LEVELS or _GROUPING.search(name):
+    if len(levels) <= _MANY_LEVELS or GROUPING.search(name):
         return False
-    if words.map(_GROUPING.search).notna().mean() > 0.3:
+    if words.map(GROUPING.search).notna().mean() > 0.3:
         return False
     sizes = np.bincount(codes[codes >= 0].astype(int))
     are_words = words.str.fullmatch(r"[^\W\d_]+([ ,.'’^_-]+[^\W\d_]+)*\.?").mean() > 0.9
@@ -102,22 +90,14 @@ def names_patients(
     if are_words and (are_full_names.mean() > 0.9 or sizes.max() <= sizes.sum() / 25):
         return True
     traits = [column for other, column in others.items() if other != name and TRAIT.search(other)]
-    return any(_is_fixed_within(codes, column) for column in [outcomes, *traits])
+    pairs = pairs_within(codes)
+    return len(np.unique(codes[pairs[0]])) > _MANY_LEVELS and any(
+        agreement(pd.factorize(column)[0], pairs) > 0.9 for column in [outcomes, *traits]
+    )
 
 
 def is_headed_as_names(name: str, levels: list[str]) -> bool:
     return bool(_PERSONAL.search(name)) and len(levels) > 2
-
-
-def _is_fixed_within(codes: Floats, column: Array) -> bool:
-    """As a patient's sex is over their visits, while patients differ."""
-    groups = pd.Series(column).groupby(codes).agg(["nunique", "count", "first"])
-    repeated = groups[groups["count"] > 1]
-    return bool(
-        len(repeated) > _MANY_LEVELS
-        and (repeated["nunique"] == 1).mean() > 0.95
-        and repeated["first"].value_counts(normalize=True).max() < 0.9
-    )
 
 
 def refuse_rounded_ids(table: Table, name: str) -> None:

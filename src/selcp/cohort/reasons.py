@@ -13,9 +13,8 @@ class Reasons:
     def __init__(self, table: Table) -> None:
         self._table = table
         self.text: Array = np.full(len(table), "", dtype=object)
-        self.usable = np.ones(len(table), dtype=bool)
-        for position, fault in table.faults.items():
-            self.text[position], self.usable[position] = f"row {fault}", False
+        self.text[list(table.faults)] = list(table.faults.values())
+        self.usable = table.usable
 
     def add(self, rows: Mask, reason: str | list[str]) -> None:
         self.text[rows & self.usable] = reason

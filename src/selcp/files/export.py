@@ -1,7 +1,6 @@
 """Tables for spreadsheets, in which users' text stays text."""
 
 import codecs
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -98,16 +97,9 @@ def write_excel(
 
 
 def _write_cells(sheet: Any, frame: pd.DataFrame) -> None:
-    """By each cell's own type, which is quicker than the generic `write`."""
-    writers = {str: partial(_write_text, sheet), bool: sheet.write_boolean}
-    columns = [
-        column.astype(object).replace({np.inf: "inf", -np.inf: "-inf"}).where(column.notna(), None)
-        for _, column in frame.items()
-    ]
-    for row, cells in enumerate(zip(*(column.tolist() for column in columns), strict=True), 1):
-        for position, cell in enumerate(cells):
-            if cell is not None:
-                writers.get(type(cell), sheet.write_number)(row, position, cell)
+    cells = frame.astype(object).replace({np.inf: "inf", -np.inf: "-inf"})
+    for number, row in enumerate(cells.where(frame.notna(), None).to_numpy().tolist(), 1):
+        sheet.write_row(number, 0, row)
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:

@@ -4,8 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from selcp.reading.criteria import Criterion
 from selcp.reading.options import Reading
-from selcp.settings import File, Keyword, Names
+from selcp.settings import File, Keyword, Listed, Names
 
 
 class Data(Reading):
@@ -15,6 +16,8 @@ class Data(Reading):
     member: str | None = None
     id: str | None = None
     site: str | None = None
+    where: Annotated[list[Criterion], Listed] = Field(default_factory=list)
+    join_rows: bool = False
     outcome: str
     features: Names | None = None
     categorical: Names = Field(default_factory=list)
@@ -32,6 +35,8 @@ class Data(Reading):
             raise ValueError("has a url, so add sha256 to check the download against")
         if self.id and self.duplicates == "one_patient":
             raise ValueError("has an id, which already says who is one patient; remove duplicates")
+        if self.join_rows and not self.id:
+            raise ValueError("has join_rows, so name the column of the records in id")
         return self
 
     @property

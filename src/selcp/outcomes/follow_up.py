@@ -12,7 +12,10 @@ from selcp.names import find, fold, listing, suggestion
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap
 from selcp.outcomes.classes import ClassKeys, meant, named_values
+from selcp.reading.dates import DAY
 from selcp.reading.durations import read_durations
+from selcp.reading.header import is_number
+from selcp.reading.repeats import keep_one_layer, layer_columns, pairs_within
 from selcp.reading.table import Table
 from selcp.settings import Block, Names, Positive
 from selcp.survival.curves import CENSORED, COMPETING, EVENT
@@ -106,8 +109,8 @@ def read_follow_up(
         ended = np.isin(codes, [code for code, level in enumerate(levels) if find(level, values)])
         gaps.append(Gap((status == CENSORED) & (codes < 0), column, f"missing {column}"))
         status = np.where((status == CENSORED) & ended, COMPETING, status)
-    _refuse_intervals(table, data, usable, status)
     time, more = _time(table, data, usable, status)
+    _refuse_parts_of_follow_up(table, data, usable & (status >= 0) & (time >= 0), time, status)
     return follow_up(time, status), gaps + more
 
 
@@ -205,19 +208,40 @@ def _refuse_lost_status(
         )
 
 
-def _refuse_intervals(table: Table, data: TimeKeys, usable: Mask, status: Ints) -> None:
-    """In a start-stop table a patient is censored in every row but the last."""
+def _refuse_parts_of_follow_up(
+    table: Table, data: TimeKeys, known: Mask, time: Floats, status: Ints
+) -> None:
+    """A patient's rows may end differently if they are separate stays, but not if they are
+    several endpoints, or the intervals of a start-stop table.
+    """
     if not (data.id and find(data.id, table.cells)):
         return
     ids = table.ids(data.id)
-    rows = np.flatnonzero(usable & (status >= 0) & (ids != ""))
-    patients = pd.factorize(ids[rows])[0]
-    firsts = rows[np.unique(patients, return_index=True)[1]][patients]
-    if (differs := status[rows] != status[firsts]).any():
-        row, first = rows[differs.argmax()], firsts[differs.argmax()]
+    rows = np.flatnonzero(known & (ids != ""))
+    start, patients = data.time_columns[0], pd.factorize(ids[rows])[0]
+    earlier, later = (rows[side] for side in pairs_within(patients))
+    if not (differs := status[earlier] != status[later]).any():
+        return
+    if start:
+        moments = table.moments(start, data.date_format, known)
+        begun = moments.days.astype(np.int64) + moments.seconds / DAY
+        order = np.argsort(begun[rows], kind="stable")
+        first, second = (rows[order][side] for side in pairs_within(patients[order]))
+        if np.mean(begun[second] > begun[first] + time[first] + 1) > 0.5:
+            return
+        are_intervals = np.mean(begun[second] > begun[first]) > 0.5
+    else:  # start-stop times run on, whereas the lengths of stays come in any order
+        ended_last = np.where(status[later] == CENSORED, -1, 1) * (time[later] - time[earlier]) >= 0
+        are_intervals = max(np.mean(time[later] > time[earlier]), ended_last[differs].mean()) > 0.9
+    layers = layer_columns(table, rows, patients)
+    layers = [name for name in layers if not find(name, [n for _, n in data.outcome_columns])]
+    if layers and not (are_intervals and is_number(table.cells[layers[0]].iloc[rows[0]])):
+        raise InputError(keep_one_layer(table, rows, layers[0]))
+    if are_intervals or start:
+        row, other = later[differs.argmax()], earlier[differs.argmax()]
         raise InputError(
             f"{table.where(int(row), data.outcome)}, but the same patient's follow-up ends "
-            f"otherwise in row {first + 1}, so {data.time_columns[1][0]!r} ends an interval and "
+            f"otherwise in row {other + 1}, so {data.time_columns[1][0]!r} ends an interval and "
             f"not their follow-up; keep one row for each {data.id!r}, with the baseline values, "
             "the last time and the last status"
         )

@@ -4,9 +4,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import IO, Any
 
 from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
@@ -22,12 +20,12 @@ from selcp.reading.typed import cell_text
 
 _DECLARED_END = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>/]*>\s*<(?!/)')
-_STYLES = "xl/styles.xml"
-_DURATION = re.compile(rb'(?<=numFmtId=")46(?=")|(?<=formatCode=")[^"]*\[(?i:h+|m+|s+)\][^"]*')
 
 
 def read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:
-    with _opened(path) as stream:  # given a path, it would trust the extension
+    if zipfile.is_zipfile(path):
+        _check_workbook(path)
+    with path.open("rb") as stream:  # given a path, it would trust the extension
         book = CalamineWorkbook.from_filelike(stream)
     names = book.sheet_names
     if options.sheet:
@@ -49,27 +47,6 @@ def read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:
             "(--sheet on the command line)"
         )
     return to_table(_rows(book, best[0]), wanted, options)
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[IO[bytes]]:
-    """Without the formats of durations, which are days anyway: an absurd one fails its row."""
-    with path.open("rb") as stream, TemporaryFile() as copy:
-        if not zipfile.is_zipfile(path):
-            yield stream
-            return
-        _check_workbook(path)
-        with zipfile.ZipFile(path) as book:
-            styles = book.read(_STYLES) if _STYLES in book.namelist() else b""
-            if not _DURATION.search(styles):
-                yield stream
-                return
-            with zipfile.ZipFile(copy, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as plain:
-                for name in book.namelist():
-                    content = _DURATION.sub(b"0", styles) if name == _STYLES else book.read(name)
-                    plain.writestr(name, content)
-        copy.seek(0)
-        yield copy
 
 
 def _rows(book: Any, name: str) -> Iterator[Row]:
@@ -112,11 +89,6 @@ def _check_workbook(path: Path) -> None:
     """Before it is opened: a sheet is unpacked whole, out to its furthest filled cell."""
     with zipfile.ZipFile(path) as book:
         names = book.namelist()
-        if not any(name.startswith("xl/") or name == "content.xml" for name in names):
-            raise InputError(
-                f"{path.name} is a zip archive of {listing(names)}; unzip it, or name the table "
-                "with data.member (--member on the command line)"
-            )
         limits.check_unpacked_size(sum(member.file_size for member in book.infolist()))
         for name in (name for name in names if "worksheets/" in name):
             with book.open(name) as sheet:

@@ -24,7 +24,7 @@ def fetch(source: Source, target: Path, caches: Iterable[Path]) -> None:
         hashes = [sha256_of(file)]
         is_cached_member = source.url and found and not zipfile.is_zipfile(file)
         if source.member and not is_cached_member:
-            file = _unpack(file, source.member, Path(scratch, "member"))
+            file = unpack(file, source.member, Path(scratch, "member"))
             hashes.append(sha256_of(file))
         if source.sha256 and source.sha256 not in hashes:
             raise InputError(
@@ -61,7 +61,7 @@ class _Capped:
         self._stream.write(chunk)
 
 
-def _unpack(archive: Path, member: str, target: Path) -> Path:
+def unpack(archive: Path, member: str, target: Path) -> Path:
     """The member's own name never becomes a path."""
     try:
         with zipfile.ZipFile(archive) as zipped:

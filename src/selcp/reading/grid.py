@@ -16,7 +16,7 @@ from selcp.reading.options import Reading
 from selcp.reading.table import Table
 
 HEADER_SEARCH_ROWS = 100
-TOO_MANY_CELLS = "has more cells than the header"
+TOO_MANY_CELLS = "row has more cells than the header"
 _BLOCK_CELLS = 100_000
 _SUMMARY_WORDS = {"total", "totals", "grand total", "sum", "mean", "average", "合计", "总计"}
 
@@ -56,7 +56,7 @@ def to_table(
             continue
         if len(cells) != width:
             if len(cells) < width:
-                faults[len(lines)] = f"has {len(cells)} of the {width} cells"
+                faults[len(lines)] = f"row has {len(cells)} of the {width} cells"
             elif not _is_blank(cells[len(header) :]):
                 faults[len(lines)] = TOO_MANY_CELLS
             cells = (cells + [""] * width)[:width]
@@ -90,13 +90,13 @@ def _header_rows(header: list[str], columns: list[pd.Series]) -> dict[int, str]:
     named = [(name, column) for name, column in zip(header, columns, strict=False) if name][:2]
     repeats = np.all([(column == name).to_numpy() for name, column in named], axis=0)
     repeats[:2] |= columns[0].iloc[:2].str.startswith("CDE_ID:").to_numpy()
-    return dict.fromkeys(np.flatnonzero(repeats).tolist(), "is a further header")
+    return dict.fromkeys(np.flatnonzero(repeats).tolist(), "row is a further header")
 
 
 def _summary_rows(first_column: pd.Series) -> dict[int, str]:
     last = first_column.iloc[-5:]
     return {
-        position: "is a summary row"
+        position: "row is a summary row"
         for position, text in last.items()
         if fold(text).rstrip(":") in _SUMMARY_WORDS and (first_column == text).sum() == 1
     }

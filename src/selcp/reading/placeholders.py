@@ -11,7 +11,7 @@ from selcp.reading.header import is_number
 from selcp.reading.table import Table
 
 # As registries and surveys write them: 95 to 99, 990 to 999 and so on, 77 and 888, and 99.9.
-_CODES = [
+CODES = [
     *range(95, 100),
     *(10**digits - less for digits in range(3, 8) for less in range(1, 11)),
     *(int(str(digit) * count) for digit in (6, 7, 8) for count in range(2, 6)),
@@ -26,7 +26,7 @@ def missing_codes(table: Table, name: str, values: Floats) -> list[str]:
     if _all_are_real(table, name):
         return []
     real = [fold(mark).replace(",", ".") for mark in _listed(table.options.real_values, name)]
-    is_candidate = np.isin(values, _CODES) | (values < 0)
+    is_candidate = np.isin(values, CODES) | (values < 0)
     candidates, counts = np.unique(values[is_candidate], return_counts=True)
     others = values[~is_candidate & ~np.isnan(values)]
     if not len(candidates) or not len(others):
@@ -35,7 +35,7 @@ def missing_codes(table: Table, name: str, values: Floats) -> list[str]:
     is_code[is_code] = [f"{code:.10g}" not in real for code in candidates[is_code]]
     # One large value may be real, unless the column has other codes.
     is_coded = any(map(is_number, _listed(table.options.missing_values, name)))
-    is_code &= is_coded | (counts[is_code] > 1).any() | np.isin(-candidates, _CODES)
+    is_code &= is_coded | (counts[is_code] > 1).any() | np.isin(-candidates, CODES)
     return [f"{code:.10g}" for code in candidates[is_code]]
 
 
@@ -47,7 +47,7 @@ def _far_above(candidates: Floats, others: Floats) -> Mask:
 def _far_below(candidates: Floats, others: Floats) -> Mask:
     """`others` are not negative. A quantity that can be has values all the way down."""
     negative = candidates[candidates < 0]
-    is_usual = np.isin(-candidates, [*_CODES, 9])
+    is_usual = np.isin(-candidates, [*CODES, 9])
     if not len(negative) or not np.ptp(others):
         return np.zeros(len(candidates), dtype=bool)
     if len(negative) <= _MOST_CODES and not (negative[~is_usual[: len(negative)]] % 1).any():

@@ -1,14 +1,18 @@
 """Reading a table from any supported file."""
 
 import gzip
+import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from selcp import limits
 from selcp.errors import InputError
+from selcp.names import listing
 from selcp.reading.delimited import read_delimited
 from selcp.reading.excel import read_excel
+from selcp.reading.fetch import unpack
 from selcp.reading.options import Reading
 from selcp.reading.statistical import TIME_FORMATS, read_statistical
 from selcp.reading.table import Table
@@ -19,6 +23,7 @@ _BY_SUFFIX = {
     **{f".{kind}": kind for kind in ("parquet", "sav", "por", "dta", "sas7bdat")},
     **{".pq": "parquet", ".zsav": "sav", ".xpt": "xport"},
 }
+_HIDDEN = re.compile(r"(?i)(^|/)(\.[^/]|__MACOSX/|~\$|thumbs\.db$|desktop\.ini$)")
 # A download often has no extension, or the wrong one.
 _BY_FIRST_BYTES = {
     b"\x1f\x8b": "gzip",
@@ -43,8 +48,6 @@ def read_table(path: Path, wanted: Sequence[str], options: Reading) -> Table:
         if not path.is_file() or not path.stat().st_size:
             raise InputError(f"{path.name} is empty; export it again")
         limits.check_unpacked_size(path.stat().st_size)
-        if _kind(path) != "gzip":
-            return _read_file(path, wanted, options)
         with TemporaryDirectory() as scratch:
             return _read_file(_unpacked(path, Path(scratch)), wanted, options)
     except (InputError, MemoryError):
@@ -82,7 +85,26 @@ def _read_file(path: Path, wanted: Sequence[str], options: Reading) -> Table:
     return read_delimited(path, wanted, options)
 
 
+def _only_member(archive: Path) -> str | None:
+    """None for a workbook. Hidden files, such as a Mac adds, don't count."""
+    with zipfile.ZipFile(archive) as zipped:
+        names = [member.filename for member in zipped.infolist() if not member.is_dir()]
+    if any(name.startswith("xl/") or name == "content.xml" for name in names):
+        return None
+    if len(shown := [name for name in names if not _HIDDEN.search(name)]) != 1:
+        raise InputError(
+            f"{archive.name} is a zip archive of {listing(shown) or 'nothing'}; unzip it, or name "
+            "the table with data.member (--member on the command line)"
+        )
+    return shown[0]
+
+
 def _unpacked(path: Path, folder: Path) -> Path:
+    kind = _kind(path)
+    if kind == "workbook" and zipfile.is_zipfile(path) and (member := _only_member(path)):
+        return unpack(path, member, folder / Path(member).name)
+    if kind != "gzip":
+        return path
     target = folder / path.name.removesuffix(".gz")
     with gzip.open(path) as packed, target.open("wb") as unpacked:
         while block := packed.read(2**24):

@@ -98,8 +98,11 @@ def read_statistical(path: Path, kind: str, options: Reading) -> Table:
     is_number = [types[name] != "string" for name in names]
     table = typed_table(names, is_number, text_at, len(frame), options)
     table.encoding = (file.declared or about.file_encoding or "utf-8").lower()
+    table.titles = {name: text for name, text in about.column_names_to_labels.items() if text}
     for name, labels in about.variable_value_labels.items():
-        by_code = {cell_text(code): label for code, label in labels.items()}
+        table.code_labels[name] = by_code = {
+            cell_text(code): label for code, label in labels.items()
+        }
         # Labels on a few values, such as the ends of a scale, leave the column numeric.
         if name in table.cells:
             with suppress(UnreadableColumn):

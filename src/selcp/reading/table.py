@@ -1,7 +1,8 @@
 """A table as text cells, and its columns as numbers, categories, ids or dates."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from selcp.errors import InputError
 from selcp.names import find, fold, listing, suggestion, tidy
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.reading import marks
-from selcp.reading.dates import Moments, read_moments
+from selcp.reading.bounds import at_their_limits
+from selcp.reading.dates import SPELT, Moments, read_moments
 from selcp.reading.encoding import first_foreign
 from selcp.reading.numerals import LARGEST_NUMBER, Numerals, with_ascii_digits
 from selcp.reading.options import Reading
@@ -32,6 +34,25 @@ class AmbiguousNumber(InputError):
         self.position = position
 
 
+class LazyColumns(Mapping[str, pd.Series]):
+    """Each is made when it is first used, so that an unused one costs nothing and can't fail."""
+
+    def __init__(self, names: Collection[str], text_of: Callable[[str], pd.Series]) -> None:
+        self._names, self._text_of = dict.fromkeys(names), cache(text_of)
+
+    def __getitem__(self, name: str) -> pd.Series:
+        return self._text_of(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
 @dataclass(frozen=True)
 class Habits:
     """How a study's table was written, so that no new patient's reading hangs on their batch.
@@ -49,12 +70,16 @@ class Habits:
 
 @dataclass(frozen=True)
 class Measured:
-    """A column as numbers: NaN where missing or `stray`, and how they were written."""
+    """A column as numbers: NaN where missing or `stray`, and how they were written.
+
+    The `bounded` cells were such as `> 89`.
+    """
 
     values: Floats
     stray: Mask
-    decimal: str | None
-    unit: str | None
+    bounded: Mask
+    decimal: str | None = None
+    unit: str | None = None
 
 
 @dataclass
@@ -64,6 +89,9 @@ class Table:
     `gaps` are the lines of the rows of empty cells that were skipped. `typed_numbers` are the
     columns that were numbers before they became text, and `typed_values` gives those that need not
     become text. `habits` are set for new patients.
+
+    A file of SPSS, Stata or SAS may have `titles` for its columns, and `code_labels` for their
+    values. Those that cover a column are also its `value_labels`, and make it categorical.
     """
 
     cells: Mapping[str, pd.Series]
@@ -72,6 +100,8 @@ class Table:
     faults: dict[int, str] = field(default_factory=dict)
     gaps: list[int] = field(default_factory=list)
     value_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    code_labels: dict[str, dict[str, str]] = field(default_factory=dict)
+    titles: dict[str, str] = field(default_factory=dict)
     wanted: Sequence[str] = ()
     typed_numbers: Collection[str] = ()
     typed_values: Callable[[str], Floats | None] = lambda name: None
@@ -83,6 +113,28 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def usable(self) -> Mask:
+        usable = np.ones(len(self), dtype=bool)
+        usable[list(self.faults)] = False
+        return usable
+
+    def rewritten(self, text_of: Callable[[str], pd.Series]) -> "Table":
+        return replace(self, cells=LazyColumns(self.cells, text_of), typed_values=lambda _: None)
+
+    def rearranged(self, sources: Callable[[str], Ints]) -> "Table":
+        """Each column's cells come from the rows that `sources` gives for it."""
+        return self.rewritten(
+            lambda name: self.cells[name].take(sources(name)).reset_index(drop=True)
+        )
+
+    def without(self, rows: Mask, reason: str) -> "Table":
+        """Those rows keep their place, but are emptied: what they hold must decide nothing."""
+        if not (rows := rows & self.usable).any():
+            return self
+        faults = self.faults | dict.fromkeys(np.flatnonzero(rows).tolist(), reason)
+        return replace(self.rewritten(lambda name: self.cells[name].mask(rows, "")), faults=faults)
 
     def column(self, name: str) -> str:
         """The header that `name` means."""
@@ -134,6 +186,13 @@ class Table:
     def _is_missing(self, texts: pd.Series, name: str) -> Mask:
         declared = [mark.lower() for mark in self._declared_missing(name)]
         return np.array(texts.str.lower().isin(marks.MISSING_MARKS + declared), dtype=bool)
+
+    def is_missing(self, name: str) -> Mask:
+        return self._is_missing(self.cells[self.column(name)], name)
+
+    def spells_dates(self, name: str) -> bool:
+        texts = self.cells[self.column(name)]
+        return bool(texts[texts.str.contains("[1-9]")].iloc[:1000].str.match(SPELT).mean() > 0.5)
 
     def ids(self, name: str) -> Array:
         """Text as it stands, with "" where it is missing."""
@@ -193,19 +252,26 @@ class Table:
         return measured.values, measured.stray
 
     def measure(self, name: str) -> Measured:
+        bounded = np.zeros(len(self), dtype=bool)
         if (
             not self._declared_missing(name)
             and (typed := self.typed_values(self.column(name))) is not None
         ):
             stray = np.abs(typed) > LARGEST_NUMBER
             unit = self.habits.units.get(name) if self.habits else None
-            return Measured(np.where(stray, np.nan, typed + 0.0), stray, None, unit)
+            return Measured(np.where(stray, np.nan, typed + 0.0), stray, bounded, None, unit)
         texts = with_ascii_digits(self._texts(name))
+        if not self.habits and marks.are_grades(texts.iloc[:1000].unique()):
+            return Measured(np.full(len(texts), np.nan), ~self._is_missing(texts, name), bounded)
         numerals = Numerals(texts)
+        if not self._is_missing(texts[~numerals.is_number], name).all():
+            limits, bounded = at_their_limits(texts, bool(self.habits))
+            bounded &= ~self._is_missing(texts, name)
+            numerals = (
+                Numerals(texts := limits.where(bounded, texts)) if bounded.any() else numerals
+            )
         if self.habits:
             unit = self.habits.units.get(name)
-        elif marks.are_grades(texts.iloc[:1000].unique()):
-            return Measured(np.full(len(texts), np.nan), ~self._is_missing(texts, name), None, None)
         else:
             others = texts[~numerals.is_number]
             unit = usual_unit(
@@ -214,7 +280,9 @@ class Table:
         if unit:
             bare, units = split_units(texts)
             # In the study, a bare 0.55 among percentages may be in another unit.
-            numerals = Numerals(bare.where(units == unit, texts if self.habits else ""))
+            numerals = Numerals(
+                bare.where(units == unit, texts if self.habits else texts.where(bounded, ""))
+            )
         decimal = self._decimal_mark(name, numerals)
         values = numerals.values(decimal)
         stray = np.isnan(values)
@@ -223,7 +291,7 @@ class Table:
         if declared := self._declared_missing(name):
             codes = pd.to_numeric(pd.Series(declared, dtype=str), errors="coerce")
             values[np.isin(values, codes) | (bool(unit) and self._is_missing(texts, name))] = np.nan
-        return Measured(values, stray, decimal, unit)
+        return Measured(values, stray, bounded & ~np.isnan(values), decimal, unit)
 
     def _decimal_mark(self, name: str, numerals: Numerals) -> str | None:
         """Whether 1,234 is about one or about a thousand: the column decides, or else the file."""
@@ -272,7 +340,7 @@ class Table:
 
     def dates(self, name: str, date_format: str | None) -> Array:
         """Days, with NaT where missing."""
-        return self.moments(name, date_format, np.ones(len(self), dtype=bool)).days
+        return self.moments(name, date_format, self.usable).days
 
     def moments(self, name: str, date_format: str | None, usable: Mask) -> Moments:
         """Only the `usable` rows are read: a footer may say anything."""

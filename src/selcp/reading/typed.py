@@ -1,7 +1,7 @@
 """Tables whose cells have types: DataFrames and Parquet files."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from decimal import Decimal
@@ -21,38 +21,7 @@ from selcp.reading.encoding import MARK_ERRORS, codec_of
 from selcp.reading.header import named_columns
 from selcp.reading.numerals import EITHER_WAY
 from selcp.reading.options import Reading
-from selcp.reading.table import Table, UnreadableColumn
-
-
-class _Columns(Mapping[str, pd.Series]):
-    """Each becomes text when it is first used, so that an unused one can't fail."""
-
-    def __init__(self, positions: dict[str, int], text_at: Callable[[int], pd.Series]) -> None:
-        self._positions, self._text_at = positions, text_at
-        self._texts: dict[str, pd.Series] = {}
-
-    def __getitem__(self, name: str) -> pd.Series:
-        position = self._positions[name]
-        if name not in self._texts:
-            try:
-                self._texts[name] = self._text_at(position)
-            except (MemoryError, UnreadableColumn):
-                raise
-            except Exception as error:  # each library has error types of its own
-                raise UnreadableColumn(
-                    f"column {name!r} cannot be read ({error}); leave it out of data.features, "
-                    "or if it is text, set data.encoding"
-                ) from error
-        return self._texts[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._positions
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._positions)
-
-    def __len__(self) -> int:
-        return len(self._positions)
+from selcp.reading.table import LazyColumns, Table, UnreadableColumn
 
 
 def from_frame(frame: pd.DataFrame, options: Reading) -> Table:
@@ -145,8 +114,20 @@ def typed_table(
     numbers_at: Callable[[int], Floats | None] = lambda at: None,
 ) -> Table:
     positions = named_columns([" ".join(name.split()) for name in names], range(len(names)))
+
+    def text_of(name: str) -> pd.Series:
+        try:
+            return text_at(positions[name])
+        except (MemoryError, UnreadableColumn):
+            raise
+        except Exception as error:  # each library has error types of its own
+            raise UnreadableColumn(
+                f"column {name!r} cannot be read ({error}); leave it out of data.features, "
+                "or if it is text, set data.encoding"
+            ) from error
+
     return Table(
-        _Columns(positions, text_at),
+        LazyColumns(positions, text_of),
         np.arange(1, rows + 1),
         # A declared decimal comma is for text files; typed numbers were spelt here, with a point.
         options.model_copy(update={"decimal": None}),

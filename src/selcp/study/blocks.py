@@ -1,7 +1,6 @@
 """The blocks of a study file. docs/study-file.md explains each key."""
 
-from datetime import date
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     Field,
@@ -9,6 +8,7 @@ from pydantic import (
     model_validator,
 )
 
+from selcp.reading.criteria import Criterion, Limit
 from selcp.settings import (
     Block,
     Count,
@@ -57,21 +57,19 @@ class RandomSplit(DrawnParts):
 class HoldoutSplit(DrawnParts):
     column: str
     holdout: Names | None = None
-    start: date | None = Field(default=None, alias="from")
-
-    @field_validator("start", mode="before")
-    @classmethod
-    def _iso_date(cls, value: Any) -> Any:
-        try:
-            return value and date.fromisoformat(str(value))
-        except ValueError:
-            raise ValueError(f"should be a date such as 2024-01-31, not {value!r}") from None
+    start: Limit | None = Field(default=None, alias="from")
 
     @model_validator(mode="after")
     def _one_criterion(self) -> Self:
         if (self.holdout is None) == (self.start is None):
-            raise ValueError("takes either holdout (values of the column) or from (a date)")
+            raise ValueError("takes either holdout (its values) or from (a date or number)")
         return self
+
+    @property
+    def criterion(self) -> Criterion:
+        """What the test patients meet."""
+        given = {"column": self.column, "from": self.start, "is": self.holdout}
+        return Criterion.model_validate(given)
 
 
 class FileSplit(Block):

@@ -15,7 +15,7 @@ from selcp.study.text import read_settings
 
 
 @dataclass(frozen=True)
-class Design:
+class SweptStudy:
     """A study, and the study at each point of its sweep."""
 
     study: Study
@@ -24,7 +24,7 @@ class Design:
 
 def load_designs(
     base: Path, files: Sequence[Path] = (), extra: Settings | None = None
-) -> list[Design]:
+) -> list[SweptStudy]:
     """The studies that `files` and `extra` make of `base`, then each one that they also run."""
     defaults = read_study(base)
     queue = [
@@ -32,7 +32,7 @@ def load_designs(
         for settings, origin in _studies_in(files, defaults) or [(defaults, base)]
     ]
     seen = {path.resolve() for path in files or [base]}
-    designs: list[Design] = []
+    designs: list[SweptStudy] = []
     for settings, origin in queue:
         try:
             design = _design(settings)
@@ -90,7 +90,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     return settings
 
 
-def _design(settings: Settings) -> Design:
+def _design(settings: Settings) -> SweptStudy:
     study = parse(settings)
     for key, path in (
         ("data.path", study.data.path),
@@ -100,4 +100,4 @@ def _design(settings: Settings) -> Design:
             raise InputError(
                 f"{key}: there is no file {path}; paths start at the study file's folder"
             )
-    return Design(study, sweep_points(settings, study))
+    return SweptStudy(study, sweep_points(settings, study))

@@ -17,7 +17,7 @@ from selcp.evaluation.tables.registry import all_tables, tables_of
 from selcp.files.access import denied, deny
 from selcp.files.atomic import PARTIAL_PREFIX, remove, sha256_of
 from selcp.model.versions import versions
-from selcp.study.load import Design
+from selcp.study.load import SweptStudy
 from selcp.study.schema import Study
 from selcp.workflow.code import code_digest
 from selcp.workflow.job import Step
@@ -56,7 +56,7 @@ _BATCH = re.compile(
 
 
 class StudyPlan:
-    def __init__(self, design: Design, scripts: Path) -> None:
+    def __init__(self, design: SweptStudy, scripts: Path) -> None:
         study = design.study
         self.study: Study = study
         self.folder = RESULTS / study.name

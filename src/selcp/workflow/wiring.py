@@ -11,7 +11,7 @@ from typing import Any
 from snakemake.io import ancient
 
 from selcp.files.atomic import atomically, remove
-from selcp.study.load import Design
+from selcp.study.load import SweptStudy
 from selcp.workflow.job import FAILURES, TABLE_PREFIX, Step
 from selcp.workflow.plan import RESULTS, StudyPlan
 from selcp.workflow.safekeeping import SAVED, refuse_overwriting
@@ -31,7 +31,7 @@ class TableRule:
 class Plan:
     """The studies of a run, and input functions for the rules."""
 
-    def __init__(self, designs: list[Design], scripts: Path, workflow: Any) -> None:
+    def __init__(self, designs: list[SweptStudy], scripts: Path, workflow: Any) -> None:
         self._workflow = workflow
         self.studies = {design.study.name: StudyPlan(design, scripts) for design in designs}
         refuse_overwriting(

@@ -12,13 +12,13 @@ import yaml
 from jinja2 import Environment, PackageLoader
 
 from selcp.cli.drafting import split
-from selcp.cli.drafting.columns import Verdict
+from selcp.cli.drafting.columns import Choice
 from selcp.cli.drafting.features import MOST_ROWS_DROPPED, Features, choose_features, judge_columns
-from selcp.cli.drafting.hindsight import FOLLOW_UP_TIME, OTHER_OUTCOME
+from selcp.cli.drafting.layout import Rows, criteria_from, draft_rows, second_names_of_site
+from selcp.cli.drafting.leakage import FOLLOW_UP_TIME, LATER_ROW, OTHER_OUTCOME
 from selcp.cli.drafting.outcome import DraftedOutcome, counted, draft_outcome
 from selcp.cli.drafting.score import outside_risk
 from selcp.cohort.copies import suspect_copies
-from selcp.cohort.ids import patient_id_column
 from selcp.names import listing
 from selcp.numerics.arrays import Array
 from selcp.outcomes.base import Outcome
@@ -27,14 +27,25 @@ from selcp.reading.table import Table
 
 @dataclass(frozen=True)
 class Draft:
-    """`patient` is the id's column, and `risk` describes an existing score."""
+    """`risk` describes an existing score."""
 
-    table: Table
-    patient: str | None
+    rows: Rows
     site: str | None
     drafted: DraftedOutcome
     risk: dict[str, Any] | None
     features: Features
+
+    @property
+    def table(self) -> Table:
+        return self.rows.table
+
+    @property
+    def patient(self) -> str | None:
+        return self.rows.patient
+
+    @property
+    def where(self) -> list[dict[str, Any]]:
+        return [criterion.model_dump(exclude_none=True) for criterion in self.rows.where]
 
     @property
     def outcome(self) -> Outcome:
@@ -78,6 +89,7 @@ class Draft:
     def marks(self) -> dict[str, list[str]]:
         """The `missing_values` of the columns that the study reads."""
         used = [*self.drafted.columns, *self.features.columns]
+        used += [criterion.column for criterion in self.rows.where]
         return {name: m for name, m in self.table.options.missing_values.items() if name in used}
 
     def text(self, name: str, source: dict[str, Any]) -> str:
@@ -88,7 +100,12 @@ class Draft:
         return template.render(draft=self, name=name, source=source, split=split)
 
     def notes(self) -> Iterator[str]:
-        if self.outcome.classes[2:]:
+        yield from (f"Check the rows: {doubt}" for doubt in self.rows.doubts)
+        if self.rows.is_joined:
+            yield f"Drafted join_rows: the rows of each {self.patient!r} are parts of one record"
+        if "labels" in self.drafted.keys:
+            yield f"Check the outcome: its two classes are {self.groups}"
+        elif self.outcome.classes[2:]:
             yield f"Check the outcome: each of {self.groups} is a class"
         for name, marks in self.marks.items():
             if marks:
@@ -104,9 +121,9 @@ class Draft:
                         f"Check the time: {lost.sum():,} of the {len(lost):,} rows with {status!r} "
                         "are left out, which can bias the risk"
                     )
-        for name, verdict in self.features.verdicts.items():
-            if verdict.note:
-                yield f"{'Check' if verdict.use else 'Left out'} {name!r}: it {verdict.note}"
+        for name, choice in self.features.choices.items():
+            if choice.note:
+                yield f"{'Check' if choice.use else 'Left out'} {name!r}: it {choice.note}"
         if self.shortage:
             yield f"Drafted split.folds: {self.shortage}"
 
@@ -114,20 +131,30 @@ class Draft:
 def draft_study(table: Table, arguments: Namespace) -> Draft:
     outcome = table.column(arguments.outcome)
     site = table.column(arguments.site) if arguments.site else None
-    patient = (
-        table.column(arguments.id) if arguments.id else patient_id_column(table, outcome, site)
+    rows = draft_rows(
+        table,
+        list(criteria_from(table, arguments.where)),
+        arguments.id and table.column(arguments.id),
+        [outcome, *map(table.column, arguments.time or [])],
+        site,
+        arguments.date_format,
     )
+    table, patient = rows.table, rows.patient
     drafted = draft_outcome(table, arguments, patient)
     risk, taken = None, [*drafted.columns, patient, site]
     if arguments.risk:
         risk = outside_risk(table, arguments.risk, drafted.labelled, drafted.usable)
         taken.append(risk["column"])
-    verdicts = judge_columns(table, [n for n in table.cells if n not in taken], drafted, patient)
+    choices = judge_columns(table, [n for n in table.cells if n not in taken], drafted, patient)
+    choices |= {name: Choice(False, LATER_ROW) for name in rows.later if name in choices}
+    if site:
+        copies = second_names_of_site(table, site, list(choices))
+        choices |= dict.fromkeys(copies, Choice(False, "names the site again"))
     if risk:  # beside a score, only what bears on the outcome matters
-        verdicts = {n: v for n, v in verdicts.items() if v.note in (FOLLOW_UP_TIME, OTHER_OUTCOME)}
+        choices = {n: v for n, v in choices.items() if v.note in (FOLLOW_UP_TIME, OTHER_OUTCOME)}
         score = table.numbers(risk["column"])[0][drafted.usable]
-        verdicts[risk["column"]] = Verdict(True, values=score)
-    return Draft(table, patient, site, drafted, risk, choose_features(verdicts, drafted))
+        choices[risk["column"]] = Choice(True, values=score)
+    return Draft(rows, site, drafted, risk, choose_features(choices, drafted))
 
 
 def _yaml(value: Any) -> str:

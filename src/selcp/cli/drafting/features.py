@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selcp.cli.drafting.columns import Verdict, judge_column
-from selcp.cli.drafting.hindsight import known_later
+from selcp.cli.drafting.columns import Choice, judge_column
+from selcp.cli.drafting.leakage import known_later
 from selcp.cli.drafting.outcome import DraftedOutcome
 from selcp.cohort.redundancy import redundant_features
 from selcp.cohort.safeguards import class_losses
@@ -21,7 +21,7 @@ MOST_ROWS_DROPPED = 0.05
 class Features:
     """`incomplete` and `kept` are masks over the usable rows, and `columns` have the kept ones."""
 
-    verdicts: dict[str, Verdict]
+    choices: dict[str, Choice]
     columns: dict[str, Floats]
     incomplete: Mask
     imputes: bool
@@ -29,27 +29,28 @@ class Features:
 
     @property
     def categorical(self) -> list[str]:
-        return [name for name in self.columns if self.verdicts[name].categorical]
+        return [name for name in self.columns if self.choices[name].categorical]
 
 
 def judge_columns(
     table: Table, names: list[str], drafted: DraftedOutcome, patient: str | None
-) -> dict[str, Verdict]:
+) -> dict[str, Choice]:
     labelled, usable = drafted.labelled, drafted.usable
     patients = table.ids(patient) if patient else np.arange(len(table))
-    verdicts = {name: judge_column(table, name, labelled, patients, usable) for name in names}
-    columns = {name: found.values for name, found in verdicts.items() if found.values is not None}
-    later = known_later(table, columns, labelled, usable)
-    return verdicts | {name: Verdict(False, note) for name, note in later.items()}
+    choices = {name: judge_column(table, name, labelled, patients, usable) for name in names}
+    columns = {name: found.values for name, found in choices.items() if found.values is not None}
+    categorical = [name for name in columns if choices[name].categorical]
+    later = known_later(table, columns, categorical, labelled, usable)
+    return choices | {name: Choice(False, note) for name, note in later.items()}
 
 
-def choose_features(verdicts: dict[str, Verdict], drafted: DraftedOutcome) -> Features:
+def choose_features(choices: dict[str, Choice], drafted: DraftedOutcome) -> Features:
     """Leaving a column out brings rows back, so this goes on until nothing changes."""
     outcome, y = drafted.labelled.outcome, drafted.labelled.values[drafted.usable]
     while True:
-        used = {name: v.values for name, v in verdicts.items() if v.use and v.values is not None}
+        used = {name: v.values for name, v in choices.items() if v.use and v.values is not None}
         if not used:
-            reasons = "; ".join([f"{name!r} {v.note}" for name, v in verdicts.items()][:5])
+            reasons = "; ".join([f"{name!r} {v.note}" for name, v in choices.items()][:5])
             raise InputError(f"no column can serve as a feature ({reasons}); add one")
         incomplete = np.any([np.isnan(values) for values in used.values()], axis=0)
         imputes = bool(
@@ -57,10 +58,10 @@ def choose_features(verdicts: dict[str, Verdict], drafted: DraftedOutcome) -> Fe
         )
         kept = ~incomplete | imputes
         columns = {name: values[kept] for name, values in used.items()}
-        idle = _adding_nothing(columns, [name for name in used if verdicts[name].categorical])
+        idle = _adding_nothing(columns, [name for name in used if choices[name].categorical])
         if not idle:
-            return Features(verdicts, columns, incomplete, imputes, kept)
-        verdicts = verdicts | {name: Verdict(False, note) for name, note in idle.items()}
+            return Features(choices, columns, incomplete, imputes, kept)
+        choices = choices | {name: Choice(False, note) for name, note in idle.items()}
 
 
 def _adding_nothing(columns: dict[str, Floats], categorical: list[str]) -> dict[str, str]:

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from selcp.names import find
-from selcp.numerics.arrays import Mask
-from selcp.reading.placeholders import missing_codes, placeholder_dates
+from selcp.numerics.arrays import Floats, Mask
+from selcp.reading.placeholders import CODES, missing_codes, placeholder_dates
 from selcp.reading.table import Table
 
 MOST_MARKS = 5
@@ -14,7 +14,8 @@ MOST_GRADES = 10
 # As TCGA writes a gap, in a column of any kind.
 _SIGN = r"'-+|\[(not|unknown|discrep|pending).*\]"
 _GAP = re.compile(
-    rf"(?i){_SIGN}|unk(nown)?\.?|missing|blank(\(s\))?|pending|refused|n\W?[dkr]\W?|未知|不详|"
+    rf"(?i){_SIGN}|unk(nown)?\.?|missing|blank(\(s\))?|pending|refused|declined|n\W?[dkr]\W?|"
+    r"do(n.?t| not) know|未知|不详|"
     r"(not|no)[\W_]*(avail|applic|report|record|known|done|state|measur|assess|test|eval|data)\w*"
 )
 # Among measurements these are results at the end of the scale, which no typical value replaces.
@@ -34,7 +35,11 @@ def declare(table: Table, name: str, marks: list[str]) -> None:
 def declare_outcome_gaps(table: Table, name: str, named: list[str]) -> None:
     """A status such as `Unknown` is no class, unless it is `named` on the command line."""
     levels = table.categories(name, labelled=False)[1]
-    words = [level for level in levels if _GAP.fullmatch(level) and not find(level, named)]
+    labels = table.code_labels.get(name, {})
+    words = [level for level in levels if _GAP.fullmatch(labels.get(level, level))]
+    if name not in table.value_labels:
+        words += _small_codes(table.numbers(name)[0])
+    words = [word for word in words if not (find(word, named) or find(labels.get(word, ""), named))]
     if words or "NA" in levels:
         declare(table, name, words)
 
@@ -46,6 +51,13 @@ def declare_category_gaps(table: Table, name: str) -> None:
 
 
 def declare_number_gaps(table: Table, name: str, usable: Mask) -> None:
+    present = set(table.cells[name].unique())
+    if codes := [
+        code
+        for code, label in table.code_labels.get(name, {}).items()
+        if code in present and _is_label_of_gap(code, label)
+    ]:
+        declare(table, name, codes)
     values, stray = table.numbers(name)
     words = table.cells[name][stray & usable].unique().tolist()
     # Among a few numbers, a word may be one more category: 0, 1, 2, `is`.
@@ -58,6 +70,50 @@ def declare_number_gaps(table: Table, name: str, usable: Mask) -> None:
             break
         declare(table, name, codes)
         values = table.numbers(name)[0]
+
+
+def _is_label_of_gap(code: str, label: str) -> bool:
+    """In any language, at a usual code, unless it names the end of a scale: `99 or more`."""
+    is_usual = code.startswith("-") or code in map(str, CODES)
+    return bool(_GAP.match(label)) or (is_usual and _says_nothing(label))
+
+
+def declare_small_codes(table: Table, name: str, usable: Mask) -> None:
+    if codes := _small_codes(table.numbers(name)[0][usable]):
+        declare(table, name, codes)
+
+
+def _small_codes(values: Floats) -> list[str]:
+    """As surveys write them: 7 and 9 beyond answers of 1 to 5, or -1 and -3 among counts.
+
+    A value that nobody has parts them from the answers, where a thin tail can't explain it.
+    """
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if (distinct % 1).any():
+        return []
+    is_high, is_low = np.isin(distinct, [7, 8, 9]), distinct < 0
+    answers, low = distinct[~is_high & ~is_low], distinct[is_low]
+    if len(answers) < 2 or answers[0] > 1:
+        return []
+    is_scale = np.ptp(answers) == len(answers) - 1 and counts[distinct == answers[-1]][0] >= 10
+    is_high &= is_scale and answers[-1] + 1 < distinct[is_high].min(initial=9)
+    is_low &= 0 < len(low) <= MOST_MARKS and len(low) < -low[0] <= 9 and counts[0] > 1
+    return [f"{code:g}" for code in distinct[is_high | is_low]]
+
+
+def doubt_about(numbers: Floats) -> str:
+    """A cholesterol of 0 is a gap, but a dose of 0 is real. So too for -1 among whole numbers."""
+    others, zeros = np.unique(numbers[numbers != 0]), np.sum(numbers == 0)
+    is_measured = 1 < zeros < len(numbers) / 2 and len(others) > MOST_GRADES
+    if is_measured and others[0] > np.median(others) / 4 > 0:
+        return f"holds 0 in {zeros:,} rows, far below the rest; does it belong in missing_values?"
+    low = others[others < 0]
+    if 0 < len(low) <= MOST_MARKS and not (low % 1).any() and len(others) > 2 * len(low):
+        return (
+            f"holds {', '.join(f'{code:g}' for code in low)} in {np.sum(numbers < 0):,} rows, as "
+            "surveys write a gap; does that belong in missing_values?"
+        )
+    return ""
 
 
 def declare_time_gaps(table: Table, name: str, usable: Mask) -> None:

@@ -4,6 +4,7 @@ import re
 import sys
 from argparse import Namespace
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ from pydantic import ValidationError
 
 from selcp import limits
 from selcp.cli.drafting import gaps
-from selcp.cli.drafting.hindsight import is_other_outcome, is_time_name
-from selcp.cohort.reasons import Reasons
+from selcp.cli.drafting.leakage import is_other_outcome, is_time_name
 from selcp.errors import InputError
 from selcp.names import listing
 from selcp.numerics.arrays import Array, Mask
 from selcp.outcomes.base import OutcomeColumn, kind_of
+from selcp.outcomes.classes import Classes, ClassKeys
 from selcp.outcomes.data import Data
 from selcp.reading.dates import FIRST_SERIAL, LAST_SERIAL
 from selcp.reading.table import Table
@@ -48,7 +49,7 @@ class DraftedOutcome:
 
 
 def draft_outcome(table: Table, arguments: Namespace, patient: str | None) -> DraftedOutcome:
-    usable = Reasons(table).usable
+    usable = table.usable
     keys = _keys(table, arguments, usable)
     others = [name for name in table.cells if name != keys["outcome"] and "time" in keys]
     # The last value is the 1 or the yes.
@@ -110,6 +111,8 @@ def _keys(table: Table, arguments: Namespace, usable: Mask) -> dict[str, Any]:
     if arguments.event:
         keys["event"] = _one_or_list(arguments.event)
         gaps.declare_outcome_gaps(table, outcome, [*arguments.event, *(arguments.censored or [])])
+        if arguments.event[1:] and not arguments.time:
+            keys |= _two_classes(table, outcome, arguments.event, usable)
     else:
         if arguments.time or not arguments.numeric:
             _require_event_unless_measured(table, outcome, bool(arguments.time))
@@ -119,6 +122,18 @@ def _keys(table: Table, arguments: Namespace, usable: Mask) -> dict[str, Any]:
     if arguments.censored:
         keys["censored"] = arguments.censored
     return keys
+
+
+def _two_classes(table: Table, outcome: str, events: list[str], usable: Mask) -> dict[str, Any]:
+    """The events against the rest: a set of many classes would seldom be a single one."""
+    data = ClassKeys(path=Path(), outcome=outcome, event=events, **table.options.model_dump())
+    each = Classes.read(table, data, usable).outcome
+    others = [name for position, name in enumerate(each.classes) if position not in each.events]
+    event, rest = " or ".join(each.classes[event] for event in each.events), " or ".join(others)
+    return {
+        "event": event,
+        "labels": {name: rest if name in others else event for name in each.classes},
+    }
 
 
 def _time_keys(table: Table, status: str, arguments: Namespace, usable: Mask) -> dict[str, Any]:
