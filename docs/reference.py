@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from pdoc import doc, render
 
 import selcp
+from selcp.api.fitting import FittedModel
+from selcp.api.saved_model import SavedModel
 from selcp.conformal.rules import Rule
 from selcp.monitoring.check import Check
-from selcp.service.fitting import FittedModel
-from selcp.service.saved import SavedModel
 
 RETURNED = (SavedModel, FittedModel, Check)  # users get these, and never construct one
 ARRAY_LIKE = type("ArrayLike", (), {"__module__": "builtins"})
-INTERNAL = {"predict_for_export", "evidence", "words"}
+INTERNAL = {"opened", "evidence", "words"}
 FIRST = ["fit", "load", "SavedModel", "FittedModel", "Check"]
 FIRST += ["SelectiveClassifier", "SelectiveRegressor", "SelectiveSurvival"]
 

@@ -1,7 +1,7 @@
+from selcp.api.about import about_study
 from selcp.files.card import Card, write_card
 from selcp.files.manifest import keep_model
 from selcp.model.folder import write_model
-from selcp.service.about import about_study
 from selcp.workflow.fitted import read_fitted
 from selcp.workflow.job import running
 from selcp.workflow.safekeeping import SAVED

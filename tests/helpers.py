@@ -7,6 +7,8 @@ import pandas as pd
 import yaml
 
 from selcp import Threshold, load
+from selcp.api.about import about_study
+from selcp.api.fitting import fit as fit_frame
 from selcp.cohort.cleaning import clean, wanted_columns
 from selcp.conformal.methods import METHODS
 from selcp.conformal.policy import Conformal, Policy
@@ -16,8 +18,6 @@ from selcp.files.atomic import sha256_of
 from selcp.model.folder import write_model
 from selcp.model.training import fit
 from selcp.reading.read import read_table
-from selcp.service.about import about_study
-from selcp.service.fitting import fit as fit_frame
 from selcp.study.refusals import parse
 
 ROOT = Path(__file__).parents[1]

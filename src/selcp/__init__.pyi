@@ -1,3 +1,5 @@
+from .api.fitting import fit as fit
+from .api.saved_model import load as load
 from .conformal.calls import make_calls as make_calls
 from .conformal.pvalues import p_values as p_values
 from .conformal.rules import AllOf as AllOf
@@ -13,5 +15,3 @@ from .estimators.classifier import SelectiveClassifier as SelectiveClassifier
 from .estimators.kde_classifier import KDEClassifier as KDEClassifier
 from .estimators.regressor import SelectiveRegressor as SelectiveRegressor
 from .estimators.survival import SelectiveSurvival as SelectiveSurvival
-from .service.fitting import fit as fit
-from .service.saved import load as load

@@ -9,7 +9,6 @@ import pytest
 import selcp
 from selcp.model import encoding, scorer
 from selcp.numerics import arrays
-from selcp.service import scoring
 
 OUTCOMES = {
     "classes": {"outcome": "ill", "event": "1"},
@@ -41,27 +40,3 @@ def test_small_blocks_give_the_answers_of_one_block(monkeypatch, kind):
     pieced = selcp.fit(patients(600, 0), study).predict(patients(101, 1))
     assert whole["risk"].nunique() > 90
     pd.testing.assert_frame_equal(*(one.drop(columns="model_id") for one in (pieced, whole)))
-
-
-RULES = {
-    "the default": {},
-    "a learnt cut, smoothed": {
-        "selection": {"rule": "sensitivity", "target": 0.8},
-        "conformal": {"smoothing": True},
-    },
-    "a column with gaps": {
-        "selection": {"rule": "any", "conditions": [{"from": 0.6}, {"column": "days", "from": 900}]}
-    },
-    "the top of a batch": {"selection": {"rule": "top_k", "k": 10}},
-}
-
-
-@pytest.mark.parametrize("rule", RULES)
-def test_a_file_scored_in_blocks_keeps_each_row_and_its_reason(monkeypatch, rule):
-    data = OUTCOMES["classes"] | {"features": ["marker", "ward"]}
-    model, new = selcp.fit(patients(600, 0), {"data": data} | RULES[rule]), patients(101, 1)
-    new.loc[:8, "ward"], new.loc[30::9, "days"], new.loc[50, "marker"] = "unseen", np.nan, 99.0
-    whole = model.predict(new)
-    monkeypatch.setattr(scoring, "PATIENTS_AT_ONCE", 7)
-    assert whole["status"].nunique() >= 3
-    pd.testing.assert_frame_equal(model.predict(new), whole)

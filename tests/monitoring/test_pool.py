@@ -10,8 +10,8 @@ from helpers import NUMERIC, TIMED, saved_model, selcp
 from simulated_sites import NEW_SITE, network, sited_study, unequal
 
 from selcp.errors import InputError
-from selcp.service.check_folder import write_check
-from selcp.service.pool_folder import pool_folders
+from selcp.report.check_folder import write_check
+from selcp.report.pool_folder import pool_folders
 
 HOSPITALS = network([300, 220, 160, 120], seed=5, spread=0.2, first=100)
 

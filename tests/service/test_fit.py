@@ -78,3 +78,11 @@ def test_a_dict_means_what_the_same_study_file_does(tmp_path):
 def test_it_refuses_what_a_run_would(arguments, message):
     with pytest.raises(InputError, match=message):
         selcp.fit(*arguments)
+
+
+def test_a_model_prints_as_a_few_lines_and_shows_as_a_table_of_text():
+    frame = clinic().rename(columns={"age": "<b>age"})
+    model = selcp.fit(frame, settings(data={"features": ["<b>age"]}, calls={"rule_out": 0.3}))
+    headings = [line.split(": ")[0] for line in repr(model).splitlines()]
+    assert headings == ["Model", "Predicts", "Selects", "Calls", "Guarantee"]
+    assert "from <b>age" in repr(model) and "from &lt;b&gt;age" in model._repr_html_()

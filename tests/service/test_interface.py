@@ -17,11 +17,11 @@ from serving import model_in, serving
 import selcp
 from selcp import limits
 from selcp.cli.main import main
-from selcp.service.web.app import predict, workbook
-from selcp.service.web.form import answer_form
-from selcp.service.web.guards import Access, Guarded
-from selcp.service.web.patients import Desk, Refusal
-from selcp.service.web.schema import openapi
+from selcp.server.app import predict, workbook
+from selcp.server.form import answer_form
+from selcp.server.guards import Access, Guarded
+from selcp.server.patients import Refusal, ServedModel
+from selcp.server.schema import openapi
 
 SOUND = {"age": 61, "marker": 3.25, "sex": "male"}
 NEW = followed(40, seed=5)
@@ -46,13 +46,13 @@ STUDIES = {
 }
 
 
-def asked(desk, *patients):
-    return json.loads(predict(desk, json.dumps({"patients": patients}).encode()).body)
+def asked(served, *patients):
+    return json.loads(predict(served, json.dumps({"patients": patients}).encode()).body)
 
 
-def faults(desk, *patients):
+def faults(served, *patients):
     with pytest.raises(Refusal) as refusal:
-        asked(desk, *patients)
+        asked(served, *patients)
     return {fault.place[1:]: fault.cause for fault in refusal.value.faults}
 
 
@@ -73,8 +73,8 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def desk(home):
-    return Desk(selcp.load(home / "model"))
+def served(home):
+    return ServedModel(selcp.load(home / "model"))
 
 
 @pytest.fixture(scope="module")
@@ -85,15 +85,15 @@ def server(home):
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_the_answers_are_the_commands_and_fit_the_schema(tmp_path, monkeypatch, name):
-    desk, frame = Desk(model_in(tmp_path, **STUDIES[name])), NEW.copy()
+    served, frame = ServedModel(model_in(tmp_path, **STUDIES[name])), NEW.copy()
     frame.loc[3, "marker"] = 400
     monkeypatch.chdir(tmp_path)
     frame.to_csv("new.csv", index=False)
     main(["predict", "model", "new.csv", "-o", "out.parquet"])
     expected = pd.read_parquet("out.parquet").drop(columns="line")
     patients = frame.to_dict("records")
-    reply, schema = asked(desk, *patients), openapi(desk, False)
-    assert reply["model_id"] == desk.saved.model_id
+    reply, schema = asked(served, *patients), openapi(served, False)
+    assert reply["model_id"] == served.saved.model_id
     for patient, answer, row in zip(
         patients, reply["answers"], expected.to_dict("records"), strict=True
     ):
@@ -102,9 +102,11 @@ def test_the_answers_are_the_commands_and_fit_the_schema(tmp_path, monkeypatch, 
         assert answer.keys() == schema["components"]["schemas"]["Answer"]["properties"].keys()
         for column, value in row.items():
             assert answer[column] == as_json(value), column
-    if not desk.not_alone:
+    if not served.not_alone:
         for number in (0, 3):
-            shown = answer_form(desk, {key: str(value) for key, value in patients[number].items()})
+            shown = answer_form(
+                served, {key: str(value) for key, value in patients[number].items()}
+            )
             assert f">{reply['answers'][number]['answer']}</p>" in shown["result"]
 
 
@@ -114,39 +116,41 @@ def test_the_answers_are_the_commands_and_fit_the_schema(tmp_path, monkeypatch, 
     ids=lambda path: f"{path.parent.name}-{path.name}",
 )
 def test_models_of_earlier_releases_are_served(model):
-    desk, table = Desk(selcp.load(model)), pd.read_csv(model.parent / "new.csv", dtype=str)
-    patients = table[desk.saved.predict(table)["status"] == "ok"][:12].fillna("").to_dict("records")
-    for answer in asked(desk, *patients)["answers"]:
-        check_against(openapi(desk, False), "Answer", answer)
-    assert desk.not_alone or answer_form(desk, patients[0])["result"]
+    served, table = ServedModel(selcp.load(model)), pd.read_csv(model.parent / "new.csv", dtype=str)
+    patients = (
+        table[served.saved.predict(table)["status"] == "ok"][:12].fillna("").to_dict("records")
+    )
+    for answer in asked(served, *patients)["answers"]:
+        check_against(openapi(served, False), "Answer", answer)
+    assert served.not_alone or answer_form(served, patients[0])["result"]
 
 
-def test_each_bad_value_is_named_with_its_patient_and_cause(desk):
+def test_each_bad_value_is_named_with_its_patient_and_cause(served):
     wrong = {"age": "old", "marker": None, "sex": "F"}
-    assert faults(desk, SOUND, wrong, SOUND | {"age": 1e999}) == {
+    assert faults(served, SOUND, wrong, SOUND | {"age": 1e999}) == {
         (1, "age"): "not a finite number in age: 'old'",
         (1, "marker"): "missing marker",
         (1, "sex"): "unseen category in sex: 'F'",
         (2, "age"): "not a finite number in age: 'inf'",
     }
-    assert faults(desk, {"age": [1], "sex": "male"}).keys() == {(0, "age"), (0, "marker")}
-    assert "'markr'" in faults(desk, {"AGE": 1, "markr": 2, "sex": "male"})[0, "marker"]
+    assert faults(served, {"age": [1], "sex": "male"}).keys() == {(0, "age"), (0, "marker")}
+    assert "'markr'" in faults(served, {"AGE": 1, "markr": 2, "sex": "male"})[0, "marker"]
 
 
-def test_a_decimal_comma_is_read_as_in_a_file(desk):
-    assert asked(desk, SOUND | {"marker": "3,25"}) == asked(desk, SOUND)
-    marks = answer_form(desk, SOUND | {"marker": "3,250"})["marks"]
+def test_a_decimal_comma_is_read_as_in_a_file(served):
+    assert asked(served, SOUND | {"marker": "3,25"}) == asked(served, SOUND)
+    marks = answer_form(served, SOUND | {"marker": "3,250"})["marks"]
     assert marks[0]["text"].startswith("Read as 3250. marker is far outside")
-    without_a_file = Desk(selcp.fit(followed(), settings()))
+    without_a_file = ServedModel(selcp.fit(followed(), settings()))
     assert "thousands" in faults(without_a_file, SOUND, SOUND | {"age": "6,100"})[1, "age"]
 
 
 def test_an_unknown_value_is_filled_in_but_a_misspelt_name_is_not(tmp_path):
-    desk = Desk(model_in(tmp_path, data={"missing": "impute"}))
+    served = ServedModel(model_in(tmp_path, data={"missing": "impute"}))
     without = {"age": 61, "sex": "male"}
-    assert asked(desk, without) == asked(desk, without | {"marker": None})
-    assert asked(desk, without)["answers"][0]["warning"] == "marker was imputed"
-    assert faults(desk, without | {"markr": 3}).keys() == {(0, "marker")}
+    assert asked(served, without) == asked(served, without | {"marker": None})
+    assert asked(served, without)["answers"][0]["warning"] == "marker was imputed"
+    assert faults(served, without | {"markr": 3}).keys() == {(0, "marker")}
 
 
 def test_a_gap_that_would_decide_the_rule_and_a_percentage_are_named(tmp_path):
@@ -155,19 +159,19 @@ def test_a_gap_that_would_decide_the_rule_and_a_percentage_are_named(tmp_path):
         "model": {"kind": "column", "column": "p"},
         "selection": {"rule": "any", "conditions": conditions},
     }
-    desk = Desk(model_in(tmp_path, data={"features": None}, **blocks))
-    assert "would decide" in faults(desk, {"p": 0.2, "grade": None})[0, "grade"]
-    assert asked(desk, {"p": 0.95, "grade": None})["answers"][0]["selected"]
-    assert faults(desk, {"p": 35, "grade": 2}) == {(0, "p"): "p should be from 0 to 1"}
+    served = ServedModel(model_in(tmp_path, data={"features": None}, **blocks))
+    assert "would decide" in faults(served, {"p": 0.2, "grade": None})[0, "grade"]
+    assert asked(served, {"p": 0.95, "grade": None})["answers"][0]["selected"]
+    assert faults(served, {"p": 35, "grade": 2}) == {(0, "p"): "p should be from 0 to 1"}
 
 
 def test_a_rule_that_ranks_a_batch_refuses_one_patient(tmp_path):
-    desk = Desk(model_in(tmp_path, **STUDIES["top k"]))
-    assert "depends on the rest of the batch" in faults(desk, SOUND)[()]
+    served = ServedModel(model_in(tmp_path, **STUDIES["top k"]))
+    assert "depends on the rest of the batch" in faults(served, SOUND)[()]
     twice = SOUND | {"id": "a"}
-    assert "depends on the rest of the batch" in faults(desk, twice, twice)[()]
+    assert "depends on the rest of the batch" in faults(served, twice, twice)[()]
     with pytest.raises(selcp.InputError, match="rest of the batch"):
-        workbook(desk, NEW[:1].to_csv().encode(), "csv")
+        workbook(served, NEW[:1].to_csv().encode(), "csv")
 
 
 BAD_BODIES = [
@@ -235,11 +239,11 @@ def test_a_spreadsheet_comes_back_as_the_commands_workbook(server, home, tmp_pat
     assert not list(Path(server.scratch).iterdir())
 
 
-def test_a_thousand_concurrent_requests_get_the_answers_that_they_get_alone(server, desk):
+def test_a_thousand_concurrent_requests_get_the_answers_that_they_get_alone(server, served):
     patients = followed(300, seed=6)[["id", *SOUND]].to_dict("records")
     # The batches are large enough to be answered on the server's other thread.
     batches = [[patient] for patient in patients[:98]] + [patients * 2, patients[::-1] * 2]
-    alone = [asked(desk, *batch) for batch in batches]
+    alone = [asked(served, *batch) for batch in batches]
     with ThreadPoolExecutor(32) as clients:
         replies = list(clients.map(lambda batch: server.predict(*batch).json, batches * 10))
     assert replies == alone * 10
@@ -294,8 +298,8 @@ def test_a_port_that_is_taken_is_named(server, home):
 
 
 def test_a_value_with_no_logarithm_is_named(tmp_path):
-    desk = Desk(model_in(tmp_path, model={"kind": "logistic", "log": ["marker"]}))
-    assert faults(desk, SOUND, SOUND | {"marker": 0}).keys() == {(1, "marker")}
+    served = ServedModel(model_in(tmp_path, model={"kind": "logistic", "log": ["marker"]}))
+    assert faults(served, SOUND, SOUND | {"marker": 0}).keys() == {(1, "marker")}
 
 
 def test_an_unexpected_failure_logs_no_value(caplog):

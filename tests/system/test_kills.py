@@ -12,7 +12,7 @@ from helpers import clinic, saved_model, study_on
 import selcp
 from selcp.cli.main import main
 from selcp.files.atomic import atomically, files_in
-from selcp.service.check_folder import write_check
+from selcp.report.check_folder import write_check
 
 pytestmark = [pytest.mark.faults, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 CHANGES = ("os.rename", "os.link", "os.remove", "os.rmdir", "os.mkdir", "ctypes.dlopen")
@@ -58,7 +58,7 @@ def checks(home, tmp_path, monkeypatch):
     monkeypatch.setattr(
         "selcp.report.check_page.render_check", lambda found: found.model_id * found.rows
     )
-    monkeypatch.setattr("selcp.service.check_folder.draw_figures", lambda found, folder: [])
+    monkeypatch.setattr("selcp.report.check_folder.draw_figures", lambda found, folder: [])
     old, new = (selcp.load(home / "model").check(clinic(rows, seed=1)) for rows in (100, 200))
     write_check(old, tmp_path / "before")
     (tmp_path / "before/letters").mkdir()

@@ -1,5 +1,6 @@
 """The Python reference, which `make reference` builds from the docstrings."""
 
+import doctest
 import re
 
 import pytest
@@ -40,3 +41,19 @@ def test_a_docstring_explains_each_argument(item):
     entries = re.findall(r"^([\w*, ]+)\n    \S", item.docstring, re.MULTILINE)
     explained = {*quoted, *re.findall(r"\w+", " ".join(entries))}
     assert [name for name in arguments(item) if name not in explained] == []
+
+
+@pytest.mark.parametrize("item", PUBLIC, ids=lambda item: item.qualname)
+def test_a_docstring_says_what_comes_back_and_has_an_example_that_runs(item, tmp_path, monkeypatch):
+    """It may go on from its class's example, and a model's or a check's from that of `fit`."""
+    if isinstance(item, doc.Variable):
+        return
+    if isinstance(item, doc.Function) and item.signature.return_annotation is not None:
+        assert "\nReturns\n-------\n" in item.docstring
+    assert "\nExamples\n--------\n" in item.docstring
+    owner = next((owner for owner in API.classes if item in owner.own_members), item)
+    chain = [API.members["fit"]] if owner.obj in (selcp.load, *reference.RETURNED) else []
+    text = "\n\n".join(part.docstring for part in dict.fromkeys([*chain, owner, item]))
+    monkeypatch.chdir(tmp_path)
+    examples = doctest.DocTestParser().get_doctest(text, {"selcp": selcp}, item.name, None, 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples).failed == 0

@@ -2,21 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming
-from selcp.conformal.answers import Answer, Coded
+from selcp.conformal.answers import Answer, Texts
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import Score
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Columns = Mapping[str, Any]
 
@@ -102,7 +100,7 @@ class AnswerKind:
         """As `further_columns`, but `tallies` reads these too."""
         return {}
 
-    def sentences(self, answer: Any, ranking: Ranking, calls: Ints | None, naming: Naming) -> Coded:
+    def sentences(self, answer: Any, ranking: Ranking, calls: Ints | None, naming: Naming) -> Texts:
         """Each patient's estimate, their flag, and one more statement, in plain words."""
         raise NotImplementedError
 
@@ -138,16 +136,16 @@ class AnswerKind:
         """The name of the mean by which answers of equal coverage are compared, and its terms."""
         return "mean width", sizes
 
-    def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
+    def hits(self, counts: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
         """Coverage's numerator and denominator, and the effective sample size."""
         return counts["covered"].to_numpy(), counts["n"].to_numpy(), counts["n"].to_numpy()
 
-    def coverage_interval(self, counts: "pd.DataFrame") -> tuple[Floats, Floats]:
+    def coverage_interval(self, counts: pd.DataFrame) -> tuple[Floats, Floats]:
         from selcp.numerics.uncertainty import exact_interval  # the Snakefile must not load SciPy
 
         return exact_interval(*self.hits(counts)[:2])
 
-    def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
+    def shares(self, counts: pd.DataFrame) -> pd.DataFrame:
         """The other columns of a coverage table."""
         n = counts["n"].where(counts["n"] > 0)
         bounded = n - counts["unbounded"]

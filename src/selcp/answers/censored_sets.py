@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from selcp.answers import censored_tallies
 from selcp.answers.base import Columns
@@ -21,9 +22,6 @@ from selcp.numerics.intervals import wilson
 from selcp.survival.censoring import check_horizon, fit_censoring
 from selcp.survival.censoring_model import CensoringModel
 from selcp.survival.curves import STEPS, UNKNOWN, labels_at
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 RISK_COVARIATE = "(the risk)"
 
@@ -138,14 +136,14 @@ class CensoredSets(SetAnswers):
         )
         return plain | censored_tallies.tallies(plain, results, labels, y["time"])
 
-    def hits(self, counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
+    def hits(self, counts: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
         return censored_tallies.hits(counts)
 
-    def coverage_interval(self, counts: "pd.DataFrame") -> tuple[Floats, Floats]:
+    def coverage_interval(self, counts: pd.DataFrame) -> tuple[Floats, Floats]:
         hits, total, effective_size = self.hits(counts)
         return wilson(hits / np.where(total > 0, total, np.nan), effective_size)
 
-    def shares(self, counts: "pd.DataFrame") -> "pd.DataFrame":
+    def shares(self, counts: pd.DataFrame) -> pd.DataFrame:
         return censored_tallies.shares(super().shares(counts), counts, self.classes)
 
 

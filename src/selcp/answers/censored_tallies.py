@@ -1,15 +1,11 @@
 """Coverage when some labels are unknown: weighted, and the range that holds whatever they are."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
+import pandas as pd
 
 from selcp.answers.base import Columns
 from selcp.numerics.arrays import Array, Floats
 from selcp.survival.curves import UNKNOWN
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 
 def tallies(
@@ -33,7 +29,7 @@ def tallies(
     }
 
 
-def hits(counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
+def hits(counts: pd.DataFrame) -> tuple[Floats, Floats, Floats]:
     """Patients whose follow-up can't be modelled have no weights."""
     plain = (counts["weight"] == 0) & (counts["unknown"] == 0)
     effective = counts["weight"] ** 2 / counts["weight_squared"]
@@ -44,7 +40,7 @@ def hits(counts: "pd.DataFrame") -> tuple[Floats, Floats, Floats]:
     )
 
 
-def shares(plain: "pd.DataFrame", counts: "pd.DataFrame", classes: list[str]) -> "pd.DataFrame":
+def shares(plain: pd.DataFrame, counts: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
     """What rests on a label is weighted. The size of a set is known for everyone."""
     weight, is_class = counts["weight"], (counts["by"] == "label") & counts["level"].isin(classes)
     single = plain["single"].mask(is_class, counts["weighted_single"] / weight)

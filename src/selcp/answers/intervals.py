@@ -7,7 +7,7 @@ import numpy as np
 
 from selcp.answers.base import AnswerKind
 from selcp.answers.sentences import Naming, flag_words, worded
-from selcp.conformal.answers import Coded, Intervals
+from selcp.conformal.answers import Intervals, Texts
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import NUMBER_SCORES, NumberScore
 from selcp.conformal.ranking import Ranking
@@ -39,7 +39,7 @@ class IntervalAnswers(AnswerKind):
 
     def sentences(
         self, answer: Intervals, ranking: Ranking, calls: Ints | None, naming: Naming
-    ) -> Coded:
+    ) -> Texts:
         """To two digits of the margin, rounded outwards."""
         centre, radius = answer.prediction, answer.radius
         size = np.where(np.isfinite(radius) & (radius > 0), radius, np.abs(centre) / 10)

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from selcp.conformal.answers import Coded
+from selcp.conformal.answers import Texts, texts_by_code
 from selcp.conformal.policy import Policy
 from selcp.numerics.arrays import Array
 from selcp.numerics.draws import row_keys
@@ -21,15 +22,13 @@ class Naming(NamedTuple):
     target: str
 
 
-def worded(columns: list[Array], text: Callable[..., str]) -> Coded:
+def worded(columns: list[Array], text: Callable[..., str]) -> Texts:
     """`text` of each row's values. Patients share few sentences, so each is written once."""
-    import pandas as pd
-
     codes, seen = pd.factorize(row_keys(columns, len(columns[0])))
     example = np.empty(len(seen), dtype=np.int64)
     example[codes] = np.arange(len(codes))
     rows = zip(*(column[example].tolist() for column in columns), strict=True)
-    return Coded([text(*row) for row in rows], codes)
+    return texts_by_code([text(*row) for row in rows], codes)
 
 
 def opening(text: str) -> str:

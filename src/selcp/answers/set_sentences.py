@@ -3,7 +3,7 @@
 import numpy as np
 
 from selcp.answers.sentences import Naming, flag_words, opening, worded
-from selcp.conformal.answers import Coded, Sets
+from selcp.conformal.answers import Sets, Texts
 from selcp.conformal.calls import REVIEW, RULE_IN, RULE_OUT
 from selcp.conformal.policy import Calls
 from selcp.conformal.ranking import Ranking
@@ -14,7 +14,7 @@ from selcp.numerics.arrays import Array, Floats, Ints, Mask
 AT_ODDS = "The prediction set leaves out the likeliest outcome, so this needs review."
 
 
-def of_two(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> Coded:
+def of_two(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> Texts:
     """As in "Chance of relapse: 19% (15 to 24). Not flagged. Both outcomes remain possible."."""
     policy, chance, (event,) = ranking.policy, ranking.chance, ranking.events
     flags, most = flag_words(policy, has_event=True), _nearly_all(policy.conformal.alpha)
@@ -41,7 +41,7 @@ def of_two(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> 
     return worded([*columns, _at_odds(sets, ranking), _compares(sets, ranking)], sentence)
 
 
-def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> Coded:
+def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> Texts:
     """As in "Likeliest: a, 93%. Also possible: b, 4%. Not flagged for c."."""
     policy, chances, made = ranking.policy, ranking.class_chances, _or_review(calls, sets)
     flags, likeliest = flag_words(policy, True, naming.target), chances.argmax(axis=1)

@@ -10,7 +10,7 @@ from selcp.answers import set_sentences
 from selcp.answers.base import AnswerKind
 from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming
-from selcp.conformal.answers import Coded, Sets
+from selcp.conformal.answers import Sets, Texts
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
@@ -72,7 +72,7 @@ class SetAnswers(AnswerKind):
 
     def sentences(
         self, answer: Sets, ranking: Ranking, calls: Ints | None, naming: Naming
-    ) -> Coded:
+    ) -> Texts:
         is_binary = len(self.classes) == 2 and self.events
         write = set_sentences.of_two if is_binary else set_sentences.of_several
         return write(answer, ranking, calls, naming)

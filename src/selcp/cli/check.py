@@ -3,10 +3,10 @@
 import sys
 from argparse import Namespace
 
+from selcp.api.saved_model import load
 from selcp.cli.reading import guard_output, reading_options
+from selcp.report.check_folder import refuse_other_folder, write_check
 from selcp.report.check_page import check_summary
-from selcp.service.check_folder import refuse_other_folder, write_check
-from selcp.service.saved import load
 
 FAILED = 3
 

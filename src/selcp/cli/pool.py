@@ -4,8 +4,8 @@ import sys
 from argparse import Namespace
 
 from selcp.cli.check import FAILED
+from selcp.report.pool_folder import pool_folders
 from selcp.report.pool_page import pool_summary
-from selcp.service.pool_folder import pool_folders
 
 
 def main(arguments: Namespace) -> None:

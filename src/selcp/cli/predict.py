@@ -3,13 +3,14 @@
 import sys
 from argparse import Namespace
 
+from selcp.api.saved_model import load
 from selcp.cli.reading import guard_output, reading_options
 from selcp.errors import InputError
 from selcp.files.atomic import atomically
 from selcp.files.export import write_csv
 from selcp.files.parquet import write_parquet
 from selcp.report.scored import batch_in_words, why_nobody
-from selcp.service.saved import load
+from selcp.report.workbook import write_workbook
 
 
 def main(arguments: Namespace) -> None:
@@ -19,7 +20,7 @@ def main(arguments: Namespace) -> None:
     guard_output(arguments)
     _refuse_replacing(arguments)
     model = load(arguments.model)
-    answers = model.predict_for_export(
+    answers = model.predict_file(
         arguments.table, accept_shift=arguments.accept_shift, **reading_options(arguments)
     )
     with atomically(output) as partial:
@@ -31,9 +32,7 @@ def main(arguments: Namespace) -> None:
         elif suffix == ".csv":
             write_csv(answers, partial)
         else:
-            from selcp.service.legend import write_workbook  # its words are slow to import
-
-            write_workbook(model, answers, partial)
+            write_workbook(model.opened, answers, partial)
         _refuse_replacing(arguments)  # a large batch leaves time for the file to appear
     if why := why_nobody(answers):
         raise InputError(f"{why}; {output} has each row's `status`")

@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from selcp.api.saved_model import load, refuse_existing
 from selcp.cli.reading import guard_output, reading_options
 from selcp.monitoring.overlap import OVERLAP
-from selcp.service.saved import load, refuse_existing
 
 
 def main(arguments: Namespace) -> None:

@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import uvicorn
 
+from selcp.api.saved_model import load
 from selcp.errors import InputError
-from selcp.service.saved import load
-from selcp.service.web.app import application
-from selcp.service.web.guards import LOOPBACK, Access
+from selcp.server.app import application
+from selcp.server.guards import LOOPBACK, Access
 
 SHORTEST_TOKEN = 16
 

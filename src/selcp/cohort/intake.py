@@ -1,7 +1,10 @@
 """Reading new patients as the study read its cohort, and noting what is wrong with each."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +15,7 @@ from selcp.cohort.safeguards import improbable
 from selcp.cohort.scales import off_the_scale, usual_values
 from selcp.cohort.splitting import Split
 from selcp.names import find
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.data import Data
 from selcp.reading.options import Reading
 from selcp.reading.read import read_table
@@ -21,33 +24,64 @@ from selcp.reading.typed import from_frame
 from selcp.study.blocks import Roles
 
 
-@dataclass(frozen=True)
-class Arrivals:
-    """Every row of a table. The `doubtful` are too unlike the cohort to have anything ruled out.
-    The `queried` have a value that may be a slip, so no event is ruled out for them.
+class Remark(NamedTuple):
+    """On some rows' values in a `column`, or with none on those rows as a whole.
+
+    A fault leaves a row without an answer. With a doubt nothing is ruled out, and with a query no
+    event is. A note changes nothing.
     """
+
+    kind: Literal["fault", "doubt", "query", "note"]
+    column: str | None
+    rows: Ints
+    texts: list[str]
+
+
+@dataclass(frozen=True)
+class NewPatients:
+    """Every row of a table, and what is wrong with it. `reasons` has each row's first fault."""
 
     cohort: Cohort
     reasons: Reasons
-    warnings: Array
-    doubtful: Mask
-    queried: Mask
+    remarks: list[Remark] = field(default_factory=list)
 
-    def warn(self, rows: Mask, text: str) -> None:
-        self.warnings[rows] = [f"{old}; {text}" if old else text for old in self.warnings[rows]]
-
-    def query(self, rows: Mask, text: str) -> None:
-        self.warn(rows, text)
-        self.queried[rows] = True
-
-    def doubt(self, rows: Mask, text: str) -> None:
-        self.warn(rows, text)
-        self.doubtful[rows] = True
-
-    def refuse(self, table: Table, name: str, rows: Mask, why: str) -> None:
+    def remark(self, kind: Any, column: str | None, rows: Mask, text: str | list[str]) -> None:
         if rows.any():
-            texts = table.cells[table.column(name)][rows & self.reasons.usable]
-            self.reasons.add(rows, [f"{why} in {name}: {text[:40]!r}" for text in texts])
+            texts = [text] * rows.sum() if isinstance(text, str) else text
+            self.remarks.append(Remark(kind, column, np.flatnonzero(rows), texts))
+
+    def refuse(self, column: str | None, rows: Mask, text: str | list[str]) -> None:
+        if rows.any():
+            self.remark("fault", column, rows, text)
+            self.reasons.add(
+                rows, list(compress(self.remarks[-1].texts, self.reasons.usable[rows]))
+            )
+
+    def refuse_cells(self, table: Table, name: str, rows: Mask, why: str) -> None:
+        if rows.any():
+            cells = table.cells[table.column(name)][rows]
+            self.refuse(name, rows, [f"{why} in {name}: {text[:40]!r}" for text in cells])
+
+    @cached_property
+    def warnings(self) -> Array:
+        found = np.full(len(self.cohort), "", dtype=object)
+        for _, _, rows, texts in (remark for remark in self.remarks if remark.kind != "fault"):
+            found[rows] = [f"{a}; {b}" if a else b for a, b in zip(found[rows], texts, strict=True)]
+        return found
+
+    @cached_property
+    def doubtful(self) -> Mask:
+        return self._with("doubt")
+
+    @cached_property
+    def queried(self) -> Mask:
+        return self._with("query")
+
+    def _with(self, kind: str) -> Mask:
+        found = np.zeros(len(self.cohort), dtype=bool)
+        for remark in self.remarks:
+            found[remark.rows] |= remark.kind == kind
+        return found
 
 
 class _KnownReading(Reading):
@@ -113,69 +147,54 @@ class Intake:
             ),
         )
 
-    def admit(self, table: Table, others: list[str]) -> Arrivals:
+    def admit(self, table: Table, others: list[str]) -> NewPatients:
         """`others` are the columns besides the inputs, which may have gaps."""
         layout, count = self.layout, len(table)
         ids = table.ids(layout.id) if layout.id and find(layout.id, table.cells) else None
-        arrivals = self._admit_columns(table, [*layout.inputs, *others], ids)
-        cohort, reasons, values = arrivals.cohort, arrivals.reasons, arrivals.cohort.values
-        for name, wrong in improbable(cohort, self.probabilities, self.certain):
-            names = self.probabilities if name in self.probabilities else [name]
-            reasons.add(wrong, f"not probabilities: {', '.join(names)}")
-        features = layout.features or self.imputed
-        imputed = sum((np.isnan(values[name]) for name in features), np.zeros(count, dtype=int))
-        mostly_unknown = reasons.usable & (2 * imputed > len(features))
-        arrivals.doubt(mostly_unknown, "more than half of the features are missing")
-        return arrivals
-
-    def admit_column(self, table: Table, name: str) -> Arrivals:
-        """What is wrong with that column alone."""
-        arrivals = self._admit_columns(table, [name], None)
-        if name in self.certain:
-            for _, wrong in improbable(arrivals.cohort, [], {name: self.certain[name]}):
-                arrivals.reasons.add(wrong, f"{name} should be from 0 to {self.certain[name]:g}")
-        return arrivals
-
-    def _admit_columns(self, table: Table, names: list[str], ids: Array | None) -> Arrivals:
-        layout, count = self.layout, len(table)
         values: dict[str, Floats] = {}
-        cohort = Cohort(
-            layout, np.arange(1, count + 1), values, np.full(count, np.nan), ids, lines=table.lines
+        rows, unknown = np.arange(1, count + 1), np.full(count, np.nan)
+        new = NewPatients(
+            Cohort(layout, rows, values, unknown, ids, lines=table.lines), Reasons(table)
         )
-        arrivals = Arrivals(
-            cohort,
-            Reasons(table),
-            np.full(count, "", dtype=object),
-            *np.zeros((2, count), dtype=bool),
-        )
-        for name in names:
+        for name in [*layout.inputs, *others]:
             if find(name, values):
                 continue
             name = find(name, layout.levels) or find(name, self.ranges) or name
             read = self._categories if name in layout.levels else self._numbers
-            values[name] = column = read(table, name, arrivals)
+            values[name] = read(table, name, new)
+            gaps = np.isnan(values[name])
             if name in self.imputed:
-                arrivals.warn(np.isnan(column) & arrivals.reasons.usable, f"{name} was imputed")
+                new.remark("note", name, gaps & new.reasons.usable, f"{name} was imputed")
             elif name in layout.inputs:
-                arrivals.reasons.add_missing(np.isnan(column), name)
-        return arrivals
+                new.remark("fault", name, gaps, f"missing {name}")
+                new.reasons.add_missing(gaps, name)
+        for name, wrong in improbable(new.cohort, [], self.certain):
+            new.refuse(name, wrong, f"{name} should be from 0 to {self.certain[name]:g}")
+        for _, wrong in improbable(new.cohort, self.probabilities, self.certain):
+            why = f"not probabilities: {', '.join(self.probabilities)}"
+            new.refuse(None, wrong & new.reasons.usable, why)
+        features = layout.features or self.imputed
+        imputed = sum((np.isnan(values[name]) for name in features), np.zeros(count, dtype=int))
+        mostly_unknown = new.reasons.usable & (2 * imputed > len(features))
+        new.remark("doubt", None, mostly_unknown, "more than half of the features are missing")
+        return new
 
-    def _categories(self, table: Table, name: str, arrivals: Arrivals) -> Floats:
+    def _categories(self, table: Table, name: str, new: NewPatients) -> Floats:
         known = self.layout.levels[name]
         codes, levels = table.categories(name, known=known)
         matches = [find(level, self.levels(name)) for level in levels]
         recoded = np.array([*(known.index(m) if m else np.nan for m in matches), np.nan])[codes]
-        arrivals.refuse(table, name, np.isnan(recoded) & (codes >= 0), "unseen category")
+        new.refuse_cells(table, name, np.isnan(recoded) & (codes >= 0), "unseen category")
         return np.asarray(recoded)
 
-    def _numbers(self, table: Table, name: str, arrivals: Arrivals) -> Floats:
+    def _numbers(self, table: Table, name: str, new: NewPatients) -> Floats:
         values, stray = table.numbers(name)
         unit = self.layout.units.get(name)
-        arrivals.refuse(
+        new.refuse_cells(
             table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
         )
         if name in self.logs:
-            arrivals.refuse(
+            new.refuse_cells(
                 table, name, values <= 0, "no logarithm of a value that is not positive"
             )
         if name in self.ranges:
@@ -185,21 +204,26 @@ class Intake:
             shrunk = (low > high / 100 > 0) & (values < low / 2)
             is_code = (low >= 0) & (values <= -1)
             far = (values > high + margin) | (values < low - margin) | is_code | shrunk
-            arrivals.doubt(far, f"{name} is far outside {span}: check its unit")
+            new.remark("doubt", name, far, f"{name} is far outside {span}: check its unit")
             below = (values < low - margin / 10) | ((low > 0) & (values < 0.95 * low))
             above = values > high + margin / 10
             for way, rows in {"below": below, "above": above}.items():
-                arrivals.query(rows & ~far, f"{name} is {way} {span}: check its unit")
+                new.remark("query", name, rows & ~far, f"{name} is {way} {span}: check its unit")
             if usual := self.scales.get(name):
-                arrivals.query(
+                new.remark(
+                    "query",
+                    name,
                     off_the_scale(values, usual, low, high) & ~(far | below | above),
                     f"{name} is off the study's scale ({', '.join(f'{v:g}' for v in usual)}): "
                     "check it",
                 )
         if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
             by_chance = self.under_one[name] ** len(np.unique(values[small]))
-            (arrivals.doubt if by_chance < 0.01 else arrivals.query)(
-                small, f"{name} is read in percent, so is 1% or less: check its unit"
+            new.remark(
+                "doubt" if by_chance < 0.01 else "query",
+                name,
+                small,
+                f"{name} is read in percent, so is 1% or less: check its unit",
             )
         return values
 

@@ -3,19 +3,22 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from selcp.conformal.rules import Sides
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.draws import row_keys
+
+Texts: TypeAlias = pd.api.extensions.ExtensionArray
 
 
-class Coded(NamedTuple):
+def texts_by_code(texts: list[str], codes: Ints) -> Texts:
     """A column of a few different texts. A code of -1 is none."""
-
-    texts: list[str]
-    codes: Ints
+    kind = "str" if all(isinstance(text, str) for text in texts) else object  # a class may be 0
+    return pd.array(texts, kind).take(codes, allow_fill=True)
 
 
 def _across(combine: np.ufunc, table: Array) -> Array:
@@ -97,7 +100,7 @@ class Sets(_Immutable):
         return {
             "set": _label_lists(self.keep, classes),
             **{f"p_{name}": self.p[:, label] for label, name in enumerate(classes)},
-            "prediction": Coded(classes, self.prediction),
+            "prediction": texts_by_code(classes, self.prediction),
             "confidence": self.confidence,
             "credibility": self.credibility,
         } | _sizes(self, "a label that lacks them is always kept")
@@ -181,24 +184,15 @@ def _sizes(answer: Answer, consequence: str) -> dict[str, Any]:
     return {
         "size": answer.size,
         "references": references,
-        "note": Coded(notes, which),
+        "note": texts_by_code(notes, which),
     }
 
 
 def _label_lists(keep: Mask, classes: list[str]) -> Array:
-    patterns = (
-        _across(np.add, keep * 2.0 ** np.arange(len(classes)))
-        if len(classes) <= 52
-        else np.arange(len(keep))
-    )
-    seen = (
-        np.flatnonzero(np.bincount(patterns.astype(int)))
-        if len(classes) < 16
-        else np.unique(patterns)
-    )
-    which, lists = np.searchsorted(seen, patterns), np.empty(len(seen), dtype=object)
-    example = np.empty(len(seen), dtype=np.int64)
+    """Patients with the same set share one list."""
+    which, seen = pd.factorize(row_keys(np.packbits(keep, axis=1).T, len(keep)))
+    example, lists = np.empty(len(seen), dtype=np.int64), np.empty(len(seen), dtype=object)
     example[which] = np.arange(len(keep))
     for position, row in enumerate(keep[example]):
         lists[position] = list(compress(classes, row))
-    return lists[which]
+    return np.asarray(lists[which])

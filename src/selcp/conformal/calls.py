@@ -33,7 +33,8 @@ def make_calls(
     """Call each patient "rule_in", "rule_out" or "review", by two cut-offs on the risk.
 
     The cut-offs come from the calibration patients alone, so a patient gets the same call in any
-    batch. If those patients are too few to support a cut-off, nobody gets that call.
+    batch. If those patients are too few to support a cut-off, nobody gets that call. A risk
+    may be any score, so unlike a study's, these calls are not held to a patient's own chance.
 
     Parameters
     ----------
@@ -49,6 +50,22 @@ def make_calls(
         The largest share of the patients who are ruled out that may have the event.
     confidence
         The share of calibration sets for which each of those limits must hold.
+
+    Returns
+    -------
+    ndarray
+        A call for each risk.
+
+    References
+    ----------
+    Angelopoulos, Bates, Candès, Jordan and Lei (2025), "Learn then Test", Ann Appl Stat 19:1641.
+
+    Examples
+    --------
+    >>> known = range(200)
+    >>> had_event = [risk >= 100 for risk in known]
+    >>> selcp.make_calls(known, had_event, [5, 150], rule_out=0.05).tolist()
+    ['rule_out', 'review']
     """
     known, new = without_nan(calibration_risk, "calibration risks"), without_nan(risk, "risks")
     if np.shape(is_event) != known.shape or not set(np.ravel(is_event).tolist()) <= {0, 1}:

@@ -21,9 +21,6 @@ def p_values(
 ) -> Floats:
     """Conformal p-values: `(1 + #{reference >= score}) / (references + 1)`, shaped like `scores`.
 
-    >>> p_values([1, 2, 3], [0, 2, 9]).tolist()
-    [1.0, 0.75, 0.25]
-
     Parameters
     ----------
     reference_scores
@@ -34,6 +31,22 @@ def p_values(
         Under a known shift, the weight of each calibration patient, and that of the new patient.
     smoothing
         Uniform draws between 0 and 1, shaped like `scores`, with which to break ties.
+
+    Returns
+    -------
+    ndarray
+        A p-value for each score.
+
+    References
+    ----------
+    Vovk, Gammerman and Shafer (2005), "Algorithmic Learning in a Random World".
+
+    Tibshirani, Barber, Candès and Ramdas (2019), arXiv:1904.06019, for the weights.
+
+    Examples
+    --------
+    >>> selcp.p_values([1, 2, 3], [0, 2, 9]).tolist()
+    [1.0, 0.75, 0.25]
     """
     references = without_nan(reference_scores, "reference scores").ravel()
     # By position, whatever their index.

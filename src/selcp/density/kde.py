@@ -31,13 +31,27 @@ class GaussianKDE:
     """A Gaussian kernel density estimate, which takes linear time in one or two dimensions.
 
     `bandwidth` is the kernel's standard deviation, and is the same in every direction.
+
+    Examples
+    --------
+    >>> density = selcp.GaussianKDE(bandwidth=1.0)
     """
 
     def __init__(self, bandwidth: float = 1.0) -> None:
         self.bandwidth = bandwidth
 
     def fit(self, X: ArrayLike) -> Self:
-        """Estimate the density of the points in `X`, which has one row for each."""
+        """Estimate the density of the points in `X`, which has one row for each.
+
+        Returns
+        -------
+        self
+            Ready for `score_samples`.
+
+        Examples
+        --------
+        >>> density = density.fit([[-1.0], [1.0]])
+        """
         points = _as_points(X)
         if not (0 < self.bandwidth < np.inf and points.size):
             raise InputError("a KDE needs a positive bandwidth and at least one point")
@@ -47,7 +61,18 @@ class GaussianKDE:
         return self
 
     def score_samples(self, X: ArrayLike) -> Floats:
-        """The log density at each row of `X`."""
+        """The log density at each row of `X`.
+
+        Returns
+        -------
+        ndarray
+            Natural logarithms.
+
+        Examples
+        --------
+        >>> density.fit([[0.0]]).score_samples([[0.0]]).round(3).tolist()
+        [-0.919]
+        """
         queries = _as_points(X)
         if queries.shape[1] != self._dimensions:
             raise InputError(f"the KDE has {self._dimensions} columns, not {queries.shape[1]}")

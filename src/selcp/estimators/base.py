@@ -21,7 +21,6 @@ from selcp.errors import InputError
 from selcp.estimators.overlap import TrainingRows
 from selcp.estimators.rows import CallersModel, CallersPredictor, Rows
 from selcp.model.answers import CohortAnswers
-from selcp.model.columns import as_frame
 from selcp.model.encoding import NO_INPUTS
 from selcp.model.model import Model
 from selcp.model.risk import RiskModel
@@ -71,6 +70,15 @@ class SelectiveEstimator(BaseEstimator):
             learnt reads it here. It must not come from a model that was fitted to these rows.
         ids
             Each row's patient, if a patient can have several rows. They then stay in one fold.
+
+        Returns
+        -------
+        self
+            Ready for `conformalize`.
+
+        Examples
+        --------
+        >>> model = model.fit(X[train], y[train])
         """
         self._conformal()
         self.__dict__.pop("model_", None)  # its references came from the previous fit
@@ -122,6 +130,15 @@ class SelectiveEstimator(BaseEstimator):
             Each row's subgroup, such as the sex. Coverage then holds within each subgroup.
         ids
             Each row's patient. One row of each patient is drawn at random and used.
+
+        Returns
+        -------
+        self
+            Ready to answer for new patients.
+
+        Examples
+        --------
+        >>> model = model.conformalize(X[calibration], y[calibration])
         """
         if self.prefit:
             self.estimator_ = self.estimator
@@ -148,7 +165,18 @@ class SelectiveEstimator(BaseEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        """The inner estimator's own prediction for each row of `X`. It needs no `conformalize`."""
+        """The inner estimator's own prediction for each row of `X`. It needs no `conformalize`.
+
+        Returns
+        -------
+        ndarray
+            A class, a number or a risk for each row.
+
+        Examples
+        --------
+        >>> model.predict(X[new]).shape
+        (40,)
+        """
         return self._fitted().predict(X)
 
     def predict_frame(
@@ -172,12 +200,22 @@ class SelectiveEstimator(BaseEstimator):
         ids
             Each row's patient. A rule that ranks the batch answers for one row of each patient, and
             rules nothing out for their other rows.
+
+        Returns
+        -------
+        DataFrame
+            A row for each patient, with the index of `X` if it has one.
+
+        Examples
+        --------
+        >>> model.predict_frame(X[new])[["risk", "selected", "answer"]].shape
+        (40, 3)
         """
         answered = self._answer(X, risk, subgroup, ids)
-        frame = as_frame(answered.columns(), np.flatnonzero(answered.rows))
+        frame = pd.DataFrame(answered.columns(), np.flatnonzero(answered.rows))
         if not answered.rows.all():
             frame = frame.reindex(range(len(answered.rows)))
-            for reason, rows in answered.left_out.items():
+            for reason, rows, _ in answered.left_out:
                 frame.loc[rows, "note"] = reason
             frame["selected"] = self._spread(answered, answered.sides.selected, False)
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame

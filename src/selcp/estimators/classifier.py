@@ -57,6 +57,23 @@ class SelectiveClassifier(ClassifierMixin, SetEstimator):
         Whether `estimator` is already fitted.
     random_state
         The seed for breaking ties, and for choosing one of a patient's rows.
+
+    References
+    ----------
+    Bao, Huo, Ren and Zou, "Selective conformal inference with false coverage-statement rate
+    control".
+
+    Jin and Ren (2025), "Confidence on the focal", J R Stat Soc B 87:1239.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)  # 0 is malignant
+    >>> train, calibration, new = slice(0, 200), slice(200, 400), slice(400, 440)
+    >>> model = selcp.SelectiveClassifier(rule=selcp.Threshold(0.3), event=0)
+    >>> model = model.fit(X[train], y[train]).conformalize(X[calibration], y[calibration])
+    >>> model.predict_set(X[new])[0].tolist()
+    [True, False]
     """
 
     _kind = Classes

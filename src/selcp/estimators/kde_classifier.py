@@ -26,6 +26,11 @@ class KDEClassifier(ClassifierMixin, BaseEstimator):
     scaling
         "fixed" gives every class that bandwidth. "sqrt_n" divides it by the square root of the
         class's size, and needs a number as `bandwidth`.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [0.2], [1.8], [2.0]], ["benign", "benign", "malignant", "malignant"]
+    >>> model = selcp.KDEClassifier(bandwidth=0.5).fit(X, y)
     """
 
     def __init__(self, bandwidth: float | Literal["cv"] = "cv", scaling: Scaling = "fixed") -> None:
@@ -33,7 +38,18 @@ class KDEClassifier(ClassifierMixin, BaseEstimator):
         self.scaling = scaling
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Estimate each class's density from the features `X` and the classes `y`."""
+        """Estimate each class's density from the features `X` and the classes `y`.
+
+        Returns
+        -------
+        self
+            Ready to predict.
+
+        Examples
+        --------
+        >>> model.fit(X, y).classes_.tolist()
+        ['benign', 'malignant']
+        """
         points, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -46,17 +62,50 @@ class KDEClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def conformity_scores(self, X: Any) -> Scores:
-        """The scores "posterior" and "density", for each row of `X` and each class."""
+        """The scores "posterior" and "density", for each row of `X` and each class.
+
+        Returns
+        -------
+        dict
+            By name, an array in which higher is stranger.
+
+        Examples
+        --------
+        >>> sorted(model.conformity_scores([[1.0]]))
+        ['density', 'posterior']
+        """
         check_is_fitted(self)
         return density_scores(
             self.densities_, validate_data(self, X, dtype=np.float64, reset=False)
         )
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probability of each of `classes_` for each row of `X`, by Bayes' rule."""
+        """The probability of each of `classes_` for each row of `X`, by Bayes' rule.
+
+        Returns
+        -------
+        ndarray
+            A row for each patient, which adds up to 1.
+
+        Examples
+        --------
+        >>> model.predict_proba([[1.0]]).round(2).tolist()
+        [[0.5, 0.5]]
+        """
         return probability(-self.conformity_scores(X)["posterior"])
 
     def predict(self, X: Any) -> Any:
-        """The most probable class for each row of `X`."""
+        """The most probable class for each row of `X`.
+
+        Returns
+        -------
+        ndarray
+            One of `classes_` for each row.
+
+        Examples
+        --------
+        >>> model.predict([[1.7]]).tolist()
+        ['malignant']
+        """
         best = self.conformity_scores(X)["posterior"].argmin(axis=1)
         return self.classes_[best]

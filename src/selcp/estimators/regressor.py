@@ -39,6 +39,23 @@ class SelectiveRegressor(RegressorMixin, SelectiveEstimator):
         Whether `estimator` is already fitted.
     random_state
         The seed for breaking ties, and for choosing one of a patient's rows.
+
+    References
+    ----------
+    Bao, Huo, Ren and Zou, "Selective conformal inference with false coverage-statement rate
+    control".
+
+    Jin and Ren (2025), "Confidence on the focal", J R Stat Soc B 87:1239.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> train, calibration, new = slice(0, 200), slice(200, 400), slice(400, 440)
+    >>> model = selcp.SelectiveRegressor(rule=selcp.TopK(10))
+    >>> model = model.fit(X[train], y[train]).conformalize(X[calibration], y[calibration])
+    >>> int(model.predict_frame(X[new])["selected"].sum())
+    10
     """
 
     _kind = Numeric
@@ -74,6 +91,15 @@ class SelectiveRegressor(RegressorMixin, SelectiveEstimator):
 
         The bounds are infinite if too few calibration patients are on that side of the rule.
         `X`, `risk`, `subgroup` and `ids` are as in `predict_frame`.
+
+        Returns
+        -------
+        ndarray
+            A row for each patient.
+
+        Examples
+        --------
+        >>> lower, upper = model.predict_interval(X[new]).T
         """
         answered = self._answer(X, risk, subgroup, ids)
         intervals = cast(Intervals, answered.own)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from selcp.cohort.cohort import Cohort, Layout
 from selcp.conformal.scores import Scores
@@ -77,11 +77,11 @@ class Rows(Cohort):
         return row_keys([*columns_of(self.X), *others], len(self))
 
     def take(self, chosen: Mask) -> Self:
-        return (
-            self
-            if chosen.all()
-            else replace(super().take(chosen), X=_safe_indexing(self.X, np.flatnonzero(chosen)))
-        )
+        if chosen.all():
+            return self
+        positions, X = np.flatnonzero(chosen), getattr(self.X, "iloc", self.X)
+        rows = X[positions] if hasattr(self.X, "shape") else [X[row] for row in positions]
+        return replace(super().take(chosen), X=rows)
 
 
 def as_text(values: ArrayLike) -> Array:

@@ -95,6 +95,25 @@ class SelectiveSurvival(SetEstimator):
         but this share of calibration sets. It needs `censoring="worst_case"`.
     random_state
         The seed for breaking ties, and for choosing one of a patient's rows.
+
+    References
+    ----------
+    Jin and Ren (2025), "Confidence on the focal", J R Stat Soc B 87:1239.
+
+    Tibshirani, Barber, Candès and Ramdas (2019), arXiv:1904.06019, for the weights.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(440, 2))
+    >>> event, lost = rng.exponential(5 * np.exp(-X[:, 0])), rng.exponential(20, 440)
+    >>> y = np.rec.fromarrays([event <= lost, np.minimum(event, lost)], names="event,time")
+    >>> train, calibration, new = slice(0, 200), slice(200, 400), slice(400, 440)
+    >>> model = selcp.SelectiveSurvival(horizon=3)
+    >>> model = model.fit(X[train], y[train]).conformalize(X[calibration], y[calibration])
+    >>> model.classes_.tolist()
+    ['event_free', 'event']
     """
 
     _kind = TimeToEvent
@@ -135,12 +154,37 @@ class SelectiveSurvival(SetEstimator):
         The event comes before the bound for at most `alpha` of the selected patients, and likewise
         of the unselected. The bound is never later than the time at which the patient's own risk
         passes `alpha`. `X`, `risk`, `subgroup` and `ids` are as in `predict_frame`.
+
+        Returns
+        -------
+        ndarray
+            A time from 0 to the horizon for each patient.
+
+        Examples
+        --------
+        >>> bool((model.predict_bound(X[new]) <= 3).all())
+        True
         """
         answered = self._answer(X, risk, subgroup, ids)
         return self._spread(answered, answered.further["lower"], 0.0)
 
     def score(self, X: Any, y: ArrayLike) -> float:
-        """Uno's C index up to the horizon, for the patients `X` with the follow-up `y`."""
+        """Uno's C index up to the horizon, for the patients `X` with the follow-up `y`.
+
+        Returns
+        -------
+        float
+            0.5 for a coin toss, and 1 for a perfect ranking.
+
+        References
+        ----------
+        Uno, Cai, Pencina, D'Agostino and Wei (2011), Stat Med 30:1105.
+
+        Examples
+        --------
+        >>> model.score(X[200:], y[200:]) > 0.7
+        True
+        """
         risk, horizon = self.predict(X), self._outcome(needs_risk=True).horizon
         y = _as_follow_up(y, horizon)
         check_consistent_length(risk, y)

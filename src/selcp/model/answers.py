@@ -2,36 +2,44 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from selcp.answers.sentences import IN_DOUBT, QUERIED, flag_words, worded
+from selcp.answers.sentences import IN_DOUBT, QUERIED, flag_words
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.answers import Answer, Coded, Sets
+from selcp.conformal.answers import Answer, Sets, Texts, texts_by_code
 from selcp.conformal.calls import CALLS, REVIEW, RULE_OUT, Cutoffs
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.rules import Sides
-from selcp.model.columns import Columns, as_frame, constant
 from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 Key = tuple[str, str]
 """A method and a score."""
+Columns = dict[str, Any]
+
+
+class LeftOut(NamedTuple):
+    """Rows that get no answer, with the column that is to blame, if there is one."""
+
+    reason: str
+    rows: Mask
+    column: str | None = None
 
 
 @dataclass(frozen=True)
 class CohortAnswers:
     """`patients` are the `rows` that got an answer, and the later fields follow them.
 
-    `left_out` has the other rows, by reason.
+    `left_out` has the other rows.
     `weights` are ones, unless censored patients are measured.
     """
 
     patients: ScoredCohort
     rows: Mask
-    left_out: dict[str, Mask]
+    left_out: list[LeftOut]
     counted: Mask
     doubtful: Mask
     queried: Mask
@@ -92,39 +100,33 @@ class CohortAnswers:
             "selected": self.sides.selected,
             "side": pd.Categorical.from_codes(self.sides.side, names),
         }
-        for name, column in answer.columns(self.cohort.outcome.classes).items():
-            # A copy, since the answer is read-only and the caller's table is not.
-            columns[name] = column if isinstance(column, Coded) else column.copy()
+        # Copies, since the answer is read-only and the caller's table is not.
+        own = answer.columns(self.cohort.outcome.classes)
+        columns |= {name: column.copy() for name, column in own.items()}
         calls = self._calls(answer)
         columns |= self.further | {"answer": self._sentences(answer, calls)}
-        return columns | ({} if calls is None else {"call": Coded(CALLS, calls)})
+        return columns | ({} if calls is None else {"call": texts_by_code(CALLS, calls)})
 
     def method_columns(self, key: Key | None = None) -> Columns:
         """`columns`, after the names of the method and score."""
         method, score = key or self.ranking.policy.conformal.answer
-        names = {
-            "method": constant(method, len(self.cohort)),
-            "score": constant(score, len(self.cohort)),
-        }
+        first = np.zeros(len(self.cohort), dtype=np.int64)
+        names = {"method": texts_by_code([method], first), "score": texts_by_code([score], first)}
         return names | self.columns(key)
 
     def frame(self, key: Key | None = None) -> pd.DataFrame:
-        return as_frame(self.cohort.identity() | self.method_columns(key))
+        return pd.DataFrame(self.cohort.identity() | self.method_columns(key), copy=False)
 
-    def _sentences(self, answer: Answer, calls: Ints | None) -> Coded:
+    def _sentences(self, answer: Answer, calls: Ints | None) -> Texts:
         outcome, policy = self.cohort.outcome, self.ranking.policy
         said = outcome.answers.sentences(answer, self.ranking, calls, outcome.naming)
-        if not (self.doubtful.any() or self.queried.any()):
-            return said
-        flag = flag_words(policy, outcome.Answers.has_classes)[policy.riskiest_side]
-
-        def sentence(is_riskiest: bool, is_doubtful: bool, is_queried: bool, code: int) -> str:
-            if is_doubtful:  # it may raise a flag, but must not reassure
-                return f"{flag}. {IN_DOUBT}" if is_riskiest else IN_DOUBT
-            return f"{QUERIED} {said.texts[code]}" if is_queried else said.texts[code]
-
-        is_riskiest = self.sides.side == policy.riskiest_side
-        return worded([is_riskiest, self.doubtful, self.queried, said.codes], sentence)
+        if self.queried.any():
+            said[self.queried] = f"{QUERIED} " + said[self.queried]
+        if self.doubtful.any():  # it may raise a flag, but must not reassure
+            flag = flag_words(policy, outcome.Answers.has_classes)[policy.riskiest_side]
+            is_riskiest = self.sides.side[self.doubtful] == policy.riskiest_side
+            said[self.doubtful] = texts_by_code([IN_DOUBT, f"{flag}. {IN_DOUBT}"], 1 * is_riskiest)
+        return said
 
     @cached_property
     def _tallied(self) -> dict[str, Array]:

@@ -16,12 +16,13 @@ from selcp.conformal.policy import Policy
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.references import Batch, References, assign_sides
 from selcp.density.kde import ClassDensities
-from selcp.model.answers import CohortAnswers
+from selcp.model.answers import CohortAnswers, LeftOut
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.numerics.arrays import Floats, Mask
 from selcp.numerics.draws import distinct, uniform
 
 DOUBTFUL = "a value far from the training range, or most features missing"
+_REPEATED = "repeated patient: this rule ranks one row for each, so keep one"
 
 
 def references_of(
@@ -138,16 +139,17 @@ class Model:
         """`counted` marks one row of each patient. Nothing is ruled out for the `doubtful`,
         and no event for the `queried`.
         """
-        rule, left_out = self.policy.rule, {}
+        rule, left_out = self.policy.rule, []
         if rule.basis == "batch":  # a patient's other rows must not move the boundary
-            left_out["repeated patient: this rule ranks one row for each, so keep one"] = ~counted
+            left_out.append(LeftOut(_REPEATED, ~counted))
             if doubtful is not None and not doubtful.all():  # nor a slip take anybody's place
-                left_out[f"not ranked, for {DOUBTFUL}"] = doubtful
+                left_out.append(LeftOut(f"not ranked, for {DOUBTFUL}", doubtful))
         if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
             for name in rule.columns:
                 gaps = np.isnan(priority) & np.isnan(patients.cohort[name])
-                left_out[f"missing {name}, which would decide the selection"] = gaps
-        rows = ~np.any([np.zeros(len(counted), dtype=bool), *left_out.values()], axis=0)
+                reason = f"missing {name}, which would decide the selection"
+                left_out.append(LeftOut(reason, gaps, patients.cohort.name(name)))
+        rows = ~np.any([np.zeros(len(counted), bool), *(some.rows for some in left_out)], axis=0)
         nobody = np.zeros(rows.sum(), dtype=bool)
         doubtful, queried = (nobody if mask is None else mask[rows] for mask in (doubtful, queried))
         patients, counted = patients.take(rows), counted[rows]

@@ -58,6 +58,12 @@ class Check:
         The risk of a certain event, 1 or 100; None if the risk is only a score.
     site_count
         How many sites the patients came from. The table `sites` omits the smallest.
+
+    Examples
+    --------
+    >>> check = model.check(kept_back)  # after the example of `fit`
+    >>> "coverage" in check.verdicts["question"].tolist()
+    True
     """
 
     model_id: str
@@ -129,7 +135,9 @@ def check(
     refuse_overlap(opened, labelled, [STUDY, UPDATE, REFERENCES])
     answered = labelled.answered_by(model)
     if not answered.counted.any():
-        raise InputError(f"no patient can be answered ({'; '.join(answered.left_out)})")
+        raise InputError(
+            f"no patient can be answered ({'; '.join(some.reason for some in answered.left_out)})"
+        )
     outcome, policy = model.layout.outcome, model.policy
     settings = SimpleNamespace(
         conformal=policy.conformal,
@@ -150,9 +158,7 @@ def check(
         "monitor": monitor_table(answered, None if days is None else days[answered.rows]),
         "sites": shown_rows(part_rows(whole, sites)),
     }
-    unanswered = {
-        why: int((labelled.counted & rows).sum()) for why, rows in answered.left_out.items()
-    }
+    unanswered = {why: int((labelled.counted & rows).sum()) for why, rows, _ in answered.left_out}
     return Check(
         model_id,
         outcome,

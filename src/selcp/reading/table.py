@@ -29,9 +29,9 @@ class UnreadableColumn(InputError):
 class AmbiguousNumber(InputError):
     """The cell at `position` is such as 1,234, and nothing says which mark is for decimals."""
 
-    def __init__(self, message: str, position: int = 0) -> None:
+    def __init__(self, message: str, column: str = "", position: int = 0) -> None:
         super().__init__(message)
-        self.position = position
+        self.column, self.position = column, position
 
 
 class LazyColumns(Mapping[str, pd.Series]):
@@ -312,6 +312,7 @@ class Table:
         raise AmbiguousNumber(
             f"{self.where(position, name)}, where the mark could be for decimals or thousands; "
             'set data.decimal (--decimal on the command line) to "." or ","',
+            name,
             position,
         )
 

@@ -78,6 +78,11 @@ class AnyOf(Rule):
     Each is a dict, as in a study file: `{"from": 0.3}` is on the risk, and
     `{"column": "size", "from": 15, "to": 40}` or `{"column": "grade", "is": [3]}` is on a column of
     `X`. `end="low"` changes no condition: it only declares that the selected are of low risk.
+
+    Examples
+    --------
+    >>> selcp.AnyOf([{"from": 0.3}, {"column": "grade", "is": [3]}]).describe()
+    'patients for whom the risk is at least 0.3, or grade is 3'
     """
 
     name = "any"
@@ -113,7 +118,13 @@ class AnyOf(Rule):
 
 @dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class AllOf(AnyOf):
-    """Selects the patients who meet all of the `conditions`. They and `end` are as in `AnyOf`."""
+    """Selects the patients who meet all of the `conditions`. They and `end` are as in `AnyOf`.
+
+    Examples
+    --------
+    >>> selcp.AllOf([{"from": 0.3}, {"column": "age", "to": 80}]).describe()
+    'patients for whom the risk is at least 0.3, and age is at most 80'
+    """
 
     name = "all"
     decider = 0.0

@@ -29,6 +29,11 @@ class Threshold(Rule):
     """Selects the patients whose risk is `value` or more.
 
     With `end="low"`, it selects those whose risk is `value` or less.
+
+    Examples
+    --------
+    >>> selcp.Threshold(0.2).describe()
+    'patients who score 0.2 or more'
     """
 
     name = "threshold"
@@ -51,6 +56,11 @@ class Tiers(Rule):
 
     `cuts` are the rising boundaries: `(0.1, 0.5)` gives a low, a medium and a high tier. The top
     tier counts as selected, or with `end="low"` the bottom one.
+
+    Examples
+    --------
+    >>> selcp.Tiers((0.1, 0.5)).describe()
+    'the highest-scoring of 3 tiers, cut at 0.1, 0.5'
     """
 
     name = "tiers"
@@ -90,6 +100,11 @@ class Sensitivity(Rule):
 
     `fit` learns the threshold, so the sensitivity among new patients is only an estimate. Leave
     `end` as it is, unless a low score means a high risk.
+
+    Examples
+    --------
+    >>> selcp.Sensitivity(0.95).describe()
+    'patients past the threshold that catches 95% of training events'
     """
 
     name = "sensitivity"

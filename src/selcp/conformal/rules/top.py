@@ -25,6 +25,15 @@ class TopK(Rule):
     """Selects the `k` riskiest patients of each batch, or all of a smaller batch.
 
     Ties are broken at random. With `end="low"`, it selects the `k` of lowest risk.
+
+    References
+    ----------
+    Jin and Ren (2025), "Confidence on the focal", J R Stat Soc B 87:1239.
+
+    Examples
+    --------
+    >>> selcp.TopK(20).describe()
+    'the 20 highest-scoring patients of each batch'
     """
 
     name = "top_k"
@@ -49,6 +58,15 @@ class TopShare(Rule):
 
     `of` says whose risks place the boundary: "train" (a threshold that `fit` learns),
     "calibration", "test" (the batch being scored), or "pooled" (calibration and batch together).
+
+    References
+    ----------
+    Jin and Ren (2025), "Confidence on the focal", J R Stat Soc B 87:1239.
+
+    Examples
+    --------
+    >>> selcp.TopShare(0.25, of="calibration").describe()
+    'patients who score in the highest 25% of the calibration set'
     """
 
     name = "top_share"

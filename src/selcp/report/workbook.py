@@ -1,18 +1,13 @@
 """What each column of a scored file means, for the people who act on it."""
 
 from collections.abc import Iterable
-from itertools import compress
 from pathlib import Path
 
 import pandas as pd
 
-from selcp.conformal.methods import own_method
-from selcp.evaluation.tables.calls import cutoff_rows
 from selcp.files.export import write_excel
-from selcp.report.calls import call_sentence
-from selcp.report.formats import level
-from selcp.report.site_findings import ON_AVERAGE
-from selcp.service.saved import SavedModel
+from selcp.model.folder import Opened
+from selcp.report.model_facts import model_facts
 
 _COLUMNS = {
     "answer": "The answer in a sentence. The columns behind it are collapsed: press + above them.",
@@ -45,35 +40,14 @@ _COLUMNS = {
 }
 
 
-def write_workbook(saved: SavedModel, answers: pd.DataFrame, path: Path) -> None:
+def write_workbook(opened: Opened, answers: pd.DataFrame, path: Path) -> None:
     leading = answers.columns.get_loc("warning") + 1
-    write_excel(answers, path, legend(saved, answers.columns), leading=leading)
+    about = [*model_facts(opened).items(), ("", ""), *legend(opened, answers.columns).items()]
+    write_excel(answers, path, about, leading=leading)
 
 
-def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
-    """The model, and then each column."""
-    policy, layout = saved.model.policy, saved.model.layout
-    method, outcome = own_method(policy.conformal), layout.outcome
-    groups = [
-        " and ".join(compress(["on each side of the rule", "in each class"], taxonomy))
-        or "over all patients"
-        for taxonomy in method.taxonomies
-    ]
-    about = {
-        "Model": saved.model_id,
-        "Recalibrated from": saved.parent_id,
-        "Event": outcome.event_name,
-        "Selected": policy.rule.describe(),
-        "Aim"
-        if saved.about.caveats
-        else "Promise": f"With {method.phrase}, the {outcome.answers.noun} holds the truth for "
-        f"{level(1 - policy.conformal.alpha)} of patients {', and '.join(groups)}, if they "
-        "are like the calibration patients. It is an average, not a promise to one patient."
-        + (f" {ON_AVERAGE}" if policy.conformal.by_site else ""),
-        "Calls": _calls(saved),
-        "Assumed": outcome.words("", saved.model.references.fitted).assumes,
-        "Caveat": " ".join(saved.about.caveats),
-    }
+def legend(opened: Opened, columns: Iterable[str]) -> dict[str, str]:
+    layout, outcome = opened.model.layout, opened.model.layout.outcome
     meanings = _COLUMNS | {str(layout.id_column): "The patient."}
     meanings |= {
         f"p_{name}": f"The p-value of {name}: small values rule it out. It is not a chance."
@@ -81,13 +55,4 @@ def legend(saved: SavedModel, columns: Iterable[str]) -> list[tuple[str, str]]:
     }
     chances = zip(outcome.answers.class_columns, outcome.classes, strict=False)
     meanings |= {column: f"The chance of {name}." for column, name in chances}
-    return [
-        *((key, text) for key, text in about.items() if text),
-        ("", ""),
-        *((name, meanings.get(name, "")) for name in columns),
-    ]
-
-
-def _calls(saved: SavedModel) -> str:
-    rows = cutoff_rows(saved.model.cutoffs)
-    return " ".join(call_sentence(row | {"n": 0}) for row in rows)
+    return {name: meanings.get(name, "") for name in columns}

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from selcp.api.scoring import score, with_empty_rows
 from selcp.errors import InputError
 from selcp.files.access import as_private_as
 from selcp.files.atomic import atomically
 from selcp.files.card import Card, folder_title, read_card, write_card
 from selcp.files.export import write_csv
-from selcp.model.columns import Columns, as_frame
 from selcp.model.folder import About, Opened, read_model, write_model
 from selcp.model.model import Model
-from selcp.service.scoring import score, with_gaps
+from selcp.reading.table import Table
+from selcp.report.model_facts import as_html, as_text, model_facts
 
 if TYPE_CHECKING:
     from selcp.monitoring.check import Check
@@ -27,6 +28,17 @@ def load(folder: str | Path) -> "SavedModel":
     """Open the model in `folder`, such as "results/NAME/model".
 
     A folder that is damaged, or that a newer release of selcp saved, raises `InputError`.
+
+    Returns
+    -------
+    SavedModel
+        Ready to score patients.
+
+    Examples
+    --------
+    >>> model.save("my_model")  # after the example of `fit`
+    >>> selcp.load("my_model").model_id == model.model_id
+    True
     """
     opened = read_model(folder := Path(folder))
     return SavedModel(*opened, sources=[folder.resolve()], card=read_card(folder, opened.model_id))
@@ -46,6 +58,16 @@ class SavedModel:
         The files that it came from. A saved copy gets permissions no wider than theirs.
     card
         Its name, date and verdict, once it has been saved.
+
+    Examples
+    --------
+    The examples here go on from that of `fit`. A model prints as a few lines, or in a notebook as a
+    table.
+
+    >>> model
+    Model: ...
+    Predicts: the chance of malignant, from mean radius and mean texture
+    ...
     """
 
     model: Model
@@ -56,7 +78,10 @@ class SavedModel:
     card: Card | None = None
 
     def __repr__(self) -> str:
-        return f"<selcp model {self.model_id}: {self.model.policy.conformal.methods[0]}>"
+        return as_text(model_facts(self.opened, self.card))
+
+    def _repr_html_(self) -> str:
+        return as_html(model_facts(self.opened, self.card))
 
     @property
     def parent_id(self) -> str | None:
@@ -76,14 +101,22 @@ class SavedModel:
             The patients, with the study's column names. A dict or a Series is one patient.
         accept_shift
             Go on even if a column looks as if its unit has changed.
+
+        Returns
+        -------
+        DataFrame
+            The columns of "An answer" in docs/outputs.md.
+
+        Examples
+        --------
+        >>> model.predict({"mean radius": 19.0, "mean texture": 22.0})["answer"][0]
+        'Chance of malignant: ... Flagged. ...'
         """
         if not isinstance(frame, pd.DataFrame):
             patient, name = dict(frame), getattr(frame, "name", None)
             several = any(map(pd.api.types.is_list_like, patient.values()))
             frame = pd.DataFrame(patient) if several else pd.DataFrame([patient], [name or 0])
-        return as_frame(
-            score(self._opened, self.about.intake.table_of(frame), accept_shift), frame.index
-        )
+        return self._scored(self.about.intake.table_of(frame), accept_shift).set_axis(frame.index)
 
     def predict_file(
         self, path: str | Path, *, accept_shift: bool = False, **options: str | None
@@ -98,21 +131,25 @@ class SavedModel:
             Go on even if a column looks as if its unit has changed.
         **options
             For a file: `sheet`, `delimiter`, `decimal` and `encoding`, as in a study file.
+
+        Returns
+        -------
+        DataFrame
+            As from `predict`, with a row for each of the file's.
+
+        Examples
+        --------
+        >>> kept_back.to_csv("new.csv", index=False)
+        >>> len(model.predict_file("new.csv"))
+        114
         """
-        return as_frame(self._scored_file(path, accept_shift, options))
-
-    def predict_for_export(
-        self, path: str | Path, *, accept_shift: bool = False, **options: str | None
-    ) -> pd.DataFrame:
-        """As `predict_file`, but with categorical columns of text, which are quicker to write."""
-        return as_frame(self._scored_file(path, accept_shift, options), categorical=True)
-
-    def _scored_file(
-        self, path: str | Path, accept_shift: bool, options: dict[str, str | None]
-    ) -> Columns:
         table = self.about.intake.read(Path(path), options)
-        columns = score(self._opened, table, accept_shift)
-        return columns if self.model.layout.id_column in columns else with_gaps(columns, table)
+        scores = self._scored(table, accept_shift)
+        return scores if self.model.layout.id_column in scores else with_empty_rows(scores, table)
+
+    def _scored(self, table: Table, accept_shift: bool) -> pd.DataFrame:
+        new = self.about.intake.admit(table, self.model.other_columns)
+        return score(self.opened, new, accept_shift).table
 
     def check(
         self,
@@ -141,6 +178,16 @@ class SavedModel:
             More risks at which to give sensitivity, specificity and net benefit.
         **options
             For a file: `sheet`, `delimiter`, `decimal` and `encoding`, as in a study file.
+
+        Returns
+        -------
+        Check
+            The verdict, and each table of a check.
+
+        Examples
+        --------
+        >>> model.check(kept_back).patients
+        114
         """
         from selcp.monitoring.check import check
         from selcp.monitoring.labelled import read_labelled
@@ -148,7 +195,7 @@ class SavedModel:
 
         labelled = read_labelled(self.model, self.about, patients, outcome, options)
         days = labelled.days(date, date_format) if date else None
-        found = check(self._opened, labelled, days, list(thresholds))
+        found = check(self.opened, labelled, days, list(thresholds))
         verdicts = verdict_table(found.evidence, found.words, list(found.policy.side_names))
         return replace(found, verdicts=verdicts, name=self.card.name if self.card else "")
 
@@ -186,6 +233,20 @@ class SavedModel:
             Go on even if a column looks as if its unit has changed.
         **options
             For a file: `sheet`, `delimiter`, `decimal` and `encoding`, as in a study file.
+
+        Returns
+        -------
+        SavedModel
+            The new model. This one is unchanged.
+
+        References
+        ----------
+        Vergouwe and others (2017), Stat Med 36:4529, for the update and the chance.
+
+        Examples
+        --------
+        >>> model.recalibrate(kept_back).parent_id == model.model_id
+        True
         """
         from selcp.monitoring.labelled import read_labelled
         from selcp.monitoring.recalibration import recalibrate
@@ -194,7 +255,7 @@ class SavedModel:
         given = {"rule_in": rule_in, "rule_out": rule_out}
         rates = {call: rate for call, rate in given.items() if rate is not None}
         model, about, notes = recalibrate(
-            self._opened, labelled, method, alpha, rates, accept_shift, update
+            self.opened, labelled, method, alpha, rates, accept_shift, update
         )
         files = [] if isinstance(patients, pd.DataFrame) else [Path(patients).resolve()]
         return SavedModel(*as_opened(model, about), notes, self.sources + files)
@@ -203,13 +264,28 @@ class SavedModel:
         """The tables from which the risk can be computed by hand, with any update or correction.
 
         The keys are "formula" and, for a time to an event, "baseline_hazard".
+
+        Returns
+        -------
+        dict
+            A DataFrame for each key.
+
+        Examples
+        --------
+        >>> model.formula()["formula"]["term"].tolist()[:3]
+        ['(intercept)', 'mean radius', 'mean texture']
         """
         from selcp.evaluation.tables.formula import saved_formula
 
         return saved_formula(self.model, imputes=bool(self.about.intake.imputed))
 
     def save(self, folder: str | Path) -> None:
-        """Write the model into `folder`, which must be new or empty."""
+        """Write the model into `folder`, which must be new or empty.
+
+        Examples
+        --------
+        >>> model.save("my_model")
+        """
         refuse_existing(folder := Path(folder))
         with as_private_as(self.sources, folder.parent), atomically(folder) as partial:
             model_id = write_model(self.model, self.about, partial)
@@ -220,7 +296,7 @@ class SavedModel:
                     write_csv(table, partial / f"{name}.csv")
 
     @property
-    def _opened(self) -> Opened:
+    def opened(self) -> Opened:
         return Opened(self.model, self.about, self.model_id)
 
 

@@ -7,8 +7,8 @@ from selcp.errors import InputError
 from selcp.files.access import as_private_as
 from selcp.files.parquet import read_metadata, read_parquet
 from selcp.monitoring.pool import CheckSummary, Pool, pool
+from selcp.report.check_folder import refuse_other_folder, write_folder
 from selcp.report.pool_page import pool_verdicts, render_pool
-from selcp.service.check_folder import refuse_other_folder, write_folder
 
 _TABLES = ("sites", "coverage", "risk_model", "verdict")
 _POOLED = "pooled_model"

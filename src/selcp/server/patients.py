@@ -1,22 +1,23 @@
 """Patients who arrive as JSON: their answers, or what is wrong with which value."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic import Field as Constraint
 
 from selcp import limits
+from selcp.api.saved_model import SavedModel
+from selcp.api.scoring import Scores, score
+from selcp.cohort.intake import NewPatients
 from selcp.errors import InputError
 from selcp.files.card import Card
 from selcp.model.fields import Field, fields_of
 from selcp.names import find, fold, listing
-from selcp.reading.table import AmbiguousNumber, Table
-from selcp.service.saved import SavedModel
+from selcp.reading.table import AmbiguousNumber
 
 MOST_FAULTS = 100
 Patient = dict[str, Any]
@@ -48,17 +49,8 @@ def read_request(body: bytes) -> Request:
         raise Refusal([Fault(found["loc"], found["msg"]) for found in error.errors()]) from None
 
 
-class Remark(NamedTuple):
-    """On one value of one patient."""
-
-    patient: int
-    field: str
-    text: str
-    is_fault: bool
-
-
 @dataclass(frozen=True)
-class Desk:
+class ServedModel:
     """A saved model, as it takes requests. It keeps nothing of any of them."""
 
     saved: SavedModel
@@ -82,26 +74,41 @@ class Desk:
             "the batch, and one patient alone has none; send the whole batch"
         )
 
-    def answer(self, frame: pd.DataFrame, accept_shift: bool = False) -> pd.DataFrame:
-        """As `SavedModel.predict`, but a value that can't be used refuses the whole request."""
+    def admit(self, patients: list[Patient]) -> NewPatients:
+        intake = self.saved.about.intake
         try:
-            answers = self.saved.predict(frame, accept_shift=accept_shift)
+            return intake.admit(
+                intake.table_of(self._frame(patients)), self.saved.model.other_columns
+            )
+        except AmbiguousNumber as error:
+            raise Refusal([Fault(("patients", error.position, error.column), _AMBIGUOUS)]) from None
+
+    def score(self, new: NewPatients, accept_shift: bool = False) -> Scores:
+        """As `SavedModel.predict`, but a value that can't be used refuses the whole request."""
+        self._refuse_faults(new)
+        try:
+            scores = score(self.saved.opened, new, accept_shift)
         except InputError as error:
-            raise Refusal(self._faults(frame) or [Fault(("patients",), str(error))]) from None
-        unanswered = answers["status"][answers["risk"].isna()]
-        if len(unanswered):
-            # A batch rule passes over repeated and doubtful patients, which is no bad input.
-            whole = [] if self.not_alone else list(map(self._fault_in, unanswered.items()))
-            if faults := self._faults(frame) or whole:
-                raise Refusal(faults)
-        self.refuse_alone(answers)
-        return answers
+            raise Refusal([Fault(("patients",), str(error))]) from None
+        self._refuse_faults(new)  # the rule may have needed a value that is missing
+        self.refuse_alone(scores.table)
+        return scores
+
+    def _refuse_faults(self, new: NewPatients) -> None:
+        """Each value's first. A rule that ranks a batch passes over rows, which is no fault."""
+        causes: dict[tuple[str | int, ...], str] = {}
+        for kind, column, rows, texts in new.remarks:
+            if kind == "fault" and (column or not self.not_alone):
+                for row, text in zip(rows[:MOST_FAULTS].tolist(), texts, strict=False):
+                    causes.setdefault(("patients", row, *filter(None, [column])), text)
+        if causes:
+            raise Refusal(sorted(starmap(Fault, causes.items()), key=lambda fault: fault.place[1]))
 
     def refuse_alone(self, answers: pd.DataFrame) -> None:
         if self.not_alone and answers["risk"].count() == 1:
             raise Refusal([Fault(("patients",), self.not_alone)])
 
-    def frame_of(self, patients: list[Patient]) -> pd.DataFrame:
+    def _frame(self, patients: list[Patient]) -> pd.DataFrame:
         """Names are matched as a table's are. Others are ignored, unless one could be a slip."""
         id_column = self.saved.model.layout.id
         optional = {field.name: field.may_be_unknown for field in self.fields}
@@ -127,34 +134,6 @@ class Desk:
         has_ids = any(row.get(str(id_column)) not in (None, "") for row in rows)
         columns = [*optional, id_column] if has_ids else [*optional]
         return pd.DataFrame(rows, columns=columns, dtype=object).infer_objects()
-
-    def remarks(self, frame: pd.DataFrame) -> Iterator[Remark]:
-        """A row's status names only its first fault, so each column is read on its own."""
-        intake = self.saved.about.intake
-        table = intake.table_of(frame)
-        for field in self.fields:
-            yield from self._remarks_on(field.name, table)
-
-    def _remarks_on(self, name: str, table: Table) -> Iterator[Remark]:
-        try:
-            arrivals = self.saved.about.intake.admit_column(table, name)
-        except AmbiguousNumber as error:
-            yield Remark(error.position, name, _AMBIGUOUS, True)
-            return
-        usable = arrivals.reasons.usable
-        for row in np.flatnonzero(~usable | (arrivals.warnings != "")).tolist():
-            text = arrivals.warnings[row] if usable[row] else arrivals.reasons.text[row]
-            yield Remark(row, name, text, not usable[row])
-
-    def _faults(self, frame: pd.DataFrame) -> list[Fault]:
-        found = sorted((r for r in self.remarks(frame) if r.is_fault), key=lambda r: r.patient)
-        return [Fault(("patients", r.patient, r.field), r.text) for r in found]
-
-    def _fault_in(self, row: tuple[int, str]) -> Fault:
-        """Of values that are each usable: a gap that the rule needs, or a wrong sum."""
-        number, status = row
-        gaps = [field.name for field in self.fields if status.startswith(f"missing {field.name},")]
-        return Fault(("patients", number, *gaps[:1]), status)
 
 
 _AMBIGUOUS = (

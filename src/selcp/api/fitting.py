@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selcp.api.about import about_study
+from selcp.api.saved_model import SavedModel, as_opened
 from selcp.cohort.cleaning import clean
 from selcp.cohort.feasibility import check_cohort
 from selcp.cohort.given_split import with_split_file
@@ -18,8 +20,6 @@ from selcp.model.versions import versions
 from selcp.numerics.arrays import Mask
 from selcp.reading.options import Source
 from selcp.reading.typed import from_frame
-from selcp.service.about import about_study
-from selcp.service.saved import SavedModel, as_opened
 from selcp.study.load import read_study
 from selcp.study.refusals import parse
 from selcp.study.schema import Study
@@ -30,6 +30,11 @@ class FittedModel(SavedModel):
     """What `fit` returns: a `SavedModel` that also knows which rows were kept back for testing.
 
     `in_test` is True for those rows of the frame. `check` accepts them, and refuses the others.
+
+    Examples
+    --------
+    >>> len(frame[model.in_test])  # after the example of `fit`
+    114
     """
 
     in_test: Mask = field(kw_only=True)
@@ -47,6 +52,26 @@ def fit(frame: pd.DataFrame, study: Mapping[str, Any] | str | Path) -> FittedMod
     study
         The path of a study file, or its settings as a dict. Replicates, comparators and the report
         are not run.
+
+    Returns
+    -------
+    FittedModel
+        It scores patients, and can be checked, recalibrated and saved.
+
+    References
+    ----------
+    Bao, Huo, Ren and Zou, "Selective conformal inference with false coverage-statement rate
+    control".
+
+    Jin and Ren (2025), "Confidence on the focal", J R Stat Soc B 87:1239.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> frame = load_breast_cancer(as_frame=True).frame
+    >>> data = {"outcome": "target", "labels": {0: "malignant", 1: "benign"}, "event": "malignant"}
+    >>> model = selcp.fit(frame, {"data": data | {"features": ["mean radius", "mean texture"]}})
+    >>> kept_back = frame[model.in_test]
     """
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"fit takes a DataFrame and then the study, not a {type(frame).__name__}")

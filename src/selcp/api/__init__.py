@@ -1,0 +1,1 @@
+"""`selcp.fit` and `selcp.load`, and the saved model that they return."""
