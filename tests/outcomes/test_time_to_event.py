@@ -168,7 +168,7 @@ def test_coverage_is_weighted_and_its_range_holds_every_labelling(tmp_path):
 def test_a_saved_model_gives_the_studys_answers(tmp_path, blocks):
     model, expected, fitted = saved_model(*timed(tmp_path, **blocks), tmp_path / "model")
     found = model.predict(FRAME[fitted.split.test].drop(columns=["days", "status"]))
-    ordinary = (found["status"] == "ok").to_numpy()
+    ordinary = (found["warning"] == "").to_numpy()
     for column in ["set", "p_event", "probability", "lower", "risk"]:
         assert (
             found[column][ordinary].map(str).tolist()

@@ -17,7 +17,7 @@ from selcp.errors import InputError
 from selcp.files.parquet import distinct_sets, set_columns
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
-_FORMULA_START = r"^(?:\s*[=+\-@]|[\t\r])"
+_FORMULA_START = r"^(?:[\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
 
 
 def set_text(labels: list[str] | None) -> str | None:
@@ -36,25 +36,23 @@ def _sets_as_text(column: pd.Series) -> pd.Categorical:
     )
 
 
-def _defused(texts: pd.Series) -> pd.Series:
-    texts = texts.astype("str")
-    if not (risky := texts.str.contains(_FORMULA_START)).any():
-        return texts
-    return texts.mask(risky & ~texts.str.fullmatch(r"[+-]?\d+(\.\d+)?"), "'" + texts)
+def _defused(texts: pd.Series) -> pa.Array:
+    cells = pa.array(texts.astype("str"), pa.large_string())
+    if not pc.any(risky := pc.match_substring_regex(cells, _FORMULA_START)).as_py():
+        return cells
+    risky = pc.and_not(risky, pc.match_substring_regex(cells, r"^[+-]?\d+(\.\d+)?$"))
+    return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
 def _csv_column(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "b":
         return pc.if_else(pa.array(column), "True", "False")
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        texts = pa.array(_defused(column.cat.categories.to_series()), pa.large_string())
-        return texts.take(pa.array(column.cat.codes, mask=column.isna()))
-    return pa.array(column if column.dtype.kind in "iuf" else _defused(column))
+    return pa.array(column) if column.dtype.kind in "iuf" else _defused(column)
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     frame = _flat(frame)
-    names = _defused(frame.columns.to_series()).tolist()
+    names = _defused(frame.columns.to_series()).to_pylist()
     with pa.OSFile(str(path), "wb") as file:
         file.write(codecs.BOM_UTF8)  # Excel needs it to read UTF-8
         csv.write_csv(pa.table([_csv_column(column) for _, column in frame.items()], names), file)
@@ -116,7 +114,7 @@ def _looks(name: str, column: pd.Series) -> tuple[int, dict[str, str]]:
     sample = column.dropna().iloc[:1000]
     if column.dtype.kind != "f":
         return min(max([len(name) + 4, *(len(str(cell)) + 2 for cell in sample)]), 140), {}
-    if name == "probability":
+    if name.startswith("probability"):
         return len(name) + 4, {"num_format": "0.0%"}
     typical = sample[np.isfinite(sample)].abs().median()
     digits = 1 if typical >= 10 else 5 if 0 < typical < 0.01 else 3
