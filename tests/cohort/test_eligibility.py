@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TIMED, clinic, followed, study_on
+from helpers import TIMED, clinic, followed, saved_model, study_on
 
 from selcp import InputError
 
@@ -127,3 +127,31 @@ def test_separate_stays_are_repeated_patients(tmp_path, data):
 def test_rows_that_touch_are_intervals(tmp_path, data, gap):
     with pytest.raises(InputError, match="ends an interval"):
         study_on(stays(gap), tmp_path, data=data)
+
+
+def model_of(folder, frame, **blocks):
+    return saved_model(*study_on(frame, folder, **blocks)[:2], folder / "model")[0]
+
+
+def test_a_check_and_a_recalibration_apply_the_criteria_and_a_prediction_warns(tmp_path):
+    where = [{"column": "age", "from": 55}, {"column": "stage", "is": ["early", "late"]}]
+    model, new = model_of(tmp_path, FRAME, data={"where": where}), clinic(500, seed=1)
+    eligible = (new["age"] >= 55) & (new["stage"] != "middle")
+    assert model.check(new).patients == eligible.sum()
+    assert len(model.recalibrate(new).model.references) == pytest.approx(eligible.sum(), abs=2)
+    without = model.check(new.drop(columns="stage"))
+    assert without.patients == (new["age"] >= 55).sum()
+    assert any("no column 'stage'" in note for note in without.notes)
+    warned = model.predict(new)["warning"].str.contains("unlike the study's patients")
+    assert warned.tolist() == (~eligible).tolist()
+
+
+def test_a_model_joins_the_rows_of_new_records(tmp_path):
+    def in_parts(frame):
+        return pd.concat([frame[["id", "age", "sex"]], frame[["id", "marker", "outcome"]]])
+
+    model, new = model_of(tmp_path, in_parts(FRAME), data={"join_rows": True}), clinic(300, seed=1)
+    scored = model.predict(in_parts(new))
+    assert scored["risk"][:300].tolist() == model.predict(new)["risk"].tolist()
+    assert set(scored["status"][300:]) == {"row was joined to the first of its record"}
+    assert model.check(in_parts(new)).patients == 300

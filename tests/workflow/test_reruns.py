@@ -16,7 +16,7 @@ REPLICATES = FIGURES | {"replicate", "summarise"}
 ANSWERS = REPLICATES | {"predict", "save_model", "tabulate", "try_thresholds", "conclude"}
 CHECKED = ANSWERS | {"check_size"}
 CALIBRATION = ANSWERS | {"calibrate", "hold_out"}
-RISK = CALIBRATION | {"fit_risk", "assess_risk"}
+RISK = CALIBRATION | {"fit_risk", "assess_risk", "check_size"}
 MODEL = CALIBRATION | {"fit_model", "assess_risk"}
 PCA = MODEL | {"pca"}
 SPLIT = PCA | RISK | {"split", "check_size"}
@@ -49,11 +49,15 @@ CHANGES = [
         {"subgroups": ["mitoses"], "conformal": {"within_subgroups": True}},
         CALIBRATION | {"check_size"},
     ),
+    ({"subgroups": ["mitoses"], "subgroup_cuts": {"mitoses": [2]}}, CLEAN),
     ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
     ({"replicates": {"count": 2000}}, FIGURES | {"summarise", "conclude"}),
-    ({"report": {"patients": False}}, FIGURES),
+    ({"report": {"patients": False}}, FIGURES | {"tabulate"}),
     ({"thresholds": [0.2]}, {"try_thresholds"} | FIGURES),
-    ({"compare": {"plain": {"kind": "logistic"}}}, FIGURES | {"conclude"}),
+    (
+        {"compare": {"plain": {"kind": "logistic"}}},
+        FIGURES | {"conclude", "check_size", "save_model"},
+    ),
     ({"also_run": []}, set()),
 ]
 
@@ -64,9 +68,8 @@ def edges(tmp_path_factory):
         "run", "--rulegraph", "--config", "also_run=[]", cwd=tmp_path_factory.mktemp("graph")
     ).stdout
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', dot))
-    return {
-        (names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot) if names[b] != "all"
-    }
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", dot)}
+    return {(a, b) for a, b in edges if b != "all"}
 
 
 def stamps(changes, rules):

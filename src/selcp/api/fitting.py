@@ -11,10 +11,10 @@ import pandas as pd
 from selcp.api.about import about_study
 from selcp.api.saved_model import SavedModel, as_opened
 from selcp.cohort.cleaning import clean
-from selcp.cohort.feasibility import check_cohort
 from selcp.cohort.given_split import with_split_file
 from selcp.cohort.splitting import check_training_classes
 from selcp.errors import InputError
+from selcp.evaluation.feasibility import check_study
 from selcp.model import training
 from selcp.model.versions import versions
 from selcp.numerics.arrays import Mask
@@ -78,9 +78,9 @@ def fit(frame: pd.DataFrame, study: Mapping[str, Any] | str | Path) -> FittedMod
     parsed = _study_of_frame(study)
     table = from_frame(frame, parsed.data)
     cohort, excluded = clean(table, parsed.data, parsed.roles, parsed.column_split)
-    check_cohort(parsed, cohort)
     if listed := getattr(parsed.split, "file", None):
         cohort = with_split_file(cohort, listed)
+    check_study(parsed, cohort)
     fitted = training.fit(parsed, cohort, parsed.seed)
     check_training_classes(cohort, fitted.split)
     provenance = {"versions": versions(), "parameters": parsed.model_dump(mode="json")}

@@ -14,8 +14,8 @@ import yaml
 from selcp.cli.drafting.draft import draft_study
 from selcp.cli.reading import reading_options
 from selcp.cohort.cleaning import clean
-from selcp.cohort.feasibility import check_cohort
 from selcp.errors import InputError
+from selcp.evaluation.feasibility import check_study
 from selcp.files.atomic import atomically
 from selcp.model.training import fit
 from selcp.names import folder_name
@@ -61,7 +61,7 @@ def _try_draft(draft: str, table: Table) -> None:
     try:
         study = parse(yaml.safe_load(draft))
         cohort = clean(table, study.data, study.roles, None)[0]
-        check_cohort(study, cohort)
+        check_study(study, cohort)
         if len(cohort) <= MOST_ROWS_FITTED:
             fit(study, cohort, study.seed)
     except InputError as error:

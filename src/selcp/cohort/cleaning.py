@@ -16,6 +16,7 @@ from selcp.cohort.ids import (
 )
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.sites import with_sites
+from selcp.cohort.subgroups import is_measurement, thirds
 from selcp.errors import InputError
 from selcp.limits import FEWEST_SHOWN
 from selcp.names import find, fold, listing, suggestion
@@ -63,6 +64,7 @@ def clean(
     measurable = _one_name_each(
         table, [*features, *roles.predictors, *roles.numbers, *roles.conditions, *roles.comparators]
     )
+    measurable += [name for name in roles.subgroups if _is_to_be_cut(table, name, data, roles)]
     names = _one_name_each(table, [*measurable, *roles.subgroups])
     for name in names:
         if name in (*OWN_COLUMNS, *outcome.own_columns):
@@ -93,6 +95,7 @@ def clean(
         indicates_missing=data.missing == "indicate",
         site=data.site,
         by_site=roles.by_site,
+        codes=_codes(table, [*levels, *(name for _, name in data.outcome_columns)]),
     )
     rows = np.arange(1, len(table) + 1)
     cohort = Cohort(layout, rows, values, outcomes, ids, lines=table.lines)
@@ -108,6 +111,12 @@ def clean(
         losses = safeguards.class_losses(outcome, outcomes[eligible], incomplete[eligible])
         safeguards.refuse_losses(losses, reasons.text[incomplete])
     cohort = cohort.take(reasons.usable)
+    measured |= {name: table.measure(name) for name in data.measured_outcomes}
+    bounded = {name: int(column.bounded[reasons.usable].sum()) for name, column in measured.items()}
+    bounded = {name: count for name, count in bounded.items() if count}
+    cohort = replace(
+        cohort, layout=replace(cohort.layout, cuts=_cuts(cohort, roles), bounded=bounded)
+    )
     excluded = {
         "row": rows[~reasons.usable],
         "line": table.lines[~reasons.usable],
@@ -179,6 +188,36 @@ def _measured(table: Table, name: str, data: Data, roles: Roles, usable: Mask) -
     refuse_stray(table, name, found.stray & usable, otherwise)
     refuse_missing_codes(table, name, found.values[usable])
     return found
+
+
+def _is_to_be_cut(table: Table, name: str, data: Data, roles: Roles) -> bool:
+    if find(name, roles.cuts):
+        return True
+    return not find(name, [data.site or ""]) and is_measurement(table.numbers(name)[0])
+
+
+def _cuts(cohort: Cohort, roles: Roles) -> dict[str, list[float]]:
+    """For every measurement, so that making a feature a subgroup refits nothing."""
+    cuts = {
+        name: thirds(values)
+        for name, values in cohort.values.items()
+        if not cohort.levels(name) and is_measurement(values)
+    }
+    for name, given in roles.cuts.items():
+        if cohort.levels(name):
+            raise InputError(f"subgroup_cuts: {name!r} holds categories, not numbers; take it out")
+        cuts[cohort.name(name)] = given
+    return cuts
+
+
+def _codes(table: Table, names: list[str]) -> dict[str, dict[str, str]]:
+    """None where a label is itself a code, since a new file could then mean either."""
+    labels = {name: table.value_labels.get(table.column(name), {}) for name in names}
+    return {
+        name: own
+        for name, own in labels.items()
+        if own and not any(find(label, own) not in (None, code) for code, label in own.items())
+    }
 
 
 def _categories(

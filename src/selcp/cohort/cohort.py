@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from selcp.cohort.subgroups import band_names
 from selcp.files.parquet import codes_of, read_metadata, read_parquet
 from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
@@ -43,6 +44,9 @@ class Layout:
     `decimals`, `units`, `delimiter` and `encoding` say how the table was written, if the layout
     `knows_spelling`. `site` names the column of sites, and `by_site` makes a site, and not a
     patient, the unit that is drawn, weighed and averaged.
+
+    `codes` are those behind the levels that a file labelled. `cuts` part each measurement into
+    subgroups, and `bounded` counts its values that were bounds.
     """
 
     id: str | None
@@ -60,6 +64,9 @@ class Layout:
     knows_spelling: bool = True
     site: str | None = None
     by_site: bool = False
+    codes: dict[str, dict[str, str]] = field(default_factory=dict)
+    cuts: dict[str, list[float]] = field(default_factory=dict)
+    bounded: dict[str, int] = field(default_factory=dict)
 
     @property
     def id_column(self) -> str | None:
@@ -187,9 +194,16 @@ class Cohort:
         )
         return None if unknown else self.outcomes
 
+    def grouped(self, name: str) -> tuple[Floats, list[str] | None]:
+        """A column's values and levels as a subgroup."""
+        values, cuts = self[name], self.layout.cuts.get(self.name(name))
+        if not cuts:
+            return values, self.levels(name)
+        return np.where(np.isnan(values), np.nan, np.digitize(values, cuts)), band_names(cuts)
+
     def strata(self, columns: list[str]) -> Ints:
         """A key for each combination of those columns' values."""
-        return row_keys([self[name] for name in columns], len(self)).view(np.int64)
+        return row_keys([self.grouped(name)[0] for name in columns], len(self)).view(np.int64)
 
     def within(self, span: slice) -> Mask:
         chosen = np.zeros(len(self), dtype=bool)

@@ -1,7 +1,5 @@
 """Refusing settings that a cohort cannot support, before any time is spent on them."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from selcp.cohort.cohort import Cohort
@@ -12,18 +10,14 @@ from selcp.conformal.methods import METHODS
 from selcp.errors import InputError
 from selcp.learners.regression import Regression
 from selcp.names import listing
-
-if TYPE_CHECKING:
-    from selcp.study.schema import Study
+from selcp.study.schema import Study
 
 
-def check_cohort(study: "Study", cohort: Cohort) -> None:
+def check_cohort(study: Study, cohort: Cohort) -> None:
     check_sites(study, cohort)
     for method in study.methods:
         METHODS[method].check_size(len(cohort))
-    levels = cohort.layout.levels
-    terms = sum(len(levels[name]) - 1 if name in levels else 1 for name in cohort.layout.features)
-    study.model.check_size(len(cohort), study.pca.components if study.pca else terms)
+    check_model(study, cohort)
     if isinstance(study.model, Regression) and not study.pca:
         _refuse_redundant_features(cohort)
     if name := study.assumed_probability:
@@ -43,6 +37,13 @@ def check_cohort(study: "Study", cohort: Cohort) -> None:
                 )
     if study.calls:
         check_rates(cohort.prevalence, study.calls.rule_in, study.calls.rule_out)
+
+
+def check_model(study: Study, cohort: Cohort) -> None:
+    levels = cohort.layout.levels
+    terms = sum(len(levels[name]) - 1 if name in levels else 1 for name in cohort.layout.features)
+    study.model.check_size(len(cohort), study.pca.components if study.pca else terms)
+    study.model.check_classes(cohort.outcome.classes)
 
 
 def _refuse_redundant_features(cohort: Cohort) -> None:

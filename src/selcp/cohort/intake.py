@@ -1,7 +1,8 @@
 """Reading new patients as the study read its cohort, and noting what is wrong with each."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -10,13 +11,17 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort, Layout
+from selcp.cohort.eligibility import on_rows, records
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.safeguards import improbable
 from selcp.cohort.scales import off_the_scale, usual_values
 from selcp.cohort.splitting import Split
+from selcp.cohort.yes_or_no import other_spellings
+from selcp.errors import InputError
 from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.data import Data
+from selcp.reading.criteria import Criterion
 from selcp.reading.options import Reading
 from selcp.reading.read import read_table
 from selcp.reading.table import Habits, Table
@@ -118,11 +123,24 @@ class Intake:
     real_values: dict[str, list[str]] = field(default_factory=dict)
     logs: list[str] = field(default_factory=list)
     untrained: dict[str, list[str]] = field(default_factory=dict)
+    where: list[Criterion] = field(default_factory=list)
+    joins_rows: bool = False
+    date_format: str | None = None
 
     def levels(self, name: str) -> list[str]:
         """The categories that a new patient may have."""
         untrained = self.untrained.get(name, [])
         return [level for level in self.layout.levels.get(name, []) if level not in untrained]
+
+    def values_of(self, name: str) -> list[str]:
+        """A column's categories, or the values of a score that has only a few."""
+        return self.layout.levels.get(name) or [f"{value:g}" for value in self.scales.get(name, [])]
+
+    def criteria_in(self, table: Table) -> list[Criterion]:
+        return [criterion for criterion in self.where if find(criterion.column, table.cells)]
+
+    def record_key(self, table: Table) -> str | None:
+        return find(self.layout.id or "", table.cells) if self.joins_rows else None
 
     def table_of(self, frame: pd.DataFrame) -> Table:
         reading = Reading(missing_values=self.missing_values, real_values=self.real_values)
@@ -139,9 +157,17 @@ class Intake:
         return self._as_studied(table, self.decimal)
 
     def _as_studied(self, table: Table, decimal: str | None) -> Table:
-        layout = self.layout
+        layout, labels = self.layout, dict(table.value_labels)
+        for name in [*layout.levels, *layout.codes]:
+            if column := find(name, table.cells):
+                own, known = labels.get(column, {}), layout.levels.get(name)
+                if not own or (known and not any(find(text, known) for text in own.values())):
+                    labels[column] = layout.codes.get(name, {})
+        few = [name for name in [*layout.levels, *self.scales] if name not in layout.codes]
+        spellings = {name: partial(other_spellings, self.values_of(name)) for name in few}
         return replace(
-            table,
+            table.respelt({name: spellings[name] for name in few if spellings[name]([])}),
+            value_labels=labels,
             habits=Habits(
                 decimal, layout.decimals, layout.units, layout.delimiter, layout.knows_spelling
             ),
@@ -150,6 +176,9 @@ class Intake:
     def admit(self, table: Table, others: list[str]) -> NewPatients:
         """`others` are the columns besides the inputs, which may have gaps."""
         layout, count = self.layout, len(table)
+        if (key := self.record_key(table)) and table.cells[key][table.usable].duplicated().any():
+            visits = [each for each in on_rows(table, self.criteria_in(table)) if each.among]
+            table = records(table, visits, key, [], None)
         ids = table.ids(layout.id) if layout.id and find(layout.id, table.cells) else None
         values: dict[str, Floats] = {}
         rows, unknown = np.arange(1, count + 1), np.full(count, np.nan)
@@ -173,6 +202,11 @@ class Intake:
         for _, wrong in improbable(new.cohort, self.probabilities, self.certain):
             why = f"not probabilities: {', '.join(self.probabilities)}"
             new.refuse(None, wrong & new.reasons.usable, why)
+        for criterion in self.criteria_in(table):
+            with suppress(InputError):  # the patients can be scored without it
+                _, *failures = criterion.failures(table, self.date_format, table.usable)
+                for failed, why in failures:
+                    new.remark("note", None, failed, f"{why}, unlike the study's patients")
         features = layout.features or self.imputed
         imputed = sum((np.isnan(values[name]) for name in features), np.zeros(count, dtype=int))
         mostly_unknown = new.reasons.usable & (2 * imputed > len(features))
@@ -188,7 +222,9 @@ class Intake:
         return np.asarray(recoded)
 
     def _numbers(self, table: Table, name: str, new: NewPatients) -> Floats:
-        values, stray = table.numbers(name)
+        measured = table.measure(name)
+        values, stray = measured.values, measured.stray
+        new.remark("note", name, measured.bounded, f"{name} is a bound, and was read as its limit")
         unit = self.layout.units.get(name)
         new.refuse_cells(
             table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
@@ -242,7 +278,7 @@ def intake_of(
                 scales[name] = usual
     imputable = [name for name in layout.inputs if not find(name, roles.numbers)]
     return Intake(
-        replace(layout, copies_are_one_patient=False),  # new patients can be alike
+        replace(layout, copies_are_one_patient=False, bounded={}),  # new patients can be alike
         data.columns,
         data.decimal,
         data.missing_values,
@@ -263,4 +299,7 @@ def intake_of(
             for name, levels in layout.levels.items()
             if name in fitted
         },
+        data.where,
+        data.join_rows,
+        data.date_format,
     )

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.privacy import shown
+from selcp.cohort.subgroups import MOST_VALUES
 from selcp.numerics.arrays import Floats, Ints, Mask
 
-MOST_VALUES = 20
 _PRECISION = 1e6
 
 

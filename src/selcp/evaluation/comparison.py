@@ -174,12 +174,18 @@ def _tested_models(study: Study, cohort: Cohort, number: int) -> dict[str, Teste
     return models
 
 
+def with_features(study: Study, cohort: Cohort) -> Cohort:
+    """Those of a comparator."""
+    if not (study.features and study.fits_model):
+        return cohort
+    features = [cohort.name(name) for name in study.features]
+    return replace(cohort, layout=replace(cohort.layout, features=features))
+
+
 def _tested(
     study: Study, cohort: Cohort, number: int, points: ColumnRisk | None, own: TestedModel | None
 ) -> TestedModel:
-    if study.features and study.fits_model:
-        features = [cohort.name(name) for name in study.features]
-        cohort = replace(cohort, layout=replace(cohort.layout, features=features))
+    cohort = with_features(study, cohort)
     fitted, outcome = fit_replicate(study, cohort, number), cohort.outcome
     answered, split = fitted.answer_test(), fitted.split
     patients = fitted.scored.take(split.test & split.counted)

@@ -124,7 +124,7 @@ def scarce_strata(model: Model, cohort: Cohort) -> list[str]:
     scarce = set(keys[counts >= FEWEST_SHOWN]) - set(named_strata(cohort, columns))
     if not (columns and scarce):
         return []
-    levels = [[f"{name}={level}" for level in cohort.levels(name) or []] for name in columns]
+    levels = [[f"{name}={level}" for level in cohort.grouped(name)[1] or []] for name in columns]
     codes = np.array(list(product(*(range(len(each)) for each in levels))), dtype=float)
     found = row_keys(codes.T, len(codes)).view(np.int64)
     names = [

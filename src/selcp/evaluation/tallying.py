@@ -9,7 +9,6 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from selcp import limits
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
 from selcp.conformal.calls import CALLS as KINDS
@@ -45,10 +44,8 @@ def breakdowns(cohort: Cohort, subgroups: list[str]) -> list[Breakdown]:
 
 
 def subgroup(cohort: Cohort, name: str) -> Breakdown:
-    values, codes = np.unique(cohort[name], return_inverse=True)
-    fix = "group its values in a new column"
-    limits.require_within(len(values), limits.CATEGORIES, f"values of the subgroup {name!r}", fix)
-    named = cohort.levels(name)
+    column, named = cohort.grouped(name)
+    values, codes = np.unique(column, return_inverse=True)
     levels = [
         "(missing)" if np.isnan(value) else named[int(value)] if named else f"{value:.15g}"
         for value in values

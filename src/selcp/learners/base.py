@@ -142,6 +142,9 @@ class ModelKind(Block):
     def check(self, outcome: type[Outcome]) -> None:
         """Refuse settings that can't work, before any job starts."""
 
+    def check_classes(self, classes: list[str]) -> None:
+        """Refuse settings that don't fit the cohort's classes, before any fit."""
+
     def check_size(self, rows: int, dimensions: int) -> None:
         """Refuse a cohort that would take too long."""
 

@@ -41,14 +41,25 @@ class ColumnModel(ModelKind):
         if self.scale == "percent" and not outcome.Answers.has_classes:
             raise InputError(f"model.scale {outcome.refusal}")
 
-    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
-        classes = cohort.outcome.classes
-        is_enough = self.column and len(classes) <= 2
-        names = self.outside_columns if is_enough else one_for_each(classes, self.columns or {})
+    def check_classes(self, classes: list[str]) -> None:
+        self._names(classes)
+
+    def _names(self, classes: list[str]) -> list[str]:
+        if self.column and len(classes) > 2:
+            raise InputError(
+                f"model.column is one probability, but there are {len(classes)} classes; write "
+                f"kind: column and columns, with one for each of {listing(classes)}, or make two "
+                "classes with data.labels"
+            )
+        names = [self.column] if self.column else one_for_each(classes, self.columns or {})
         if names is None:
             raise InputError(
                 f"model.columns needs a probability column for each of {listing(classes)}"
             )
+        return names
+
+    def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
+        names = self._names(cohort.outcome.classes)
         return Columns([cohort.name(name) for name in names], self.certain)
 
     def describe(self, inputs: str) -> str:

@@ -57,6 +57,9 @@ class SklearnModel(ModelKind):
             if isinstance(error, TypeError):
                 raise InputError(f"model.params: {error}") from None
 
+    def check_classes(self, classes: list[str]) -> None:
+        _with_class_codes(self.params, classes)
+
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
         classes = cohort.outcome.classes
         if classes and not np.ptp(cohort.outcomes):  # a replicate can draw no event

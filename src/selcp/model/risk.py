@@ -90,10 +90,10 @@ def fit_formula(
 def _fit_risk(
     cohort: Cohort, split: Split, settings: blocks.Risk, seed: int, effort: Effort
 ) -> RiskModel:
+    check_risk(cohort, settings)
     if isinstance(settings, blocks.ModelRisk):
         return RiskModel()
     if isinstance(settings, blocks.ColumnRisk):
-        check_direction(cohort, settings, "risk")
         return RiskModel(column=cohort.name(settings.column))
     if isinstance(settings, blocks.PublishedRisk):
         return _published(cohort, split, settings, effort)
@@ -109,8 +109,6 @@ def _published(
 ) -> RiskModel:
     columns = [cohort.name(name) for name in settings.coefficients]
     for name in columns:
-        if name in cohort.layout.levels:
-            raise InputError(f"risk.coefficients: {name!r} holds categories; code them as 0 and 1")
         if np.isnan(cohort[name]).any():
             training_rows(split)
     fill = [typical_value(cohort, name, split.train) for name in columns]
@@ -120,6 +118,14 @@ def _published(
         settings.intercept,
         list(settings.coefficients.values()),
     )
+
+
+def check_risk(cohort: Cohort, settings: blocks.Risk) -> None:
+    if isinstance(settings, blocks.ColumnRisk):
+        check_direction(cohort, settings, "risk")
+    for name in settings.coefficients if isinstance(settings, blocks.PublishedRisk) else ():
+        if cohort.levels(name):
+            raise InputError(f"risk.coefficients: {name!r} holds categories; code them as 0 and 1")
 
 
 def check_direction(cohort: Cohort, settings: blocks.ColumnRisk, block: str) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.copies import suspect_copies
+from selcp.cohort.eligibility import records
 from selcp.cohort.intake import Intake
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.sites import with_sites
@@ -86,11 +87,16 @@ def read_labelled(
         table, sha256 = intake.table_of(source), None
     else:
         table, sha256 = intake.read(Path(source), options), sha256_of(Path(source))
+    where, outcomes = intake.criteria_in(table), [name for _, name in data.outcome_columns]
+    notes = [
+        f"The file has no column {criterion.column!r}, so data.where was not applied to it."
+        for criterion in intake.where
+        if criterion not in where
+    ]
+    table = records(table, where, intake.record_key(table), outcomes, data.date_format)
     arrivals = intake.admit(table, model.other_columns)
-    reasons, kind, notes = arrivals.reasons, model.layout.outcome, []
-    y, gaps = kind.read_again(
-        table, data, np.isin(np.arange(len(table)), list(table.faults), invert=True)
-    )
+    reasons, kind = arrivals.reasons, model.layout.outcome
+    y, gaps = kind.read_again(table, data, table.usable)
     for gap in gaps:
         is_outcome = gap.column == data.outcome
         reasons.add(gap.rows, _PENDING_REASON if is_outcome else gap.reason)

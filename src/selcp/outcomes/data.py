@@ -44,6 +44,11 @@ class Data(Reading):
         return self.missing in ("impute", "indicate")
 
     @property
+    def measured_outcomes(self) -> list[str]:
+        """The outcome's columns that hold numbers."""
+        return [] if hasattr(self, "event") else [self.outcome]
+
+    @property
     def outcome_columns(self) -> list[tuple[str, str]]:
         """Each key that names a column of the outcome, with that column. None is a feature."""
         return [("outcome", self.outcome)]

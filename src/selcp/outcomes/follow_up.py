@@ -72,6 +72,11 @@ class TimeKeys(ClassKeys):
         return _start_and_ends(self.time)
 
     @property
+    def measured_outcomes(self) -> list[str]:
+        start, ends = self.time_columns
+        return [] if start else ends
+
+    @property
     def outcome_columns(self) -> list[tuple[str, str]]:
         start, ends = self.time_columns
         others = [

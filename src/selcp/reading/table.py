@@ -123,6 +123,21 @@ class Table:
     def rewritten(self, text_of: Callable[[str], pd.Series]) -> "Table":
         return replace(self, cells=LazyColumns(self.cells, text_of), typed_values=lambda _: None)
 
+    def respelt(self, spellings: Mapping[str, Callable[[list[str]], dict[str, str]]]) -> "Table":
+        """Each of `spellings` is given its column's different cells, and says what some mean."""
+
+        def text_of(name: str) -> pd.Series:
+            if not (key := find(name, spellings)):
+                return self.cells[name]
+            found = self.cells[name].unique().tolist()
+            meant = spellings[key](found)
+            changes = {
+                text: meant[fold(text)] for text in found if meant.get(fold(text), text) != text
+            }
+            return self.cells[name].replace(changes) if changes else self.cells[name]
+
+        return replace(self, cells=LazyColumns(self.cells, text_of))
+
     def rearranged(self, sources: Callable[[str], Ints]) -> "Table":
         """Each column's cells come from the rows that `sources` gives for it."""
         return self.rewritten(

@@ -135,6 +135,7 @@ class Roles(Block):
     probabilities: list[str]
     certain: dict[str, float]
     subgroups: list[str]
+    cuts: dict[str, list[float]]
     conditions: list[str]
     comparators: list[str]
     uses_features: bool

@@ -143,6 +143,9 @@ def _part_problems(study: Study) -> Iterator[str]:
         yield "calls have no guarantee under the label shift of split.test by label; give a total"
     if study.conformal.within_subgroups and not study.subgroups:
         yield "conformal.within_subgroups needs subgroups, such as subgroups: [sex]"
+    for name in study.subgroup_cuts:
+        if not find(name, study.subgroups):
+            yield f"subgroup_cuts has {name!r}, which is no subgroup; add it to subgroups"
     if study.risk_sign < 0 and study.selection.end == "low":
         yield "risk.direction: lower already selects the low values; remove selection.end"
     elif study.selection.reads_events and study.selection.end == "low":

@@ -42,6 +42,9 @@ class Study(Block):
     model: Annotated[ModelKind, _form("model"), _AS_ITSELF]
     conformal: Conformal
     subgroups: Names = Field(default_factory=list)
+    subgroup_cuts: dict[str, Annotated[list[float], Listed, Field(min_length=1, max_length=20)]] = (
+        Field(default_factory=dict)
+    )
     calls: Calls | None = None
     replicates: blocks.Replicates
     compare: dict[str, Annotated[Comparator, PlainValidator(comparator_from), _AS_ITSELF]] = Field(
@@ -173,6 +176,7 @@ class Study(Block):
             probabilities=sorted(name for name in outside if name in chances),
             certain=chances,
             subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
+            cuts={name: sorted(set(cuts)) for name, cuts in self.subgroup_cuts.items()},
             conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
             comparators=self._comparators_columns(uses_features),
             uses_features=uses_features,

@@ -113,6 +113,9 @@ class Job:
         title, log = f"{self.wildcards.study}: {what}", Path(self._snakemake.log[0])
         noted = time.monotonic()
         for done, number in enumerate(tqdm(numbers, title, delay=5, mininterval=5)):
+            # A batch can't depend on check_size, or a new comparator would rerun every replicate.
+            if (FAILURES / f"check_size-{self.wildcards.study}").exists():
+                sys.exit("Stopped, since the study was refused.")
             if time.monotonic() > noted + 1:
                 log.write_text(f"{done / len(numbers):.0%}\n", encoding="utf-8")
                 noted = time.monotonic()
@@ -139,7 +142,9 @@ def running(script_globals: dict[str, Any]) -> Iterator[Job]:
         message = f"{snakemake.wildcards.study}: {_explain(error, log)}"
         with suppress(OSError):  # the disk may be full
             FAILURES.mkdir(exist_ok=True)
-            (FAILURES / f"{time.time_ns()}").write_text(message, encoding="utf-8")
+            (FAILURES / f"{log.stem}-{snakemake.wildcards.study}").write_text(
+                message, encoding="utf-8"
+            )
             log.write_text(traceback.format_exc(), encoding="utf-8")
         sys.exit(f"Error: {message}")
 

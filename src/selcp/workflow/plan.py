@@ -22,7 +22,7 @@ from selcp.study.schema import Study
 from selcp.workflow.code import code_digest
 from selcp.workflow.job import Step
 from selcp.workflow.safekeeping import SAVED, was_written
-from selcp.workflow.steps import SETTINGS, as_json, settings_of
+from selcp.workflow.steps import CHECKED, SETTINGS, as_json, part_of, settings_of
 from selcp.workflow.table_steps import HELD_OUT, SITE_BATCHES, TableStep, table_files, table_steps
 
 RESULTS = Path("results")
@@ -68,6 +68,7 @@ class StudyPlan:
         self.table_steps: dict[str, TableStep] = table_steps(study, batches)
         self.steps: dict[str, Step] = {}
         self.points: list[tuple[str, dict[str, Any], list[str]]] = []
+        self._sweep = design.sweep
         self.steps["clean"] = self._step("clean", study)
         for values, varied in design.sweep:
             point = _digest(json.dumps(as_json(settings_of(varied, "sweep"))))[:12]
@@ -78,6 +79,10 @@ class StudyPlan:
 
     def _step(self, name: str, study: Study) -> Step:
         settings = settings_of(study, name)
+        if name == "check_size":
+            settings["swept_studies"] = {
+                json.dumps(values): part_of(varied, CHECKED) for values, varied in self._sweep
+            }
         shown = self.tables if name == "write_report" else []
         stamp = self._stamp("replicate" if name == "sweep" else name, settings)
         if file := _users_file(name, study):

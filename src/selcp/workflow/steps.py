@@ -27,6 +27,8 @@ _OF_VARIANTS = {
     "compared_studies": [*_FITTING, "replicate_choice", "features"],
     "site_studies": [*_FITTING, "replicate_choice", "needs_training"],
 }
+CHECKED = [*_ENCODING, "model", "features", "seed", "test_choice", "drawn_parts"]
+"""What `check_size` reads of each comparator, and of each point of a sweep."""
 VALIDATING = ["risk_sign", "certain_risk", "validated_on"]
 SETTINGS = {
     "download": ["source"],
@@ -34,6 +36,7 @@ SETTINGS = {
     "check_size": [
         *("methods", "model", "pca", "calls", "assumed_probability", "rule", "percent_risk"),
         *("sites_needed", "replicate_choice", "drawn_parts", "needs_training", "seed"),
+        *(*_ENCODING, "risk", "test_choice", "compare", "compared_studies", "imputes"),
     ],
     "sample_test": ["seed", "test_choice"],
     "split": ["seed", "drawn_parts"],
@@ -90,11 +93,15 @@ def settings_of(study: Study, step: str) -> dict[str, Any]:
         )
         settings |= {"conformal": conformal, "calls": None, "test_counts": None}
     for variants in settings.keys() & _OF_VARIANTS.keys():
+        keys = CHECKED if step == "check_size" else _OF_VARIANTS[variants]
         settings[variants] = {
-            name: SimpleNamespace(**{key: getattr(variant, key) for key in _OF_VARIANTS[variants]})
-            for name, variant in settings[variants].items()
+            name: part_of(variant, keys) for name, variant in settings[variants].items()
         }
     return settings
+
+
+def part_of(study: Study, keys: list[str]) -> SimpleNamespace:
+    return SimpleNamespace(**{key: getattr(study, key) for key in keys})
 
 
 def as_json(value: Any) -> Any:
