@@ -7,6 +7,7 @@ with running(globals()) as job:
     cohort = Cohort.read(job.path("clean"))
     if job.paths("given"):
         cohort = with_split_file(cohort, job.path("given"))
+    job.study.variables.check(job.metadata("clean")["header"])
     check_study(job.study, cohort)
     check_sweep(vars(job.study)["swept_studies"], cohort)
     job.output("ok").touch()

@@ -9,6 +9,10 @@ with running(globals()) as job:
     cohort, excluded = clean(table, study.data, study.roles, study.column_split)
     input_sha256 = sha256_of(job.path("table"))
     job.write(
-        "clean", cohort.to_frame(), layout=cohort.layout.settings(), input_sha256=input_sha256
+        "clean",
+        cohort.to_frame(),
+        layout=cohort.layout.settings(),
+        input_sha256=input_sha256,
+        header=list(table.cells),
     )
     job.write("excluded", excluded)

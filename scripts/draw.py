@@ -1,6 +1,7 @@
 from itertools import chain
 
 from selcp.cohort.cohort import Layout
+from selcp.cohort.wording import worded_layout
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.figures import (
@@ -57,7 +58,8 @@ def of_risk(job: Job, words: Words) -> style.Drawings:
 
 
 with running(globals()) as job:
-    study, outcome = job.study, Layout.read(job.path("clean")).outcome
+    study = job.study
+    outcome = worded_layout(Layout.read(job.path("clean")), study.variables).outcome
     words = outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
     coverage = Coverage(study.conformal, job.table("coverage"), job.optional_frame("pooled"))
     selected = [("selected", "==", True), ("counted", "==", True)]

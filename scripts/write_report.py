@@ -1,6 +1,7 @@
 import pyarrow.parquet as pq
 
 from selcp.cohort.cohort import Layout
+from selcp.cohort.wording import worded_layout
 from selcp.files.export import write_csv
 from selcp.report.coverage import Coverage
 from selcp.report.findings import Findings
@@ -11,7 +12,8 @@ from selcp.workflow.job import running
 from selcp.workflow.safekeeping import record_verdict
 
 with running(globals()) as job:
-    study, layout = job.study, Layout.read(job.path("clean"))
+    study = job.study
+    layout = worded_layout(Layout.read(job.path("clean")), study.variables)
     words = layout.outcome.words(study.data.outcome, job.metadata("calibration")["fitted"])
     coverage = Coverage(study.conformal, job.table("coverage"), job.optional_frame("pooled"))
     tables = {name: job.frame(name) for name in ("excluded", "split", "references")}

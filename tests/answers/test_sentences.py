@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from helpers import NUMERIC, TIMED, clinic, followed, saved_model, study_on
 
-from selcp.outcomes.words import event_label, plain_labels
+from selcp.outcomes.class_names import event_label
 
 TYPICAL = {"id": "new", "age": 60, "marker": 3.0, "sex": "male"}
 
@@ -41,7 +41,7 @@ def test_a_rule_that_selects_low_risks_flags_nobody(tmp_path):
 
 def test_the_answer_is_a_chance_a_flag_and_one_more_statement(tmp_path):
     assert re.fullmatch(
-        r"Chance of ill: \d+% \(\d+ to \d+\)\. Not flagged\. This is lower than for 19 in 20 "
+        r"Chance of “ill”: \d+% \(\d+ to \d+\)\. Not flagged\. This is lower than for 19 in 20 "
         r"of the patients who have that outcome\.",
         said(model_of(tmp_path, conformal={"alpha": 0.05}), age=40),
     )
@@ -50,7 +50,7 @@ def test_the_answer_is_a_chance_a_flag_and_one_more_statement(tmp_path):
 @pytest.mark.parametrize("method", ["selective", "split", "selective_class"])
 def test_only_a_method_that_covers_each_class_compares_with_the_class(tmp_path, method):
     model = model_of(tmp_path, clinic(1500), conformal={"methods": [method]})
-    assert said(model, age=40).endswith("Not flagged. The prediction set holds only well.")
+    assert said(model, age=40).endswith("Not flagged. The prediction set holds only “well”.")
 
 
 def test_the_comparison_is_true_of_the_calibration_patients(tmp_path):
@@ -77,7 +77,7 @@ def test_rounding_never_carries_a_chance_across_the_threshold(tmp_path, rule, p,
         tmp_path, clinic(1500), model={"kind": "column", "column": "p"}, selection=rule
     )
     assert model.model.curve.is_own
-    assert re.match(f"Chance of ill: {expected}", said(model, p=p))
+    assert re.match(f"Chance of “ill”: {expected}", said(model, p=p))
 
 
 def test_a_value_that_may_be_a_slip_earns_no_reassurance(tmp_path):
@@ -105,7 +105,7 @@ def test_classes_called_low_and_high_do_not_take_the_intervals_columns(tmp_path)
     assert row["probability_low"] < row["probability"] < row["probability_high"]
     assert row["probability_of_high"] == pytest.approx(row["probability"])
     assert re.fullmatch(
-        r"Likeliest: middle, \d+%\. Also possible: .*\. Not flagged for high\.", row["answer"]
+        r"Likeliest: middle, \d+%\. Also possible: .*\. Not flagged for “high”\.", row["answer"]
     )
 
 
@@ -113,12 +113,7 @@ def test_a_number_and_a_time_are_named(tmp_path):
     assert "Predicted stay: 10." in said(model_of(tmp_path, data=NUMERIC))
     (tmp_path / "timed").mkdir()
     timed = model_of(tmp_path / "timed", followed(), data=TIMED | {"time_unit": "days"})
-    assert "Chance of relapse within 365 days: " in said(timed)
-
-
-def test_a_code_is_given_with_its_column():
-    assert plain_labels(["no", "yes"], "Died") == ["Died = no", "Died = yes"]
-    assert plain_labels(["良性", "癌"], "结果") == ["良性", "癌"]
+    assert "Chance of “relapse” within 1 year: " in said(timed)
 
 
 @pytest.mark.parametrize(

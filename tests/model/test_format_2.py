@@ -43,4 +43,4 @@ def test_a_model_gets_its_cutoffs_on_opening(tmp_path, name):
 
 
 def test_a_model_of_a_time_gets_the_name_of_its_event(tmp_path):
-    assert "Chance of relapse by time 365:" in scored("timed", tmp_path)[1]["answer"][0]
+    assert "Chance of “relapse” by time 365:" in scored("timed", tmp_path)[1]["answer"][0]

@@ -22,6 +22,7 @@ PCA = MODEL | {"pca"}
 SPLIT = PCA | RISK | {"split", "check_size"}
 TEST = SPLIT | {"sample_test"}
 CLEAN = TEST | {"clean", "check_size"}
+WORDED = {"check_size", "predict", "save_model", "tabulate", "conclude"}
 CHANGES = [
     ({"seed": 1}, TEST),
     ({"data": {"missing": "impute"}}, CLEAN),
@@ -50,6 +51,7 @@ CHANGES = [
         CALIBRATION | {"check_size"},
     ),
     ({"subgroups": ["mitoses"], "subgroup_cuts": {"mitoses": [2]}}, CLEAN),
+    ({"variables": {"mitoses": {"label": "Mitoses"}}}, FIGURES | WORDED),
     ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
     ({"replicates": {"count": 2000}}, FIGURES | {"summarise", "conclude"}),
     ({"report": {"patients": False}}, FIGURES | {"tabulate"}),

@@ -13,6 +13,7 @@ from selcp.api.saved_model import SavedModel, as_opened
 from selcp.cohort.cleaning import clean
 from selcp.cohort.given_split import with_split_file
 from selcp.cohort.splitting import check_training_classes
+from selcp.cohort.wording import worded_cohort
 from selcp.errors import InputError
 from selcp.evaluation.feasibility import check_study
 from selcp.model import training
@@ -80,7 +81,8 @@ def fit(frame: pd.DataFrame, study: Mapping[str, Any] | str | Path) -> FittedMod
     cohort, excluded = clean(table, parsed.data, parsed.roles, parsed.column_split)
     if listed := getattr(parsed.split, "file", None):
         cohort = with_split_file(cohort, listed)
-    check_study(parsed, cohort)
+    parsed.variables.check(list(table.cells))
+    check_study(parsed, cohort := worded_cohort(cohort, parsed.variables))
     fitted = training.fit(parsed, cohort, parsed.seed)
     check_training_classes(cohort, fitted.split)
     provenance = {"versions": versions(), "parameters": parsed.model_dump(mode="json")}

@@ -13,8 +13,10 @@ from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming
 from selcp.conformal.policy import Conformal
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.outcomes.class_names import ClassName, class_names
 from selcp.outcomes.data import Data
-from selcp.outcomes.words import Words, plain_labels
+from selcp.outcomes.words import Words
+from selcp.variables import Variables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,7 +48,8 @@ class OutcomeColumn(NamedTuple):
 class Outcome:
     """An outcome as a cohort has it. `y` is always an array with an entry for each row.
 
-    `column` is its name in the user's table, if it has one.
+    `column` is its name in the user's table, if it has one. `variables` are the study's words for
+    that and every other column: whatever names an outcome can name those too.
 
     `Keys` is the `data` block with this kind's own keys, and `defaults` are the other blocks'.
     `Answers` is its kind of answer.
@@ -64,13 +67,18 @@ class Outcome:
     classes: list[str]
     events: list[int]
     column: str = field(default="", kw_only=True)
+    variables: Variables = field(default_factory=Variables, kw_only=True)
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
             OUTCOMES[cls.kind] = cls
 
     def settings(self) -> dict[str, Any]:
-        return {"kind": self.kind} | asdict(self)
+        return (
+            {"kind": self.kind}
+            | asdict(self)
+            | {"variables": self.variables.model_dump(exclude_defaults=True)}
+        )
 
     @cached_property
     def answers(self) -> AnswerKind:
@@ -81,10 +89,15 @@ class Outcome:
         return " or ".join(self.classes[event] for event in self.events)
 
     @property
+    def class_names(self) -> list[ClassName]:
+        return class_names(self.classes, self.events, self.column, self.variables)
+
+    @property
     def naming(self) -> Naming:
-        """What a patient is told it is called."""
-        labels = plain_labels(self.classes, self.column)
-        return Naming(labels, " or ".join(labels[event] for event in self.events))
+        """What a patient is told it is called. Several classes are listed, not put in prose."""
+        headings, nouns = zip(*self.class_names, strict=True)
+        target = " or ".join(nouns[event] for event in self.events)
+        return Naming(list(nouns if len(nouns) == 2 else headings), target)
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
@@ -98,7 +111,7 @@ class Outcome:
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         """For the outcome in the column `name`, with its `References.fitted`."""
-        return Words(f"“{name}”")
+        return Words(f"“{self.variables.label(name)}”", variables=self.variables)
 
     # Labels
 
@@ -174,7 +187,9 @@ class Outcome:
 
 
 def outcome_from(settings: dict[str, Any]) -> Outcome:
-    fields = dict(settings)
+    fields: dict[str, Any] = dict(settings) | {
+        "variables": Variables.model_validate(settings.get("variables") or {})
+    }
     return OUTCOMES[fields.pop("kind")](**fields)
 
 

@@ -1,6 +1,6 @@
 """Two or more classes, of which some are the event. Each patient gets a set of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -55,7 +55,9 @@ class Classes(Outcome):
     }
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
-        return of_classes(name, self.classes, self.events)
+        names = dict(zip(self.classes, self.class_names, strict=True))
+        plain = of_classes(self.variables.label(name), names, self.events)
+        return replace(plain, variables=self.variables)
 
     @classmethod
     def read(cls, table: "Table", data: ClassKeys, usable: Mask) -> OutcomeColumn:

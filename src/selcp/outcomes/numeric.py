@@ -1,6 +1,6 @@
 """A measurement, which gets an interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -48,10 +48,10 @@ class Numeric(Outcome):
 
     @property
     def naming(self) -> Naming:
-        return Naming([], self.column or "value")
+        return Naming([], self.variables.heading(self.column or "value"))
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
-        return of_number(name)
+        return replace(of_number(self.variables.heading(name)), variables=self.variables)
 
     @classmethod
     def read(cls, table: "Table", data: Data, usable: Mask) -> OutcomeColumn:

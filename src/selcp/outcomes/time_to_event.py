@@ -16,6 +16,7 @@ from selcp.errors import InputError
 from selcp.metrics import FollowUp, censored
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap, OutcomeColumn
+from selcp.outcomes.class_names import event_label, event_noun
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import (
@@ -25,7 +26,7 @@ from selcp.outcomes.follow_up import (
     read_follow_up,
     refuse_new_endings,
 )
-from selcp.outcomes.words import Words, event_label, of_time, within
+from selcp.outcomes.words import Words, of_time, within
 from selcp.survival import curves as survival
 from selcp.survival.censoring import check_horizon
 from selcp.survival.censoring_model import LEAST_CHANCE
@@ -55,6 +56,8 @@ class TimeToEvent(Classes):
     endings: list[list[str]] = field(default_factory=list)
     event_label: str = "the event"
     time_unit: str | None = None
+    event_values: list[str] = field(default_factory=list)
+    time_column: str = ""
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
@@ -81,6 +84,8 @@ class TimeToEvent(Classes):
             endings=endings,
             event_label=event_label(data.outcome, data.event, data.labels or {}),
             time_unit=data.time_unit,
+            event_values=data.event,
+            time_column=data.time_columns[1][0],
         )
         return OutcomeColumn(outcome, y, gaps)
 
@@ -108,19 +113,25 @@ class TimeToEvent(Classes):
         return CensoredSets(self.classes, self.events, self.horizon)
 
     @property
+    def event_noun(self) -> str:
+        return event_noun(self.event_label, self.event_values, self.column, self.variables)
+
+    @property
+    def unit(self) -> str | None:
+        return self.time_unit or self.variables[self.time_column].unit or None
+
+    @property
     def event_name(self) -> str:
-        return f"{self.event_label} {within(self.horizon, self.time_unit)}"
+        return f"{self.event_noun} {within(self.horizon, self.unit)}"
 
     @property
     def naming(self) -> Naming:
-        return Naming([f"not {self.event_name}", self.event_name], self.event_name)
+        return Naming([f"being without {self.event_name}", self.event_name], self.event_name)
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
-        causes = dict(zip(CAUSE_NAMES, (self.event_label, "the competing event"), strict=True))
+        causes = dict(zip(CAUSE_NAMES, (self.event_noun, "the competing event"), strict=True))
         plain = replace(super().words(name, fitted), causes=causes)
-        return of_time(
-            plain, self.event_name, self.time_unit, self.competing, fitted.get("censoring")
-        )
+        return of_time(plain, self.event_name, self.unit, self.competing, fitted.get("censoring"))
 
     def labels(self, y: Array) -> Array:
         return survival.labels_at(y["time"], y["status"], self.horizon)

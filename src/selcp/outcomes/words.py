@@ -1,18 +1,13 @@
 """What a report calls things, for each kind of outcome."""
 
-import re
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from selcp.conformal.nonconformity import SCORES
-from selcp.names import find
-
-_AFFIRMATIVE = re.compile(r"1|y|yes|t|true|\+|pos|positive|present", re.IGNORECASE)
-_CODE = re.compile(
-    rf"{_AFFIRMATIVE.pattern}|-?[\d.]+|\w|no|false|-|neg|negative|absent", re.IGNORECASE | re.ASCII
-)
-_CODE_PREFIX = re.compile(r"^\d+:(?=\D)")  # as in 1:DECEASED
-_GENERIC = re.compile(r"stat|event|outcome|cens|delta|^\w$", re.IGNORECASE | re.ASCII)
+from selcp.outcomes.class_names import ClassName
+from selcp.outcomes.class_names import event_label as event_label
+from selcp.variables import Variables
 
 
 @dataclass(frozen=True)
@@ -41,33 +36,21 @@ class Words:
     assumes: str = ""  # what the guarantee rests on, besides exchangeable patients
     weighting: str = ""  # the same for a methods section, where it is weighted conformal prediction
     warning: str = ""  # for the end of a run
+    variables: Variables = field(default_factory=Variables)
 
     @property
     def scores(self) -> dict[str, str]:
         return {name: score.phrase for name, score in SCORES.items()}
 
 
-def plain_labels(classes: list[Any], column: str) -> list[str]:
-    """A code, such as 1 or yes, says nothing without its column."""
-    names = [str(name) for name in classes]
-    if any(_CODE.fullmatch(name) for name in names):
-        return [f"{column or 'outcome'} = {name}" for name in names]
-    return names
-
-
-def event_label(column: str, values: list[str], labels: dict[str, str]) -> str:
-    """What to call the event of a time: its own value, or a column such as `relapse` that is 1."""
-    names = [labels.get(find(value, labels) or "", value) for value in values]
-    names = [_CODE_PREFIX.sub("", name) for name in names]
-    if not any(_CODE.fullmatch(name) or _GENERIC.search(name) for name in names):
-        return " or ".join(names)
-    is_marked = all(_AFFIRMATIVE.fullmatch(name) for name in names)
-    return column if is_marked and not _GENERIC.search(column) else "the event"
-
-
 def within(horizon: float, time_unit: str | None) -> str:
     if not time_unit:
         return f"by time {horizon:,.10g}"
+    years = round(horizon / 365.25)
+    if time_unit.lower() in ("day", "days") and 0 < 365 * years <= horizon <= math.ceil(
+        365.25 * years
+    ):
+        horizon, time_unit = years, "years"
     return f"within {horizon:,.10g} {time_unit.removesuffix('s') if horizon == 1 else time_unit}"
 
 
@@ -93,22 +76,25 @@ def of_number(name: str) -> Words:
     )
 
 
-def of_classes(name: str, classes: list[str], events: list[int]) -> Words:
-    plain = dict(zip(classes, plain_labels(classes, name), strict=True))
-    event = " or ".join(plain[classes[position]] for position in events)
-    others = [plain[label] for position, label in enumerate(classes) if position not in events]
+def of_classes(name: str, names: dict[str, ClassName], events: list[int]) -> Words:
+    nouns = [each.noun for each in names.values()]
+    event = " or ".join(nouns[position] for position in events)
+    others = [noun for position, noun in enumerate(nouns) if position not in events]
+    every = ", ".join(each.heading for each in names.values())
     return Words(
-        outcome=f"“{name}” ({', '.join(classes)}), with “{event}” as the event",
-        risk=f"risk of “{event}”",
-        score=f"score for “{event}”",
+        outcome=f"“{name}” ({every}), with {event} as the event",
+        risk=f"risk of {event}",
+        score=f"score for {event}",
         figures="probabilities",
-        labels=plain,
-        cleared=f"were told “{others[0]}”" if len(others) == 1 else "had it ruled out",
+        labels={label: each.heading for label, each in names.items()},
+        cleared=f"were told {others[0]}"
+        if others[0][0] == "“" and not others[1:]
+        else "had it ruled out",
         answer="a set: the outcomes that cannot be ruled out",
         unlimited="an outcome can never be ruled out",
-        groups={label: f"who are truly “{plain[label]}”" for label in classes},
-        event=f"“{event}”",
-        with_event=f"who are truly “{event}”",
+        groups={label: _having(each.noun) for label, each in names.items()},
+        event=event,
+        with_event=_having(event),
         sizes={"single": "One outcome", "empty": "Empty", "mean_size": "Mean size"},
         headings={"label": "True outcome", "probability": f"Probability of {event}"},
         glossary={
@@ -130,6 +116,10 @@ def of_classes(name: str, classes: list[str], events: list[int]) -> Words:
     )
 
 
+def _having(noun: str) -> str:
+    return f"who are truly {noun}" if noun.startswith("“") else f"with {noun}"
+
+
 def of_time(
     plain: Words, event: str, unit: str | None, competing: bool, censoring: dict[str, Any] | None
 ) -> Words:
@@ -137,7 +127,7 @@ def of_time(
 
     `event` includes the horizon, as in "recurrence within 1,826 days".
     """
-    dropped = censoring and censoring["dropped"]
+    dropped = censoring and censoring["dropped"] and plain.variables.term(censoring["dropped"])
     in_unit = f" ({unit})" if unit else ""
     outcome = f"{event} (the horizon)"
     if competing:

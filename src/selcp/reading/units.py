@@ -18,7 +18,7 @@ _FEW_LEVELS = 10
 
 
 @lru_cache(maxsize=1024)
-def _unit(word: str) -> str:
+def unit_named(word: str) -> str:
     """One spelling for each unit, or "" if the word is none."""
     word = fold(word)
     forms = (word.removesuffix("s"), word) if len(word) > 2 else (word,)
@@ -30,7 +30,7 @@ def split_units(texts: pd.Series) -> tuple[pd.Series, pd.Series]:
     fits = texts.str.match(_NUMBER_THEN_WORD)
     words = texts.str.replace(_NUMBER_THEN_WORD, r"\2", regex=True).where(fits, "")
     codes, distinct = pd.factorize(words)
-    units = pd.Series([_unit(word) for word in distinct], dtype="str").take(codes)
+    units = pd.Series([unit_named(word) for word in distinct], dtype="str").take(codes)
     units = units.set_axis(texts.index)
     numbers = texts.str.replace(_NUMBER_THEN_WORD, r"\1", regex=True)
     return numbers.where(units != "", texts), units

@@ -19,6 +19,7 @@ from selcp.study import blocks
 from selcp.study.comparators import OWN, Comparator, comparator_from
 from selcp.study.forms import build, form_of
 from selcp.study.new_site import without_form_at_new_site
+from selcp.variables import Variables
 
 Settings = dict[str, Any]
 """A study file as it was written."""
@@ -52,6 +53,7 @@ class Study(Block):
     )
     thresholds: Annotated[list[float], Listed, Field(max_length=100)] = Field(default_factory=list)
     sweep: dict[str, Any] = Field(default_factory=dict)
+    variables: Variables = Variables()
     report: blocks.Report = blocks.Report()
     also_run: Annotated[list[File], Listed] = Field(default_factory=list)
     _states_value: bool = False

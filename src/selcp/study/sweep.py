@@ -38,6 +38,7 @@ def sweep_points(settings: Settings, study: Study) -> list[tuple[Settings, Study
             "also_run",
             "compare",
             "thresholds",
+            "variables",
         ):
             raise InputError(f"sweep.{key} cannot vary on the same splits; use also_run for it")
     if not axes:

@@ -2,6 +2,7 @@
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
+from selcp.cohort.wording import worded_cohort
 from selcp.learners.base import load_predictor
 from selcp.model.encoding import read_encoder
 from selcp.model.frames import read_scores, references_from
@@ -20,7 +21,10 @@ def read_scored(job: Job, cohort: Cohort) -> ScoredCohort:
 
 
 def read_fitted(job: Job, scored: ScoredCohort | None = None) -> FittedSplit:
-    scored = scored or read_scored(job, Cohort.read(job.path("clean")))
+    """With no `scored`, the job is one that writes for people, and so has the study's words."""
+    scored = scored or read_scored(
+        job, worded_cohort(Cohort.read(job.path("clean")), job.study.variables)
+    )
     references = references_from(
         job.frame("calibration"), scored.cohort.outcome, job.metadata("calibration")
     )

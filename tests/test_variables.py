@@ -1,0 +1,117 @@
+"""A study's own words: in sentences, in terms, and in what a model takes and keeps."""
+
+import pandas as pd
+import pytest
+from helpers import TIMED, clinic, followed
+
+import selcp
+from selcp.outcomes.class_names import class_names, event_noun
+from selcp.outcomes.words import within
+from selcp.variables import Variables
+
+WORDS = Variables.model_validate(
+    {
+        "crp": {"label": "CRP", "unit": "mg/L"},
+        "meno": {"label": "Menopause", "levels": {0: "before", 1: "after"}},
+        "a=b": {"label": "Odd"},
+        "blank": {"label": None, "levels": {1: None}},
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("crp", "CRP (mg/L)"),
+        ("log(crp)''", "log(CRP)''"),
+        ("crp missing", "CRP missing"),
+        ("meno", "Menopause = after"),
+        ("crp × meno=0", "CRP (mg/L) × Menopause = before"),
+        ("meno=1, crp=under 5", "Menopause = after, CRP (mg/L) = under 5"),
+        ("a=b", "Odd"),
+        ("blank", "blank"),
+        ("crp2", "crp2"),
+    ],
+)
+def test_a_term_in_words(term, expected):
+    assert WORDS.term(term) == expected
+
+
+def test_a_remark_names_its_column_in_words():
+    assert WORDS.remark("missing crp") == "missing CRP"
+    assert WORDS.remark("meno is not 1") == "Menopause is not after"
+    assert (
+        WORDS.remark("not a finite number in crp: 'meno'") == "not a finite number in CRP: 'meno'"
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "classes", "event", "words", "expected"),
+    [
+        ("died", ["no", "yes"], 1, {}, "“died”"),
+        ("died", ["0", "1"], 1, {"label": "death"}, "death"),
+        ("died", ["0", "1"], 1, {"label": "Died in hospital"}, "“Died in hospital”"),
+        ("alive", ["0", "1"], 0, {}, "“alive = 0”"),
+        ("alive", ["0", "1"], 0, {"label": "survival"}, "no survival"),
+        ("status", ["0", "1"], 1, {}, "the event"),
+        ("status", ["0", "1"], 0, {}, "“status = 0”"),
+        ("class", ["2", "4"], 1, {"label": "diagnosis"}, "“diagnosis = 4”"),
+        (
+            "X",
+            ["1 or 2", "3"],
+            0,
+            {"levels": {1: "death", 2: "harm", 3: "health"}},
+            "death or harm",
+        ),
+        ("结果", ["良性", "癌"], 1, {}, "“癌”"),
+    ],
+)
+def test_the_event_is_a_noun_and_never_its_opposite(column, classes, event, words, expected):
+    variables = Variables.model_validate({column: words})
+    assert class_names(classes, [event], column, variables)[event].noun == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "words", "expected"),
+    [
+        ("1", {"label": "recurrence"}, "recurrence"),
+        ("0", {"label": "Alive at last visit"}, "the event"),
+        ("1", {"label": "Vital status"}, "the event"),
+        ("0", {"label": "Censor", "levels": {0: "death"}}, "death"),
+    ],
+)
+def test_so_is_the_event_of_a_time(value, words, expected):
+    assert event_noun("the event", [value], "x", Variables.model_validate({"x": words})) == expected
+
+
+def test_whole_years_of_days_read_as_years():
+    days = [365, 730, 1096, 1825, 1826, 3653, 360, 1800, 30]
+    assert [within(horizon, "days").removeprefix("within ") for horizon in days] == [
+        *("1 year", "2 years", "3 years", "5 years", "5 years", "10 years"),
+        *("360 days", "1,800 days", "30 days"),
+    ]
+    assert within(365, "weeks") == "within 365 weeks"
+
+
+FRAME = followed().assign(meno=lambda frame: frame.index % 2)
+DATA = TIMED | {"features": ["age", "meno", "sex"]}
+VARIABLES = {
+    "status": {"levels": {"relapse": "a relapse"}},
+    "days": {"unit": "days"},
+    "meno": {"levels": {0: "before", 1: "after"}},
+    "sex": {"levels": {"female": "woman", "male": "man"}},
+}
+
+
+def test_words_are_saved_with_the_model_and_change_no_number(tmp_path):
+    selcp.fit(FRAME, {"data": DATA, "variables": VARIABLES}).save(tmp_path / "model")
+    worded = selcp.load(tmp_path / "model").predict(FRAME)
+    plain = selcp.fit(FRAME, {"data": DATA}).predict(FRAME)
+    assert worded["answer"][0].startswith("Chance of a relapse within 1 year: ")
+    others = worded.columns.drop(["answer", "model_id"])
+    pd.testing.assert_frame_equal(worded[others], plain[others])
+
+
+def test_a_misspelt_column_is_refused():
+    with pytest.raises(selcp.InputError, match="variables: the table has no column 'agee'; did"):
+        selcp.fit(clinic(), {"data": {"outcome": "stay", "id": "id"}, "variables": {"agee": None}})
