@@ -1,4 +1,4 @@
-"""Cohorts with known effects, straight from arrays, in which values are missing at random."""
+"""Cohorts with known effects, made straight from arrays, and regressions on all their rows."""
 
 import numpy as np
 from scipy.special import expit
@@ -56,15 +56,16 @@ def study_of(kind, **model):
     return parse({"name": "simulated", "data": data, "model": {"kind": kind} | model})
 
 
-def on_everyone(cohort):
-    return Split(np.full(len(cohort), TRAIN), np.ones(len(cohort), dtype=bool))
+def on_everyone(cohort, once=None):
+    return Split(np.full(len(cohort), TRAIN), np.ones(len(cohort), bool) if once is None else once)
 
 
-def scorer_of(study, cohort):
+def scorer_of(study, cohort, once=None, start=None):
     """Fitted on all of the cohort."""
-    split = on_everyone(cohort)
+    split = on_everyone(cohort, once)
     encoder = fit_model_inputs(study, cohort, split)
-    return Scorer(*fit_predictor(study.model, encoder, cohort, split, study.seed), RiskModel())
+    fitted = fit_predictor(study.model, encoder, cohort, split, study.seed, start)
+    return Scorer(*fitted, RiskModel())
 
 
 def regression_on(study, cohort):
