@@ -33,11 +33,12 @@ test-lowest: .venv/.dev .venv-lowest/.installed .venv-lowest-extras/.installed
 	    results/wisconsin/source/table.data -o scored.xlsx && rm -r "$$folder"
 	$(BIN)/pytest -m lowest
 
-# Needs R with survival, rms, pROC and jsonlite. `make test` uses the values that it gave before.
+# Needs R with survival, rms, pROC, mgcv, mice and jsonlite. `make test` uses the values that it gave before.
 test-r: .venv/.dev
 	folder=$$(mktemp -d) && $(RSCRIPT) tests/against_r/values.R "$$folder" && \
+	  $(RSCRIPT) tests/against_r/shapes.R "$$folder" && \
 	  $(RSCRIPT) tests/against_r/pooling.R "$$folder" && \
-	  SELCP_R_VALUES="$$folder" $(BIN)/pytest tests/against_r && rm -r "$$folder"
+	  RSCRIPT="$(RSCRIPT)" SELCP_R_VALUES="$$folder" $(BIN)/pytest tests/against_r && rm -r "$$folder"
 
 bench: .venv/.dev
 	$(BIN)/python benchmarks/run.py
@@ -46,6 +47,7 @@ validate: .venv/.dev
 	$(BIN)/python validation/run.py
 	$(BIN)/python validation/chance.py
 	$(BIN)/python validation/intervals.py 1000
+	$(BIN)/python validation/effects.py
 	$(BIN)/python validation/monitoring.py
 	$(BIN)/python validation/overlap.py
 	$(BIN)/python validation/sites.py
@@ -57,6 +59,7 @@ evidence: .venv/.installed
 	$(BIN)/selcp run evidence/all.yaml
 	$(BIN)/python evidence/table.py
 	$(BIN)/python evidence/recalibration.py
+	$(BIN)/python evidence/accuracy.py evidence/data
 
 reference: .venv/.dev
 	$(BIN)/python docs/reference.py build/reference

@@ -21,6 +21,7 @@ PATIENTS, HORIZON = 1500, 1.0
 Censoring = Callable[[np.random.Generator, Floats, Floats], Floats]
 # From the generator, the measured risk factor, and a frailty that no column holds.
 CENSORING: dict[str, Censoring] = {
+    "no": lambda rng, x, frailty: np.full(len(x), np.inf),
     "light": lambda rng, x, frailty: rng.exponential(8, len(x)),
     "heavy": lambda rng, x, frailty: rng.exponential(1, len(x)),
     "tied": lambda rng, x, frailty: np.ceil(4 * rng.exponential(1.5, len(x))) / 4,
@@ -29,7 +30,7 @@ CENSORING: dict[str, Censoring] = {
     "competing": lambda rng, x, frailty: rng.exponential(1.5, len(x)),
     "informative": lambda rng, x, frailty: rng.exponential(1.5 * np.exp(-1.5 * frailty)),
 }
-WEIGHTED = [name for name in CENSORING if name != "informative"]
+WEIGHTED = [name for name in CENSORING if name not in ("no", "informative")]
 
 
 def draw(name: str, seed: int, count: int = PATIENTS) -> tuple[Cohort, Floats]:

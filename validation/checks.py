@@ -47,7 +47,7 @@ class Check:
 def study_for(scenario: str, numeric: bool, changes: dict[str, Any]) -> Study:
     data = {"path": "simulated", "outcome": "y"} | ({} if numeric else {"event": "b"})
     settings = {"name": "simulated", "data": data, "split": {"test": 60, "train": 0.35}}
-    if not numeric and not SCENARIOS[scenario].settings:
+    if not (numeric or SCENARIOS[scenario].settings or "shape" in changes.get("model", {})):
         methods = ["guarded", "selective", "split", "class_conditional", "selective_class", "full"]
         settings |= {"model": {"kind": "kde", "bandwidth": 0.5}, "conformal": {"methods": methods}}
     return parse(settings | SCENARIOS[scenario].settings | changes)

@@ -1,7 +1,7 @@
 """Simulated cohorts that are hard for conformal prediction. Each call draws new patients."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -86,6 +86,18 @@ def falling_noise(rng: np.random.Generator, numeric: bool) -> Cohort:
     return _cohort({"x": x, "z": z, "grade": grade}, outcomes, 2 * (not numeric))
 
 
+def many_curves(rng: np.random.Generator, numeric: bool) -> Cohort:
+    """Twelve skewed features, of which one bends and nine do nothing: much to overfit."""
+    values = rng.lognormal(0, 0.5, size=(12, PATIENTS))
+    x = np.log(values[0]) + (values[1] - 1) ** 2 / 2 - 0.3 * values[2]
+    cohort = _cohort(
+        {f"x{n}": v for n, v in enumerate(values)},
+        _outcomes(rng, x.clip(max=2), numeric),
+        2 * (not numeric),
+    )
+    return replace(cohort, layout=replace(cohort.layout, features=cohort.layout.inputs))
+
+
 @dataclass(frozen=True)
 class Scenario:
     draw: Draw
@@ -104,4 +116,5 @@ SCENARIOS = {
     "rare class": Scenario(rare_class),
     "repeated patients": Scenario(repeated_patients),
     "poor model": Scenario(poor_model, False, _OUTSIDE),
+    "many curves": Scenario(many_curves, False, {"model": {"shape": "auto"}}),
 }

@@ -9,7 +9,7 @@ from operator import call
 
 import numpy as np
 from calls import TRUTHS, call_checks, fitted_call_checks, observed_cutoffs
-from censored import CENSORING, WEIGHTED, censored_checks
+from censored import WEIGHTED, censored_checks
 from checks import ALPHA, Check, coverage_checks, pac_checks
 from cohorts import SCENARIOS
 from pooled import comparison_interval_checks, coverage_interval_checks
@@ -50,6 +50,22 @@ class NoReferences(TopK):
 
     def sides(self, calibration: Array, test: Array) -> Sides:
         return replace(super().sides(calibration, test), references=[calibration > np.inf] * 2)
+
+
+def drafted(repeats: int) -> list[partial[list[Check]]]:
+    """The model and the folds that `selcp init` drafts, for each kind of outcome."""
+    draft = {"model": {"shape": "auto"}, "split": {"test": 60, "folds": 10}}
+    scenarios = ("many curves", "growing noise", "rare class", "repeated patients")
+    return [
+        *(
+            partial(coverage_checks, scenario, numeric, draft, repeats)
+            for scenario in scenarios
+            for numeric in (False, True)
+        ),
+        *(partial(censored_checks, name, draft, repeats) for name in ("heavy", "competing")),
+        *(partial(fitted_call_checks, name, draft, repeats) for name in ("light", "competing")),
+        partial(fitted_call_checks, "no", draft, repeats, "drops"),  # two classes
+    ]
 
 
 def promises() -> list[partial[list[Check]]]:
@@ -93,9 +109,10 @@ def promises() -> list[partial[list[Check]]]:
         partial(coverage_interval_checks, few),
         partial(comparison_interval_checks, few),
         *(partial(coverage_checks, *case, few) for case in cross_fitted),
+        *drafted(few),
         *(partial(censored_checks, name, {}, few) for name in WEIGHTED),
         *(partial(censored_checks, "heavy", {"selection": rule}, few) for rule in RULES[2:5]),
-        *(partial(censored_checks, name, worst_case, few) for name in CENSORING),
+        *(partial(censored_checks, name, worst_case, few) for name in [*WEIGHTED, "informative"]),
         *(partial(coverage_checks, *case, REPEATS) for case in cases),
         *(partial(pac_checks, numeric, 0.1, REPEATS) for numeric in (False, True)),
         *(

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
-from helpers import ROOT, cleaned, clinic, followed, run_once
+from helpers import ROOT, cleaned, clinic, followed
 
 from selcp.cli.main import main
+from selcp.evaluation.replicates import fit_replicate
 from selcp.study.load import load_designs
+
+
+def replicated(study):
+    return fit_replicate(study, cleaned(study)[0], 0).answer_test()
 
 
 def init(folder, capsys, frame, *flags):
@@ -11,7 +16,7 @@ def init(folder, capsys, frame, *flags):
     main(["init", str(folder / "my cohort.csv"), *flags])
     (folder / "study.yaml").write_text(text := capsys.readouterr().out)
     study = load_designs(ROOT / "config.yaml", [folder / "study.yaml"])[0].study
-    assert run_once(study, cleaned(study)[0], 0).rows.any()
+    assert replicated(study).rows.any()
     return study, text
 
 
@@ -64,7 +69,7 @@ def test_the_drafted_rule_selects_some_patients_and_says_why(tmp_path, capsys, s
     drawn = np.random.default_rng(0).random(1000) + (60 - frame["age"]) / 200
     frame["outcome"] = np.where(drawn < drawn.quantile(share), "ill", "well")
     study, text = init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")
-    assert 0.1 < run_once(study, cleaned(study)[0], 0).sides.selected.mean() < 0.9
+    assert 0.1 < replicated(study).sides.selected.mean() < 0.9
     assert f"{share:.0%} have the event" in text
     assert study.conformal.methods == ["guarded", "selective", "split"]
 
@@ -117,7 +122,7 @@ def test_an_outside_risk_is_validated_on_everyone(tmp_path, capsys, score, kind,
         sign,
         "everyone",
     )
-    assert 0.15 < run_once(study, cleaned(study)[0]).sides.selected.mean() < 0.7
+    assert 0.15 < replicated(study).sides.selected.mean() < 0.7
 
 
 def test_a_study_that_init_writes_can_be_moved_with_its_table(tmp_path):

@@ -5,7 +5,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, cleaned, clinic, followed, run_once
+from helpers import ROOT, cleaned, clinic, followed
 from test_init import init
 
 from selcp.cli.main import main
@@ -151,20 +151,31 @@ def test_a_column_that_varies_only_where_something_is_unknown(tmp_path, capsys):
     ]
 
 
-@pytest.mark.parametrize(("rare", "folds"), [(16, 10), (60, None)])
-def test_a_class_that_would_be_short_of_references_gets_folds(tmp_path, capsys, rare, folds):
-    frame = clinic(600)[["id", "age", "marker", "outcome"]]
+@pytest.mark.parametrize(
+    ("count", "rare", "folds", "replicates"),
+    [(20, 0, None, 200), (600, 0, 10, 70), (20_000, 0, None, 20), (20_000, 16, 10, 10)],
+)
+def test_a_draft_fits_on_everyone_unless_a_split_costs_little(
+    tmp_path, capsys, count, rare, folds, replicates
+):
+    frame = clinic(count)[["id", "age", "marker", "outcome"]]
     frame.loc[: rare - 1, "outcome"] = "rare"
-    frame.loc[: rare - 1, "age"] += 45
     study, text = init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")
-    assert study.split.folds == folds
-    assert ("the class 'rare' about 5 references" in text) == bool(folds)
-    assert run_once(study, cleaned(study)[0]).own.size.min() == 1
+    assert (study.split.folds, study.keeps_nobody_back) == (folds, bool(folds))
+    assert (study.replicates.count, study.model.shape) == (replicates, "auto")
+    assert ("measured, not proved" in text and "split: {test: 0.2}" in text) == bool(folds)
 
 
-def test_visits_do_not_count_as_references(tmp_path, capsys):
-    frame = clinic(600)[["age", "stay"]].assign(id=np.arange(600) // 10)
+def test_visits_do_not_count_as_patients(tmp_path, capsys):
+    frame = clinic(21_000)[["age", "stay"]].assign(id=np.arange(21_000) // 10)
     assert init(tmp_path, capsys, frame, "--outcome", "stay")[0].split.folds == 10
+
+
+def test_a_very_wide_draft_keeps_straight_lines_and_medians(tmp_path, capsys):
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 310)).round(2)).add_prefix("x")
+    frame = clinic()[["outcome"]].join(wide.assign(x0=wide["x0"].mask(wide.index % 5 == 0)))
+    study = init(tmp_path, capsys, frame, "--outcome", "outcome", "--event", "ill")[0]
+    assert (study.model.shape, study.data.missing) == ("straight", "median")
 
 
 def test_a_table_in_an_archive(tmp_path):

@@ -35,7 +35,7 @@ STAGES = {"outcome": "stage", "event": ["late", "early"]}
 STUDIES = {
     "two classes": ({}, {"model": SHAPES}),
     "a tuned penalty": ({}, {"model": SHAPES | {"penalty": "cv"}}),
-    "a chosen baseline": ({"baseline": {"site": "west"}, "missing": "impute"}, {}),
+    "a chosen baseline": ({"baseline": {"site": "west"}, "missing": "median"}, {}),
     "several classes": (STAGES, {"model": SHAPES}),
     "components": ({}, {"pca": {"components": 3}, "model": {"log": ["marker"]}}),
     "a separate risk": (STAGES, {"risk": {}, "model": {"kind": "kde", "bandwidth": 1}}),
@@ -113,6 +113,13 @@ def test_the_tables_alone_give_every_patients_risk(tmp_path, name):
     hazards = baseline_hazard_table(scorer, cohort) if "time" in STUDIES[name][0] else None
     assert is_whole({"formula": formula})
     np.testing.assert_allclose(by_hand(formula, FRAME, hazards), fitted.scored.risk, atol=2e-8)
+
+
+def test_under_multiple_imputation_the_formula_serves_complete_patients_alone(tmp_path):
+    _, cohort, fitted = fitted_on(FRAME, tmp_path, {"missing": "impute"}, {"model": SHAPES})
+    formula, whole = formula_table(fitted.model.scorer, cohort, True, False), ~fitted.scored.has_gap
+    assert set(formula["fill"]) == {""}
+    np.testing.assert_allclose(by_hand(formula, FRAME[whole]), fitted.scored.risk[whole], atol=2e-8)
 
 
 def test_a_model_that_does_not_impute_offers_no_fill_in(tmp_path):

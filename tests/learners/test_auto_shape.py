@@ -90,7 +90,7 @@ def test_a_rare_strong_predictor_among_noise_is_not_shrunk_away():
 
 @pytest.mark.parametrize("kind", KEYS)
 def test_only_the_curved_feature_is_called_curved_and_the_rest_keep_a_ratio(kind):
-    cohort = bent(kind)
+    cohort = bent(kind, 6000)
     regression = regression_on(study_of(kind, **AUTO), cohort)
     table = coefficients(regression).set_index("term")
     assert set(table.query("curved")["feature"]) == {"u"}

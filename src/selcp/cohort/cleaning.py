@@ -93,6 +93,7 @@ def clean(
         encoding=table.encoding if table.delimiter else None,
         copies_are_one_patient=data.duplicates == "one_patient",
         indicates_missing=data.missing == "indicate",
+        imputes_jointly=data.missing == "impute",
         site=data.site,
         by_site=roles.by_site,
         codes=_codes(table, [*levels, *(name for _, name in data.outcome_columns)]),

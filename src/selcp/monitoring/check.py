@@ -146,6 +146,7 @@ def check(
         thresholds=thresholds,
         subgroups=[],
         certain_risk=about.certain_risk,
+        imputes=bool(about.intake.imputed),
     )
     whole = Evaluation.of_answers(cast(Study, settings), model, answered)
     sites = dict(whole.sites())

@@ -22,7 +22,7 @@ class Data(Reading):
     features: Names | None = None
     categorical: Names = Field(default_factory=list)
     # Unset, these two act as `drop` and `keep`, but stop a study that this would bias.
-    missing: Annotated[Literal["drop", "impute", "indicate"], Keyword] | None = None
+    missing: Annotated[Literal["drop", "impute", "median", "indicate"], Keyword] | None = None
     duplicates: Annotated[Literal["keep", "one_patient"], Keyword] | None = None
     baseline: dict[str, str] = Field(default_factory=dict)
     date_format: str | None = None
@@ -41,7 +41,7 @@ class Data(Reading):
 
     @property
     def imputes(self) -> bool:
-        return self.missing in ("impute", "indicate")
+        return self.missing in ("impute", "median", "indicate")
 
     @property
     def measured_outcomes(self) -> list[str]:

@@ -13,6 +13,9 @@ WORKS = {
     "hierarchical data",
     "closed_test": "Vergouwe Y, et al. Stat Med 2017;36:4529",
     "learn_then_test": "Angelopoulos AN, et al. Ann Appl Stat 2025;19:1641",
+    "imputation": "Bartlett JW, Seaman SR, White IR, Carpenter JR. Stat Methods Med Res "
+    "2015;24:462",
+    "rubin": "Barnard J, Rubin DB. Biometrika 1999;86:948",
     "hazards": "Grambsch PM, Therneau TM. Biometrika 1994;81:515",
     "sample_size": "Riley RD, et al. BMJ 2020;368:m441",
     "net_benefit": "Vickers AJ, Elkin EB. Med Decis Making 2006;26:565",

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from itertools import filterfalse
 
 from selcp.conformal.methods import methods_of
+from selcp.evaluation.regression import is_fitted, is_of
 from selcp.learners.base import ModelKind
+from selcp.learners.regression import Regression
+from selcp.model.joint import FOR_NEW_PATIENTS, IN_A_REPLICATE
 from selcp.report.chance import corrections_sentence
 from selcp.report.citations import cite, numbered
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
 from selcp.report.formats import counted, level, series
+from selcp.report.missingness import missing_sentence
 from selcp.report.naming import cut_text, is_variant
 from selcp.study import blocks
 
@@ -18,6 +22,7 @@ def methods_section(found: Findings) -> tuple[dict[str, str], list[str]]:
     """Short paragraphs by their headings, and the references that they cite."""
     parts = {
         "Patients": _cohort,
+        "Missing data": _missing,
         "Model": _models,
         "Conformal prediction": _answers,
         "Evaluation": _evidence,
@@ -25,7 +30,7 @@ def methods_section(found: Findings) -> tuple[dict[str, str], list[str]]:
     paragraphs, references = numbered(
         [" ".join(filter(None, part(found))) for part in parts.values()]
     )
-    return dict(zip(parts, paragraphs, strict=True)), references
+    return {name: text for name, text in zip(parts, paragraphs, strict=True) if text}, references
 
 
 def coverage_intervals(found: Findings) -> str:
@@ -57,9 +62,6 @@ def _cohort(found: Findings) -> Iterator[str]:
             "used for calibration or evaluation."
         )
     yield f"The outcome was {found.words.outcome}."
-    if study.data.imputes and found.tables["baseline"]["missing"].any():
-        indicators = ", and marked by indicators" if found.layout.indicates_missing else ""
-        yield f"Missing predictors were imputed by the training median or mode{indicators}."
     yield _division(found)
     if folds := study.drawn_parts.folds:
         yield (
@@ -71,6 +73,34 @@ def _cohort(found: Findings) -> Iterator[str]:
             f"{counted(left_out, 'test patient')} lacked a value that would decide the selection, "
             "and got no answer."
         )
+
+
+def _missing(found: Findings) -> Iterator[str]:
+    if not (said := missing_sentence(found.tables.get("missingness"))):
+        return
+    yield said
+    if not found.layout.imputes_jointly:
+        indicators = ", and marked by indicators" if found.layout.indicates_missing else ""
+        yield f"Missing values were replaced by the training median or mode{indicators}."
+        return
+    effort, brief = FOR_NEW_PATIENTS, IN_A_REPLICATE
+    yield (
+        "We assumed that values were missing at random, and imputed them from a Gaussian copula of "
+        "the predictors and the outcome, fitted to the training set by the EM algorithm."
+    )
+    if is_fitted(found.study):
+        yield (
+            f"Each of {effort.imputations} imputations came from a bootstrap of that fit, and was "
+            f"made compatible with the regression by importance sampling {cite('imputation')}. "
+            f"Estimates and intervals were pooled by Rubin’s rules {cite('rubin')}."
+        )
+    if not (found.study.model.outside_columns or isinstance(found.study.model, Regression)):
+        yield "The predictor was trained on one imputation."
+    yield (
+        f"A patient with a missing value was given the mean prediction over {effort.draws} "
+        "plausible values, drawn without their outcome. The imputation was repeated within every "
+        f"fold and repetition, with {brief.imputations} imputations."
+    )
 
 
 def _division(found: Findings) -> str:
@@ -99,6 +129,18 @@ def _models(found: Findings) -> Iterator[str]:
     yield f"The predictor was {_predictor(found, study.model, study.pca)}."
     if not study.model.outside_columns:
         yield f"The features were {series(found.layout.features)}."
+    if study.model.design.shape == "auto":
+        yield (
+            "Each numeric feature with ten or more values was held between its fifth smallest and "
+            "fifth largest training values, and offered a restricted cubic spline with up to four "
+            "knots. The straight terms shared one penalty and each spline had its own; a spline of "
+            "under half a degree of freedom was dropped."
+        )
+    if is_of(study, Regression) and study.model.design.shape == "auto":
+        yield (
+            "Ratios and their intervals came from a refit without that shrinkage of the straight "
+            "terms, which kept the splines whose curvature had a Wald p-value under 0.01."
+        )
     if "hazards_test" in found.tables:
         if found.tables["hazards_test"]["outcome"].nunique() > 1:
             yield "Each cause had its own model, and the risk was the cumulative incidence."

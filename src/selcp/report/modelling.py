@@ -55,6 +55,16 @@ def undetermined(coefficients: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def curves_sentence(coefficients: pd.DataFrame) -> str:
+    """For `shape: auto`."""
+    if not (curved := quoted(coefficients.loc[coefficients["curved"], "feature"])):
+        return "No feature came out clearly curved, so each ratio or difference is for one unit."
+    return (
+        f"Clearly curved: {curved}. One unit has no single effect there, so the table also "
+        "compares the upper quartile with the lower."
+    )
+
+
 def changing_hazards(tests: pd.DataFrame) -> Iterator[str]:
     for outcome, rows in tests[tests["fails"]].groupby("outcome", sort=False):
         features = quoted(rows.loc[rows["feature"] != "all", "feature"]) or "the model as a whole"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
-from selcp.report import calls, formats, naming
+from selcp.report import calls, formats, missingness, naming
 
 
 class Image(NamedTuple):
@@ -50,6 +50,8 @@ def fill(template: str, **values: Any) -> str:
         "cut": naming.cut_text,
         "records": lambda table: table.to_dict("records"),
         "grouped": _grouped,
+        "missing_sentence": missingness.missing_sentence,
+        "gap_rows": missingness.gap_rows,
         "call_name": calls.call_name,
         "call_sentence": calls.call_sentence,
         "cutoff_text": calls.cutoff_text,

@@ -24,6 +24,8 @@ from selcp.numerics.arrays import Array
 from selcp.outcomes.base import Outcome
 from selcp.reading.table import Table
 
+MOST_SHAPED = 300  # terms
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -78,12 +80,33 @@ class Draft:
         return suspect_copies(self.features.columns.values(), self.outcome, self.y)
 
     @cached_property
-    def shortage(self) -> str:
-        y = self.y
-        if self.patient:
-            ids = self.table.ids(self.patient)[self.drafted.usable][self.features.kept]
-            y = y[~pd.Index(ids).duplicated()]
-        return split.shortage(self.outcome, y) if self.is_fitted else ""
+    def one_row_each(self) -> Array:
+        """Of `y`."""
+        if not self.patient:
+            return self.y
+        ids = self.table.ids(self.patient)[self.drafted.usable][self.features.kept]
+        return np.asarray(self.y[~pd.Index(ids).duplicated()])
+
+    @property
+    def has_folds(self) -> bool:
+        return self.is_fitted and split.has_folds(self.outcome, self.one_row_each)
+
+    @cached_property
+    def terms(self) -> int:
+        """The straight ones of a regression."""
+        columns, categorical = self.features.columns, self.features.categorical
+        return len(columns) + sum(pd.Series(columns[name]).nunique() - 2 for name in categorical)
+
+    @property
+    def model(self) -> dict[str, str]:
+        """A regression shapes itself, unless it is so wide that the folds would take hours."""
+        classes = len(self.outcome.classes)
+        is_narrow = self.terms * (classes if classes > 2 else 1) <= MOST_SHAPED
+        return self.outcome.defaults["model"] | ({"shape": "auto"} if is_narrow else {})
+
+    @property
+    def imputation(self) -> str:
+        return "impute" if self.terms <= MOST_SHAPED else "median"
 
     @property
     def marks(self) -> dict[str, list[str]]:
@@ -124,8 +147,6 @@ class Draft:
         for name, choice in self.features.choices.items():
             if choice.note:
                 yield f"{'Check' if choice.use else 'Left out'} {name!r}: it {choice.note}"
-        if self.shortage:
-            yield f"Drafted split.folds: {self.shortage}"
 
 
 def draft_study(table: Table, arguments: Namespace) -> Draft:

@@ -1,4 +1,4 @@
-"""Whether the usual split leaves each guaranteed group enough calibration patients."""
+"""How a draft divides its patients, and how often it repeats that."""
 
 import numpy as np
 
@@ -11,25 +11,25 @@ from selcp.outcomes.base import Outcome
 ALPHA, TEST_SHARE, FOLDS = 0.1, 0.2, 10
 CALIBRATION_SHARE = 0.4 * (1 - TEST_SHARE)
 SELECTED_SHARE = 0.25
+# With this many patients, a model loses little by being fitted on half of them.
+ENOUGH_TO_SPLIT = 20_000
+# A replicate with folds is eleven fits. These many patients' worth pin coverage down.
+REPLICATED_PATIENTS, FEWEST_REPLICATES, MOST_REPLICATES = 40_000, 10, 200
 
 
-def shortage(outcome: Outcome, y: Array) -> str:
-    """Why to cross-fit, or "". `y` has one row of each patient.
+def has_folds(outcome: Outcome, y: Array) -> bool:
+    """`y` has one row of each patient.
 
-    A group is short if over one split in ten would leave it too few to rule anything out. With
-    classes the rarest decides, since the drafted threshold leaves each side about as many or more.
+    A large cohort has folds only if over one split in ten would leave its rarest class too few
+    references to rule anything out.
     """
-    groups = {"the selected patients": SELECTED_SHARE * len(y)}
-    if outcome.classes:
-        labels = outcome.labels(y)
-        sizes = np.bincount(labels[labels >= 0], minlength=len(outcome.classes))
-        groups = {f"the class {c!r}": size for c, size in zip(outcome.classes, sizes, strict=True)}
-    name, needed = min(groups, key=groups.__getitem__), references_needed(ALPHA)
-    is_short = groups[name] < patients_to_yield(needed, CALIBRATION_SHARE, 0.9)
-    if not is_short or (1 - TEST_SHARE) * len(y) < 2 * FOLDS + 1:
-        return ""
-    return (
-        f"one split would give {name} about {CALIBRATION_SHARE * groups[name]:.0f} references, and "
-        f"maybe fewer than the {needed} that it takes to rule anything out. Folds give about "
-        f"{(1 - TEST_SHARE) * groups[name]:.0f}, and coverage is measured, not proved"
-    )
+    if len(y) < ENOUGH_TO_SPLIT or not outcome.classes:
+        return (1 - TEST_SHARE) * len(y) >= 2 * FOLDS + 1 and len(y) < ENOUGH_TO_SPLIT
+    labels = outcome.labels(y)
+    rarest = np.bincount(labels[labels >= 0], minlength=len(outcome.classes)).min()
+    return bool(rarest < patients_to_yield(references_needed(ALPHA), CALIBRATION_SHARE, 0.9))
+
+
+def replicates(patients: int, folds: bool) -> int:
+    wanted = REPLICATED_PATIENTS * (1 if folds else 1 + FOLDS) / patients
+    return int(np.clip(round(wanted, -1), FEWEST_REPLICATES, MOST_REPLICATES // (1 + folds)))

@@ -11,6 +11,7 @@ from selcp.model.fitting import fit_predictor
 from selcp.model.risk import RiskModel
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.outcomes.classes import Classes
+from selcp.outcomes.follow_up import follow_up
 from selcp.outcomes.numeric import Numeric
 from selcp.outcomes.time_to_event import TimeToEvent
 from selcp.study.refusals import parse
@@ -32,16 +33,10 @@ def outcomes_of(kind, linear, rng):
     return follow_up(np.minimum(event, lost), event < lost)
 
 
-def follow_up(time, status):
-    y = np.empty(len(time), dtype=[("time", np.float64), ("status", np.int64)])
-    y["time"], y["status"] = time, status
-    return y
-
-
-def cohort_of(columns, y, levels=None, missing="impute"):
+def cohort_of(columns, y, levels=None, missing="impute", horizon=None):
     """A category's column holds its codes."""
     if y.dtype.names:
-        outcome = TimeToEvent.of(y, float(np.median(y["time"])))
+        outcome = TimeToEvent.of(y, horizon or float(np.median(y["time"])))
     elif y.dtype.kind == "f":
         outcome = Numeric([], [])
     else:
