@@ -21,6 +21,7 @@ def assert_rows_agree(table, outcome, method, policy=None):
     for row in table.to_dict("records"):
         row["is_queried"] = ": check it" in row.get("warning", "")
         row["is_risky"] = row["selected"] if is_high else row["side"] in ("unselected", "high")
+        row["answer"] = row["answer"].partition(" Unknown: ")[0]
         assert row["answer"].startswith(NEEDS_CHECKING) == row["is_queried"]
         if not outcome.classes:
             _assert_interval_agrees(row)
@@ -61,6 +62,8 @@ def _assert_set_agrees(row, outcome, events, method, policy):
         assert events & set(kept)
     if row["is_queried"]:
         assert events <= set(kept) and np.isnan(row.get("lower", np.nan))
+    if policy and row["probability"] > policy.conformal.alpha + 1e-6:
+        assert not row.get("lower", 0) >= getattr(outcome, "horizon", 1)
     if "cleared" in row:
         assert row["cleared"] == (bool(kept) and not events & set(kept))
     if row.get("label") in outcome.classes:

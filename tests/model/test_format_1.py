@@ -21,8 +21,9 @@ def test_a_model_keeps_its_method_p_values_and_sets(tmp_path, name):
     main(["predict", str(FIXTURES / name), str(patients_of(name)), "-o", str(tmp_path / "out.csv")])
     before, now = pd.read_csv(FIXTURES / f"{name}.csv"), pd.read_csv(tmp_path / "out.csv")
     assert set(before) <= set(now)
-    # A set can have grown: selective_class's was often empty, and a queried value keeps the event.
+    # A set can have grown: selective_class's was often empty, and a slip or a gap keeps the event.
     has_grown = now["answer"].str.startswith("A value needs checking") | (name == "by_class")
+    has_grown |= now["answer"].str.contains("Unknown: ")
     of_the_set = ["warning", "set", "size", "prediction", "confidence"]
     kept = before.columns.difference(["note", "call"])
     for rows, columns in ((~has_grown, kept), (has_grown, kept.difference(of_the_set))):

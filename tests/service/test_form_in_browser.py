@@ -112,7 +112,7 @@ def test_doubtful_values_are_marked_and_no_result_outlives_its_inputs(browser, t
         ask(page, {})
         expected = model.predict(PATIENT | {"marker": None})["answer"][0]
         expect(page.locator("#answer")).to_have_text(expected)
-        assert "typical value" in page.inner_text("[data-column=marker]")
+        assert "Unknown, so the" in page.inner_text("[data-column=marker]")
 
         held = []  # an answer that arrives after its inputs have changed
         page.route("**/answer", lambda route: held.append(route))

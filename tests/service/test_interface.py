@@ -149,7 +149,7 @@ def test_an_unknown_value_is_filled_in_but_a_misspelt_name_is_not(tmp_path):
     served = ServedModel(model_in(tmp_path, data={"missing": "impute"}))
     without = {"age": 61, "sex": "male"}
     assert asked(served, without) == asked(served, without | {"marker": None})
-    assert asked(served, without)["answers"][0]["warning"] == "marker was imputed"
+    assert asked(served, without)["answers"][0]["unknown"] == "marker"
     assert faults(served, without | {"markr": 3}).keys() == {(0, "marker")}
 
 

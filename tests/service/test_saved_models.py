@@ -131,7 +131,7 @@ def test_every_row_comes_back_in_order_with_its_status(folder):
 def test_imputed_values_are_flagged(tmp_path):
     study, cohort, _ = study_on(clinic(), tmp_path, data={"missing": "impute"})
     found = saved_model(study, cohort, tmp_path / "model")[0].predict(clinic(1).assign(age=np.nan))
-    assert found.loc[0, ["status", "warning"]].tolist() == ["ok", "age was imputed"]
+    assert found.loc[0, ["status", "unknown"]].tolist() == ["ok", "age"]
 
 
 def test_spreadsheet_output_holds_text_and_no_formula(folder, tmp_path):

@@ -117,11 +117,12 @@ class CensoredSets(SetAnswers):
                 ranking.policy.conformal.level(len(references.ordered)),
             )
         # The conformal bound spends its misses on a side's riskiest patients, and would reassure
-        # them. An earlier bound only raises coverage.
-        alpha = ranking.policy.conformal.alpha
+        # them. An earlier bound only raises coverage. A chance above the model's lifts its curve.
+        own, chance = self.own_risk(patients.scores), ranking.chance.value
+        levels = ranking.policy.conformal.alpha * np.fmin(1.0, (own + 1e-12) / (chance + 1e-12))
         return {
             "lower": np.minimum(
-                lower, hazards.last_time_within(log_hazards(patients.scores), alpha)
+                lower, hazards.last_time_within(log_hazards(patients.scores), levels)
             )
         }
 

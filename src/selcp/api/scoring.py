@@ -46,6 +46,8 @@ def score(opened: Opened, new: NewPatients, accept_shift: bool) -> Scores:
         "status": pd.array(status, "str"),
         "warning": pd.array(new.warnings, "str"),
     }
+    if opened.about.intake.imputed:
+        columns["unknown"] = pd.array(new.unknowns, "str")
     for name, column in _columns(answered).items():
         columns[name] = column if usable.all() else _spread(column, usable)
     if not usable.all():

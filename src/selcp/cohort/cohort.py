@@ -32,6 +32,7 @@ _ANSWER_COLUMNS = (
         "counted",
         "status",
         "warning",
+        "unknown",
     ),
     *("covered", "cleared", "label_p", "size", "probability", "weight", "model_id", "batch_shift"),
 )

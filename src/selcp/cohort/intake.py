@@ -33,10 +33,10 @@ class Remark(NamedTuple):
     """On some rows' values in a `column`, or with none on those rows as a whole.
 
     A fault leaves a row without an answer. With a doubt nothing is ruled out, and with a query no
-    event is. A note changes nothing.
+    event is. A gap is imputed, and a note changes nothing.
     """
 
-    kind: Literal["fault", "doubt", "query", "note"]
+    kind: Literal["fault", "doubt", "query", "gap", "note"]
     column: str | None
     rows: Ints
     texts: list[str]
@@ -69,9 +69,18 @@ class NewPatients:
 
     @cached_property
     def warnings(self) -> Array:
+        return self._joined("; ", "doubt", "query", "note")
+
+    @property
+    def unknowns(self) -> Array:
+        return self._joined(", ", "gap")
+
+    def _joined(self, mark: str, *kinds: str) -> Array:
         found = np.full(len(self.cohort), "", dtype=object)
-        for _, _, rows, texts in (remark for remark in self.remarks if remark.kind != "fault"):
-            found[rows] = [f"{a}; {b}" if a else b for a, b in zip(found[rows], texts, strict=True)]
+        for _, _, rows, texts in (remark for remark in self.remarks if remark.kind in kinds):
+            found[rows] = [
+                a + mark + b if a else b for a, b in zip(found[rows], texts, strict=True)
+            ]
         return found
 
     @cached_property
@@ -193,7 +202,7 @@ class Intake:
             values[name] = read(table, name, new)
             gaps = np.isnan(values[name])
             if name in self.imputed:
-                new.remark("note", name, gaps & new.reasons.usable, f"{name} was imputed")
+                new.remark("gap", name, gaps & new.reasons.usable, name)
             elif name in layout.inputs:
                 new.remark("fault", name, gaps, f"missing {name}")
                 new.reasons.add_missing(gaps, name)
@@ -241,17 +250,16 @@ class Intake:
             is_code = (low >= 0) & (values <= -1)
             far = (values > high + margin) | (values < low - margin) | is_code | shrunk
             new.remark("doubt", name, far, f"{name} is far outside {span}: check its unit")
+            usual = self.scales.get(name, [])
+            is_off = off_the_scale(values, usual, low, high) & ~far if usual else far & False
+            scale = ", ".join(f"{value:g}" for value in usual)
+            new.remark(
+                "query", name, is_off, f"{name} is off the study's scale ({scale}): check it"
+            )
             below = (values < low - margin / 10) | ((low > 0) & (values < 0.95 * low))
-            above = values > high + margin / 10
-            for way, rows in {"below": below, "above": above}.items():
-                new.remark("query", name, rows & ~far, f"{name} is {way} {span}: check its unit")
-            if usual := self.scales.get(name):
+            for way, rows in {"below": below, "above": values > high + margin / 10}.items():
                 new.remark(
-                    "query",
-                    name,
-                    off_the_scale(values, usual, low, high) & ~(far | below | above),
-                    f"{name} is off the study's scale ({', '.join(f'{v:g}' for v in usual)}): "
-                    "check it",
+                    "query", name, rows & ~far & ~is_off, f"{name} is {way} {span}: check its unit"
                 )
         if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
             by_chance = self.under_one[name] ** len(np.unique(values[small]))

@@ -1,6 +1,6 @@
 """Ruling patients in or out, by two fixed cut-offs on the risk."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -77,7 +77,7 @@ def make_calls(
         check_rates(events.mean(), rule_in, rule_out)
     rates = Calls.model_construct(rule_in=rule_in, rule_out=rule_out, confidence=confidence)
     cutoffs = Cutoffs.fit(rates, known.ravel(), events, ~events, ones, ones)
-    return np.asarray(np.array(CALLS, dtype=object)[cutoffs.passed(new)])
+    return np.asarray(np.array(CALLS, dtype=object)[cutoffs.passed(new, cutoffs.certified)])
 
 
 def check_rates(prevalence: float, rule_in: float | None, rule_out: float | None) -> None:
@@ -95,7 +95,8 @@ class Cutoffs:
     """By call. `risk_sign` is -1 if a low score means high risk.
 
     If one `curve` takes the risk, divided by `risk_scale`, to everyone's chance, a cut-off can also
-    say where a patient's own chance allows the call.
+    say where a patient's own chance allows the call. `of_gaps` are from the calibration patients
+    who have a gap.
     """
 
     rates: Calls
@@ -103,6 +104,7 @@ class Cutoffs:
     risk_sign: int
     curve: ChanceCurve | None = None
     risk_scale: float | None = None
+    of_gaps: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -133,12 +135,18 @@ class Cutoffs:
         events: list[int],
         risk_sign: int,
         curve: ChanceCurve | None,
-    ) -> Self:
-        has_event = np.isin(known.outcomes, events)
-        has_none = ~has_event & (known.outcomes >= 0)
-        weights = known.weights, known.extra.get("horizon_weight", known.weights)
-        cutoffs = cls.fit(rates, known.risk, has_event, has_none, *weights, risk_sign)
-        return replace(cutoffs, curve=curve, risk_scale=known.risk_scale)
+    ) -> "Cutoffs":
+        def fit(known: References) -> "Cutoffs":
+            has_event = np.isin(known.outcomes, events)
+            has_none = ~has_event & (known.outcomes >= 0)
+            weights = known.weights, known.extra.get("horizon_weight", known.weights)
+            return cls.fit(rates, known.risk, has_event, has_none, *weights, risk_sign)
+
+        gaps = fit(known.take(known.has_gap)).candidates
+        of_gaps = {
+            c: gaps[c].cutoff(rate, 1 - rates.confidence) for c, rate in rates.by_call.items()
+        }
+        return replace(fit(known), curve=curve, risk_scale=known.risk_scale, of_gaps=of_gaps)
 
     @cached_property
     def certified(self) -> dict[str, float]:
@@ -167,10 +175,10 @@ class Cutoffs:
         """1 if the call is for risks at or below its cut-off, and -1 if at or above."""
         return self.risk_sign * _DIRECTIONS[call]
 
-    def passed(self, risk: Floats) -> Ints:
-        """By the certified cut-offs alone, as positions in `CALLS`. Beyond both is reviewed."""
+    def passed(self, risk: Floats, cutoffs: dict[str, float]) -> Ints:
+        """By those cut-offs alone, as positions in `CALLS`. A risk beyond both is reviewed."""
         codes = np.zeros(np.shape(risk), dtype=np.int64)
-        for call, cutoff in self.certified.items():
+        for call, cutoff in cutoffs.items():
             beyond = self.direction(call) * risk <= self.direction(call) * cutoff
             codes += CALLS.index(call) * beyond
         return codes % len(CALLS)
@@ -185,5 +193,7 @@ class Cutoffs:
             is_riskiest = ranking.sides.side == policy.riskiest_side
             rule_in &= is_riskiest & sets.keep[:, is_event].any(axis=1)
             rule_out &= ~is_riskiest & sets.keep[:, ~is_event].any(axis=1)
-        passed = self.passed(ranking.batch.risk)
+        passed = self.passed(ranking.batch.risk, self.certified)
+        if np.any(has_gap := ranking.batch.has_gap):
+            passed[has_gap & (self.passed(ranking.batch.risk, self.of_gaps) != passed)] = REVIEW
         return np.where(np.where(passed == RULE_IN, rule_in, rule_out), passed, REVIEW)

@@ -1,7 +1,7 @@
 """Ranking new patients' scores among their references: the one core of every split method."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -154,6 +154,21 @@ class Ranking:
     @cached_property
     def _shares(self) -> Floats:
         return class_shares(self.scores["posterior"], self.events, self.label_weights)
+
+    @cached_property
+    def by_gaps(self) -> "Ranking | None":
+        """Among the complete, or among those with a gap, as each patient is; if anyone has one."""
+        known, batch = self.references, self.batch
+        if not (known.has_gap.any() or np.any(batch.has_gap)):
+            return None
+        if "references by gaps" not in self.tables:
+            self.tables["references by gaps"] = replace(known, strata=known.strata ^ known.has_gap)
+        return replace(
+            self,
+            references=self.tables["references by gaps"],
+            batch=replace(batch, strata=batch.strata ^ batch.has_gap),
+            tables=self.tables.setdefault("tables by gaps", {}),
+        )
 
     def sets(self, score: str, taxonomy: Taxonomy) -> Sets:
         if (score, taxonomy) not in self._sets:

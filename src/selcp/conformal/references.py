@@ -25,6 +25,7 @@ class Batch:
     strata: Ints
     weights: Floats
     priority: Floats | None = None
+    has_gap: Mask | bool = False
 
     @classmethod
     def of_nobody(cls, known: "References") -> "Batch":
@@ -41,8 +42,9 @@ class References:
 
     `values` hold, by score, the scores of their true outcomes. `extra` holds what only some kinds
     of outcome or rule have: the model's `probability` of the event, a `weight`, the
-    `horizon_weight` that they would have at the horizon, a `priority`, `score_if_<label>` where
-    the label is unknown, and the number of their `site` if the guarantee is for a new site.
+    `horizon_weight` that they would have at the horizon, a `priority`, whether one `has_gap`,
+    `score_if_<label>` where the label is unknown, and the number of their `site` if the guarantee
+    is for a new site.
     `fitted` is what the weights came from.
     """
 
@@ -61,6 +63,11 @@ class References:
     def weights(self) -> Floats:
         """Inverse probability of censoring weights, which are ones without censoring."""
         return self.extra.get("weight", np.ones(len(self)))
+
+    @cached_property
+    def has_gap(self) -> Mask:
+        """Who lacks a value that the model reads."""
+        return self.extra.get("has_gap", np.zeros(len(self))) > 0
 
     def weights_in(self, chosen: Mask) -> Floats:
         """Of the usable patients who make up one reference set."""

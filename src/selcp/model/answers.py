@@ -14,6 +14,7 @@ from selcp.conformal.calls import CALLS, REVIEW, RULE_OUT, Cutoffs
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.rules import Sides
 from selcp.model.scorer import ScoredCohort
+from selcp.model.unknowns import about_unknowns
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 Key = tuple[str, str]
@@ -105,6 +106,10 @@ class CohortAnswers:
         columns |= {name: column.copy() for name, column in own.items()}
         calls = self._calls(answer)
         columns |= self.further | {"answer": self._sentences(answer, calls)}
+        if (has_gap := self.patients.has_gap).any():
+            unknowns = about_unknowns(self.patients, self.ranking, self.cutoffs, calls)
+            is_told = ~self.doubtful[has_gap]
+            columns["answer"][has_gap & ~self.doubtful] += " " + unknowns[is_told]
         return columns | ({} if calls is None else {"call": texts_by_code(CALLS, calls)})
 
     def method_columns(self, key: Key | None = None) -> Columns:

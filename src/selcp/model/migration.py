@@ -98,7 +98,8 @@ def _from_format_3(content: dict[str, Any]) -> dict[str, Any]:
     layout = about["intake"]["layout"]
     policy.pop("mend", None)
     about["intake"]["untrained"] = _untrained_levels(layout["levels"], content["encoder"], risk)
-    asked = about["provenance"].get("parameters", {}).get("selection")
+    parameters = about["provenance"].get("parameters", {})
+    asked = parameters.get("selection")
     if asked and rule_from(asked).basis == "train":
         policy["learnt"] = learnt = policy["rule"]["value"]
         if risk.get("update"):  # it was left on the old scale

@@ -32,6 +32,8 @@ def references_of(
     patients, outcome = known.take(chosen), known.cohort.outcome
     cohort = patients.cohort
     extra, fitted = outcome.answers.reference_extras(known, chosen, censoring)
+    if patients.has_gap.any():
+        extra["has_gap"] = patients.has_gap.astype(float)
     if cohort.whole_sites is not None:
         extra["site"] = cohort.whole_sites.astype(float)
     return References(
@@ -115,7 +117,8 @@ class Model:
         outcome, priority = self.layout.outcome, policy.rule.priority(patients.risk, cohort)
         weights = outcome.answers.own_weights(self.references.fitted_for_new_patients, patients)
         keys = cohort.keys if policy.draws else np.zeros(len(cohort), dtype=np.uint64)
-        batch = Batch(patients.risk, keys, cohort.strata(policy.strata), weights, priority)
+        strata = cohort.strata(policy.strata)
+        batch = Batch(patients.risk, keys, strata, weights, priority, patients.has_gap)
         sides = assign_sides(policy.rule, self.references, batch, policy.seed)
         return Ranking(
             policy,

@@ -89,11 +89,16 @@ def as_read(field: Field, typed: Any, value: float, model: Model) -> str:
     if math.isnan(value):
         if field.name not in encoder.columns:
             return ""
+        if encoder.joint:
+            return "Unknown, so the answer is an average over the values that it could well have."
         typical = _shown(model, field.name, encoder.fill[encoder.columns.index(field.name)])
         return f"Unknown, so the model takes a typical value: {typical}."
-    if field.levels or pd.to_numeric(str(typed).replace(",", "."), errors="coerce") == value:
-        return ""
-    return f"Read as {value:.10g}."
+    is_as_typed = pd.to_numeric(str(typed).replace(",", "."), errors="coerce") == value
+    said = "" if field.levels or is_as_typed else f"Read as {value:.10g}."
+    low, high = encoder.limits.get(field.name, (value, value))
+    if (held := min(max(value, low), high)) != value:
+        said += f" Few patients lay beyond {held:.10g}, so the model takes it as that."
+    return said.strip()
 
 
 def _figure(value: float, digits: int = 3) -> str:
@@ -150,7 +155,7 @@ def render_result(
     if (hazards := patient.cause_hazards) and chance and not math.isnan(row["probability"]):
         risks = hazards.risk_curves(log_hazards(patient.scores))[0]
         curve = patient_curve(risks, hazards.horizon, row["lower"], row["probability"])
-    notices = [row["status"]] if is_doubtful else [row["warning"], row.get("note")]
+    notices = [row["status"]] if is_doubtful else [row["warning"], row["note"]]
     return fill(
         "bedside/result.html",
         sentence=row["answer"],

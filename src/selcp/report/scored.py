@@ -23,6 +23,8 @@ def batch_in_words(answers: pd.DataFrame, output: str) -> list[str]:
         lines.append(
             f"{warned:,} {'needs' if warned == 1 else 'need'} a look: see the column `warning`."
         )
+    if "unknown" in answers and (gaps := (answers["unknown"] != "").sum()):
+        lines.append(f"{gaps:,} lack{'s' * int(gaps == 1)} a value: see the column `unknown`.")
     if shift := answers["batch_shift"].iloc[0]:
         lines.append(
             f"This batch differs clearly from the calibration patients: {shift}. The coverage "

@@ -47,7 +47,9 @@ def _marks(served: ServedModel, typed: Patient, new: NewPatients) -> Marks:
         if faults := [remark.texts[0] for remark in remarks if remark.kind == "fault"]:
             marks[field.name] = "fault", faults[0]
             continue
-        doubts = "; ".join(remark.texts[0] for remark in remarks if remark.kind != "note")
+        doubts = "; ".join(
+            remark.texts[0] for remark in remarks if remark.kind in ("doubt", "query")
+        )
         value = new.cohort[field.name][0]
         note = bedside.as_read(field, typed.get(field.name), value, served.saved.model)
         if note or doubts:

@@ -21,10 +21,21 @@ class Guarded(Method):
     taxonomies = (Taxonomy(by_side=True), Taxonomy(by_class=True))
 
     def sets(self, ranking: Ranking, score: str) -> Sets:
-        sets = mended(super().sets(ranking, score), ranking)
+        sets = super().sets(ranking, score)
+        if ranking.by_gaps:
+            sets = sets.union(_within_gaps(ranking.by_gaps, score, sets))
+        sets = mended(sets, ranking)
         if ranking.events and ranking.policy.selects_high_risk:
             return _never_clearing_the_flagged(sets, ranking)
         return sets
+
+
+def _within_gaps(by_gaps: Ranking, score: str, usual: Sets) -> Sets:
+    """Too few like them rule no event out for a patient with a gap. Otherwise they add nothing."""
+    sets = by_gaps.sets(score, Taxonomy(by_class=True))
+    counts = (sets.references >= sets.needed) | np.outer(by_gaps.batch.has_gap, by_gaps.is_event)
+    references = np.where(counts, sets.references, usual.references)
+    return replace(sets, p=sets.p * counts, keep=sets.keep & counts, references=references)
 
 
 def _never_clearing_the_flagged(sets: Sets, ranking: Ranking) -> Sets:

@@ -2,15 +2,31 @@
 
 from dataclasses import replace
 
-from selcp.conformal.answers import Sets
+import numpy as np
+
+from selcp.conformal.answers import Intervals, Sets
 from selcp.conformal.methods.base import Method
 from selcp.conformal.ranking import Ranking, Taxonomy
+from selcp.numerics.arrays import Floats
 
 
 class Selective(Method):
     name, title, phrase = "selective", "Selective", "selective calibration"
     calibrated_on = "the calibration patients on the same side of the selection rule"
     taxonomies = (Taxonomy(by_side=True),)
+
+    def intervals(self, ranking: Ranking, score: str, outcomes: Floats | None) -> Intervals:
+        """Also among those who are complete, or have a gap, if there are enough of them."""
+        usual = super().intervals(ranking, score, outcomes)
+        if not ranking.by_gaps:
+            return usual
+        alike = super().intervals(ranking.by_gaps, score, outcomes)
+        counts = alike.fewest_references >= alike.needed
+        references = np.where(counts, alike.fewest_references, usual.fewest_references)
+        radius = np.where(counts, alike.radius, 0.0)
+        return usual.union(
+            replace(alike, radius=radius, p=alike.p * counts, fewest_references=references)
+        )
 
 
 class Split(Method):
