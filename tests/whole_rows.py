@@ -21,7 +21,7 @@ def assert_rows_agree(table, outcome, method, policy=None):
     for row in table.to_dict("records"):
         row["is_queried"] = ": check it" in row.get("warning", "")
         row["is_risky"] = row["selected"] if is_high else row["side"] in ("unselected", "high")
-        row["answer"] = row["answer"].partition(" Unknown: ")[0]
+        row["answer"] = row["answer"].partition(" Unknown: ")[0].partition(" Sooner: ")[0]
         assert row["answer"].startswith(NEEDS_CHECKING) == row["is_queried"]
         if not outcome.classes:
             _assert_interval_agrees(row)

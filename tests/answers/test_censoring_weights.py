@@ -44,8 +44,8 @@ def test_the_bound_is_the_earlier_of_the_weighted_one_and_the_models_own(tmp_pat
         hazard = hazards.baseline * np.exp(patients.scores["log_hazard"][j])
         p = (own[j] + weights @ (z[:, None] <= hazard)) / (own[j] + weights.sum())
         conformal.append(GRID[np.append(p[1:] > 0.1, True).argmax()])
-        lift = max(1, answered.further["probability"][j] / risk)
-        models.append(GRID[lift * own_risk_over_time(hazards, patients.scores, j) <= 0.1][-1])
+        models.append(GRID[own_risk_over_time(hazards, patients.scores, j) <= 0.1][-1])
+    assert fitted.model.curve.is_own
     assert answered.further["lower"] == pytest.approx(np.minimum(conformal, models))
     assert (np.array(conformal) < models).any() and (np.array(models) < conformal).any()
     assert (answered.further["lower"][patients.risk > 0.1] < 365).all()

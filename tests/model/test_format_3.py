@@ -22,7 +22,9 @@ def test_a_model_keeps_its_id_risks_flags_and_p_values_and_its_sets_only_grow(na
     _, before, now = scored(name)
     assert set(before) <= set(now)
     for column in before.filter(regex=r"^(risk|p_.*|upper|references)$"):
-        rows = ~now["answer"].str.contains("Unknown: ") | (column == "risk")  # a gap keeps the event
+        rows = ~now["answer"].str.contains("Unknown: ") | (
+            column == "risk"
+        )  # a gap keeps the event
         np.testing.assert_allclose(now[column][rows].astype(float), before[column][rows], rtol=1e-9)
     for column in ("model_id", "status", "side"):
         assert now[column].astype(object).fillna("").tolist() == before[column].fillna("").tolist()

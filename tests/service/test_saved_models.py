@@ -225,7 +225,7 @@ def test_a_patient_who_is_mostly_imputed_has_nothing_ruled_out(tmp_path, outcome
         True,
         True,
     ]
-    assert found["size"].eq(np.inf if outcome else 2).tolist() == [False, True, True]
+    assert found["size"][1:].eq(np.inf if outcome else 2).all() and found["status"][0] == "ok"
 
 
 @pytest.mark.parametrize(("sign", "direction"), [(1, "higher"), (-1, "lower")])

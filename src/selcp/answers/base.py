@@ -92,7 +92,12 @@ class AnswerKind:
         """Those of `further_columns` that give the chance of each class."""
         return []
 
-    def further_columns(self, ranking: Ranking) -> dict[str, Array]:
+    @property
+    def earlier_columns(self) -> list[str]:
+        """Those that give the chance by an earlier time."""
+        return []
+
+    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         """What each patient is told besides, whatever the method."""
         return {}
 
@@ -100,7 +105,9 @@ class AnswerKind:
         """As `further_columns`, but `tallies` reads these too."""
         return {}
 
-    def sentences(self, answer: Any, ranking: Ranking, calls: Ints | None, naming: Naming) -> Texts:
+    def sentences(
+        self, answer: Any, ranking: Ranking, calls: Ints | None, further: Columns, naming: Naming
+    ) -> Texts:
         """Each patient's estimate, their flag, and one more statement, in plain words."""
         raise NotImplementedError
 

@@ -10,18 +10,21 @@ import pandas as pd
 from selcp.answers import censored_tallies
 from selcp.answers.base import Columns
 from selcp.answers.patients import ScoredPatients
+from selcp.answers.sentences import Naming, worded
+from selcp.answers.set_sentences import in_percent, percent_text
 from selcp.answers.sets import SetAnswers
-from selcp.conformal.answers import Answer
+from selcp.conformal.answers import Answer, Sets, Texts
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
-from selcp.conformal.scores import Scores, log_hazards
+from selcp.conformal.scores import Scores, event_probability, log_hazards
 from selcp.conformal.time_bound import SortedTimes, lower_bound, time_scores
 from selcp.errors import InputError
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.intervals import wilson
 from selcp.survival.censoring import check_horizon, fit_censoring
 from selcp.survival.censoring_model import CensoringModel
 from selcp.survival.curves import STEPS, UNKNOWN, labels_at
+from selcp.survival.hazards import CauseHazards
 
 RISK_COVARIATE = "(the risk)"
 
@@ -37,6 +40,39 @@ class CensoredSets(SetAnswers):
     }
 
     horizon: float
+    also_at: list[float]
+
+    @property
+    def earlier_columns(self) -> list[str]:
+        return [f"probability_{time:.10g}" for time in self.also_at]
+
+    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
+        """The earlier chances lie on one curve that ends at the chance, so none can be higher."""
+        columns, hazards = super().further_columns(ranking, patients), patients.cause_hazards
+        if not (hazards and self.also_at):
+            return columns
+        risks = hazards.earlier_risks(corrected_log_hazards(ranking, hazards))
+        capped = (np.minimum(risk, ranking.chance.value) for risk in risks)
+        return columns | dict(zip(self.earlier_columns, capped, strict=True))
+
+    def sentences(
+        self, answer: Sets, ranking: Ranking, calls: Ints | None, further: Columns, naming: Naming
+    ) -> Texts:
+        said = super().sentences(answer, ranking, calls, further, naming)
+        if not self.also_at:
+            return said
+
+        def sooner(*percents: float) -> str:
+            parts = (
+                f"{percent_text(p)} {by}" for p, by in zip(percents, naming.sooner, strict=True)
+            )
+            return f" Sooner: {'; '.join(parts)}."
+
+        last = in_percent(ranking.chance.value, ranking)
+        return said + worded(
+            [np.minimum(np.round(100 * further[name]), last) for name in self.earlier_columns],
+            sooner,
+        )
 
     @classmethod
     def scores(cls) -> Mapping[str, LabelScore]:
@@ -117,14 +153,9 @@ class CensoredSets(SetAnswers):
                 ranking.policy.conformal.level(len(references.ordered)),
             )
         # The conformal bound spends its misses on a side's riskiest patients, and would reassure
-        # them. An earlier bound only raises coverage. A chance above the model's lifts its curve.
-        own, chance = self.own_risk(patients.scores), ranking.chance.value
-        levels = ranking.policy.conformal.alpha * np.fmin(1.0, (own + 1e-12) / (chance + 1e-12))
-        return {
-            "lower": np.minimum(
-                lower, hazards.last_time_within(log_hazards(patients.scores), levels)
-            )
-        }
+        # them. An earlier bound only raises coverage.
+        own, alpha = corrected_log_hazards(ranking, hazards), ranking.policy.conformal.alpha
+        return {"lower": np.minimum(lower, hazards.last_time_within(own, alpha))}
 
     def results(self, answer: Answer, labels: Array, weights: Floats) -> dict[str, Array]:
         results = super().results(answer, labels, weights)
@@ -146,6 +177,12 @@ class CensoredSets(SetAnswers):
 
     def shares(self, counts: pd.DataFrame) -> pd.DataFrame:
         return censored_tallies.shares(super().shares(counts), counts, self.classes)
+
+
+def corrected_log_hazards(ranking: Ranking, hazards: CauseHazards) -> Floats:
+    """With which each patient's curve ends at their chance, if they have one."""
+    own = event_probability(ranking.scores["posterior"], ranking.events)
+    return hazards.ending_at(log_hazards(ranking.scores), own, ranking.chance.value)
 
 
 def _covariates(patients: ScoredPatients) -> dict[str, Floats]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from selcp.answers.base import AnswerKind
+from selcp.answers.base import AnswerKind, Columns
 from selcp.answers.sentences import Naming, flag_words, worded
 from selcp.conformal.answers import Intervals, Texts
 from selcp.conformal.methods import Method
@@ -38,7 +38,12 @@ class IntervalAnswers(AnswerKind):
         }
 
     def sentences(
-        self, answer: Intervals, ranking: Ranking, calls: Ints | None, naming: Naming
+        self,
+        answer: Intervals,
+        ranking: Ranking,
+        calls: Ints | None,
+        further: Columns,
+        naming: Naming,
     ) -> Texts:
         """To two digits of the margin, rounded outwards."""
         centre, radius = answer.prediction, answer.radius

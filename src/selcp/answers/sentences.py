@@ -16,10 +16,11 @@ QUERIED = "A value needs checking, and what follows holds only if it is right."
 
 
 class Naming(NamedTuple):
-    """An outcome in its user's own words: each class, and what is predicted."""
+    """An outcome in its user's own words: each class, what is predicted, and any earlier times."""
 
     labels: list[str]
     target: str
+    sooner: tuple[str, ...] = ()
 
 
 def worded(columns: list[Array], text: Callable[..., str]) -> Texts:

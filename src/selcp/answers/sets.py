@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from selcp.answers import set_sentences
-from selcp.answers.base import AnswerKind
+from selcp.answers.base import AnswerKind, Columns
 from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming
 from selcp.conformal.answers import Sets, Texts
@@ -66,12 +66,12 @@ class SetAnswers(AnswerKind):
             names = [f"probability_of_{name}" for name in self.classes]
         return names if len(names) > 2 else []
 
-    def further_columns(self, ranking: Ranking) -> dict[str, Array]:
+    def further_columns(self, ranking: Ranking, patients: ScoredPatients) -> dict[str, Array]:
         columns = dict(zip(_OF_THE_EVENT, ranking.chance, strict=True))
         return columns | dict(zip(self.class_columns, ranking.class_chances.T, strict=False))
 
     def sentences(
-        self, answer: Sets, ranking: Ranking, calls: Ints | None, naming: Naming
+        self, answer: Sets, ranking: Ranking, calls: Ints | None, further: Columns, naming: Naming
     ) -> Texts:
         is_binary = len(self.classes) == 2 and self.events
         write = set_sentences.of_two if is_binary else set_sentences.of_several

@@ -37,17 +37,15 @@ class Evaluation:
     model: Model
     patients: ScoredCohort
     answers: PatientTallies
-    probability: Floats
+    chances: pd.DataFrame
     doubtful: Mask
 
     @classmethod
     def of_answers(cls, study: Study, model: Model, answered: CohortAnswers) -> Self:
         counted, patients = answered.counted, answered.patients.take(answered.counted)
-        probability = answered.further.get("probability", np.full(len(counted), np.nan))
+        chances = _chances(pd.DataFrame(answered.further, range(len(counted))), model)
         answers = PatientTallies.from_answers(answered, patients.cohort)
-        return cls(
-            study, model, patients, answers, probability[counted], answered.doubtful[counted]
-        )
+        return cls(study, model, patients, answers, chances[counted], answered.doubtful[counted])
 
     @classmethod
     def of_predictions(
@@ -62,8 +60,8 @@ class Evaluation:
             policy.side_names,
             policy.conformal.needed,
         )
-        probability = rows.reindex(columns=["probability"])["probability"].to_numpy()
-        return cls(study, model, patients, answers, probability, np.zeros(len(rows), dtype=bool))
+        nobody = np.zeros(len(rows), dtype=bool)
+        return cls(study, model, patients, answers, _chances(rows, model), nobody)
 
     @cached_property
     def validation(self) -> ValidationSet:
@@ -71,7 +69,7 @@ class Evaluation:
 
     @cached_property
     def chance(self) -> ValidationSet:
-        return self.validation.of_probability(self.probability)
+        return self.validation.of_chances(self.chances)
 
     @property
     def selected(self) -> Floats:
@@ -105,7 +103,7 @@ class Evaluation:
             answers, cohort=patients.cohort, positions=np.arange(rows.sum()), results=results
         )
         return Evaluation(
-            self.study, self.model, patients, answers, self.probability[rows], self.doubtful[rows]
+            self.study, self.model, patients, answers, self.chances[rows], self.doubtful[rows]
         )
 
     def sites(self) -> Iterator[tuple[str, "Evaluation"]]:
@@ -116,3 +114,7 @@ class Evaluation:
             return
         for code in np.unique(cohort.sites):
             yield cohort.site_names[code], self.part(cohort.sites == code)
+
+
+def _chances(answers: pd.DataFrame, model: Model) -> pd.DataFrame:
+    return answers.reindex(columns=["probability", *model.layout.outcome.answers.earlier_columns])

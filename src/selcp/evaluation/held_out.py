@@ -32,8 +32,7 @@ def held_out_predictions(study: Study, cohort: Cohort, in_turn: InTurn = iter) -
             "risk": tested.risk,
             "prediction": cohort.outcome.prediction(tested),
             "selected": fitted.model.selects(tested),
-            "probability": fitted.model.probability(tested),
-        }
+        } | fitted.model.chances(tested)
         pieces.append((rows, found))
     table = pd.DataFrame({"row": cohort.rows} | pieced(pieces))
     return table[fitted.split.counted].astype({"selected": "boolean"})

@@ -19,6 +19,7 @@ class ValidationSet:
     """One row of each patient whom the risk was not fitted to.
 
     `prediction` is the risk times `unit`: higher means riskier, and a probability ends at 1.
+    A chance by a horizon can come with those by `earlier` times.
     """
 
     cohort: Cohort
@@ -26,6 +27,7 @@ class ValidationSet:
     truth: Any
     unit: float
     is_probability: bool
+    earlier: tuple[Floats, ...] = ()
 
     @classmethod
     def of(cls, patients: ScoredCohort, sign: int, risk_scale: float | None) -> "ValidationSet":
@@ -41,11 +43,16 @@ class ValidationSet:
             bool(risk_scale),
         )
 
-    def of_probability(self, probability: Floats) -> "ValidationSet":
-        """Judging what these patients are told instead, among those who are told a chance."""
-        return replace(self, prediction=probability, unit=1.0, is_probability=True).take(
-            ~np.isnan(probability)
+    def of_chances(self, chances: Any) -> "ValidationSet":
+        """Judging those columns of an answer instead, among the patients who are told a chance."""
+        last, *earlier = (
+            np.asarray(chances[name])
+            for name in ["probability", *self.cohort.outcome.answers.earlier_columns]
         )
+        judged = replace(
+            self, prediction=last, unit=1.0, is_probability=True, earlier=tuple(earlier)
+        )
+        return judged.take(~np.isnan(last))
 
     @property
     def events(self) -> int | None:
@@ -57,6 +64,7 @@ class ValidationSet:
             cohort=self.cohort.take(rows),
             prediction=self.prediction[rows],
             truth=self.truth[rows],
+            earlier=tuple(chance[rows] for chance in self.earlier),
         )
 
     def table(self, estimates: dict[str, Estimate]) -> pd.DataFrame:

@@ -37,7 +37,8 @@ class CoxModel(Regression):
     def predictor(self, fits: list[Ridge], matrix: Floats, cohort: Patients) -> "Cox":
         time, status = cohort.outcomes["time"], cohort.outcomes["status"]
         coefficients = [fit.coefficients for fit in fits]
-        hazards = with_baselines(coefficients, matrix, time, status, cohort.outcome.horizon)
+        times = cohort.outcome.horizon, cohort.outcome.also_at
+        hazards = with_baselines(coefficients, matrix, time, status, *times)
         return Cox(hazards, [float(fit.penalties[0]) for fit in fits])
 
     def of_formulas(self, found: list[Inference], size: int, cohort: Patients) -> list[Inference]:

@@ -87,7 +87,7 @@ class CohortAnswers:
 
     @cached_property
     def further(self) -> dict[str, Array]:
-        found = self.cohort.outcome.answers.further_columns(self.ranking)
+        found = self.cohort.outcome.answers.further_columns(self.ranking, self.patients)
         # A bound on the time can only reassure.
         found |= {name: np.where(self.queried, np.nan, v) for name, v in self._tallied.items()}
         return {name: np.where(self.doubtful, np.nan, values) for name, values in found.items()}
@@ -124,7 +124,7 @@ class CohortAnswers:
 
     def _sentences(self, answer: Answer, calls: Ints | None) -> Texts:
         outcome, policy = self.cohort.outcome, self.ranking.policy
-        said = outcome.answers.sentences(answer, self.ranking, calls, outcome.naming)
+        said = outcome.answers.sentences(answer, self.ranking, calls, self.further, outcome.naming)
         if self.queried.any():
             said[self.queried] = f"{QUERIED} " + said[self.queried]
         if self.doubtful.any():  # it may raise a flag, but must not reassure

@@ -1,6 +1,6 @@
 """The one Model, which answers test patients, replicates, new patients and the estimators."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -181,28 +181,33 @@ class Model:
         )
 
     def selects(self, patients: ScoredCohort, batch_size: int = 0) -> Floats:
-        """1 for the selected, 0 for the rest, and NaN where a missing value would decide."""
-        selected = np.full(len(patients.risk), np.nan)
-        for rows, ranking in self._in_batches(patients, batch_size):
-            selected[rows] = ranking.sides.selected
+        """1 for the selected, 0 for the rest, and NaN where a missing value would decide.
+
+        A rule that ranks a batch gets batches of about that size.
+        """
+        count, decided = len(patients.risk), self._can_decide(patients)
+        batches = (
+            max(1, round(count / (batch_size or count))) if self.policy.rule.basis == "batch" else 1
+        )
+        batch = np.random.default_rng(self.policy.seed).permutation(count) % min(batches, 1000)
+        selected = np.full(count, np.nan)
+        for rows in (decided & (batch == number) for number in np.unique(batch[decided])):
+            selected[rows] = self.rank(patients.take(rows)).sides.selected
         return selected
 
-    def probability(self, patients: ScoredCohort, batch_size: int = 0) -> Floats:
-        """The calibrated chance of the event, which patients are told; NaN where there is none."""
-        found = np.full(len(patients.risk), np.nan)
-        for rows, ranking in self._in_batches(patients, batch_size):
-            found[rows] = ranking.chance.value if ranking.events else np.nan
+    def chances(self, patients: ScoredCohort) -> dict[str, Floats]:
+        """`probability`, and that by each earlier time. NaN for a patient who gets none."""
+        kind, rows = self.layout.outcome.answers, self._can_decide(patients)
+        decided = patients.take(rows)
+        columns, found = kind.further_columns(self.rank(decided), decided), {}
+        for name in ["probability", *kind.earlier_columns]:
+            found[name] = np.full(len(rows), np.nan)
+            found[name][rows] = columns.get(name, np.nan)
         return found
 
-    def _in_batches(self, patients: ScoredCohort, size: int) -> Iterator[tuple[Mask, Ranking]]:
-        """Those whom the rule can decide. One that ranks a batch gets batches of about `size`."""
-        count, rule = len(patients.risk), self.policy.rule
-        batches = max(1, round(count / (size or count))) if rule.basis == "batch" else 1
-        batch = np.random.default_rng(self.policy.seed).permutation(count) % min(batches, 1000)
-        if (priority := rule.priority(patients.risk, patients.cohort)) is not None:
-            batch[np.isnan(priority)] = -1
-        for number in np.unique(batch[batch >= 0]):
-            yield batch == number, self.rank(patients.take(batch == number))
+    def _can_decide(self, patients: ScoredCohort) -> Mask:
+        priority = self.policy.rule.priority(patients.risk, patients.cohort)
+        return ~np.isnan(patients.risk if priority is None else priority)
 
     def only_its_answer(self) -> Self:
         """With its first method and score alone."""

@@ -181,6 +181,11 @@ class Outcome:
         """What `measures` judges it against."""
         return patients.cohort.outcomes
 
+    @property
+    def times(self) -> dict[float, "Outcome"]:
+        """This outcome by each time for which a patient gets a chance, if it has times."""
+        return {}
+
     def incidence(self, y: Array) -> dict[str, Array]:
         """The columns of a curve of these patients' outcome over time, if it has one."""
         return {}

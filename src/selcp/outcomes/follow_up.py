@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from selcp.errors import InputError
 from selcp.limits import FEWEST_SHOWN
@@ -17,7 +17,7 @@ from selcp.reading.durations import read_durations
 from selcp.reading.header import is_number
 from selcp.reading.repeats import keep_one_layer, layer_columns, pairs_within
 from selcp.reading.table import Table
-from selcp.settings import Block, Names, Positive
+from selcp.settings import Block, Listed, Names, Positive
 from selcp.survival.curves import CENSORED, COMPETING, EVENT
 
 FOLLOW_UP = np.dtype([("time", np.float64), ("status", np.int64)])
@@ -36,6 +36,7 @@ class Dates(Block):
 class TimeKeys(ClassKeys):
     time: Columns | Dates
     horizon: Positive
+    also_at: Annotated[list[Positive], Listed, AfterValidator(sorted)] = Field(default_factory=list)
     time_unit: str | None = None
     censored: Names | None = None
     competing: dict[str, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
@@ -65,6 +66,16 @@ class TimeKeys(ClassKeys):
                 )
             return given | {"time_unit": "days"}
         return given
+
+    @field_validator("also_at")
+    @classmethod
+    def _before_the_horizon(cls, times: list[float], known: ValidationInfo) -> list[float]:
+        horizon = known.data.get("horizon")
+        if horizon and times and np.diff([0, *times, horizon]).min() < horizon / 90:
+            raise ValueError(
+                "takes times before the horizon, at least a ninetieth of it apart and from 0"
+            )
+        return times
 
     @property
     def time_columns(self) -> tuple[str | None, list[str]]:

@@ -15,8 +15,8 @@ from selcp.conformal.policy import Conformal
 from selcp.errors import InputError
 from selcp.metrics import FollowUp, censored
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
-from selcp.outcomes.base import Gap, OutcomeColumn
 from selcp.outcomes.class_names import event_label, event_noun
+from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import (
@@ -58,6 +58,7 @@ class TimeToEvent(Classes):
     time_unit: str | None = None
     event_values: list[str] = field(default_factory=list)
     time_column: str = ""
+    also_at: list[float] = field(default_factory=list)
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
@@ -67,7 +68,9 @@ class TimeToEvent(Classes):
             no_labels,
         )
         if conformal.censoring == "worst_case":
-            return refused | {"conformal.smoothing": "has no worst case; remove it"}
+            return refused | dict.fromkeys(
+                ["conformal.smoothing", "data.also_at"], "has no worst case; remove it"
+            )
         return refused | {
             "conformal.delta": "assumes plain ranks, and censoring weighs them; remove it, or set "
             "conformal.censoring: worst_case"
@@ -86,6 +89,7 @@ class TimeToEvent(Classes):
             time_unit=data.time_unit,
             event_values=data.event,
             time_column=data.time_columns[1][0],
+            also_at=data.also_at,
         )
         return OutcomeColumn(outcome, y, gaps)
 
@@ -110,7 +114,12 @@ class TimeToEvent(Classes):
 
     @cached_property
     def answers(self) -> AnswerKind:
-        return CensoredSets(self.classes, self.events, self.horizon)
+        return CensoredSets(self.classes, self.events, self.horizon, self.also_at)
+
+    @property
+    def times(self) -> dict[float, Outcome]:
+        earlier = {time: replace(self, horizon=time, also_at=[]) for time in self.also_at}
+        return {**earlier, self.horizon: self}
 
     @property
     def event_noun(self) -> str:
@@ -126,7 +135,8 @@ class TimeToEvent(Classes):
 
     @property
     def naming(self) -> Naming:
-        return Naming([f"being without {self.event_name}", self.event_name], self.event_name)
+        sooner = tuple(within(time, self.unit) for time in self.also_at)
+        return Naming([f"being without {self.event_name}", self.event_name], self.event_name, sooner)
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         causes = dict(zip(CAUSE_NAMES, (self.event_noun, "the competing event"), strict=True))

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from selcp import limits
+from selcp.answers.censored_sets import corrected_log_hazards
 from selcp.answers.sentences import flag_words, opening
 from selcp.answers.set_sentences import in_percent, outwards, percent_text
 from selcp.conformal.ranking import Ranking
-from selcp.conformal.scores import log_hazards
 from selcp.files.card import Card, Finding
 from selcp.model.answers import CohortAnswers
 from selcp.model.drivers import Driver
@@ -153,8 +153,8 @@ def render_result(
     chance = _Chance.of(answered.ranking) if outcome.events and not is_doubtful else None
     curve = None
     if (hazards := patient.cause_hazards) and chance and not math.isnan(row["probability"]):
-        risks = hazards.risk_curves(log_hazards(patient.scores))[0]
-        curve = patient_curve(risks, hazards.horizon, row["lower"], row["probability"])
+        risks = hazards.risk_curves(corrected_log_hazards(answered.ranking, hazards))[0]
+        curve = patient_curve(hazards.grid, risks, row["lower"])
     notices = [row["status"]] if is_doubtful else [row["warning"], row["note"]]
     return fill(
         "bedside/result.html",

@@ -56,4 +56,6 @@ def legend(opened: Opened, columns: Iterable[str]) -> dict[str, str]:
     }
     chances = zip(outcome.answers.class_columns, outcome.classes, strict=False)
     meanings |= {column: f"The chance of {name}." for column, name in chances}
+    sooner = zip(outcome.answers.earlier_columns, outcome.naming.sooner, strict=True)
+    meanings |= {column: f"The chance of the event {by}." for column, by in sooner}
     return {name: meanings.get(name, "") for name in columns}

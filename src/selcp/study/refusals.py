@@ -125,11 +125,14 @@ def _outcome_problems(study: Study) -> Iterator[str]:
         "risk.coefficients": isinstance(study.risk, blocks.PublishedRisk),
         "risk.scale": getattr(study.risk, "scale", None),
         "calls": study.calls,
+        "data.also_at": getattr(study.data, "also_at", None),
         "thresholds": study.thresholds,
     }
     yield from (
         f"{key} {why}" for key, why in outcome.refusals(study.conformal).items() if used.get(key)
     )
+    if getattr(study.data, "also_at", None) and not study.fits_model:
+        yield "data.also_at needs a risk over time, which only model.kind: cox has; remove one"
     roles = study.roles
     inputs = [*(study.data.features or []), *roles.predictors, *roles.numbers, *study.subgroups]
     inputs += [*roles.conditions, *roles.comparators]

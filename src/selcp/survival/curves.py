@@ -1,5 +1,6 @@
 """Follow-up without a model: labels at a horizon, Kaplan-Meier and Aalen-Johansen."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,13 @@ CENSORED, EVENT, COMPETING = 0, 1, 2
 # The label of a patient whose follow-up ended before the horizon.
 UNKNOWN = -1
 STEPS = 100
+
+
+def grid_through(horizon: float, times: Sequence[float]) -> Floats:
+    """`time_grid`, with its nearest points moved onto `times`, where whole years can all tie."""
+    grid = time_grid(horizon).copy()
+    grid[np.rint(STEPS * np.array(times) / horizon).astype(int)] = times
+    return grid
 
 
 def time_grid(horizon: float) -> Floats:

@@ -1,13 +1,14 @@
 """A Cox model for each cause, and the risk of the event by a horizon."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from operator import itemgetter
 
 import numpy as np
 
 from selcp.numerics.arrays import IN_CACHE, Floats, Ints, project, row_blocks, settle
 from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
-from selcp.survival.curves import COMPETING, EVENT, STEPS, time_grid
+from selcp.survival.curves import COMPETING, EVENT, STEPS, grid_through
 
 CAUSE_NAMES = ("event", "competing event")
 SECANTS = 8
@@ -22,10 +23,16 @@ class CauseHazards:
     # The training patients' mean linear predictor. Baselines are those of a patient at that mean.
     centres: list[float]
     baselines: list[list[float]]
+    also_at: list[float] = field(default_factory=list)
+
+    @property
+    def grid(self) -> Floats:
+        """The times of the `baselines`."""
+        return grid_through(self.horizon, self.also_at)
 
     @property
     def baseline(self) -> Floats:
-        """The event's cumulative baseline hazard on `time_grid(horizon)`."""
+        """The event's cumulative baseline hazard on the `grid`."""
         return np.array(self.baselines[0])
 
     def log_hazards(self, matrix: Floats) -> Floats:
@@ -62,11 +69,23 @@ class CauseHazards:
 
     def last_time_within(self, log_hazards: Floats, level: float) -> Floats:
         """The last time of the grid at which a patient's cumulative incidence is within `level`."""
-        grid = time_grid(self.horizon)
+        grid = self.grid
         return self._of_curves(log_hazards, lambda curves: grid[(curves <= level).sum(axis=1) - 1])
 
+    def ending_at(self, log_hazards: Floats, own: Floats, chance: Floats) -> Floats:
+        """The log hazards of patients whose `own` risk has been corrected to that `chance`."""
+        moved, rows = log_hazards.copy(), np.abs(chance - own) > 0
+        if rows.any():
+            moved[rows, 0] = self.reaching(log_hazards[rows], chance[rows].clip(1e-12, 1 - 1e-12))
+        return moved
+
+    def earlier_risks(self, log_hazards: Floats) -> list[Floats]:
+        """At each of `also_at`."""
+        steps = np.searchsorted(self.grid, self.also_at)
+        return [self._of_curves(log_hazards, itemgetter(np.s_[:, step])) for step in steps]
+
     def risk_curves(self, log_hazards: Floats) -> Floats:
-        """Each patient's cumulative incidence of the event on `time_grid(horizon)`.
+        """Each patient's cumulative incidence of the event on the `grid`.
 
         Within a step, the causes share those who leave in proportion to their hazards. Everyone
         starts at 0, so an event at time 0 counts in the first step.
@@ -108,14 +127,21 @@ def fit_hazards(
 
 
 def with_baselines(
-    coefficients: list[Floats], matrix: Floats, time: Floats, status: Ints, horizon: float
+    coefficients: list[Floats],
+    matrix: Floats,
+    time: Floats,
+    status: Ints,
+    horizon: float,
+    also_at: Sequence[float] = (),
 ) -> CauseHazards:
     centres, baselines = [], []
     for cause, fitted in zip(causes(status), coefficients, strict=True):
         linear = matrix @ fitted
         centre = float(linear.mean()) if len(linear) else 0.0
         times, increments = baseline_hazard(linear - centre, time, status == cause, efron=True)
-        passed = np.searchsorted(times, time_grid(horizon), "right")
+        passed = np.searchsorted(times, grid_through(horizon, also_at), "right")
         centres.append(centre)
         baselines.append(np.append(0.0, np.cumsum(increments))[passed].tolist())
-    return CauseHazards(float(horizon), [one.tolist() for one in coefficients], centres, baselines)
+    return CauseHazards(
+        float(horizon), [one.tolist() for one in coefficients], centres, baselines, list(also_at)
+    )

@@ -67,8 +67,8 @@ class GivenFiles:
     @cached_property
     def chance(self) -> ValidationSet:
         if self.held_out is not None and self.study.validated_on != "test":
-            return self.validation.of_probability(self.held_out["probability"].to_numpy())
-        return self.validation.of_probability(self.model.probability(self._validated))
+            return self.validation.of_chances(self.held_out)
+        return self.validation.of_chances(self.model.chances(self._validated))
 
     @cached_property
     def held_out_validation(self) -> ValidationSet:

@@ -22,7 +22,7 @@ from selcp.numerics.links import LINKS
 from selcp.numerics.splines import spline_formula
 from selcp.study import blocks
 from selcp.study.schema import Study
-from selcp.survival.curves import time_grid
+from selcp.survival.curves import grid_through
 
 INTERCEPT, RARE = "(intercept)", "(rare)"
 WITHHELD = f"withheld, as it is of fewer than {FEWEST_SHOWN} patients"
@@ -153,10 +153,11 @@ def _exact(value: float) -> str:
 
 def baseline_hazard_table(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
     """Each cause's cumulative hazard where its linear predictor is 0, in 100 steps."""
+    *also_at, horizon = cohort.outcome.times
     parts = [
         pd.DataFrame(
             {
-                "time": time_grid(vars(cohort.outcome)["horizon"]),
+                "time": grid_through(horizon, also_at),
                 "cumulative_hazard": formula.baseline,
                 "outcome": formula.outcome,
             }

@@ -41,11 +41,7 @@ class HeldOutPerformance(Table):
 
     def compute(self, given: Given) -> pd.DataFrame:
         risk, held_out = given.held_out_validation, given.held_out
-        chance = (
-            given.chance
-            if held_out is None
-            else risk.of_probability(held_out["probability"].to_numpy())
-        )
+        chance = given.chance if held_out is None else risk.of_chances(held_out)
         judged = {"risk": risk, "probability": chance}
         tables = {name: performance(own) for name, own in judged.items() if len(own.cohort)}
         return pd.concat(tables, names=["of"]).reset_index("of").reset_index(drop=True)

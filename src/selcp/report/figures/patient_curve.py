@@ -28,10 +28,8 @@ class PatientCurve(NamedTuple):
     bottom: int = _BOTTOM
 
 
-def patient_curve(risks: Floats, horizon: float, bound: float, chance: float) -> PatientCurve:
-    """`risks` are at even steps from time 0 to the horizon. They are scaled to end at `chance`."""
-    risks = risks * chance / risks[-1] if risks[-1] > 0 else risks
-    top = next((top for top in _TOPS if top >= chance), 1.0)
+def patient_curve(times: Floats, risks: Floats, bound: float) -> PatientCurve:
+    top, horizon = next((top for top in _TOPS if top >= risks[-1]), 1.0), float(times[-1])
 
     def x(time: float) -> float:
         return round(_LEFT + (_RIGHT - _LEFT) * time / horizon, 1)
@@ -42,9 +40,11 @@ def patient_curve(risks: Floats, horizon: float, bound: float, chance: float) ->
     power = 10 ** math.floor(math.log10(horizon / 5))
     step = next(power * size for size in (1, 2, 5, 10) if power * size >= horizon / 5)
     ticks = [*np.arange(0, 0.87 * horizon, step).tolist(), horizon]
-    times = np.linspace(0, horizon, len(risks)).tolist()
     return PatientCurve(
-        " ".join(f"{x(time)},{y(risk)}" for time, risk in zip(times, risks.tolist(), strict=True)),
+        " ".join(
+            f"{x(time)},{y(risk)}"
+            for time, risk in zip(times.tolist(), risks.tolist(), strict=True)
+        ),
         [(x(time), f"{time:g}") for time in ticks],
         [(y(risk), level(risk)) for risk in (0, top / 2, top)],
         x(bound) if bound > 0 else None,
