@@ -15,8 +15,8 @@ from selcp.conformal.policy import Conformal
 from selcp.errors import InputError
 from selcp.metrics import FollowUp, censored
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
-from selcp.outcomes.class_names import event_label, event_noun
 from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
+from selcp.outcomes.class_names import event_label, event_noun
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import (
@@ -136,7 +136,9 @@ class TimeToEvent(Classes):
     @property
     def naming(self) -> Naming:
         sooner = tuple(within(time, self.unit) for time in self.also_at)
-        return Naming([f"being without {self.event_name}", self.event_name], self.event_name, sooner)
+        return Naming(
+            [f"being without {self.event_name}", self.event_name], self.event_name, sooner
+        )
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
         causes = dict(zip(CAUSE_NAMES, (self.event_noun, "the competing event"), strict=True))
