@@ -46,6 +46,7 @@ bench: .venv/.dev
 validate: .venv/.dev
 	$(BIN)/python validation/run.py
 	$(BIN)/python validation/chance.py
+	$(BIN)/python validation/gap_coverage.py
 	$(BIN)/python validation/intervals.py 1000
 	$(BIN)/python validation/effects.py
 	$(BIN)/python validation/monitoring.py

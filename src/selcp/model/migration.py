@@ -99,6 +99,8 @@ def _from_format_3(content: dict[str, Any]) -> dict[str, Any]:
     policy.pop("mend", None)
     about["intake"]["untrained"] = _untrained_levels(layout["levels"], content["encoder"], risk)
     parameters = about["provenance"].get("parameters", {})
+    if parameters.get("data", {}).get("missing") == "impute":
+        parameters["data"]["missing"] = "median"
     asked = parameters.get("selection")
     if asked and rule_from(asked).basis == "train":
         policy["learnt"] = learnt = policy["rule"]["value"]

@@ -22,7 +22,7 @@ def about_unknowns(
     """A sentence or two for each patient who has a gap."""
     cohort, scorer, rows = patients.cohort, patients.scorer, patients.has_gap
     read = scorer.encoder.columns + (scorer.risk.encoder.columns if scorer.risk.encoder else [])
-    names = [name for name in dict.fromkeys(read) if name in cohort.gapped]
+    names = [name for name in cohort.layout.inputs if name in read and name in cohort.gapped]
     flag, call = np.zeros((2, len(cohort)), dtype=bool)
     is_median = np.isnan(patients.risk_range[0])
     for end in patients.risk_range:
@@ -37,7 +37,7 @@ def about_unknowns(
             call |= np.where((made == RULE_IN) == is_riskiest, made, REVIEW) != calls
 
     def sentence(is_median: bool, flag: bool, call: bool, *lacks: bool) -> str:
-        unknown = list(compress(names, lacks))
+        unknown = [cohort.outcome.variables.label(name) for name in compress(names, lacks)]
         said = f"Unknown: {', '.join(unknown[:MOST_NAMED])}"
         said += f" and {len(unknown) - MOST_NAMED} more." if unknown[MOST_NAMED:] else "."
         changed = (
