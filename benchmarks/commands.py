@@ -129,7 +129,7 @@ def clinic() -> Row:
         (folder / "Snakefile").write_text(ONE_RULE)
         (folder / "one.py").write_text("open(snakemake.output[0], 'w').close()")
         floor, _ = timed(partial(afresh, folder, "snakemake", "--cores", 2, "--forceall"))
-    work = "The clinic example with 200 replicates on two cores, against a one-rule Snakemake run"
+    work = "The drafted clinic study on two cores, against a one-rule Snakemake run"
     return slower(work, ours, floor, 4.5, f"{steps} jobs", True)
 
 

@@ -29,6 +29,7 @@ STUDIES: dict[str, dict[str, Any]] = {
         "model": {"kind": "cox", "splines": ["age", "bmi"], "log": ["crp"]},
         "compare": {"plain": {"features": ["age", "stage"]}},
     },
+    "`shape: auto`": {"model": {"kind": "cox", "shape": "auto"}},
     "`penalty: cv`": {"model": {"kind": "cox", "penalty": "cv"}},
 }
 

@@ -39,7 +39,9 @@ def compared_patients(study: Study, cohort: Cohort) -> Cohort:
                     f"{suggestion(column, cohort.values)}"
                 )
         for column in comparator.scores:
-            _check_score(cohort, name, column, comparator.model and comparator.model.certain)
+            _check_score(
+                cohort, name, column, comparator.model and comparator.model.probability_scale
+            )
         needed += comparator.scores
         if not study.imputes and not comparator.scores:
             needed += study.compared_studies[name].features or []
@@ -191,7 +193,7 @@ def _tested(
     patients = fitted.scored.take(split.test & split.counted)
     # Each model is judged by its own output, whatever selects the patients.
     patients = replace(patients, risk=outcome.answers.own_risk(patients.scores))
-    validation = ValidationSet.of(patients, 1, 1.0 if study.model.certain else None)
+    validation = ValidationSet.of(patients, 1, 1.0 if study.model.probability_scale else None)
     if own:  # any weights for censoring are then the same for every model
         validation = replace(validation, truth=own.validation.truth)
     ranking = None

@@ -87,6 +87,8 @@ class Training:
 
     def keeping(self, curves: Mask) -> Self:
         """Without the columns of the other curves."""
+        if curves.all():
+            return self
         kept = np.append(True, curves)
         columns, gaps = kept[self.groups], self.gaps
         if gaps:
@@ -119,8 +121,8 @@ class ModelKind(Block):
         return []
 
     @property
-    def certain(self) -> float | None:
-        """What its output is for a certain event; None if that is only a score."""
+    def probability_scale(self) -> float | None:
+        """1, or 100 if its output is in percent; None if that is only a score."""
         return 1.0
 
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> "Predictor":

@@ -32,7 +32,7 @@ class ColumnModel(ModelKind):
         return list(self.columns.values()) if self.columns else [str(self.column)]
 
     @property
-    def certain(self) -> float:
+    def probability_scale(self) -> float:
         return CERTAIN[self.scale]
 
     def check(self, outcome: type[Outcome]) -> None:
@@ -60,7 +60,7 @@ class ColumnModel(ModelKind):
 
     def fit(self, matrix: Floats, cohort: Patients, once: Mask, seed: int) -> Predictor:
         names = self._names(cohort.outcome.classes)
-        return Columns([cohort.name(name) for name in names], self.certain)
+        return Columns([cohort.name(name) for name in names], self.probability_scale)
 
     def describe(self, inputs: str) -> str:
         return f"an existing model, supplied as {', '.join(self.outside_columns)}"
@@ -68,7 +68,10 @@ class ColumnModel(ModelKind):
 
 @dataclass(frozen=True)
 class Columns(Predictor):
-    """A column for each class, or one column for the event or the number."""
+    """A column for each class, or one column for the event or the number.
+
+    They run from 0 to `certain`, which stored models know by that name.
+    """
 
     kind = "column"
     names: list[str]

@@ -98,8 +98,9 @@ class Cox(FittedRidge):
         hazards = self.hazards
         each = variants.linear(np.array(hazards.coefficients).T)
         each -= np.array(hazards.centres)[:, None, None]
-        risks = hazards.risk(each.reshape(len(each), -1).T).reshape(each.shape[1:])
-        risk, log_hazards = settle(risks.mean(axis=1)), settle(each.mean(axis=2).T)
+        log_hazards = settle(each.mean(axis=2).T)
+        risks = hazards.risks_around(log_hazards, each)
+        risk = settle(risks.mean(axis=1))
         log_hazards[:, 0] = hazards.reaching(log_hazards, risk.clip(1e-12, 1 - 1e-12))
         return _scores(risk, log_hazards), risks
 

@@ -45,7 +45,7 @@ class SklearnModel(ModelKind):
         return {name: _typed(value) for name, value in params.items()}
 
     @property
-    def certain(self) -> float | None:
+    def probability_scale(self) -> float | None:
         classifies = self.estimator.rpartition(".")[2] in _known("classifier")
         return 1.0 if hasattr(self._build(self.params, classifies, 0), "predict_proba") else None
 

@@ -117,7 +117,7 @@ class Study(Block):
                 if is_the_event and self.risk_sign > 0
                 else None
             )
-        return 1.0 if not self.risk_from_model or self.model.certain else None
+        return 1.0 if not self.risk_from_model or self.model.probability_scale else None
 
     @property
     def percent_risk(self) -> str | None:
@@ -168,7 +168,7 @@ class Study(Block):
         models_censoring = self.outcome.Answers.is_censored and bool(self.data.features)
         uses_features = not outside or fits_features or models_censoring
         listed = (self.data.features or []) if uses_features else []
-        certain = dict.fromkeys(outside, self.model.certain or 1.0) if outside else {}
+        certain = dict.fromkeys(outside, self.model.probability_scale or 1.0) if outside else {}
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
         chances = certain if self.outcome.Answers.has_classes else {}

@@ -11,7 +11,7 @@ from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
 from selcp.survival.curves import COMPETING, EVENT, STEPS, grid_through
 
 CAUSE_NAMES = ("event", "competing event")
-SECANTS = 8
+SECANTS, LONG_STEPS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,28 @@ class CauseHazards:
         if len(self.baselines) == 1:
             return settle(-np.expm1(-self.baselines[0][-1] * hazard_ratio(log_hazards[:, 0])))
         return self._of_curves(log_hazards, lambda curves: curves[:, -1])
+
+    def risks_around(self, centres: Floats, log_hazards: Floats) -> Floats:
+        """`risk`, for many log hazards around each patient's `centres`: by cause, patient and draw.
+
+        With a competing cause, a few long steps stand in for all, scaled to be exact at the centre.
+        """
+        if len(self.baselines) == 1:
+            return -np.expm1(-self.baselines[0][-1] * hazard_ratio(log_hazards[0]))
+        exact, rough = self.risk(centres), self._in_long_steps(centres.T)
+        scaling = np.divide(exact, rough, out=np.ones(len(exact)), where=exact > 1e-6)
+        return np.minimum(self._in_long_steps(log_hazards) * scaling[:, None], 1.0)
+
+    def _in_long_steps(self, log_hazards: Floats) -> Floats:
+        totals, (event, other) = np.array(self.baselines), hazard_ratio(log_hazards)
+        ends = np.searchsorted(totals[0], totals[0, -1] * np.arange(1, LONG_STEPS + 1) / LONG_STEPS)
+        risk, free = np.zeros(event.shape), np.ones(event.shape)
+        for own, competing in np.diff(totals[:, ends.clip(max=len(totals[0]) - 1)], prepend=0.0).T:
+            either = own * event + competing * other + 1e-300
+            leaving = free * -np.expm1(-either)
+            risk += leaving * own * event / either
+            free -= leaving
+        return risk
 
     def reaching(self, log_hazards: Floats, risk: Floats) -> Floats:
         """The event's log hazards that give this `risk`, with any competing hazard as it is.
