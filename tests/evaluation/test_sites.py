@@ -16,7 +16,6 @@ from selcp.evaluation.parts import part_rows
 from selcp.evaluation.pooling import pooled_rows, shown_rows
 from selcp.metrics import binary
 from selcp.metrics.meta_analysis import random_effects
-from selcp.metrics.site_estimates import SCALES
 from selcp.model.training import fit
 
 OUTSIDE = {"model": {"kind": "column", "column": "p"}}
@@ -63,7 +62,7 @@ def test_a_sites_figures_are_those_of_its_own_patients(tmp_path):
             (
                 len(own),
                 ill.sum(),
-                (ill.sum() + variance / 2 / expected) / expected,
+                ill.sum() / expected,
                 variance**0.5 / expected,
             )
         )
@@ -123,16 +122,40 @@ def test_a_site_that_loses_more_patients_is_measured_by_its_own_censoring(tmp_pa
     assert worth["H000", "coverage: all"] < 0.7 * worth["H001", "coverage: all"]
 
 
+def pooled_of(sites):
+    """From each site's risks and outcomes."""
+    rows = [
+        (measure, len(risk), ill.sum(), *estimate)
+        for risk, ill in sites
+        for measure, estimate in binary.of_site(risk, ill, True).for_pooling.items()
+    ]
+    rows = pd.DataFrame(rows, columns=["measure", "n", "events", "for_pooling", "se"])
+    return pooled_rows(rows, len(sites), 0.9).set_index("measure")
+
+
+def sound_sites(sizes):
+    rng = np.random.default_rng(0)
+    risks = [1 / (1 + np.exp(-rng.normal(-1, 1.3, size))) for size in sizes]
+    return [(risk, rng.random(len(risk)) < risk) for risk in risks]
+
+
 def test_many_small_sites_of_a_perfect_model_pool_to_1():
-    rng, found = np.random.default_rng(0), []
-    for size in rng.integers(25, 60, 500):
-        risk = 1 / (1 + np.exp(-rng.normal(-1, 1.3, size)))
-        found.append(binary.of_site(risk, rng.random(size) < risk, True).estimates)
-    for measure in ("O:E", "calibration slope"):
-        values, errors = np.array([site[measure] for site in found]).T
-        known, (onto, back) = ~np.isnan(errors), SCALES[measure]
-        pooled = random_effects(onto(values[known]), errors[known])
-        assert back(pooled.low) < 1 < back(pooled.high) and pooled.high - pooled.low < 0.1
+    pooled = pooled_of(sound_sites(np.resize(np.arange(25, 60), 500)))
+    for row in pooled.loc[["O:E", "calibration slope"]].itertuples():
+        assert row.ci_low < 1 < row.ci_high < row.ci_low + 0.1
+
+
+@pytest.mark.parametrize("measure", ["O:E", "calibration slope"])
+def test_one_small_odd_site_does_not_sway_the_mean(measure):
+    *large, (risk, _) = sound_sites([400] * 8 + [40])
+    odd = risk, np.zeros(40, dtype=bool) if measure == "O:E" else risk > np.median(risk)
+    before, after = (pooled_of(sites).loc[measure] for sites in (large, [*large, odd]))
+    assert after["sites"] == 9 and abs(after["value"] - before["value"]) < 0.1
+
+
+def test_a_few_alike_sites_do_not_promise_the_next():
+    pooled = random_effects(np.full(4, 1.4), np.full(4, 0.1))
+    assert pooled.new_site_low < 1.4 - 1.96 * 0.1 and pooled.high - pooled.low > 2 * 1.96 * 0.05
 
 
 def test_the_other_setting_is_tried_only_where_it_could_run(tmp_path):

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 from dcurves import dca
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.interpolate import CubicSpline
 from scipy.special import expit, logit
 from sklearn import metrics
@@ -155,9 +156,14 @@ def test_numeric_measures_match_scikit_learn_and_statsmodels():
             "root mean squared error": metrics.root_mean_squared_error(OBSERVED, PREDICTED),
             "mean absolute error": metrics.mean_absolute_error(OBSERVED, PREDICTED),
             "R²": metrics.r2_score(OBSERVED, PREDICTED),
+            "signed r²": line.rsquared,
+            "mean error": np.mean(OBSERVED - PREDICTED),
             "calibration slope": line.params[1],
         }
     )
+    found = numeric.measures(8 - PREDICTED, OBSERVED)["signed r²"]
+    limits = np.array(stats.pearsonr(PREDICTED, OBSERVED).confidence_interval())
+    assert found == pytest.approx([-line.rsquared, *-(limits[::-1] ** 2)], rel=1e-4)
     _, low, high = numeric.measures(PREDICTED, OBSERVED)["calibration slope"]
     assert high - low == pytest.approx(np.ptp(line.conf_int()[1]), rel=0.03)
 

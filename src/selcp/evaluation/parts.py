@@ -21,9 +21,9 @@ from selcp.evaluation.pooling import (
 from selcp.evaluation.references import ALL, guaranteed_groups, is_guaranteed, named_strata
 from selcp.evaluation.tallying import breakdowns
 from selcp.limits import FEWEST_SHOWN
-from selcp.metrics.site_estimates import SCALES, SiteMeasures
+from selcp.metrics.site_estimates import SiteMeasures
 from selcp.numerics.arrays import Floats
-from selcp.numerics.intervals import Z, wilson
+from selcp.numerics.intervals import wilson
 
 Parts = dict[str, Evaluation]
 FEWEST_EXPECTED = 5
@@ -104,7 +104,7 @@ def performance_rows(parts: Parts) -> pd.DataFrame:
                 continue
             found = measures.of_site(patients.prediction, patients.truth, patients.is_probability)
             rows += [
-                (name, count, patients.events, measure + suffix, *figures, np.nan)
+                (name, count, patients.events, f"{measure}{suffix}", *figures)
                 for measure, *figures in _figures(found)
                 if not (suffix and measure == measures.SKILL)
             ]
@@ -112,12 +112,10 @@ def performance_rows(parts: Parts) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)
 
 
-def _figures(found: SiteMeasures) -> Iterator[tuple[str, float, float, float, float]]:
+def _figures(found: SiteMeasures) -> Iterator[tuple[str | float, ...]]:
     """The standard error is given only if the site is to be pooled."""
-    for measure, (value, error) in found.estimates.items():
-        onto, back = SCALES[measure]
-        if not 0 < error < np.inf:
-            yield measure, value, np.nan, np.nan, np.nan
-            continue
-        low, high = back(onto(value) + np.array([-Z, Z]) * error)
-        yield measure, value, error if found.rarer >= FEWEST_EXPECTED else np.nan, low, high
+    for measure, (value, low, high) in found.own.items():
+        pooled, error = found.for_pooling[measure]
+        if not (0 < error < np.inf and found.rarer >= FEWEST_EXPECTED):
+            pooled = error = np.nan
+        yield measure, value, error, low, high, np.nan, pooled

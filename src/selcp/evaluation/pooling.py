@@ -5,11 +5,14 @@ import pandas as pd
 
 from selcp.evaluation.site_means import effective_patients, sum_names
 from selcp.limits import FEWEST_SHOWN
-from selcp.metrics.meta_analysis import Pooled, random_effects, spread_of_shares
+from selcp.metrics.meta_analysis import PRIOR_SCALE, Pooled, random_effects, spread_of_shares
 from selcp.metrics.site_estimates import SCALES
 from selcp.numerics.intervals import wilson
 
-COLUMNS = ["site", "n", "events", "measure", "value", "se", "ci_low", "ci_high", "effective_n"]
+COLUMNS = [
+    *("site", "n", "events", "measure", "value", "se", "ci_low", "ci_high", "effective_n"),
+    "for_pooling",
+]
 POOLED_COLUMNS = [
     *("measure", "sites", "value", "ci_low", "ci_high", "tau2", "new_site_low", "new_site_high"),
     *("sites_left_out", "n", "events", "effective_n", "large_sites", "under_target", "lowest"),
@@ -58,8 +61,19 @@ def pooled_rows(rows: pd.DataFrame, sites: int, target: float) -> pd.DataFrame:
 
 
 def _performance(rows: pd.DataFrame, measure: str) -> dict[str, float]:
-    onto, back = SCALES[measure.removesuffix(OF_PROBABILITY)]
-    pooled = random_effects(onto(rows["value"].to_numpy()), rows["se"].to_numpy())
+    measure = measure.removesuffix(OF_PROBABILITY)
+    (onto, back), errors, prior = SCALES[measure], rows["se"].to_numpy(), PRIOR_SCALE
+    values = onto(rows["for_pooling"].to_numpy())
+    if measure == "O:E":  # fewer events than expected also vary less
+        errors = errors * np.sqrt(np.clip(np.average(values, weights=errors**-2), 0.01, 1))
+    elif measure == "calibration slope":  # one site that separates the outcomes would sway all
+        reach = np.maximum(1, 3 * errors)
+        values = values.clip(np.median(values) - reach, np.median(values) + reach)
+    elif measure == "mean error":  # it has the outcome's unit
+        prior *= np.median(errors * np.sqrt(rows["n"]))
+    pooled = random_effects(values, errors, prior)
+    if measure == "O:E":
+        pooled = Pooled(*np.maximum(pooled, 0))
     with np.errstate(invalid="ignore"):  # two sites have no range
         figures = Pooled(*back(np.array(pooled)))._replace(tau2=pooled.tau2)
     return dict(zip(POOLED_COLUMNS[2:8], figures, strict=True))

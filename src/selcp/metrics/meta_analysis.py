@@ -3,11 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import betaincinv, ndtr, softmax, stdtrit
 
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import Z
 
 GRID_POINTS = 60
+PRIOR_POINTS, PRIOR_SCALE = 400, 0.5
 
 
 class Pooled(NamedTuple):
@@ -23,19 +26,38 @@ class Pooled(NamedTuple):
     new_site_high: float = np.nan
 
 
-def random_effects(values: Floats, errors: Floats) -> Pooled:
-    """From each site's estimate and standard error. It takes two sites, and the range three."""
-    from scipy.special import stdtrit  # the Snakefile must not load SciPy
+def random_effects(values: Floats, errors: Floats, prior_scale: float = PRIOR_SCALE) -> Pooled:
+    """From each site's estimate and standard error. It takes two sites, and the range three.
 
+    Sites that agree by chance do not narrow the interval: Hartung and Knapp's factor is at least 1.
+    """
     if (sites := len(values)) < 2:
         return Pooled()
     tau2 = _between_sites(values, errors**2)
     weights = 1 / (errors**2 + tau2)
     mean = float(np.average(values, weights=weights))
-    variance = np.average((values - mean) ** 2, weights=weights) / (sites - 1)
-    margin = stdtrit(sites - 1, 0.975) * np.sqrt(variance)
-    reach = stdtrit(sites - 2, 0.975) * np.sqrt(tau2 + variance) if sites > 2 else np.nan
-    return Pooled(mean, mean - margin, mean + margin, tau2, mean - reach, mean + reach)
+    factor = max(weights @ (values - mean) ** 2 / (sites - 1), 1.0)
+    margin = stdtrit(sites - 1, 0.975) * np.sqrt(factor / weights.sum())
+    reach = _new_site_range(values, errors**2, prior_scale) if sites > 2 else ()
+    return Pooled(mean, mean - margin, mean + margin, tau2, *reach)
+
+
+def _new_site_range(values: Floats, variances: Floats, prior_scale: float) -> list[float]:
+    """Few sites say little of their spread, so it is integrated out under a half-Cauchy prior."""
+    quantiles = (np.arange(PRIOR_POINTS) + 0.5) / PRIOR_POINTS
+    tau2 = (prior_scale * np.tan(np.pi / 2 * quantiles)) ** 2
+    weights = 1 / (variances + tau2[:, None])
+    totals = weights.sum(axis=1)
+    means = weights @ values / totals
+    squares = (weights * (values - means[:, None]) ** 2).sum(axis=1)
+    posterior = softmax((np.log(weights).sum(axis=1) - np.log(totals) - squares) / 2)
+    spreads = np.sqrt(tau2 + 1 / totals)
+
+    def excess(value: float, share: float) -> float:
+        return float(posterior @ ndtr((value - means) / spreads) - share)
+
+    ends = (means - 3 * spreads).min(), (means + 3 * spreads).max()
+    return [brentq(excess, *ends, args=(share,)) for share in (0.025, 0.975)]
 
 
 def spread_of_shares(shares: Floats, sizes: Floats) -> tuple[float, float, float]:
@@ -43,11 +65,8 @@ def spread_of_shares(shares: Floats, sizes: Floats) -> tuple[float, float, float
 
     The true shares are taken to be beta distributed about their plain mean, with Williams's
     moment estimate of the correlation within a site. No share is transformed, so a site of two
-    patients, or one at 100%, can count. The range is widened as that of `random_effects` is.
+    patients, or one at 100%, can count. The range is widened by Student's t.
     """
-    from scipy.optimize import brentq
-    from scipy.special import betaincinv, stdtrit
-
     if (sites := len(shares)) < 3:
         return np.nan, np.nan, np.nan
     mean = float(shares.mean())
@@ -71,7 +90,6 @@ def spread_of_shares(shares: Floats, sizes: Floats) -> tuple[float, float, float
 
 def _between_sites(values: Floats, variances: Floats) -> float:
     """The restricted likelihood can have several peaks, so each is found, and the highest taken."""
-    from scipy.optimize import brentq
 
     def fit(tau2: float) -> tuple[Floats, Floats]:
         weights = 1 / (variances + tau2)

@@ -43,16 +43,11 @@ def values(predicted: Floats, observed: Floats, is_probability: bool = False) ->
 def of_site(
     predicted: Floats, observed: Floats, is_probability: bool = False
 ) -> site_estimates.SiteMeasures:
-    """The mean error is observed less predicted. Half the patients count as the rarer kind."""
-    found = {
-        name: site_estimates.from_interval(name, estimate)
-        for name, estimate in measures(predicted, observed).items()
-        if name in site_estimates.SCALES
-    }
-    errors = observed - predicted
-    spread = np.sqrt(errors.var() / max(len(errors) - 1, 1))
-    found["mean error"] = site_estimates.SiteEstimate(float(errors.mean()), float(spread))
-    return site_estimates.SiteMeasures(found, len(errors) / 2)
+    """Half the patients count as the rarer kind."""
+    found = measures(predicted, observed)
+    own = {name: found[name] for name in found if name in site_estimates.SCALES}
+    pooled = {name: site_estimates.from_interval(name, own[name]) for name in own}
+    return site_estimates.SiteMeasures(own, pooled, len(observed) / 2)
 
 
 def calibration_curve(predicted: Floats, observed: Floats) -> Curve:
@@ -99,8 +94,33 @@ def _measured(predicted: Floats, observed: Floats) -> dict[str, Measured]:
         "root mean squared error": _power_mean(errors, 2),
         "mean absolute error": _power_mean(errors, 1),
         "R²": _r_squared(errors, observed),
+        "signed r²": _signed_square(predicted, observed),
+        "mean error": _mean(observed - predicted),
         "calibration slope": _slope(predicted, observed),
     }
+
+
+def _mean(errors: Floats) -> Measured:
+    if len(errors) < 2:
+        return UNMEASURED
+    mean, count = float(errors.mean()), len(errors)
+    return Measured(
+        mean, lambda: plain_limits(mean, (errors - mean) / np.sqrt(count * (count - 1)))
+    )
+
+
+def _signed_square(predicted: Floats, observed: Floats) -> Measured:
+    """The correlation times its size, with Fisher's interval.
+
+    Unlike R², it judges the order alone: an offset does not move it.
+    """
+    if len(observed) < 4 or not np.ptp(observed):
+        return UNMEASURED
+    correlation = np.corrcoef(predicted, observed)[0, 1] if np.ptp(predicted) else 0.0
+    centre = np.arctanh(np.clip(correlation, -1 + 1e-12, 1 - 1e-12))
+    margins = np.array([0, -Z, Z]) / np.sqrt(len(observed) - 3)
+    value, low, high = site_estimates.SCALES["signed r²"].back(centre + margins)
+    return Measured(value, lambda: (low, high))
 
 
 def _power_mean(errors: Floats, power: int) -> Measured:

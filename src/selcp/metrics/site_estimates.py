@@ -1,7 +1,7 @@
-"""One site's measures, in a form that pools without bias over many small sites.
+"""One site's measures: as its own check gives them, and in a form that pools without bias.
 
 The usual standard errors move with their estimates, so a weighted mean of small sites leans one
-way. Those of O:E and the slope are here computed from the risks, and not from the outcomes.
+way. Those that pool O:E and the slope are here computed from the risks, and not from the outcomes.
 """
 
 from collections.abc import Callable
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selcp.metrics.calibration import LogisticFit, log_odds
+from selcp.metrics.accuracy import observed_to_expected
+from selcp.metrics.calibration import LogisticFit, log_odds, slope
 from selcp.metrics.discrimination import auroc
-from selcp.metrics.estimate import Estimate
+from selcp.metrics.estimate import Estimate, with_intervals
 from selcp.metrics.labels import Labels
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import Z, kish_size
@@ -30,15 +31,19 @@ class Scale(NamedTuple):
 _PLAIN, _LOG = Scale(np.asarray, np.asarray), Scale(np.log, np.exp)
 SCALES = {
     "AUROC": Scale(lambda area: np.log(area / (1 - area)), probability),
-    "O:E": _LOG,
+    "O:E": _PLAIN,
     "calibration slope": _PLAIN,
     "R²": Scale(lambda r2: -np.log1p(-r2), lambda value: -np.expm1(-value)),
+    "signed r²": Scale(
+        lambda square: np.arctanh(np.sign(square) * np.sqrt(np.abs(square))),
+        lambda value: np.tanh(value) * np.abs(np.tanh(value)),
+    ),
     "root mean squared error": _LOG,
     "mean error": _PLAIN,
 }
 
 
-class SiteEstimate(NamedTuple):
+class ForPooling(NamedTuple):
     """The `error` is the standard error on the measure's scale."""
 
     value: float = np.nan
@@ -48,53 +53,57 @@ class SiteEstimate(NamedTuple):
 class SiteMeasures(NamedTuple):
     """`rarer` is how many patients of the rarer outcome the site was expected to have."""
 
-    estimates: dict[str, SiteEstimate]
+    own: dict[str, Estimate]
+    for_pooling: dict[str, ForPooling]
     rarer: float
 
 
 def of_risks(risk: Floats, labels: Labels, for_slope: Labels, is_probability: bool) -> SiteMeasures:
-    found = {"AUROC": _auroc(risk, labels)}
+    own = with_intervals({"AUROC": auroc(risk, labels)})
+    pooled = {"AUROC": _auroc(own["AUROC"], labels)}
     if not is_probability:
-        return SiteMeasures(found, labels.rarer)
-    found |= {"O:E": _ratio(risk, labels), "calibration slope": _slope(risk, for_slope)}
-    return SiteMeasures(found, min(risk.mean(), 1 - risk.mean()) * _effective_size(labels))
+        return SiteMeasures(own, pooled, labels.rarer)
+    own |= with_intervals(
+        {"O:E": observed_to_expected(risk, labels), "calibration slope": slope(risk, for_slope)}
+    )
+    pooled |= {"O:E": _ratio(risk, labels), "calibration slope": _slope(risk, for_slope)}
+    return SiteMeasures(own, pooled, min(risk.mean(), 1 - risk.mean()) * _effective_size(labels))
 
 
-def from_interval(measure: str, estimate: Estimate) -> SiteEstimate:
+def from_interval(measure: str, estimate: Estimate) -> ForPooling:
     """For one whose interval is symmetric on its scale."""
     with np.errstate(divide="ignore", invalid="ignore"):
         low, high = SCALES[measure].onto(np.array([estimate.low, estimate.high]))
-        return SiteEstimate(estimate.value, float(high - low) / (2 * Z))
+        return ForPooling(estimate.value, float(high - low) / (2 * Z))
 
 
 def _effective_size(labels: Labels) -> float:
     return kish_size(labels.weights) if labels.known else 0.0
 
 
-def _auroc(risk: Floats, labels: Labels) -> SiteEstimate:
+def _auroc(estimate: Estimate, labels: Labels) -> ForPooling:
     """An area of 0 or 1 has no logit, and is read as half a pair of patients inside."""
-    area, limits = auroc(risk, labels)
-    low, high = limits()
+    area, low, high = estimate
     if np.isnan(low):
-        return SiteEstimate(area)
+        return ForPooling(area)
     edge = 0.5 / (labels.events.sum() * labels.others.sum())
     inside = float(np.clip(area, edge, 1 - edge))
-    return SiteEstimate(inside, max(high - area, area - low) / Z / (inside * (1 - inside)))
+    return ForPooling(inside, max(high - area, area - low) / Z / (inside * (1 - inside)))
 
 
-def _ratio(risk: Floats, labels: Labels) -> SiteEstimate:
-    """The logarithm of a small count runs low, by the term that is added here."""
+def _ratio(risk: Floats, labels: Labels) -> ForPooling:
+    """With the error that it has if the risks are right."""
     if not (labels.known and (expected := risk.mean()) > 0):
-        return SiteEstimate()
+        return ForPooling()
     variance = np.mean(risk * (1 - risk)) / _effective_size(labels) / expected**2
-    return SiteEstimate(labels.mean(labels.is_event) / expected + variance / 2, np.sqrt(variance))
+    return ForPooling(labels.mean(labels.is_event) / expected, np.sqrt(variance))
 
 
-def _slope(risk: Floats, labels: Labels) -> SiteEstimate:
+def _slope(risk: Floats, labels: Labels) -> ForPooling:
     """Firth's estimate, with the error that it has if only the intercept is off."""
     odds = log_odds(risk)
     if not (labels.rarer and np.ptp(odds[labels.weights > 0])):
-        return SiteEstimate()
+        return ForPooling()
     weights = labels.weights * _effective_size(labels) / labels.weights.sum()
     design = np.column_stack([np.ones(len(risk)), odds - odds.mean()])
 
@@ -112,7 +121,7 @@ def _slope(risk: Floats, labels: Labels) -> SiteEstimate:
         if np.abs(step).max() < 1e-8:
             break
     else:
-        return SiteEstimate()
+        return ForPooling()
     spread, _, leverage = curvature(LogisticFit.of(design[:, :1], labels, odds).fitted)
     information = (spread * (1 - leverage)) @ (odds - np.average(odds, weights=spread)) ** 2
-    return SiteEstimate(coefficients[1], float(information**-0.5) if information > 0 else np.nan)
+    return ForPooling(coefficients[1], float(information**-0.5) if information > 0 else np.nan)

@@ -13,7 +13,7 @@ _SHARES = [
     *("coverage", "coverage of the selected", "single answers"),
 ]
 _SIZES = ["root mean squared error", "mean absolute error", "mean width"]
-_UP_TO_ONE = ["scaled Brier score", "R²"]
+_UP_TO_ONE = ["scaled Brier score", "R²", "signed r²"]
 _FIGURES = ["value", "difference"]
 
 

@@ -113,10 +113,9 @@ def _scale(
     seen = np.array([*ends, np.nan if ideal is None else ideal], dtype=float)
     low, high = np.nanmin(seen), np.nanmax(seen)
     if _plain(pooled) == "O:E":
+        some = np.append(rows["value"][rows["value"] > 0], 1)  # a site may have no event
         axes.set_xscale("log")
-        axes.set_xlim(
-            max(low, rows["value"].min() / 4) / 1.05, min(high, rows["value"].max() * 4) * 1.05
-        )
+        axes.set_xlim(max(low, some.min() / 4) / 1.05, min(high, some.max() * 4) * 1.05)
         steps = (1, 2, 5) if np.divide(*axes.get_xlim()) < 0.2 else (1, 1.25, 1.5, 2, 3, 4, 6, 8)
         axes.xaxis.set_major_locator(LogLocator(subs=steps))
         axes.xaxis.set_minor_locator(NullLocator())
