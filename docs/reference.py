@@ -14,7 +14,7 @@ import selcp
 from selcp.api.fitting import FittedModel
 from selcp.api.saved_model import SavedModel
 from selcp.conformal.rules import Rule
-from selcp.monitoring.check import Check
+from selcp.report.check import Check
 
 RETURNED = (SavedModel, FittedModel, Check)  # users get these, and never construct one
 ARRAY_LIKE = type("ArrayLike", (), {"__module__": "builtins"})

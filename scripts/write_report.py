@@ -50,9 +50,10 @@ with running(globals()) as job:
         plain_tables=plain_tables(job.tables, tables),
         endings=layout.outcome.counted(outcomes),
     )
-    verdict = findings.judgement.table
+    verdict = findings.verdict.table
     job.write("verdict_parquet", verdict)
     write_csv(verdict, job.output("verdict_csv"))
     job.output("page").write_text(render(findings, job.path("figures")), encoding="utf-8")
     job.output("summary").write_text(summary(findings), encoding="utf-8")
-    record_verdict(job.path("saved").parent, job.wildcards.study, verdict.to_dict("records"))
+    rows = verdict.drop(columns="reason").to_dict("records")
+    record_verdict(job.path("saved").parent, job.wildcards.study, rows)

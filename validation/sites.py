@@ -7,6 +7,7 @@ from the easy ones. Each repeat draws a new network, and tests on a fifth of its
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.parts import part_rows
 from selcp.evaluation.pooling import pooled_rows
 from selcp.evaluation.tallying import PatientTallies, breakdowns
+from selcp.metrics import binary
 from selcp.model.training import fit
 from selcp.numerics.arrays import Array
 from selcp.outcomes.base import Outcome
@@ -31,6 +33,7 @@ from selcp.study.refusals import parse
 from selcp.study.schema import Study
 
 ALPHA, HORIZON = 0.1, 1.0
+NETWORKS = {4: range(100, 600), 30: range(60, 300), 300: range(25, 60)}
 KEYS: dict[str, dict[str, Any]] = {
     "classes": {"event": "ill"},
     "number": {},
@@ -173,6 +176,30 @@ def unequal_range_coverage(sites: int, repeats: int) -> Found:
     return _found("coverage, with small sites covered less", inside)
 
 
+def simulated_range_coverage(
+    sites: int, sizes: range, spread: float, repeats: int
+) -> Iterator[Found]:
+    """Of a model whose intercept and slope each vary by `spread` from site to site."""
+    inside: dict[str, list[float]] = {"O:E": [], "calibration slope": []}
+    grid = np.random.default_rng(0).normal(-1, 1.3, 2000)
+    for seed in range(repeats):
+        rng, rows = np.random.default_rng([seed, sites]), []
+        shifts, slopes = rng.normal([[0], [1]], spread, (2, sites + 100))
+        for shift, slope in zip(shifts[:sites], slopes[:sites], strict=True):
+            odds = rng.normal(-1, 1.3, rng.choice(sizes))
+            ill = rng.random(len(odds)) < expit(shift + slope * odds)
+            found = binary.of_site(expit(odds), ill, True).for_pooling
+            rows += [(name, len(odds), ill.sum(), *found[name]) for name in inside]
+        table = pd.DataFrame(rows, columns=["measure", "n", "events", "for_pooling", "se"])
+        ratios = expit(shifts[:, None] + slopes[:, None] * grid).mean(axis=1) / expit(grid).mean()
+        for row in pooled_rows(table, sites, 1 - ALPHA).itertuples():
+            true = (ratios if row.measure == "O:E" else slopes)[sites:]
+            inside[row.measure].append(
+                ((row.new_site_low <= true) & (true <= row.new_site_high)).mean()
+            )
+    yield from (_found(name, values) for name, values in inside.items())
+
+
 def main(repeats: int) -> bool:
     passed = True
     cases: list[tuple[str, dict[str, Any]]] = [(kind, {}) for kind in KEYS]
@@ -187,6 +214,9 @@ def main(repeats: int) -> bool:
     for sites in (5, 30):
         ranges = [*range_coverage(sites, repeats // 2), unequal_range_coverage(sites, repeats)]
         print(f"The 95% range from {sites} sites", *ranges, sep="\n  ")
+    for (sites, sizes), spread in product(NETWORKS.items(), (0.05, 0.15, 0.4)):
+        ranges = list(simulated_range_coverage(sites, sizes, spread, max(repeats * 4 // sites, 10)))
+        print(f"The 95% range from {sites} sites that differ by {spread}", *ranges, sep="\n  ")
     return passed
 
 

@@ -23,7 +23,7 @@ from selcp.evaluation.tables.guarantees import Guarantees
 from selcp.evaluation.tables.performance import HeldOutPerformance
 from selcp.evaluation.tables.sample_size import SampleSize
 from selcp.evaluation.tallying import PatientTallies, breakdowns
-from selcp.evaluation.verdict import Evidence
+from selcp.evaluation.verdict import Verdict
 from selcp.model.training import fit
 from selcp.reading.typed import from_frame
 from selcp.study.refusals import parse
@@ -37,14 +37,24 @@ FALSE_NO, POWER = (0.0, 0.05), (0.8, 1.0)
 
 
 def patients(
-    rng: np.random.Generator, count: int, signal: float = 1.0, shift: float = 0.0, classes: int = 2
+    rng: np.random.Generator,
+    count: int,
+    signal: float = 1.0,
+    shift: float = 0.0,
+    classes: int = 2,
+    sites: int = 4,
+    late: float = 0.0,
 ) -> pd.DataFrame:
-    """With a signal of 1 and no shift, a third have the event, and the AUROC is about 0.83."""
+    """With a signal of 1 and no shift, a third have the event, and the AUROC is about 0.83.
+
+    In the last third of the patients, the strongest feature reads lower by `late`.
+    """
     x = rng.normal(size=(count, 30))
     log_odds = signal * (1.3 * x[:, 0] + x[:, 1]) - 1 + shift
     latent = log_odds + rng.logistic(size=count)
     cuts = [0] if classes == 2 else np.quantile(latent, np.arange(1, classes) / classes)
     event, lost = rng.exponential(-365 / np.log1p(-expit(log_odds))), rng.exponential(1200, count)
+    x[2 * count // 3 :, 0] -= late
     return (
         pd.DataFrame(x)
         .add_prefix("x")
@@ -53,6 +63,9 @@ def patients(
             amount=latent,
             days=np.minimum(event, lost),
             ended=(event <= lost).astype(int),
+            seen=pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(count) * 730 // count, "D"),
+            # Hospitals differ in their case mix, and in nothing else.
+            hospital=np.digitize(x[:, 0] + rng.normal(0, 2, count), np.linspace(-3, 3, sites - 1)),
         )
     )
 
@@ -85,16 +98,18 @@ def of_study(draw: Draw, given: dict[str, Any], rng: np.random.Generator) -> Ans
     tables = {
         one.name: one.frame(parts) for one in (Guarantees(), HeldOutPerformance(), SampleSize())
     }
-    return Evidence.of_study(study.conformal.alpha, tables).answers
+    return Verdict.of_study(study.conformal.alpha, tables).answers
 
 
 def of_check(draw: Draw, given: dict[str, Any], rng: np.random.Generator) -> Answers:
     """Of a new model each time, since its references vary too."""
-    verdicts = selcp.fit(patients(rng, 1500), given).check(draw(rng)).verdicts
-    return dict(zip(verdicts["question"], verdicts["answer"], strict=True))
+    model = selcp.fit(patients(rng, 1500), given)
+    return model.check(draw(rng), date="seen", site="hospital").judgement.answers
 
 
-SOUND = dict.fromkeys(["coverage", "discrimination", "calibration"], FALSE_NO)
+WHOLE = "any answer but the size"  # a sound model can come from too small a study
+SOUND = dict.fromkeys(["coverage", "discrimination", "calibration"], FALSE_NO) | {WHOLE: (0.0, 0.1)}
+SOUND_CHECK = SOUND | dict.fromkeys(["stability", "sites"], FALSE_NO)
 # Each has its kind, its patients, its settings, and the range of the rate of `no` by question.
 CASES = {
     "sound study of 400": (
@@ -123,7 +138,21 @@ CASES = {
         settings(CLASSES, 30),
         {"sample_size": POWER},
     ),
-    "sound check of 600": (of_check, {"count": 600}, settings(CLASSES), SOUND),
+    "sound check of 600": (of_check, {"count": 600}, settings(CLASSES), SOUND_CHECK),
+    "sound check of 600, a number": (of_check, {"count": 600}, settings(NUMBER), SOUND_CHECK),
+    "sound check of 600, a time": (of_check, {"count": 600}, settings(TIME), SOUND_CHECK),
+    "sound check of 3,000 at 12 sites, with calls": (
+        of_check,
+        {"count": 3000, "sites": 12},
+        settings(CLASSES) | {"calls": {"rule_out": 0.15, "rule_in": 0.3}},
+        SOUND_CHECK | {"calls": FALSE_NO},
+    ),
+    "check of 1,200, the last third misread": (
+        of_check,
+        {"count": 1200, "late": 1.2},
+        settings(CLASSES),
+        {"stability": POWER},
+    ),
     "check of 600, risks 2.4 times too high": (
         of_check,
         {"count": 600, "shift": -1.7},
@@ -134,7 +163,7 @@ CASES = {
         of_check,
         {"count": 600, "signal": 0},
         settings(CLASSES),
-        dict.fromkeys(SOUND, POWER),
+        dict.fromkeys(["coverage", "discrimination", "calibration"], POWER),
     ),
 }
 
@@ -143,7 +172,9 @@ def rates(name: str, repeats: int) -> Iterator[Figure]:
     judge, drawn, given, ranges = CASES[name]
     rng, seen = np.random.default_rng(2026), Counter[tuple[str, str]]()
     for _ in range(repeats):
-        seen.update(judge(partial(patients, **drawn), given, rng).items())
+        answers = judge(partial(patients, **drawn), given, rng)
+        of_model = [answers[question] for question in answers.keys() - {"sample_size"}]
+        seen.update([*answers.items(), (WHOLE, "no" if "no" in of_model else "other")])
     for question, (least, most) in ranges.items():
         yield f"{name}: {question} is no", seen[question, "no"] / repeats, least, most
         if (least, most) == FALSE_NO:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import NUMERIC, TIMED
+from scipy.stats import binom
 from scipy.stats import t as student
 from simulated_sites import NEW_SITE, network, sited_study, unequal
 from sklearn.metrics import roc_auc_score
@@ -13,7 +14,7 @@ from selcp.errors import InputError
 from selcp.evaluation import held_out as sites
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.parts import part_rows
-from selcp.evaluation.pooling import pooled_rows, shown_rows
+from selcp.evaluation.pooling import pooled_rows, shown_rows, with_failures
 from selcp.metrics import binary
 from selcp.metrics.meta_analysis import random_effects
 from selcp.model.training import fit
@@ -50,7 +51,7 @@ def test_each_site_is_held_out_once_and_whole_in_at_most_20_fits(
 
 
 def test_a_sites_figures_are_those_of_its_own_patients(tmp_path):
-    frame = network([300, 150, 80, 8, 3])
+    frame = network([300, 150, 80, 8, 3, 3])
     rows = shown_rows(held_out(*sited_study(frame, tmp_path, **OUTSIDE)))
     assert list(rows["site"].unique()) == ["H000", "H001", "H002", "H003"] and rows["n"].min() >= 5
     found = rows.set_index(["site", "measure"])
@@ -75,7 +76,12 @@ def test_a_sites_figures_are_those_of_its_own_patients(tmp_path):
 def test_each_site_counts_once_in_coverage_unless_the_mean_would_expose_it(tmp_path, tiny, fewest):
     rows = held_out(*sited_study(network([300, 150, 80, 8, *tiny]), tmp_path))
     pooled = pooled_rows(rows, 4 + len(tiny), 0.9).set_index("measure")
-    assert tuple(pooled.loc["AUROC", ["sites", "sites_left_out", "n"]]) == (3, 1 + len(tiny), 530)
+    patients = 530 if tiny[1:] else 528  # two more are left out, to hide a lone site of three
+    assert pooled.loc["AUROC", ["sites", "sites_left_out", "n"]].tolist() == [
+        3,
+        1 + len(tiny),
+        patients,
+    ]
     each = rows.loc[(rows["measure"] == "coverage: all") & (rows["n"] >= fewest), "value"]
     assert pooled.loc["coverage: all", "sites"] == len(each)
     assert pooled.loc["coverage: all", "value"] == pytest.approx(each.mean())
@@ -203,3 +209,15 @@ def test_the_range_of_coverage_from_few_sites_is_as_wide_as_students():
     pooled, t = shares([0.49, 0.5, 0.51, 0.5], size=2500), student.ppf(0.975, 2)
     error = np.sqrt(0.25 / 2500 / 4)  # the sites differ no more than by chance
     assert pooled["new_site_high"] - 0.5 == pytest.approx(t * error, rel=0.01)
+
+
+def test_a_site_fails_only_if_it_is_clearly_far_off_among_so_many():
+    def failing(sites, value, measure="coverage: selected"):
+        rows = pd.DataFrame({"value": [value] + [0.9] * (sites - 1), "effective_n": 100.0})
+        rows = rows.assign(measure=measure, se=0.05, for_pooling=rows["value"])
+        return with_failures(rows, ["selected"], 0.9)["fails"].sum()
+
+    assert 0.05 / 40 < binom.cdf(70, 100, 0.8) < 0.05 / 4
+    assert [failing(4, 0.7), failing(40, 0.7), failing(4, 0.76)] == [1, 0, 0]
+    assert failing(4, 0.5, "coverage: all") == 0
+    assert [failing(4, ratio, "O:E") for ratio in (0.6, 0.75, 1.3, 1.5)] == [1, 0, 0, 1]

@@ -10,16 +10,19 @@ from selcp.cli.main import main
 from selcp.conformal.methods import METHODS
 from selcp.evaluation.guarantees import judged
 from selcp.evaluation.tables.guarantees import study_groups
-from selcp.evaluation.verdict import Performance, call_answers
+from selcp.evaluation.verdict import Performance, Verdict, call_answers
 from selcp.metrics import Estimate
 from selcp.monitoring.drift import summaries_by_outcome
 from selcp.outcomes.classes import Classes
 from selcp.report.check_page import check_summary
 from selcp.report.check_words import CheckWords
+from selcp.report.verdict import VerdictWords
+from selcp.report.verdict_table import Reasons
 
 
 def measured(events=100, **limits):
-    names = {"auroc": "AUROC", "r2": "R²", "ratio": "O:E", "slope": "calibration slope"}
+    names = {"auroc": "AUROC", "r2": "signed r²", "ratio": "O:E", "slope": "calibration slope"}
+    names |= {"offset": "mean error", "error": "root mean squared error"}
     estimates = {names[key]: Estimate(np.mean(ends), *ends) for key, ends in limits.items()}
     return Performance(estimates, 400, events)
 
@@ -45,7 +48,11 @@ def test_discrimination(performance, answer):
 @pytest.mark.parametrize(
     ("performance", "answer"),
     [
-        (measured(ratio=(0.81, 1.24), slope=(0.3, 0.71)), "yes"),
+        (measured(ratio=(0.81, 1.24), slope=(0.3, 0.71)), "unclear"),
+        (measured(ratio=(0.81, 1.24), slope=(0.4, 1.1)), "yes"),
+        (measured(None, slope=(0.9, 1.1), offset=(-0.2, 0.2), error=(1, 1)), "yes"),
+        (measured(None, slope=(0.9, 1.1), offset=(0.1, 0.3), error=(1, 1)), "unclear"),
+        (measured(None, slope=(0.9, 1.1), offset=(-0.4, -0.26), error=(1, 1)), "no"),
         (measured(ratio=(0.81, 1.24), slope=(0.3, 0.69)), "no"),
         (measured(ratio=(0.79, 1.1), slope=(0.9, 1.1)), "unclear"),
         (measured(ratio=(1.26, 2), slope=(0.9, 1.1)), "no"),
@@ -112,7 +119,7 @@ def test_a_check_of_a_model_that_overpredicts_exits_with_3(model, later, tmp_pat
     printed = capsys.readouterr().out
     assert first.tolist()[:2] == ["calibration", "no"]
     assert printed.startswith("Check of biopsy") and first["text"] in printed
-    assert "too high" in first["text"] and "recalibrate --update" in printed
+    assert "too high" in first["text"] and "selcp recalibrate" in printed and "--update=" in printed
     assert "risk of “ill” of 20% or more" in (tmp_path / "out/report.html").read_text()
     assert not model.check(rarer).drift_by_outcome["shifted"].any()
 
@@ -124,7 +131,7 @@ def test_a_lost_ranking_is_not_sent_to_recalibration_and_its_harm_is_counted(mod
         check_summary(check),
         model.predict(shuffled)["set"][shuffled["outcome"] == "ill"],
     )
-    assert "run “selcp recalibrate" not in printed and "fault in the data" in printed
+    assert "model.recalibrate" not in printed and "fault in the data" in printed
     told_well = sum(list(answer) == ["well"] for answer in ill)
     assert f"{told_well} of {len(ill)} patients who are truly “ill” were told “well”" in printed
     assert "age among patients who are truly “ill” is lower" in printed
@@ -157,3 +164,31 @@ def test_a_call_is_judged_by_the_limits_of_its_error(limits, answer):
     row = {"call": "rule_out", "cutoff": 0.1, "rate": 0.1, "n_called": 90, "wrong": np.mean(limits)}
     calls = pd.DataFrame([row | dict(zip(("ci_low", "ci_high"), limits, strict=True))])
     assert call_answers(calls) == {"rule_out": answer}
+
+
+@pytest.mark.parametrize(
+    ("limits", "reason"),
+    [
+        ((0.86, 0.93), "sites_sound"),
+        ((0.84, 0.91), "too_few_sites"),
+        ((0.86, 0.89), "mean_under_target"),
+        ((0.8, 0.84), "mean_falls_short"),
+    ],
+)
+def test_a_mean_over_sites_that_is_under_the_target_is_no_clean_bill(limits, reason):
+    groups = pd.DataFrame({"group": ["selected"], "verdict": "holds", "n": 500, "ci_high": 0.93})
+    means = pd.DataFrame({"measure": ["coverage: selected", "coverage: all"], "value": 0.85})
+    means = means.assign(ci_low=[limits[0], 0.5], ci_high=[limits[1], 0.6])
+    tables = {"pooled": means, "sites": pd.DataFrame({"site": ["a"], "fails": False})}
+    verdict = Verdict(0.1, groups, measured(auroc=(0.8, 0.9)), tables=tables)
+    assert verdict.findings["sites"].reason == reason
+    words = Classes(["ill", "well"], [0]).own_words
+    headlines = VerdictWords(Reasons(verdict, words, []), None).headlines
+    assert (headlines == ["No fault was found."]) == (limits[1] > 0.9)
+
+
+def test_a_call_that_cannot_be_made_is_said_first():
+    blocks = {"calls": {"rule_in": 0.3, "rule_out": 0.001}}
+    check = selcp.fit(clinic(1500), settings(**blocks)).check(clinic(900, 7).drop(columns="id"))
+    text = check.verdicts.set_index("question")["text"]["calls"]
+    assert text.startswith("Nobody can be given “Rule out”. “Rule out” has no cut-off")

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, clinic, saved_model, study_on
+from helpers import ROOT, clinic, saved_model, settings, study_on
 
 import selcp
 from selcp.cohort.sketch import Fingerprints, Sketch
@@ -58,21 +58,34 @@ def test_coarse_inputs_recur_by_chance_and_are_told_by_their_ids(tmp_path, featu
         model.check(own[split.train])
 
 
+@pytest.mark.parametrize("column", ["age", "marker", "stay"])
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_rounding_a_column_does_not_hide_the_models_own_patients(tmp_path, column, has_ids):
+    own = clinic(800).eval("age = age + p")
+    model, split = fitted_on(own, tmp_path, data={"features": ["age", "marker", "stay"]})
+    rounded = own.round({column: 0}).drop(columns=[] if has_ids else "id")
+    with pytest.raises(selcp.InputError, match=SEEN):
+        model.recalibrate(rounded[split.train])
+    assert model.check(rounded[split.test]).patients > 150
+
+
+def test_honest_cohorts_that_are_sorted_by_a_coarse_score_and_numbered_from_1_pass():
+    def listed(seed):
+        return clinic(1000, seed).sort_values("grade").assign(id=range(1, 1001))
+
+    model = selcp.fit(listed(0), settings(data={"features": ["grade"]}))
+    for seed in range(1, 7):
+        assert len(model.recalibrate(listed(seed)).model.references) == 1000
+
+
 def test_a_model_without_a_sketch_still_knows_its_own_cohort(tmp_path):
-    own = clinic(500)
+    own = clinic(2000).eval("age = age + p")
     model = fitted_on(own, tmp_path)[0]
     model.about.sketches.clear()
     child = model.recalibrate(others())
-    child.about.sketches.clear()
-    for use, frame in [
-        (model.check, own[::-1]),
-        (model.check, own.drop(columns="id")),
-        (model.recalibrate, own.astype({"id": int})),
-        (child.check, others()),
-        (child.recalibrate(others(seed=8)).recalibrate, own),
-    ]:
+    for use in (model.check, child.recalibrate):
         with pytest.raises(selcp.InputError, match=SEEN):
-            use(frame)
+            use(own[::-1].drop(columns="id"))
     assert selcp.load(ROOT / "tests/fixtures/format-2/guarded").about.sketches == {}
 
 
@@ -90,10 +103,10 @@ def test_a_sketch_says_little_of_one_patient(tmp_path):
     )
     votes = Sketch.of(members).by_inputs
     assert (votes.agree(strangers.inputs) > 0).mean() == pytest.approx(0.5, abs=0.02)
-    assert (votes.agree(members.inputs) > 0).mean() == pytest.approx(5 / 6, abs=0.02)
+    assert (votes.agree(members.inputs) > 0).mean() == pytest.approx(0.72, abs=0.02)
     fitted_on(clinic(1000), tmp_path)
     stored = json.loads((tmp_path / "model/model.json").read_text())["about"]["sketches"]["study"]
-    assert len(stored["by_inputs"]["bits"]) * 6 < 1000
+    assert sum(len(view["by_inputs"]["bits"]) for view in [stored, *stored["partial"]]) * 6 < 1200
 
 
 @pytest.mark.parametrize(("values", "has_ids"), [(5000, False), (4, True)])

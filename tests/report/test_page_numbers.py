@@ -47,7 +47,9 @@ def test_the_verdict_is_the_same_on_the_page_in_the_summary_and_in_the_cards(res
     for text in table["text"]:
         assert text in shown and text in (results / study / "summary.txt").read_text()
     for card in (model.card, load(results / study / "models" / model.model_id).card):
-        assert [vars(row) for row in card.verdict] == table.to_dict("records")
+        assert [vars(row) for row in card.verdict] == table.drop(columns="reason").to_dict(
+            "records"
+        )
     held_out = read("tables/held_out_performance", study).set_index(["of", "measure"])
     said, figures = table.set_index("question")["text"], ["value", *INTERVAL]
     assert set(held_out.loc["risk", "n"]) == {read("split", study)["counted"].sum()}
@@ -69,7 +71,7 @@ def test_the_verdict_is_of_the_replicates_and_names_the_saved_models_own_test(pa
         rows.loc["unselected/ill", "n"] / events.n,
         *(1 - useful.loc["events selected", INTERVAL[::-1]]),
     )
-    assert f"vouch for {read('tables/guarantees')['ci_low'].min():.1%}" in entry(page, "Coverage")
+    assert f"had {read('tables/guarantees')['coverage'].min():.1%}" in entry(page, "Coverage")
     once = own(read("tables/coverage")).loc["selected"]
     assert f"{once.covered} of {once.n} selected patients" in entry(page, "Saved model")
     assert "5 random splits" in text_of(part(page, "section", "verdict"))
@@ -217,4 +219,4 @@ def test_coverage_under_censoring(results, read):
         assert_shows(shown.loc[name], unknown, *row[columns])
     figure = (results / "time/figures/incidence.svg").read_text()
     for _, curve in read("tables/incidence", "time").groupby("side"):
-        assert all(f">{count}</text>" in figure for count in curve["at_risk"].iloc[::25])
+        assert all(f">{count:.0f}</text>" in figure for count in curve["at_risk"][::25].dropna())

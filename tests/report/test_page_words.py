@@ -18,6 +18,8 @@ from selcp import load
 from selcp.conformal.methods import METHODS, Method
 from selcp.conformal.policy import Conformal
 from selcp.conformal.ranking import Taxonomy
+from selcp.evaluation.disclosure import withheld
+from selcp.evaluation.tables.thresholds import Incidence
 from selcp.files.parquet import read_metadata
 from selcp.outcomes.base import Outcome, outcome_from
 from selcp.outcomes.follow_up import follow_up
@@ -26,7 +28,7 @@ from selcp.report.check_page import check_summary, render_check
 from selcp.report.coverage import Coverage
 from selcp.report.figures.risk_model import over_time
 from selcp.report.formats import number, percent
-from selcp.report.verdict import Verdict
+from selcp.report.groups import Groups
 
 
 def page_of(results, study):
@@ -129,9 +131,9 @@ def test_a_new_method_and_outcome_get_a_verdict_from_what_they_declare(results, 
     table = pd.read_parquet(results / "classes/tables/coverage.parquet").replace("guarded", "new")
     coverage = Coverage(Conformal(methods=["new"], scores=["posterior"]), table, None)
     outcome = Outcome(["ill", "well"], [0])
-    verdict = Verdict(coverage, outcome, outcome.words("y", {}), ["unselected", "selected"], [])
+    verdict = Groups(coverage, outcome, outcome.words("y", {}), ["unselected", "selected"], [])
     assert verdict.promised_to == "for each true outcome"
-    assert "patients with the outcome “ill”" in set(verdict.groups().query("promised")["who"])
+    assert "patients with the outcome “ill”" in set(verdict.rows().query("promised")["who"])
 
 
 def test_a_competing_event_is_counted_and_drawn_beside_the_event():
@@ -152,6 +154,9 @@ def test_a_competing_event_is_counted_and_drawn_beside_the_event():
 def test_a_side_of_four_patients_gets_no_curve(results):
     table = pd.read_parquet(results / "time/tables/incidence.parquet")
     table["at_risk"] = table["at_risk"].clip(upper=table["side"].map({"selected": 4}))
+    table = withheld(Incidence().for_sharing(table, None))
+    steps = table.query("side == 'unselected'")["at_risk"].dropna().diff().abs()
+    assert not steps.between(1, 4).any() and len(steps) > 10
     (drawing,) = over_time(table, Outcome([], []).words("y", {}))
     assert [line.get_linestyle() for line in drawing.figure.axes[0].lines] == ["--"]
     assert "the selected" not in drawing.shows
@@ -187,7 +192,7 @@ def test_the_page_of_a_check_that_fails(results, later):
     moved = later.assign(outcome=later["outcome"].where(later.index < 300, swapped))
     check = load(results / "classes/model").check(moved, date="seen")
     page = render_check(check)
-    assert text_of(part(page, "section", "verdict")).startswith("Coverage falls short.")
+    assert text_of(part(page, "section", "verdict")).count("Coverage falls short.") == 2
     shown = table_of(page, "promises")
     assert shown["Verdict"].tolist() == check.coverage["verdict"].tolist()
     assert "Patients who are truly “ill”" in shown.index
@@ -198,14 +203,14 @@ def test_the_page_of_a_check_that_fails(results, later):
     ages = check.drift.query("name == 'age'")[["known", "new"]]
     assert_shows(table_of(page, "shifts").loc["age", ["Then", "Now"]], *ages.values.flat)
     monitor, first = part(page, "details", "monitor"), check.monitor.query("alarm").iloc[0]
-    assert f"after {first['patients']} of them, by {first['date']:%Y-%m-%d}" in monitor
+    assert f"after {first['patients']} of them, by the end of {first['date']:%Y-%m}" in monitor
     assert all(text in monitor for text in ("scores rose", "no reassurance", "<img"))
 
 
 def test_the_page_of_a_check_with_too_few_patients(results, later):
     check = load(results / "classes/model").check(later[:12])
     page = render_check(replace(check, notes=["<script>alert(1)</script>"]))
-    assert "too few patients to tell" in text_of(part(page, "section", "verdict"))[:40]
+    assert "too few patients to tell" in text_of(part(page, "section", "verdict"))[:70]
     assert "<script>alert" not in page
     assert "Single answers" in page and "Wrong of those" not in page
     assert not re.search(r"\b(nan|None|NaT)\b", body_text(page))
@@ -213,7 +218,7 @@ def test_the_page_of_a_check_with_too_few_patients(results, later):
 
 def test_a_changed_unit_is_named_once_and_in_the_advice(results, later):
     said = check_summary(load(results / "classes/model").check(later.eval("age = age * 12")))
-    assert "Mend the unit of “age”" in said
+    assert "Correct the unit of “age”" in said
     assert "age is far higher" in said and "age among" not in said
 
 

@@ -182,4 +182,4 @@ def test_the_run_ends_with_what_the_answer_does_to_patients(results):
     missed, wrong = cancers["single"] - cancers["right"], 1 - everyone["right"] / everyone["single"]
     assert re.search(rf"truly “malignant”, {missed:.1%} \(.*?\) were told “benign”", text)
     assert f"{everyone['single']:.1%} of patients got a single answer" in text
-    assert re.search(rf"and {wrong:.1%} \(.*?\) of those answers were wrong", text)
+    assert re.search(rf"and {wrong:.1%} \(.*?\) of those were wrong", text)

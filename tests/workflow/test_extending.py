@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -96,9 +97,13 @@ def declared(**attributes):
 
 
 def test_the_plain_rendering_shows_no_small_group_and_no_patient():
-    frames = {"new": pd.DataFrame({"n": [4, *range(5, 305)], "mean": None, "caveat": "None."})}
-    (shown,) = plain_tables([declared()], frames)
-    assert (shown.headings, shown.rows[0]) == (["Patients", "mean"], ["5", "–"])
+    rows = pd.DataFrame({"group": "a", "n": [4, *range(5, 305)], "mean": 1.0, "caveat": "None."})
+    patients = SimpleNamespace(study=SimpleNamespace(report=SimpleNamespace(patients=False)))
+    table = declared(columns=(), compute=lambda *_: rows, for_sharing=Table.for_sharing)
+    frames = {"new": Table.frame(table, patients)}
+    (shown,) = plain_tables([table], frames)
+    assert shown.headings == ["group", "Patients", "mean"]
+    assert shown.rows[:2] == [["a", "4", "–"], ["a", "5", "1.00"]]
     assert (len(shown.rows), shown.rows_left_out) == (MOST_ROWS, 301 - MOST_ROWS)
     assert plain_tables([declared(has_patient_rows=True), declared(title="")], frames) == []
 

@@ -20,8 +20,8 @@ from selcp.reading.table import Table
 from selcp.report.model_facts import as_html, as_text, model_facts
 
 if TYPE_CHECKING:
-    from selcp.monitoring.check import Check
     from selcp.monitoring.labelled import Source
+    from selcp.report.check import Check
 
 
 def load(folder: str | Path) -> "SavedModel":
@@ -157,6 +157,7 @@ class SavedModel:
         *,
         date: str | None = None,
         date_format: str | None = None,
+        site: str | None = None,
         outcome: str | None = None,
         thresholds: Sequence[float] = (),
         **options: str | None,
@@ -169,9 +170,11 @@ class SavedModel:
             A DataFrame or a file, with the features and the outcome. Patients who trained or
             calibrated the model are refused.
         date
-            The column that says when each patient was seen, which orders them for the monitor.
+            The column that says when each patient was seen, for the periods and the monitor.
         date_format
             Such as "%d/%m/%Y", if day and month could be either way round.
+        site
+            The column that names each patient's hospital, if it is not the study's `data.site`.
         outcome
             The outcome's column, if its name is not the study's.
         thresholds
@@ -191,13 +194,24 @@ class SavedModel:
         """
         from selcp.monitoring.check import check
         from selcp.monitoring.labelled import read_labelled
-        from selcp.report.verdict_table import verdict_table
+        from selcp.report.check import Check
 
-        labelled = read_labelled(self.model, self.about, patients, outcome, options)
+        model = (
+            replace(self.model, layout=replace(self.model.layout, site=site))
+            if site
+            else self.model
+        )
+        labelled = read_labelled(model, self.about, patients, outcome, options)
+        if site:
+            labelled.table.column(
+                site
+            )  # the study's own may be absent, but one that is asked for not
         days = labelled.days(date, date_format) if date else None
         found = check(self.opened, labelled, days, list(thresholds))
-        verdicts = verdict_table(found.evidence, found.words, list(found.policy.side_names))
-        return replace(found, verdicts=verdicts, name=self.card.name if self.card else "")
+        source = "" if isinstance(patients, pd.DataFrame) else Path(patients).name
+        return replace(
+            Check(**vars(found)), name=self.card.name if self.card else "", source=source
+        )
 
     def recalibrate(
         self,

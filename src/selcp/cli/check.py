@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from selcp.api.saved_model import load
 from selcp.cli.reading import guard_output, reading_options
+from selcp.report.advice import Command
 from selcp.report.check_folder import refuse_other_folder, write_check
 from selcp.report.check_page import check_summary
 
@@ -22,7 +23,19 @@ def main(arguments: Namespace) -> None:
         thresholds=arguments.thresholds,
         **reading_options(arguments),
     )
-    write_check(found, arguments.output)
-    print(check_summary(found), f"See {arguments.output / 'report.html'}", sep="")
+    command = Command(
+        arguments.model,
+        arguments.table,
+        arguments.output,
+        _flags(arguments, "outcome", "sheet", "delimiter", "decimal", "encoding", "columns"),
+        _flags(arguments, "date", "date_format", "site"),
+    )
+    write_check(found, arguments.output, command)
+    print(check_summary(found, command), f"See {arguments.output / 'report.html'}", sep="")
     if found.needs_attention:
         sys.exit(FAILED)
+
+
+def _flags(arguments: Namespace, *names: str) -> list[str]:
+    given = {name: getattr(arguments, name, None) for name in names}
+    return [f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value]

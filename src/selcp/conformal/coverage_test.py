@@ -11,7 +11,7 @@ FALSE_FAILURES = 0.05
 LARGEST_SHORTFALL = 0.05
 
 
-class Verdict(NamedTuple):
+class GroupTest(NamedTuple):
     word: str
     # For this group alone: it fails at 0.05 / groups.
     p_value: float
@@ -24,7 +24,7 @@ def verdict(
     effective_references: float,
     alpha: float,
     groups: int,
-) -> Verdict:
+) -> GroupTest:
     """Judges one of `groups` guarantees. The sizes need not be whole.
 
     It **fails** if a sound model would cover so few with a chance of at most 5% / `groups`. A
@@ -33,14 +33,14 @@ def verdict(
     Otherwise it **holds** only if the `lower_limit` of its 95% interval rules a real shortfall out.
     """
     if not effective_patients > 0 or np.isnan(covered_share):
-        return Verdict(TOO_FEW, np.nan)
+        return GroupTest(TOO_FEW, np.nan)
     covered = min(max(covered_share, 0.0), 1.0) * effective_patients
     p_value = _chance_of_so_few(covered, effective_patients - covered, effective_references, alpha)
     if effective_patients < FEWEST_JUDGED:
-        return Verdict(TOO_FEW, p_value)
+        return GroupTest(TOO_FEW, p_value)
     if p_value <= FALSE_FAILURES / groups:
-        return Verdict(FAILS, p_value)
-    return Verdict(HOLDS if lower_limit >= short_coverage(alpha) else TOO_FEW, p_value)
+        return GroupTest(FAILS, p_value)
+    return GroupTest(HOLDS if lower_limit >= short_coverage(alpha) else TOO_FEW, p_value)
 
 
 def short_coverage(alpha: float) -> float:

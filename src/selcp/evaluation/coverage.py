@@ -1,14 +1,17 @@
 """From counts to coverage: for one split, pooled over replicates, and over a sweep."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
 from selcp.evaluation.site_means import SITES, effective_patients, mean_over_sites
 from selcp.evaluation.tallying import CALLS, KEYS
+from selcp.files.parquet import read_all, read_metadata
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import wilson
 from selcp.numerics.uncertainty import pooled_ratio
-from selcp.outcomes.base import Outcome
+from selcp.outcomes.base import Outcome, outcome_from
 
 
 def hits_of(
@@ -82,6 +85,12 @@ def pooled_table(
     table["patients"] = _to_known_sizes(estimated, totals, sizes or {})
     shares = _shares(totals, outcome, visits).assign(effective_n=effective_n)
     return totals[[*KEYS, "n", "covered"]].join(table).join(shares)
+
+
+def pooled_batches(paths: list[Path]) -> pd.DataFrame:
+    about = read_metadata(paths[0])
+    outcome = outcome_from(about["outcome"])
+    return pooled_table(read_all(paths), outcome, about["share_tested"], about["sizes"])
 
 
 def _to_known_sizes(estimated: pd.Series, keys: pd.DataFrame, sizes: dict[str, float]) -> pd.Series:

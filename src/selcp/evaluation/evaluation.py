@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.disclosure import marked, named_or_padded
 from selcp.evaluation.guarantees import own_rows
 from selcp.evaluation.held_out import as_held_out
 from selcp.evaluation.performance import ValidationSet
@@ -20,7 +21,7 @@ from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.model.answers import CohortAnswers
 from selcp.model.model import Model
 from selcp.model.scorer import ScoredCohort
-from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.study.schema import Study
 
 FEWEST_FOR_OWN_WEIGHTS = 10
@@ -30,7 +31,7 @@ FEWEST_FOR_OWN_WEIGHTS = 10
 class Evaluation:
     """Each field from `patients` on has one entry for each patient.
 
-    `tables.base.Evaluated` says what each part is. Nothing was ruled out for the `doubtful`.
+    `tables.base.Evaluated` says what each part is.
     """
 
     study: Study
@@ -38,14 +39,13 @@ class Evaluation:
     patients: ScoredCohort
     answers: PatientTallies
     chances: pd.DataFrame
-    doubtful: Mask
 
     @classmethod
     def of_answers(cls, study: Study, model: Model, answered: CohortAnswers) -> Self:
         counted, patients = answered.counted, answered.patients.take(answered.counted)
         chances = _chances(pd.DataFrame(answered.further, range(len(counted))), model)
         answers = PatientTallies.from_answers(answered, patients.cohort)
-        return cls(study, model, patients, answers, chances[counted], answered.doubtful[counted])
+        return cls(study, model, patients, answers, chances[counted])
 
     @classmethod
     def of_predictions(
@@ -60,8 +60,10 @@ class Evaluation:
             policy.side_names,
             policy.conformal.needed,
         )
-        nobody = np.zeros(len(rows), dtype=bool)
-        return cls(study, model, patients, answers, _chances(rows, model), nobody)
+        return cls(study, model, patients, answers, _chances(rows, model))
+
+    def __len__(self) -> int:
+        return len(self.chances)
 
     @cached_property
     def validation(self) -> ValidationSet:
@@ -79,7 +81,7 @@ class Evaluation:
     def own_coverage(self) -> pd.DataFrame:
         cohort = self.patients.cohort
         counts = self.answers.counts(breakdowns(cohort, self.study.subgroups))
-        return coverage_table(counts, cohort.outcome)
+        return marked(coverage_table(counts, cohort.outcome))
 
     @property
     def best_coverage(self) -> pd.DataFrame:
@@ -102,18 +104,20 @@ class Evaluation:
         answers = replace(
             answers, cohort=patients.cohort, positions=np.arange(rows.sum()), results=results
         )
-        return Evaluation(
-            self.study, self.model, patients, answers, self.chances[rows], self.doubtful[rows]
-        )
+        return Evaluation(self.study, self.model, patients, answers, self.chances[rows])
+
+    def parts(self, codes: Ints, names: list[str]) -> Iterator[tuple[str, "Evaluation"]]:
+        """`codes` are positions in `names`, or one more for a patient who is in none."""
+        codes = named_or_padded(codes, len(names), self.patients.cohort.keys)
+        for code in np.unique(codes[codes < len(names)]):
+            yield names[code], self.part(codes == code)
 
     def sites(self) -> Iterator[tuple[str, "Evaluation"]]:
         """With no sites, all the patients are of one that has no name."""
         cohort = self.patients.cohort
-        if cohort.sites is None:
-            yield "", self
-            return
-        for code in np.unique(cohort.sites):
-            yield cohort.site_names[code], self.part(cohort.sites == code)
+        if cohort.sites is None or not len(self):
+            return iter([("", self)])
+        return self.parts(cohort.sites, cohort.site_names)
 
 
 def _chances(answers: pd.DataFrame, model: Model) -> pd.DataFrame:

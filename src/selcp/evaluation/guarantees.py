@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.coverage_test import verdict
+from selcp.evaluation.disclosure import HIDDEN
 from selcp.numerics.intervals import wilson
 
 Row = dict[str, Any]
@@ -28,7 +29,8 @@ def judged(groups: Iterable[Row], alpha: float) -> pd.DataFrame:
         )
     worst_case = [name for name in _RANGE if any(name in row for row in rows)]
     columns = [*_MEASURED, *worst_case, *_SIZES, "verdict", "p_value"]
-    return pd.DataFrame(rows, columns=columns).astype({"covered": "Int64"})
+    table = pd.DataFrame(rows, columns=columns).astype({"covered": "Int64"})
+    return table.assign(**{HIDDEN: [row.get(HIDDEN, False) for row in rows]})
 
 
 def of_time_bound(row: Row) -> Iterator[Row]:
@@ -37,11 +39,6 @@ def of_time_bound(row: Row) -> Iterator[Row]:
         low, high = map(float, wilson(share, row["effective_n"]))
         bound = {"promise": BOUND, "coverage": share, "ci_low": low, "ci_high": high}
         yield row | bound | dict.fromkeys(["covered", *_RANGE], np.nan)
-
-
-def pools_replicates(pooled: pd.DataFrame | None) -> bool:
-    """Whether a study's figures are its replicates'. A lone one is its own split."""
-    return pooled is not None and bool(pooled["replicates"].iloc[0] > 1)
 
 
 def own_rows(coverage: pd.DataFrame, key: tuple[str, str]) -> pd.DataFrame:

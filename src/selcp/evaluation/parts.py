@@ -8,6 +8,7 @@ import pandas as pd
 
 from selcp.conformal.methods import own_method
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.disclosure import HIDDEN, is_few, marked, padded
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.pooling import (
     BOUND,
@@ -17,10 +18,10 @@ from selcp.evaluation.pooling import (
     SINGLE,
     WIDTH,
     measure_name,
+    with_failures,
 )
 from selcp.evaluation.references import ALL, guaranteed_groups, is_guaranteed, named_strata
 from selcp.evaluation.tallying import breakdowns
-from selcp.limits import FEWEST_SHOWN
 from selcp.metrics.site_estimates import SiteMeasures
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import wilson
@@ -32,21 +33,26 @@ FEWEST_EXPECTED = 5
 
 def part_rows(whole: Evaluation, parts: Parts) -> pd.DataFrame:
     """However few their patients. The column `site` names each part."""
-    return pd.concat([coverage_rows(whole, parts), performance_rows(parts)], ignore_index=True)
+    rows = pd.concat([coverage_rows(whole, parts), performance_rows(parts)], ignore_index=True)
+    policy, cohort = whole.model.policy, whole.patients.cohort
+    strata = named_strata(cohort, policy.strata).values()
+    groups = guaranteed_groups(
+        own_method(policy.conformal), policy.side_names, cohort.outcome.classes, strata
+    )
+    return with_failures(rows, [group.name for group in groups], 1 - policy.conformal.alpha)
 
 
 def coverage_by_stratum(whole: Evaluation, parts: Parts) -> pd.DataFrame:
-    """A coverage table for each part, in all and in each `stratum` that the model calibrates in.
-
-    A patient with a doubtful value is covered whatever the model, so is left out.
-    """
+    """A coverage table for each part, in all and in each `stratum` that the model calibrates in."""
     columns = whole.model.policy.strata
     keys = {name: key for key, name in named_strata(whole.patients.cohort, columns).items()}
     strata, tallies = list(dict.fromkeys(["", *keys])), []
     for part in parts.values():
         ways, own = breakdowns(part.patients.cohort, []), part.patients.cohort.strata(columns)
+        codes = pd.Index(list(keys.values())).get_indexer(own) % (len(keys) + 1)
+        codes = padded(codes, len(keys), part.patients.cohort.keys)
         for stratum in strata:
-            rows = ~part.doubtful & (own == keys[stratum]) if stratum else ~part.doubtful
+            rows = codes == list(keys).index(stratum) if stratum else np.ones(len(own), dtype=bool)
             tallies.append(part.answers.take(rows).tally(ways))
     counts = part.answers.counts(ways, tallies)
     names = np.array(list(product(parts, strata)), dtype=object)
@@ -63,11 +69,11 @@ def coverage_rows(whole: Evaluation, parts: Parts) -> pd.DataFrame:
     table = coverage_by_stratum(whole, parts)
     keys = table[["group", "side", "by", "level"]].drop_duplicates().to_numpy()
     guaranteed = [group for group, *key in keys if is_guaranteed(groups, [], *key)]
-    table = table[table["group"].isin([ALL, "selected", *guaranteed]) & (table["n"] > 0)]
+    table = marked(table[table["group"].isin([ALL, "selected", *guaranteed])]).query("n > 0")
 
     def rows_of(kind: str, chosen: pd.DataFrame, **figures: Floats) -> pd.DataFrame:
         names = [measure_name(kind, group) for group in chosen["group"]]
-        return chosen.assign(measure=names, **figures).reindex(columns=COLUMNS)
+        return chosen.assign(measure=names, **figures).reindex(columns=[*COLUMNS, HIDDEN])
 
     def shares_of(kind: str, chosen: pd.DataFrame, column: str, size: str) -> pd.DataFrame:
         low, high = wilson(chosen[column], chosen[size])
@@ -97,7 +103,7 @@ def performance_rows(parts: Parts) -> pd.DataFrame:
     rows = []
     for name, part in parts.items():
         measures = part.patients.cohort.outcome.measures
-        if len(part.patients.risk) < FEWEST_SHOWN:
+        if is_few(len(part)):
             continue
         for suffix, patients in {"": part.validation, OF_PROBABILITY: part.chance}.items():
             if not (count := len(patients.prediction)):
@@ -109,7 +115,7 @@ def performance_rows(parts: Parts) -> pd.DataFrame:
                 if not (suffix and measure == measures.SKILL)
             ]
     kinds = {"n": int, "events": "Int64"} | dict.fromkeys(COLUMNS[4:], float)
-    return pd.DataFrame(rows, columns=COLUMNS).astype(kinds)
+    return pd.DataFrame(rows, columns=COLUMNS).astype(kinds).assign(**{HIDDEN: False})
 
 
 def _figures(found: SiteMeasures) -> Iterator[tuple[str | float, ...]]:

@@ -12,6 +12,9 @@ from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Floats, Mask
 
 ESTIMATE = ["value", "ci_low", "ci_high"]
+RATIO, SLOPE, OFFSET = "O:E", "calibration slope", "mean error"
+IDEAL = {RATIO: 1.0, SLOPE: 1.0, OFFSET: 0.0}
+CALIBRATED = {RATIO: (0.8, 1.25), SLOPE: (0.7, 1.4)}
 
 
 @dataclass(frozen=True)

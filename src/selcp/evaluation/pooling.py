@@ -1,10 +1,16 @@
 """From each site's rows to the tables of all sites. A study and pooled checks share this."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
+from scipy.special import betaincc, ndtr
 
+from selcp.conformal.coverage_test import FALSE_FAILURES
+from selcp.evaluation.disclosure import HIDDEN, is_few
+from selcp.evaluation.performance import CALIBRATED, RATIO
 from selcp.evaluation.site_means import effective_patients, sum_names
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED
 from selcp.metrics.meta_analysis import PRIOR_SCALE, Pooled, random_effects, spread_of_shares
 from selcp.metrics.site_estimates import SCALES
 from selcp.numerics.intervals import wilson
@@ -19,6 +25,9 @@ POOLED_COLUMNS = [
 ]
 COVERAGE, BOUND, SINGLE, WIDTH = "coverage", "coverage of the bound", "single answers", "mean width"
 OF_PROBABILITY = " of the probability"
+FAR_SHORT = 0.1
+SLOPE_DOUBT = 0.1
+"""A tiny site's slope varies up to a sixth less than its error says, which would hide spread."""
 LARGE = 20
 """Patients in a group, from which a site's own coverage says something."""
 
@@ -33,9 +42,28 @@ def kind_and_group(measure: str) -> tuple[str, str]:
     return kind, group
 
 
+def with_failures(rows: pd.DataFrame, guaranteed: Iterable[str], target: float) -> pd.DataFrame:
+    """Adds whether a site's coverage is clearly far under the target, or its O:E clearly off.
+
+    Case mix alone moves a site's coverage, so a smaller shortfall would condemn a perfect model.
+    """
+    names = [measure_name(COVERAGE, group) for group in guaranteed]
+    groups = rows[rows["measure"].isin(names) & (rows["effective_n"] >= FEWEST_JUDGED)]
+    size, covered = groups["effective_n"], groups["effective_n"] * groups["value"]
+    of_groups = betaincc(covered + 1, (size - covered).clip(lower=1e-9), max(target - FAR_SHORT, 0))
+    name = RATIO + OF_PROBABILITY if (rows["measure"] == RATIO + OF_PROBABILITY).any() else RATIO
+    ratios = rows[(rows["measure"] == name) & rows["se"].notna()]
+    # The root of a count has the same error, whatever the count.
+    root, (least, most) = np.sqrt(ratios["for_pooling"]), np.sqrt(CALIBRATED[RATIO])
+    of_ratios = 2 * ndtr(2 * np.minimum(root - least, most - root) / ratios["se"])
+    p_values = pd.concat([of_groups, of_ratios]).dropna()
+    fails = p_values * len(p_values) <= FALSE_FAILURES
+    return rows.assign(fails=fails.reindex(rows.index, fill_value=False))
+
+
 def shown_rows(rows: pd.DataFrame) -> pd.DataFrame:
-    """`tables/sites`: the largest site first, and no figure of too few patients."""
-    shown = rows.loc[rows["n"] >= FEWEST_SHOWN, COLUMNS]
+    """`tables/sites`: the largest site first. One of a handful is not even named."""
+    shown = rows[~is_few(rows["n"])]
     sizes = shown.groupby("site")["n"].transform("max")
     order = shown.assign(size=-sizes).sort_values(["size", "site"], kind="stable").index
     return shown.loc[order].reset_index(drop=True)
@@ -47,11 +75,11 @@ def pooled_rows(rows: pd.DataFrame, sites: int, target: float) -> pd.DataFrame:
     for measure, own in rows.groupby("measure", sort=False):
         kind, group = kind_and_group(measure)
         used = own.dropna(subset="value" if group else "se")
-        is_shown = used["n"] >= FEWEST_SHOWN
-        if used.loc[~is_shown, "n"].sum() < FEWEST_SHOWN:  # the mean would give their figure away
-            used = used[is_shown]
+        is_small = is_few(used["n"])
+        if is_few(used.loc[is_small, "n"].sum()):  # the mean would give their figure away
+            used = used[~is_small]
         row = {"measure": measure, "sites": len(used), "sites_left_out": sites - len(used)}
-        if used["n"].sum() >= FEWEST_SHOWN:
+        if len(used):
             row |= {"n": used["n"].sum(), "events": used["events"].sum(min_count=1)}
             row |= _mean(used, kind, target) if group else _performance(used, kind)
         found.append(row)
@@ -71,7 +99,7 @@ def _performance(rows: pd.DataFrame, measure: str) -> dict[str, float]:
         values = values.clip(np.median(values) - reach, np.median(values) + reach)
     elif measure == "mean error":  # it has the outcome's unit
         prior *= np.median(errors * np.sqrt(rows["n"]))
-    pooled = random_effects(values, errors, prior)
+    pooled = random_effects(values, errors, prior, SLOPE_DOUBT * (measure == "calibration slope"))
     if measure == "O:E":
         pooled = Pooled(*np.maximum(pooled, 0))
     with np.errstate(invalid="ignore"):  # two sites have no range
@@ -91,6 +119,7 @@ def _mean(rows: pd.DataFrame, kind: str, target: float) -> dict[str, float]:
     found = {"value": values.mean(), "ci_low": low, "ci_high": high, "effective_n": size}
     if kind == SINGLE:
         return found
+    is_listed = (rows["n"] >= LARGE) & np.logical_not(rows.get(HIDDEN, False))
     tau2, *ends = spread_of_shares(values, sizes)
     large = values[rows["n"].to_numpy() >= LARGE]
     return found | {
@@ -100,5 +129,5 @@ def _mean(rows: pd.DataFrame, kind: str, target: float) -> dict[str, float]:
         "new_site_high": np.maximum(ends[1], high),
         "large_sites": len(large),
         "under_target": (large < target - 1e-9).sum(),
-        "lowest": large.min() if len(large) else np.nan,
+        "lowest": rows.loc[is_listed, "value"].min(),
     }

@@ -12,6 +12,7 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import shown
 from selcp.conformal.calls import CALLS as KINDS
+from selcp.evaluation.disclosure import padded
 from selcp.evaluation.site_means import site_sums, sum_names
 from selcp.files.parquet import codes_of
 from selcp.model.answers import CohortAnswers, Key
@@ -202,7 +203,10 @@ class PatientTallies:
             name: slice(i, i + 1) for i, name in enumerate(self.side_names) if name not in sides
         }
         for way in ways:
-            yield way, way.codes[self.positions], sides
+            codes = way.codes[self.positions]
+            if way.by not in ("", "label"):
+                codes = padded(codes, len(way.levels), self.cohort.keys[self.positions])
+            yield way, codes, sides
         bands = (
             np.searchsorted(np.sort(self.risk), self.risk) * RISK_BANDS // max(len(self.risk), 1)
         )

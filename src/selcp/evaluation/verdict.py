@@ -1,22 +1,37 @@
 """The verdict of a study, a check or pooled checks: a few questions, answered from 95% intervals.
 
-Coverage holds for a coin toss too, so it is only one of them. `report.verdict_table` has the words.
+Coverage holds for a coin toss too, so it is only one of them. Each answer has a reason, for which
+`report.verdict` has the words.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from selcp.conformal.coverage_test import FAILS, HOLDS
+from selcp.conformal.coverage_test import FAILS, HOLDS, LARGEST_SHORTFALL
+from selcp.evaluation.performance import CALIBRATED, IDEAL, OFFSET, RATIO, SLOPE
+from selcp.evaluation.pooling import COVERAGE, measure_name
 from selcp.limits import FEWEST_JUDGED
 from selcp.metrics import Estimate
 
 YES, NO, UNCLEAR = "yes", "no", "unclear"
-RATIO, SLOPE = "O:E", "calibration slope"
-CALIBRATED = {RATIO: (0.8, 1.25), SLOPE: (0.7, 1.4)}
+LARGEST_OFFSET = 0.25
+"""Of a predicted number, in standard deviations of its errors."""
+
+
+class Finding(NamedTuple):
+    """`names` are of the columns, classes, sites or period that the `reason` is about."""
+
+    answer: str
+    reason: str
+    names: tuple[str, ...] = ()
+
+
+TOO_FEW = Finding(UNCLEAR, "too_few")
 
 
 class Skill(NamedTuple):
@@ -27,7 +42,12 @@ class Skill(NamedTuple):
     weak: float
 
 
-SKILLS = {"AUROC": Skill(0.5, 0.6, 0.7), "R²": Skill(0.0, 0.05, 0.2)}
+# In order of preference. The checks of release 0.3.0 have only R².
+SKILLS = {
+    "signed r²": Skill(0.0, 0.05, 0.2),
+    "R²": Skill(0.0, 0.05, 0.2),
+    "AUROC": Skill(0.5, 0.6, 0.7),
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +70,7 @@ class Performance:
 
     @property
     def skill(self) -> str:
-        return "R²" if "R²" in self.estimates else "AUROC"
+        return next((name for name in SKILLS if name in self.estimates), "AUROC")
 
     def judged(self, measure: str) -> Estimate:
         """Nothing, if it rests on a handful. O:E can show that expected events never came."""
@@ -72,73 +92,173 @@ class Performance:
         return self.judged(self.skill).high < SKILLS[self.skill].weak
 
     @property
+    def acceptable(self) -> dict[str, tuple[float, float]]:
+        """The range of each measure of calibration."""
+        offset, error = (self.judged(name).value for name in (OFFSET, "root mean squared error"))
+        most = LARGEST_OFFSET * np.sqrt(np.maximum(error**2 - offset**2, 0))
+        ranges = {OFFSET: (-most, most)} | CALIBRATED
+        return {name: ends for name, ends in ranges.items() if name in self.estimates}
+
+    @property
     def miscalibrated(self) -> list[str]:
         """The measures whose whole interval is outside the acceptable range."""
         return [
             measure
-            for measure, (least, most) in CALIBRATED.items()
+            for measure, (least, most) in self.acceptable.items()
             if self.judged(measure).high < least or self.judged(measure).low > most
         ]
 
     @property
+    def suspect(self) -> list[str]:
+        """Those whose estimate is outside it, and whose interval leaves out the ideal."""
+        return [
+            measure
+            for measure, (least, most) in self.acceptable.items()
+            for value, low, high in [self.judged(measure)]
+            if (value < least and high < IDEAL[measure]) or (value > most and low > IDEAL[measure])
+        ]
+
+    @property
     def calibration(self) -> str:
+        """With events a slope is seldom known well, so its estimate alone must be in range."""
         if self.miscalibrated:
             return NO
-        measure = RATIO if RATIO in self.estimates else SLOPE
-        (_, low, high), (least, most) = self.judged(measure), CALIBRATED[measure]
-        return YES if least <= low and high <= most else UNCLEAR
+        inside = []
+        for measure, (least, most) in self.acceptable.items():
+            value, low, high = self.judged(measure)
+            if measure == SLOPE and RATIO in self.estimates:
+                low = high = value
+            inside.append(least <= low and high <= most)
+        return YES if inside and all(inside) else UNCLEAR
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """`guarantees` are from `guarantees.judged`. `sample_size` and `calls` are those tables.
+class Verdict:
+    """`risk` is of the score that selects, or of a predicted number, and `probability` of the
+    chance that patients are told, if they are told one.
 
-    `risk` is of the score that selects, or of a predicted number. `probability` is of the chance
-    that patients are told, if they are told one.
+    Of the `tables`, it reads any of `sample_size`, `calls`, `classes`, `sites` and `pooled`.
+    A check adds what it has `found` of its own file.
     """
 
     alpha: float
     guarantees: pd.DataFrame
     risk: Performance
     probability: Performance = field(default_factory=Performance)
-    sample_size: pd.DataFrame | None = None
-    calls: pd.DataFrame | None = None
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    found: dict[str, Finding] = field(default_factory=dict)
 
     @classmethod
-    def of_study(cls, alpha: float, tables: dict[str, pd.DataFrame]) -> "Evidence":
+    def of_study(cls, alpha: float, tables: dict[str, pd.DataFrame]) -> "Verdict":
         held_out = tables["held_out_performance"]
-        return cls(
-            alpha,
-            tables["guarantees"],
-            Performance.of(held_out.query("of == 'risk'")),
-            Performance.of(held_out.query("of == 'probability'")),
-            tables.get("sample_size"),
-            tables.get("calls"),
+        measures = (
+            Performance.of(held_out[held_out["of"] == of]) for of in ("risk", "probability")
         )
+        return cls(alpha, tables["guarantees"], next(measures), next(measures), tables)
 
     @property
-    def told(self) -> Performance:
+    def chance(self) -> Performance:
         """Of the figure that a patient is given."""
         return self.probability if self.probability.patients else self.risk
 
-    @property
-    def only_risk_is_off(self) -> bool:
-        """A threshold on it then no longer means the risk that it names."""
-        return self.risk.calibration == NO and self.told.calibration != NO
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        """By question, with each `no` first. A fault in the file leads, as it may cause others."""
+        found = {
+            "coverage": self._coverage(),
+            "discrimination": self._discrimination(),
+            "calibration": self._calibration(),
+        }
+        for question, table, judge in [
+            ("sample_size", "sample_size", _sample_size),
+            ("calls", "calls", _calls),
+            ("sites", "pooled", self._sites),
+        ]:
+            if table in self.tables and len(self.tables[table]):
+                found[question] = judge(self.tables[question])
+        return dict(
+            sorted(
+                (found | self.found).items(),
+                key=lambda item: (item[1].answer != NO, item[0] != "data"),
+            )
+        )
 
     @property
     def answers(self) -> dict[str, str]:
-        """By question, with each `no` first."""
-        found = {
-            "coverage": _of_all(self.guarantees["verdict"].map({FAILS: NO, HOLDS: YES})),
-            "discrimination": self.risk.discrimination,
-            "calibration": self.told.calibration,
-        }
-        if self.sample_size is not None:
-            found["sample_size"] = self.sample_size["answer"].iloc[-1]
-        if self.calls is not None and self.calls["cutoff"].notna().any():
-            found["calls"] = _of_all(call_answers(self.calls).values())
-        return dict(sorted(found.items(), key=lambda item: item[1] != NO))
+        return {question: finding.answer for question, finding in self.findings.items()}
+
+    @property
+    def fails(self) -> bool:
+        return NO in self.answers.values()
+
+    @property
+    def under_target(self) -> pd.DataFrame:
+        """A sound method with few calibration patients can leave one model clearly under it."""
+        groups = self.guarantees
+        return groups[(groups["ci_high"] < 1 - self.alpha) & (groups["n"] >= FEWEST_JUDGED)]
+
+    @property
+    def means_over_sites(self) -> pd.DataFrame:
+        """Of the coverage of each guaranteed group, the lowest first."""
+        pooled = self.tables["pooled"]
+        names = [measure_name(COVERAGE, group) for group in self.guarantees["group"]]
+        return pooled[pooled["measure"].isin(names)].sort_values("value", kind="stable")
+
+    def _coverage(self) -> Finding:
+        answer = _of_all(self.guarantees["verdict"].map({FAILS: NO, HOLDS: YES}))
+        if answer == NO:
+            return Finding(NO, "falls_short")
+        if len(self.under_target):
+            return Finding(answer, "under_target")
+        return Finding(YES, "on_target") if answer == YES else TOO_FEW
+
+    def _discrimination(self) -> Finding:
+        if (answer := self.risk.discrimination) == NO:
+            return Finding(NO, "no_better")
+        if (classes := self.tables.get("classes")) is not None:
+            each = {
+                name: Performance.of(rows) for name, rows in classes.groupby("class", sort=False)
+            }
+            if names := [name for name, own in each.items() if own.discrimination == NO]:
+                return Finding(answer, "class_fails", tuple(names))
+        if answer == UNCLEAR:
+            return TOO_FEW
+        return Finding(YES, "weak" if self.risk.is_weak else "tells_apart")
+
+    def _calibration(self) -> Finding:
+        if SLOPE not in self.chance.estimates:
+            return Finding(UNCLEAR, "no_probability")
+        if (answer := self.chance.calibration) == NO:
+            return Finding(NO, "miscalibrated")
+        if self.risk.calibration == NO:
+            return Finding(answer, "only_risk_off")
+        if self.chance.suspect:
+            return Finding(UNCLEAR, "may_be_off")
+        return Finding(YES, "calibrated") if answer == YES else TOO_FEW
+
+    def _sites(self, sites: pd.DataFrame) -> Finding:
+        means, target = self.means_over_sites, 1 - self.alpha
+        if names := tuple(sites.loc[sites["fails"], "site"].unique()):
+            return Finding(NO, "site_fails", names)
+        if (means["ci_high"] < target - LARGEST_SHORTFALL).any():
+            return Finding(NO, "mean_falls_short")
+        if (means["ci_high"] < target).any():
+            return Finding(UNCLEAR, "mean_under_target")
+        is_sound = len(means) and (means["ci_low"] >= target - LARGEST_SHORTFALL).all()
+        return Finding(YES, "sites_sound") if is_sound else Finding(UNCLEAR, "too_few_sites")
+
+
+def _sample_size(table: pd.DataFrame) -> Finding:
+    answers = {YES: Finding(YES, "enough"), NO: Finding(NO, "not_enough")}
+    return answers.get(table["answer"].iloc[-1], TOO_FEW)
+
+
+def _calls(calls: pd.DataFrame) -> Finding:
+    if (answer := _of_all(call_answers(calls).values())) == NO:
+        return Finding(NO, "too_often_wrong")
+    if len(never := calls.loc[calls["cutoff"].isna(), "call"]):
+        return Finding(answer, "never_called", tuple(never))
+    return Finding(YES, "within_limits") if answer == YES else Finding(UNCLEAR, "too_few_calls")
 
 
 def call_answers(calls: pd.DataFrame) -> dict[str, str]:

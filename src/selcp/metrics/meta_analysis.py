@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import betaincinv, ndtr, softmax, stdtrit
+from scipy.special import betaincinv, ndtr, ndtri, softmax, stdtrit
 
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import Z
@@ -26,10 +26,14 @@ class Pooled(NamedTuple):
     new_site_high: float = np.nan
 
 
-def random_effects(values: Floats, errors: Floats, prior_scale: float = PRIOR_SCALE) -> Pooled:
+def random_effects(
+    values: Floats, errors: Floats, prior_scale: float = PRIOR_SCALE, doubt: float = 0.0
+) -> Pooled:
     """From each site's estimate and standard error. It takes two sites, and the range three.
 
     Sites that agree by chance do not narrow the interval: Hartung and Knapp's factor is at least 1.
+    The range also allows for all the variances being off by a factor, whose logarithm has the
+    standard deviation `doubt`.
     """
     if (sites := len(values)) < 2:
         return Pooled()
@@ -38,20 +42,25 @@ def random_effects(values: Floats, errors: Floats, prior_scale: float = PRIOR_SC
     mean = float(np.average(values, weights=weights))
     factor = max(weights @ (values - mean) ** 2 / (sites - 1), 1.0)
     margin = stdtrit(sites - 1, 0.975) * np.sqrt(factor / weights.sum())
-    reach = _new_site_range(values, errors**2, prior_scale) if sites > 2 else ()
+    reach = _new_site_range(values, errors**2, prior_scale, doubt) if sites > 2 else ()
     return Pooled(mean, mean - margin, mean + margin, tau2, *reach)
 
 
-def _new_site_range(values: Floats, variances: Floats, prior_scale: float) -> list[float]:
+def _new_site_range(
+    values: Floats, variances: Floats, prior_scale: float, doubt: float
+) -> list[float]:
     """Few sites say little of their spread, so it is integrated out under a half-Cauchy prior."""
     quantiles = (np.arange(PRIOR_POINTS) + 0.5) / PRIOR_POINTS
-    tau2 = (prior_scale * np.tan(np.pi / 2 * quantiles)) ** 2
-    weights = 1 / (variances + tau2[:, None])
-    totals = weights.sum(axis=1)
-    means = weights @ values / totals
-    squares = (weights * (values - means[:, None]) ** 2).sum(axis=1)
-    posterior = softmax((np.log(weights).sum(axis=1) - np.log(totals) - squares) / 2)
-    spreads = np.sqrt(tau2 + 1 / totals)
+    tau2, fits = (prior_scale * np.tan(np.pi / 2 * quantiles)) ** 2, []
+    for factor in np.unique(np.exp(doubt * ndtri(np.arange(0.05, 1, 0.1)))):
+        weights = 1 / (factor * variances + tau2[:, None])
+        totals = weights.sum(axis=1)
+        means = weights @ values / totals
+        squares = (weights * (values - means[:, None]) ** 2).sum(axis=1)
+        likelihood = (np.log(weights).sum(axis=1) - np.log(totals) - squares) / 2
+        fits.append([means, np.sqrt(tau2 + 1 / totals), likelihood])
+    means, spreads, likelihood = np.concatenate(fits, axis=1)
+    posterior = softmax(likelihood)
 
     def excess(value: float, share: float) -> float:
         return float(posterior @ ndtr((value - means) / spreads) - share)

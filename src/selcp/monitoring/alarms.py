@@ -1,5 +1,6 @@
 """When scores began to rise: a conformal test martingale for each guaranteed group."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,11 @@ import pandas as pd
 
 from selcp.conformal.martingale import log_alarm_level, log_martingale
 from selcp.conformal.methods import own_method
+from selcp.evaluation.disclosure import runs_of_months
 from selcp.evaluation.references import groups_with_references
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
-from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.numerics.draws import distinct, row_keys, uniform
 
 MOST_POINTS = 200
@@ -47,7 +49,10 @@ def watch(streams: list[Stream]) -> pd.DataFrame:
 
 
 def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
-    """Empty where references are weighted, since the patients' ranks are not uniform."""
+    """Empty where references are weighted, since the patients' ranks are not uniform.
+
+    A `date` is the first day of a month, by the end of which that many patients had been seen.
+    """
     ranking, cohort = answered.ranking, answered.cohort
     policy, rows = ranking.policy, answered.counted
     if cohort.outcome.Answers.is_censored or policy.label_weights or policy.conformal.by_site:
@@ -65,12 +70,30 @@ def monitor_table(answered: CohortAnswers, days: Array | None) -> pd.DataFrame:
     keys = distinct(keys[order])
     in_turn = np.lexsort((uniform(keys, policy.seed, "order"), dates[order]))
     order, draws = order[in_turn], uniform(keys, policy.seed, "monitor")[in_turn]
-    score = policy.conformal.scores[0]
-    scores = cohort.outcome.answers.true_scores(ranking.scores, cohort.labels)[score]
-    known, streams = ranking.references.values[score], []
-    method, has_fixed_sides = own_method(policy.conformal), policy.rule.basis == "fixed"
-    for group, references in groups_with_references(method, ranking, cohort, has_fixed_sides):
-        own = group.members(answered)[order]
-        seen = order[own]
-        streams.append(Stream(group.name, known[references], scores[seen], draws[own], dates[seen]))
+    months, streams = runs_of_months(dates[order]).astype(dates.dtype), []
+    for name, members, known, scores in _scores_by_group(answered):
+        own = members[order]
+        streams.append(Stream(name, known, scores[order[own]], draws[own], months[own]))
     return watch(streams)
+
+
+def rank_excess(answered: CohortAnswers, streams: set[str]) -> Floats:
+    """How far each patient of those streams ranks above the middle of their references."""
+    excess = np.full(len(answered.counted), np.nan)
+    for name, members, known, scores in _scores_by_group(answered):
+        if name in streams and len(known):
+            ranks = [
+                np.searchsorted(np.sort(known), scores[members], end) for end in ("left", "right")
+            ]
+            excess[members] = np.mean(ranks, axis=0) / len(known) - 0.5
+    return excess
+
+
+def _scores_by_group(answered: CohortAnswers) -> Iterator[tuple[str, Mask, Floats, Floats]]:
+    """Each guaranteed group's name and members, its references' scores, and every patient's."""
+    ranking, cohort = answered.ranking, answered.cohort
+    conformal, has_fixed_sides = ranking.policy.conformal, ranking.policy.rule.basis == "fixed"
+    scores = cohort.outcome.answers.true_scores(ranking.scores, cohort.labels)[conformal.scores[0]]
+    known, method = ranking.references.values[conformal.scores[0]], own_method(conformal)
+    for group, references in groups_with_references(method, ranking, cohort, has_fixed_sides):
+        yield group.name, group.members(answered), known[references], scores

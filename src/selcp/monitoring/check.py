@@ -1,190 +1,192 @@
 """Checking a saved model on labelled patients."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from selcp.conformal.coverage_test import FAILS, HOLDS, TOO_FEW
+from selcp.cohort.sketch import Signature, fingerprints
 from selcp.conformal.methods import own_method
-from selcp.conformal.policy import Policy
 from selcp.errors import InputError
+from selcp.evaluation.disclosure import is_few, marked, withheld
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.guarantees import judged, of_time_bound
 from selcp.evaluation.parts import coverage_by_stratum, part_rows
-from selcp.evaluation.pooling import shown_rows
+from selcp.evaluation.pooling import COLUMNS, pooled_rows, shown_rows
 from selcp.evaluation.references import ALL, groups_with_references, scarce_strata
 from selcp.evaluation.tables.registry import evaluate
-from selcp.evaluation.verdict import NO, UNCLEAR, YES, Evidence, Performance, call_answers
+from selcp.evaluation.verdict import NO, TOO_FEW, YES, Finding, Performance, Verdict
+from selcp.limits import FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
-from selcp.model.model import DOUBTFUL
-from selcp.monitoring.alarms import monitor_table
-from selcp.monitoring.drift import drift_by_outcome, drift_table, in_words
+from selcp.model.model import DOUBTFUL, Model
+from selcp.monitoring.alarms import monitor_table, rank_excess
+from selcp.monitoring.drift import drift_by_outcome, drift_table
 from selcp.monitoring.labelled import LabelledPatients
 from selcp.monitoring.overlap import OVERLAP, REFERENCES, STUDY, UPDATE, refuse_overlap
-from selcp.numerics.arrays import Array
+from selcp.monitoring.periods import Periods
+from selcp.monitoring.strays import stray_values
+from selcp.names import find
+from selcp.numerics.arrays import Array, Mask
 from selcp.numerics.intervals import kish_size
-from selcp.outcomes.base import Outcome
-from selcp.outcomes.words import Words
 from selcp.study.refusals import threshold_problems
 from selcp.study.schema import Study
 
 
-@dataclass(frozen=True)
-class Check:
-    """The result of checking a model on labelled patients.
+@dataclass(frozen=True, repr=False)
+class CheckResults:
+    """`report.check.Check` describes these. `found` has the findings that no table gives."""
 
-    Each table of `selcp check` is an attribute, such as `coverage`, `risk_model` or `drift`;
-    docs/outputs.md describes them.
-
-    Attributes
-    ----------
-    verdicts
-        The table `verdict`: an `answer` of yes, no or unclear to each `question`.
-    rows, patients
-        How many rows were given, and how many patients were measured.
-    left_out
-        How many rows were left out, by reason. Of those, `pending` have no outcome yet, and
-        `unread` have a value that can't be used.
-    notes
-        Remarks, such as why the table `monitor` is empty.
-    model_id, name
-        Which model was checked.
-    certain_risk
-        The risk of a certain event, 1 or 100; None if the risk is only a score.
-    site_count
-        How many sites the patients came from. The table `sites` omits the smallest.
-
-    Examples
-    --------
-    >>> check = model.check(kept_back)  # after the example of `fit`
-    >>> "coverage" in check.verdicts["question"].tolist()
-    True
-    """
-
+    model: Model
     model_id: str
-    outcome: Outcome
-    policy: Policy
     certain_risk: float | None
-    risk_column: str | None
     rows: int
     pending: int
     left_out: dict[str, int]
     unread: int
     patients: int
+    site_count: int
     notes: list[str]
     frames: dict[str, pd.DataFrame]
-    site_count: int
-    verdicts: pd.DataFrame = field(default_factory=pd.DataFrame)
+    found: dict[str, Finding]
+    period: str
+    began: str
+    signature: Signature
     name: str = ""
+    source: str = ""
 
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in vars(self).get("frames", {}):
-            raise AttributeError(f"a check has no table or attribute {name!r}")
-        return self.frames[name]
-
-    @property
-    def words(self) -> Words:
-        return self.outcome.own_words
-
-    @property
-    def evidence(self) -> Evidence:
-        measures = Performance.of(self.risk_model), Performance.of(self.probability)
-        return Evidence(self.policy.conformal.alpha, self.coverage, *measures, calls=self.calls)
-
-    @property
-    def verdict(self) -> str:
-        """Whether coverage "holds" or "fails", or there are "too few patients to tell"."""
-        return {YES: HOLDS, NO: FAILS, UNCLEAR: TOO_FEW}[self.evidence.answers["coverage"]]
-
-    @property
-    def is_mostly_unread(self) -> bool:
-        """Whether over half of the rows could not be used, as after a change of coding."""
-        return 2 * self.unread > self.rows - self.pending
-
-    @property
-    def failed_calls(self) -> list[str]:
-        """The calls, of rule_in and rule_out, that are clearly wrong more often than allowed."""
-        return [call for call, answer in call_answers(self.calls).items() if answer == NO]
-
-    @property
-    def needs_attention(self) -> bool:
-        """Whether `selcp check` would exit with 3.
-
-        That is when an answer is no, a unit seems to have changed, or most rows can't be used.
-        """
-        unit_changed = bool(self.drift["out_of_range"].any())
-        return NO in self.evidence.answers.values() or unit_changed or self.is_mostly_unread
-
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        """Every table, by the name of its file in a check's folder."""
-        return self.frames | {"verdict": self.verdicts}
+    @cached_property
+    def judgement(self) -> Verdict:
+        frames, alpha = self.frames, self.model.policy.conformal.alpha
+        risk, chance = (Performance.of(frames[name]) for name in ("risk_model", "probability"))
+        return Verdict(alpha, frames["coverage"], risk, chance, frames, self.found)
 
 
 def check(
     opened: Opened, labelled: LabelledPatients, days: Array | None, thresholds: list[float]
-) -> Check:
+) -> CheckResults:
     model, about, model_id = opened
     for problem in threshold_problems(thresholds, about.certain_risk):
         raise InputError(problem)
     refuse_overlap(opened, labelled, [STUDY, UPDATE, REFERENCES])
+    labelled, subgroups = _with_subgroups(opened, labelled)
     answered = labelled.answered_by(model)
-    if not answered.counted.any():
-        raise InputError(
-            f"no patient can be answered ({'; '.join(some.reason for some in answered.left_out)})"
-        )
-    outcome, policy = model.layout.outcome, model.policy
+    measured, described, unanswered = _who_counts(labelled, answered)
     settings = SimpleNamespace(
-        conformal=policy.conformal,
-        calls=policy.calls,
-        outcome=outcome,
+        conformal=model.policy.conformal,
+        calls=model.policy.calls,
+        outcome=model.layout.outcome,
         thresholds=thresholds,
-        subgroups=[],
+        subgroups=subgroups,
         certain_risk=about.certain_risk,
         imputes=bool(about.intake.imputed),
+        report=SimpleNamespace(patients=False),
     )
-    whole = Evaluation.of_answers(cast(Study, settings), model, answered)
-    sites = dict(whole.sites())
-    tables = evaluate(whole, {"site": sites})
+    whole = Evaluation.of_answers(cast(Study, settings), model, answered.among(measured))
+    days = None if days is None else days[answered.rows]
+    periods = Periods.of(
+        np.full(len(measured), "NaT", "datetime64[D]") if days is None else days, described
+    )
+    sites, by_period = (
+        dict(whole.sites()),
+        dict(whole.parts(periods.codes[measured], periods.names)),
+    )
+    tables = evaluate(whole, {"site": sites, "period": by_period})
     tables |= {
         "answers": tables["coverage"],
-        "coverage": judged(_guarantees(whole, answered), policy.conformal.alpha),
-        "drift": drift_table(opened, whole.patients),
-        "drift_by_outcome": drift_by_outcome(about.summaries_by_outcome, answered),
-        "monitor": monitor_table(answered, None if days is None else days[answered.rows]),
-        "sites": shown_rows(part_rows(whole, sites)),
+        "coverage": withheld(judged(_guarantees(whole, answered), model.policy.conformal.alpha)),
+        "drift": drift_table(opened, answered.patients.take(described)),
+        "drift_by_outcome": drift_by_outcome(about.summaries_by_outcome, answered.among(described)),
+        "monitor": monitor_table(answered.among(described), days),
+        "periods": _period_table(
+            whole, by_period, periods.medians(answered.cohort, model.layout.inputs)
+        ),
+        **_site_tables(whole, sites),
     }
-    unanswered = {why: int((labelled.counted & rows).sum()) for why, rows, _ in answered.left_out}
-    return Check(
+    strays = stray_values(opened, answered.cohort, answered.doubtful)
+    unread = sum(labelled.left_out.values()) + unanswered.get(DOUBTFUL, 0)
+    found = _file_faults(
+        tables["drift"], strays, 2 * unread > len(labelled.table) - labelled.pending
+    )
+    began = _onset(answered, tables, periods, strays)
+    if days is not None:
+        found["stability"] = _stability(periods, _onset(answered, tables, periods, {}))
+    months = [name.split(" to ") for name in periods.names]
+    return CheckResults(
+        model,
         model_id,
-        outcome,
-        policy,
         about.certain_risk,
-        whole.patients.risk_column,
         len(labelled.table),
         labelled.pending,
-        labelled.left_out | {why: count for why, count in unanswered.items() if count},
-        sum(labelled.left_out.values()),
-        len(whole.patients.risk),
-        [
-            *labelled.notes,
-            *_notes(opened, answered, tables["drift"], days),
-            *about.caveats,
-            OVERLAP,
-        ],
-        tables,
+        labelled.left_out | unanswered,
+        unread,
+        len(whole),
         len(sites),
+        [*labelled.notes, *_notes(opened, answered, days), *about.caveats, OVERLAP],
+        tables,
+        found,
+        " to ".join(dict.fromkeys([months[0][0], months[-1][-1]])) if months else "",
+        began,
+        Signature.of(fingerprints(answered.cohort.take(described))),
     )
+
+
+def _with_subgroups(
+    opened: Opened, labelled: LabelledPatients
+) -> tuple[LabelledPatients, list[str]]:
+    """Those of the model's study, as far as the file has their columns."""
+    stored, cohort = opened.about.provenance.get("parameters", {}), labelled.patients.cohort
+    names = stored.get("subgroups") or stored.get("roles", {}).get("subgroups", [])
+    values, levels, notes, kept = dict(cohort.values), dict(cohort.layout.levels), [], []
+    for name in dict.fromkeys([*opened.model.policy.strata, *names]):
+        if not find(name, values) and not find(name, labelled.table.cells):
+            notes.append(f"The file has no column “{name}”, so those subgroups are not measured.")
+            continue
+        if not find(name, values) and find(name, cohort.layout.cuts):
+            values[name] = labelled.table.numbers(name)[0][cohort.rows - 1]
+        elif not find(name, values):
+            codes, levels[name] = labelled.table.categories(name)
+            values[name] = np.where(codes < 0, np.nan, codes)[cohort.rows - 1]
+        kept.append(name)
+    cohort = replace(cohort, values=values, layout=replace(cohort.layout, levels=levels))
+    patients = replace(labelled.patients, cohort=cohort)
+    return replace(labelled, patients=patients, notes=labelled.notes + notes), kept
+
+
+def _who_counts(
+    labelled: LabelledPatients, answered: CohortAnswers
+) -> tuple[Mask, Mask, dict[str, int]]:
+    """The patients who are measured, those who are described, and how many are left out, by reason.
+
+    Those with a doubtful value are covered however poor the model is, so they are only described.
+    """
+    counts = {why: (labelled.counted & rows).sum() for why, rows, _ in answered.left_out}
+    if (answerable := answered.counted.sum()) < FEWEST_SHOWN:
+        why = "; ".join(f"{count:,} for: {why}" for why, count in counts.items() if count)
+        raise InputError(
+            f"a check needs {FEWEST_SHOWN} patients, or its figures would be their own, and "
+            f"{answerable} can be answered{f' ({why})' if why else ''}"
+        )
+    doubtful, sites = answered.counted & answered.doubtful, answered.cohort.sites
+    measured = answered.counted & ~doubtful
+    sites = np.zeros(len(measured), dtype=np.int64) if sites is None else sites
+    alone = measured & is_few(np.bincount(sites, measured))[sites]
+    alone &= is_few(alone.sum())  # everyone less the larger sites would be this handful
+    measured &= ~alone
+    counts |= {DOUBTFUL: doubtful.sum(), "too few at their site": alone.sum()}
+    described = measured if is_few(doubtful.sum()) and measured.any() else measured | doubtful
+    return measured, described, {why: int(count) for why, count in counts.items() if count}
 
 
 def _guarantees(whole: Evaluation, answered: CohortAnswers) -> Iterator[dict[str, Any]]:
     ranking, cohort = answered.ranking, whole.patients.cohort
-    measured = coverage_by_stratum(whole, {"": whole}).drop_duplicates("group").set_index("group")
+    measured = (
+        marked(coverage_by_stratum(whole, {"": whole})).drop_duplicates("group").set_index("group")
+    )
     method = own_method(ranking.policy.conformal)
     for group, references in groups_with_references(method, ranking, cohort):
         weights = ranking.reference_weights(references, bool(group.label))
@@ -201,22 +203,57 @@ def _guarantees(whole: Evaluation, answered: CohortAnswers) -> Iterator[dict[str
             yield from of_time_bound(row)
 
 
-def _notes(
-    opened: Opened, answered: CohortAnswers, drift: pd.DataFrame, days: Array | None
-) -> Iterator[str]:
+def _site_tables(whole: Evaluation, sites: dict[str, Evaluation]) -> dict[str, pd.DataFrame]:
+    rows, target = part_rows(whole, sites), 1 - whole.model.policy.conformal.alpha
+    pooled = pooled_rows(rows if len(sites) > 1 else rows[:0], len(sites), target)
+    return {"sites": withheld(shown_rows(rows)), "pooled": withheld(pooled)}
+
+
+def _period_table(
+    whole: Evaluation, parts: dict[str, Evaluation], medians: pd.DataFrame
+) -> pd.DataFrame:
+    measures = [withheld(shown_rows(part_rows(whole, parts)))] if parts else []
+    table = pd.concat([*measures, medians]).sort_values("site", kind="stable", ignore_index=True)
+    table = table.astype({"events": "Int64"} | dict.fromkeys(COLUMNS[4:], float))
+    return table.drop(columns=["se", "for_pooling"]).rename(columns={"site": "period"})
+
+
+def _file_faults(
+    drift: pd.DataFrame, strays: dict[str, Mask], is_mostly_unread: bool
+) -> dict[str, Finding]:
+    if columns := tuple(dict.fromkeys([*drift.loc[drift["out_of_range"], "name"], *strays])):
+        return {"data": Finding(NO, "changed_unit", columns)}
+    return {"data": Finding(NO, "unreadable")} if is_mostly_unread else {}
+
+
+def _onset(
+    answered: CohortAnswers,
+    tables: dict[str, pd.DataFrame],
+    periods: Periods,
+    strays: dict[str, Mask],
+) -> str:
+    """The period in which stray values, or else the model's trouble, began; empty if none did."""
+    monitor, rows = tables["monitor"], tables["periods"]
+    if not periods.names:
+        return ""
+    if strays:
+        return periods.onset(np.any(list(strays.values()), axis=0).astype(float))
+    if monitor.empty:  # then the periods are judged as sites are
+        return str(next(iter(rows.loc[rows["fails"], "period"]), ""))
+    alarms = set(monitor.loc[monitor["alarm"], "stream"])
+    return periods.onset(rank_excess(answered, alarms)) if alarms else ""
+
+
+def _stability(periods: Periods, onset: str) -> Finding:
+    if onset:
+        return Finding(NO, "off_throughout" if onset == periods.names[0] else "changed", (onset,))
+    return Finding(YES, "steady") if len(periods.names) > 1 else TOO_FEW
+
+
+def _notes(opened: Opened, answered: CohortAnswers, days: Array | None) -> Iterator[str]:
     model = opened.model
-    if doubtful := answered.doubtful[answered.counted].sum():
-        yield (
-            f"For {doubtful:,} of the patients nothing was ruled out, for {DOUBTFUL}. They are "
-            "covered however poor the model is, so the verdict on coverage leaves them out."
-        )
     for name in scarce_strata(model, answered.cohort.take(answered.counted)):
         yield f"{name} has too few patients here, so its coverage is untested."
-    if columns := in_words(drift[drift["out_of_range"]]):
-        yield (
-            "These columns lie where the calibration patients hardly did; check their units: "
-            f"{', '.join(columns)}."
-        )
     if not opened.about.summaries:
         yield (
             "This folder holds no summaries of the features, so only the risk and the outcome are "
@@ -239,4 +276,4 @@ def _notes(
     elif days is None:
         yield "Without dates, the monitor's 5% of false alarms holds for one check only."
     elif np.isnat(days).any():
-        yield "Rows with no date are left out of the monitor."
+        yield "Rows with no date are left out of the monitor and the periods."

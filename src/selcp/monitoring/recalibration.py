@@ -20,7 +20,7 @@ from selcp.model.scorer import ScoredCohort
 from selcp.model.versions import installed
 from selcp.monitoring.drift import shifts_of, summaries_by_outcome, summaries_of
 from selcp.monitoring.labelled import LabelledPatients
-from selcp.monitoring.overlap import REFERENCES, STUDY, UPDATE, refuse_overlap, study_draws
+from selcp.monitoring.overlap import REFERENCES, STUDY, UPDATE, refuse_overlap, sketches_of
 from selcp.monitoring.updating import MEASURED, refuse_update, updated
 from selcp.settings import explain
 from selcp.study.refusals import answering_problems
@@ -94,8 +94,8 @@ def recalibrate(
         about,
         intake=replace(about.intake, ranges=_widened(about.intake.ranges, patients)),
         caveats=[MEASURED] if update else [],  # the old ones were about the old references
-        provenance=about.provenance | study_draws(opened) | origin,
-        sketches=about.sketches | sketches,
+        provenance=about.provenance | origin,
+        sketches=sketches_of(opened) | sketches,
         summaries=summaries_of(patients.cohort, columns),
         summaries_by_outcome=summaries_by_outcome(patients.cohort, columns),
     )

@@ -17,12 +17,13 @@ LEAST_EFFECT = 0.1
 # Near 0 a trifling change has a large h, so the share that is missing must also move this far.
 NOTABLY_MISSING = 0.05
 SMALLEST_BATCH = 20
+FEWEST_FOR_MEDIAN = 15
 # A column is out of range although this many rows are right, and this share overlaps by chance.
 STRAY_ROWS, OVERLAP = 2, 0.1
 
 
 class Shift(NamedTuple):
-    """`known` and `batch` are of the `measure`: the median, the mean where the medians are equal,
+    """`known` and `batch` are of the `measure`: the median, the mean where that says more,
     or the share of the category `code` that moved most.
 
     The batch's figures keep the privacy of a `Summary`, and are NaN under five values.
@@ -151,7 +152,11 @@ def _moved(summary: Summary, batch: Summary) -> _Moved:
     # Two constants are compared as they are: their means may differ by a rounding error.
     gap = np.diff(means if deviations.any() else medians)[0]
     # The median of a column of 0 and 1 stays put through most changes.
-    measure, (known, now) = ("mean", means) if medians[0] == medians[1] else ("median", medians)
+    # Nor has a small batch one: its middle five patients are most of it.
+    has_median = (
+        medians[0] != medians[1] and min(summary.present, batch.present) >= FEWEST_FOR_MEDIAN
+    )
+    measure, (known, now) = ("median", medians) if has_median else ("mean", means)
     return _standardised(gap, deviations**2), measure, float(known), float(now), None
 
 

@@ -1,6 +1,7 @@
 """Writing a check: its tables, its figures and its page."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ from selcp.files.atomic import PARTIAL_PREFIX
 from selcp.files.export import write_csv
 from selcp.files.folders import renewing
 from selcp.files.parquet import read_metadata, write_parquet
-from selcp.monitoring.check import Check
+from selcp.report.advice import Command
+from selcp.report.check import Check
+from selcp.report.check_page import render_check
+from selcp.report.figures import risk_model, style
 
 FIGURES = {
     f"figures/{name}.{extension}"
@@ -35,26 +39,29 @@ def _has_mark(table: Path, mark: str) -> bool:
         return False
 
 
-def write_check(found: Check, folder: Path) -> None:
-    from selcp.report.check_page import render_check
-
+def write_check(found: Check, folder: Path, command: Command | None = None) -> None:
     refuse_other_folder(folder)
-    about = {"checked_model": found.model_id, "verdict": found.verdict, "notes": found.notes}
-    for_pooling = {
+    policy = found.model.policy
+    about = {
+        "checked_model": found.model_id,
+        "verdict": found.verdict,
+        "notes": found.notes,
         "name": found.name,
-        "outcome": found.outcome.settings(),
-        "sides": found.policy.side_names,
-        "alpha": found.policy.conformal.alpha,
-        "holds_at": found.policy.conformal.holds_at,
+        "outcome": found.model.layout.outcome.settings(),
+        "sides": policy.side_names,
+        "alpha": policy.conformal.alpha,
+        "holds_at": policy.conformal.holds_at,
         "patients": found.patients,
         "sites": found.site_count,
+        "period": found.period,
+        "signature": asdict(found.signature),
     }
     drawn: list[str] = []
     write_folder(
         folder,
-        render_check(found),
+        render_check(found, command),
         found.tables,
-        about | for_pooling,
+        about,
         lambda new: drawn.extend(draw_figures(found, new)),
     )
     for name in FIGURES.difference(drawn):  # an earlier check's, which this one lacks
@@ -63,9 +70,8 @@ def write_check(found: Check, folder: Path) -> None:
 
 def draw_figures(found: Check, folder: Path) -> list[str]:
     """Saves the figures of an external validation, as a study does, and returns their names."""
-    from selcp.report.figures import risk_model, style
-
-    style.save_all(folder / "figures", risk_model.of_curves(found.risk_curves, found.words))
+    words = found.model.layout.outcome.own_words
+    style.save_all(folder / "figures", risk_model.of_curves(found.risk_curves, words))
     return [name for name in FIGURES if (folder / name).exists()]
 
 

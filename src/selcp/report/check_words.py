@@ -1,4 +1,4 @@
-"""What a check found and what to do about it, for its page and for the terminal."""
+"""What a check found, for its page and for the terminal."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,33 +8,41 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selcp.evaluation.verdict import NO, SLOPE, YES
-from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
-from selcp.monitoring.check import Check
+from selcp.monitoring.check import CheckResults
 from selcp.monitoring.shift import LEAST_EFFECT, NOTABLY_MISSING
-from selcp.report.formats import MISSING, number, percent, quoted
-from selcp.report.judgement import Judgement
+from selcp.outcomes.words import Words
+from selcp.report.advice import Advice, Command
+from selcp.report.formats import MISSING, counted, during, number, percent
 from selcp.report.kinds import wording_of
 from selcp.report.naming import certain_of, name_of_key, score_name, selection_text
-from selcp.report.verdict_table import guarantee_name
+from selcp.report.verdict import VerdictWords
+from selcp.report.verdict_table import Reasons, guarantee_name
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class CheckWords:
-    check: Check
+    check: CheckResults
+    command: Command | None = None
 
     @cached_property
-    def judgement(self) -> Judgement:
-        check = self.check
-        wording, selects_high_risk = (
-            wording_of(check.outcome, check.words),
-            check.policy.selects_high_risk,
+    def words(self) -> Words:
+        return self.check.model.layout.outcome.own_words
+
+    @cached_property
+    def verdict(self) -> VerdictWords:
+        check, outcome = self.check, self.check.model.layout.outcome
+        return VerdictWords(
+            Reasons(check.judgement, self.words, self.sides),
+            wording_of(outcome, self.words),
+            check.frames["usefulness"],
+            check.model.policy.selects_high_risk,
         )
-        return Judgement(
-            check.evidence, check.verdicts, check.usefulness, wording, selects_high_risk
-        )
+
+    @cached_property
+    def advice(self) -> Advice:
+        return Advice(self.check, self.command)
 
     @property
     def title(self) -> str:
@@ -42,93 +50,59 @@ class CheckWords:
         return f"{self.check.name} ({model})" if self.check.name else model
 
     @property
-    def is_under_target(self) -> bool:
-        """A sound method with few calibration patients can leave one model clearly under it."""
-        groups, target = self.check.coverage, 1 - self.check.policy.conformal.alpha
-        return bool(((groups["ci_high"] < target) & (groups["n"] >= FEWEST_JUDGED)).any())
+    def whom(self) -> str:
+        """The patients, their file and their period."""
+        check = self.check
+        parts = [
+            check.source and f"in {check.source}",
+            check.period and f"seen {during(check.period)}",
+        ]
+        return " ".join(
+            filter(None, [counted(check.patients, "patient"), ", ".join(filter(None, parts))])
+        )
 
     @property
-    def tone(self) -> str:
-        if self.check.needs_attention:
-            return "bad"
-        return "wary" if self.is_under_target or any(self.alarms) else self.judgement.tone
-
-    @property
-    def headlines(self) -> list[str]:
-        """A fault in the file comes first, since it may cause the others."""
-        found = []
-        if self.check.is_mostly_unread:
-            found.append("Most rows could not be scored, so this verdict is of the rest alone.")
-        if self.check.drift["out_of_range"].any():
-            found.append("A unit seems to have changed.")
-        if self.is_under_target and not self.judgement.faults:
-            found.append("Coverage is under the target in a group, though chance could explain it.")
-        return found + self.judgement.faults if found else self.judgement.headlines
-
-    @property
-    def advice(self) -> str:
-        """It follows the cause: new references can't mend a ranking that is lost."""
-        check, evidence = self.check, self.judgement.evidence
-        ranking = evidence.answers["discrimination"]
-        if len(moved := check.drift.query("out_of_range")["name"]):
-            return f"Mend the unit of {quoted(moved)} in the file, and check again."
-        if check.is_mostly_unread:
-            return "Mend the file, and check again."
-        if ranking == NO:
-            return (
-                "Recalibrating can’t mend a lost ranking. Look for a fault in the data, such as "
-                "swapped columns or outcome codes. If there is none, fit a new model."
-            )
-        if not (self.judgement.faults or evidence.only_risk_is_off or self.is_under_target):
-            return ""
-        if ranking != YES or evidence.risk.is_weak:
-            return "The ranking is in doubt, so look for a fault in the data before all else."
-        command = "selcp recalibrate"
-        if evidence.risk.calibration == NO and len(check.outcome.classes) == 2:
-            command += " --update " + (
-                "slope" if SLOPE in evidence.risk.miscalibrated else "intercept"
-            )
-        return f"The model still ranks patients, so if the data are right, run “{command}”."
-
-    @property
-    def certain(self) -> float | None:
-        return certain_of(self.check.outcome, self.check.certain_risk)
+    def risk_scale(self) -> float | None:
+        return certain_of(self.check.model.layout.outcome, self.check.certain_risk)
 
     @property
     def score(self) -> str:
-        return score_name(self.check.words, self.check.risk_column, bool(self.certain))
+        return score_name(self.words, self.check.model.scorer.risk.column, bool(self.risk_scale))
 
     @property
     def selected(self) -> str:
-        return selection_text(self.check.policy.rule, self.score, self.certain)
+        model = self.check.model
+        if (
+            model.curve
+            and not model.curve.is_own
+            and not np.isnan(cut := model.flag_at(model.curve))
+        ):
+            return selection_text(model.policy.rule, f"chance of {self.words.event}", 1.0, [cut])
+        return selection_text(model.policy.rule, self.score, self.risk_scale)
 
     @property
     def sides(self) -> list[str]:
-        return list(self.check.policy.side_names)
+        return list(self.check.model.policy.side_names)
 
     @property
     def guarantees(self) -> list[Row]:
-        """Without the figures of a group that is too small to show."""
-        table = self.check.coverage
-        figures = table.filter(regex="^(cover|ci_)").columns
-        table = table.assign(**table[figures].astype(float).where(table["n"] >= FEWEST_SHOWN))
         return [
-            row | {"who": guarantee_name(row, self.check.words, self.sides)}
-            for row in table.to_dict("records")
+            row | {"who": guarantee_name(row, self.words, self.sides)}
+            for row in self.check.frames["coverage"].to_dict("records")
         ]
 
     @cached_property
     def streams(self) -> pd.DataFrame:
-        keys = self.check.monitor["stream"]
-        names = {key: name_of_key(self.check.words, self.sides, key) for key in keys.unique()}
-        return self.check.monitor.assign(who=keys.map(names))
+        keys = self.check.frames["monitor"]["stream"]
+        names = {key: name_of_key(self.words, self.sides, key) for key in keys.unique()}
+        return self.check.frames["monitor"].assign(who=keys.map(names))
 
     @property
     def alarms(self) -> Iterator[str]:
         for row in (
             self.streams[self.streams["alarm"].astype(bool)].drop_duplicates("stream").itertuples()
         ):
-            when = f", by {row.date:%Y-%m-%d}" if pd.notna(row.date) else ""
+            when = f", by the end of {row.date:%Y-%m}" if pd.notna(row.date) else ""
             yield f"Alarm: scores had risen for {row.who}, after {row.patients:,} of them{when}."
 
     @cached_property
@@ -137,23 +111,23 @@ class CheckWords:
 
         Those are news only if the column has not moved among all patients.
         """
-        within = self.check.drift_by_outcome
+        within = self.check.frames["drift_by_outcome"]
         clear = within[within["shifted"].astype(bool)].to_dict("records")
         rows: list[Row] = []
-        for row in self.check.drift.assign(among="").to_dict("records"):
+        for row in self.check.frames["drift"].assign(among="").to_dict("records"):
             own = [one for one in clear if (one["kind"], one["name"]) == (row["kind"], row["name"])]
             whole = self._shift(row) | {"is_news": True}
             rows += [whole, *(self._shift(one) | {"is_news": not whole["change"]} for one in own)]
         return rows
 
     def _shift(self, row: Row) -> Row:
-        words, certain = self.check.words, self.certain
+        words, scale = self.words, self.risk_scale
         name = f"{row['name']}: {row['level']}" if row["level"] else row["name"]
         if row["kind"] == "risk":
             name = self.score
         elif row["kind"] == "outcome" and row["level"]:
             name = f"share of patients {words.groups.get(row['level'], row['level'])}"
-        unit = 1.0 if row["measure"] == "share" else certain if row["kind"] == "risk" else None
+        unit = 1.0 if row["measure"] == "share" else scale if row["kind"] == "risk" else None
         then, now = (
             percent(row[key] / unit) if unit else number(row[key]) for key in ("known", "new")
         )

@@ -8,7 +8,6 @@ import pandas as pd
 
 from selcp.conformal.methods import METHODS, Method
 from selcp.conformal.policy import Conformal
-from selcp.evaluation.guarantees import pools_replicates
 
 Key = tuple[str, str]
 
@@ -51,7 +50,8 @@ class Coverage:
 
     @cached_property
     def is_pooled(self) -> bool:
-        return pools_replicates(self.pooled)
+        """A lone replicate is the study's own split."""
+        return self.replicates > 1
 
     @property
     def is_weighted(self) -> bool:

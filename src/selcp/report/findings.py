@@ -9,20 +9,19 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, Layout
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
-from selcp.evaluation.verdict import Evidence
-from selcp.limits import FEWEST_SHOWN
+from selcp.evaluation.verdict import Verdict
 from selcp.numerics.arrays import Mask
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.formats import counted
-from selcp.report.judgement import Judgement
+from selcp.report.groups import Groups
 from selcp.report.kinds import wording_of
 from selcp.report.naming import certain_of, cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
 from selcp.report.site_findings import SiteFindings
-from selcp.report.verdict import Verdict
-from selcp.report.verdict_table import verdict_table
+from selcp.report.verdict import VerdictWords
+from selcp.report.verdict_table import Reasons
 from selcp.study import blocks
 
 if TYPE_CHECKING:
@@ -52,21 +51,19 @@ class Findings:
     endings: dict[str, Mask]
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def groups(self) -> Groups:
         sides, outcome = self.answered["sides"], self.layout.outcome
-        return Verdict(self.coverage, outcome, self.words, sides, self.study.subgroups)
+        return Groups(self.coverage, outcome, self.words, sides, self.study.subgroups)
 
     @cached_property
-    def judgement(self) -> Judgement:
-        study, tables = self.study, self.tables
-        evidence = Evidence.of_study(study.conformal.alpha, tables)
-        verdicts = verdict_table(evidence, self.words, self.answered["sides"])
-        return Judgement(
-            evidence,
-            self.sites.with_ranges(verdicts) if self.sites else verdicts,
-            tables["usefulness"],
+    def verdict(self) -> VerdictWords:
+        verdict = Verdict.of_study(self.study.conformal.alpha, self.tables)
+        return VerdictWords(
+            Reasons(verdict, self.words, self.answered["sides"]),
             wording_of(self.layout.outcome, self.words),
-            study.selection.end == "high",
+            self.tables["usefulness"],
+            self.study.selection.end == "high",
+            self.sites.ranges if self.sites else {},
         )
 
     @cached_property
@@ -84,12 +81,17 @@ class Findings:
     @property
     def headlines(self) -> list[str]:
         """A fault leads. With none, the study's own limits come before the good news."""
-        judgement, limits = self.judgement, []
+        verdict, limits = self.verdict, self.limits
+        return verdict.faults + limits if verdict.faults else limits + verdict.headlines
+
+    @property
+    def limits(self) -> list[str]:
+        found, calls = [], self.verdict.verdict.findings.get("calls")
         if extreme := self.extreme():
-            limits.append(f"The rule selected {extreme}.")
-        if self.lacks_guarantee:
-            limits.append("This study has no guarantee.")
-        return judgement.faults + limits if judgement.faults else limits + judgement.headlines
+            found.append(f"The rule selected {extreme}.")
+        if calls and calls.reason == "never_called":
+            found.append(self.verdict.reasons.headline(calls))
+        return found + ["This study has no guarantee."] * self.lacks_guarantee
 
     @property
     def replays_paper(self) -> bool:
@@ -229,10 +231,10 @@ class Findings:
     def baseline(self) -> pd.DataFrame:
         """Without an outcome so rare that its column would describe single patients."""
         table = self.tables["baseline"]
-        return table[(table["n"] >= FEWEST_SHOWN) | (table["group"] == "all")]
+        return table.groupby("group").filter(lambda rows: rows[["mean", "share"]].count().any())
 
     @property
     def subgroups(self) -> pd.DataFrame:
-        """Performance only. A subgroup can be large enough to name, and have few test patients."""
+        """Performance only."""
         table = self.tables["subgroups"]
-        return table[(table["n"] >= FEWEST_SHOWN) & ~table["measure"].str.startswith("coverage")]
+        return table[~table["measure"].str.startswith("coverage")]

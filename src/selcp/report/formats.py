@@ -2,6 +2,9 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
 
 MISSING = "–"
 MOST_NAMED = 6
@@ -14,6 +17,13 @@ def percent(share: float, digits: int = 1) -> str:
     if 1e-9 < share < 1 - 1e-9 and float(text[:-1]) in (0, 100):  # "0%" would read as "never"
         return f"<{10**-digits:g}%" if share < 0.5 else f">{100 - 10**-digits:g}%"
     return text.replace("-", "") if abs(share) <= 1e-9 else text
+
+
+def share(value: float, row: Any, note: str = "") -> str:
+    """With the interval that the row has, if any."""
+    if pd.isna(row["ci_low"]):
+        return percent(value)
+    return f"{percent(value)} ({percent(row['ci_low'])} to {percent(row['ci_high'])}{note})"
 
 
 def level(share: float) -> str:
@@ -37,6 +47,8 @@ def decimals(value: float) -> str:
 
 
 def count(value: float) -> str:
+    if pd.isna(value):
+        return MISSING
     return "∞" if value == math.inf else f"{value:,.0f}"
 
 
@@ -50,6 +62,11 @@ def series(items: Iterable[str], most: int = 50) -> str:
     if len(names) > most:
         names = [*names[:most], f"{len(names) - most:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def during(period: str) -> str:
+    first, _, last = period.partition(" to ")
+    return f"between {first} and {last}" if last else f"in {first}"
 
 
 def quoted(names: Iterable[str]) -> str:

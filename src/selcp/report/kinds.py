@@ -8,10 +8,10 @@ from selcp.answers.base import AnswerKind
 from selcp.answers.censored_sets import CensoredSets
 from selcp.answers.sets import SetAnswers
 from selcp.evaluation.tables import usefulness
-from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
-from selcp.report.formats import count, number, percent
+from selcp.report.formats import MISSING, count, number, percent, share
 
 Row = dict[str, Any]
 Rows = dict[str, Row]
@@ -30,7 +30,7 @@ class IntervalWording:
         self.words = words
 
     @property
-    def told(self) -> dict[str, str]:
+    def answer_columns(self) -> dict[str, str]:
         """The columns that say what a group was told, where `Words.sizes` are not enough."""
         return {}
 
@@ -47,6 +47,8 @@ class IntervalWording:
     def tally(self, row: Row) -> str:
         if "sites" in row:
             return _over_sites(row)
+        if pd.isna(row["covered"]):
+            return MISSING
         return f"{row['covered']:.0f}/{row['n']:.0f} = {percent(row['coverage'])}"
 
     def worst_case(self, row: Row) -> str:
@@ -80,7 +82,7 @@ class SetWording(IntervalWording):
     disagreement = "on whom two methods differ"
 
     @property
-    def told(self) -> dict[str, str]:
+    def answer_columns(self) -> dict[str, str]:
         sizes = {"right": "One, right", "wrong": "One, wrong", "several": "Several"}
         return sizes | {"empty": "Empty", "cleared": f"Rules out {self.words.event}"}
 
@@ -109,27 +111,27 @@ class SetWording(IntervalWording):
         start = f"{percent(single['value'])} of patients got a single answer"
         if not _is_shown(wrong):
             return f"{start}."
-        return f"{start}, and {_share(wrong, self.weighted)} of those answers were wrong."
+        return f"{start}, and {share(wrong['value'], wrong, self.weighted)} of those were wrong."
 
     def ruled_out(self, rows: Rows) -> str:
         if not _is_shown(row := rows[usefulness.RULED_OUT]):
             return ""
-        whom, share = f"patients {self.words.with_event}", _share(row, self.weighted)
+        whom, cleared = f"patients {self.words.with_event}", share(row["value"], row, self.weighted)
         if pd.isna(row["count"]):
-            return f"Of {whom}, {share} {self.words.cleared}."
-        return f"{count(row['count'])} of {count(row['n'])} {whom} {self.words.cleared}: {share}."
+            return f"Of {whom}, {cleared} {self.words.cleared}."
+        return f"{count(row['count'])} of {count(row['n'])} {whom} {self.words.cleared}: {cleared}."
 
     def not_selected(self, rows: Rows, selects_high_risk: bool) -> str:
         if not _is_shown(row := rows[usefulness.EVENTS_SELECTED]):
             return ""
         if not selects_high_risk:
-            return f"The rule selected {_share(row)} of them as of low risk."
+            return f"The rule selected {share(row['value'], row)} of them as of low risk."
         rest = {
             "value": 1 - row["value"],
             "ci_low": 1 - row["ci_high"],
             "ci_high": 1 - row["ci_low"],
         }
-        return f"The rule left {_share(rest)} of them unselected."
+        return f"The rule left {share(rest['value'], rest)} of them unselected."
 
 
 class CensoredSetWording(SetWording):
@@ -169,12 +171,8 @@ def wording_of(outcome: Outcome, words: Words) -> IntervalWording:
     return next(_WORDINGS[kind] for kind in outcome.Answers.__mro__ if kind in _WORDINGS)(words)
 
 
-def _is_shown(row: Row, fewest: int = FEWEST_SHOWN) -> bool:
+def _is_shown(row: Row, fewest: int = 1) -> bool:
     return bool(pd.notna(row["value"]) and row["n"] >= fewest)
-
-
-def _share(row: Row, note: str = "") -> str:
-    return f"{percent(row['value'])} ({percent(row['ci_low'])} to {percent(row['ci_high'])}{note})"
 
 
 def _over_sites(row: Row) -> str:

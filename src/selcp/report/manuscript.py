@@ -39,7 +39,7 @@ def coverage_intervals(found: Findings) -> str:
             "Coverage is the mean over the sites that have the group. Its 95% interval is "
             "Wilson’s, as wide as Student’s across sites."
         )
-    kind = found.judgement.wording.coverage_intervals
+    kind = found.verdict.wording.coverage_intervals
     sentences = [f"For one split, 95% intervals of coverage are {kind}."]
     if found.coverage.is_pooled:
         sentences.append(
@@ -193,7 +193,7 @@ def _answers(found: Findings) -> Iterator[str]:
     yield f"The {noun}s were calibrated on {first.calibrated_on}."
     if any(part.by_side for part in first.taxonomies):
         yield f"Calibrating by side aims at selection-conditional coverage {cite('selection')}."
-    if strata := found.verdict.strata:
+    if strata := found.groups.strata:
         yield f"Calibration was within subgroups of {series(strata)}."
     if conformal.by_site:
         yield (
@@ -216,7 +216,7 @@ def _answers(found: Findings) -> Iterator[str]:
     else:
         yield words.assumes
     yield words.warning
-    if found.judgement.evidence.probability.patients:
+    if found.verdict.verdict.probability.patients:
         yield (
             "A closed test on the calibration patients decided whether to correct the model’s "
             f"probabilities {cite('closed_test')}."

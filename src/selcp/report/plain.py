@@ -1,12 +1,12 @@
 """A table that no template lays out, shown as it is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from selcp.evaluation.tables.base import Table
-from selcp.limits import FEWEST_SHOWN
 from selcp.report import formats
 
 MOST_ROWS = 200
@@ -23,15 +23,15 @@ class PlainTable:
     rows_left_out: int
 
 
-def plain_tables(tables: list[Table], frames: dict[str, pd.DataFrame]) -> list[PlainTable]:
-    """Those that have a title and a row. A row whose `n` is of too few patients is left out."""
+def plain_tables(tables: Sequence[Table], frames: dict[str, pd.DataFrame]) -> list[PlainTable]:
+    """Those that have a title and a row."""
     found = []
     for table in tables:
         if not table.title or table.has_patient_rows:
             continue
         name = table.name
         frame = frames[name].drop(columns="caveat", errors="ignore")
-        shown = (frame[~frame["n"].lt(FEWEST_SHOWN)] if "n" in frame else frame).head(MOST_ROWS)
+        shown = frame.head(MOST_ROWS)
         headings = [_HEADINGS.get(column, column.replace("_", " ")) for column in frame]
         rows = [list(map(_cell, row.values())) for row in shown.to_dict("records")]
         if rows:

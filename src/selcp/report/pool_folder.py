@@ -1,27 +1,27 @@
 """Reading the folders of several checks, and writing what they show together."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from selcp.errors import InputError
 from selcp.files.access import as_private_as
 from selcp.files.parquet import read_metadata, read_parquet
-from selcp.monitoring.pool import CheckSummary, Pool, pool
+from selcp.monitoring.migration import migrated
+from selcp.monitoring.pool import CheckSummary, pool
 from selcp.report.check_folder import refuse_other_folder, write_folder
-from selcp.report.pool_page import pool_verdicts, render_pool
+from selcp.report.pool_page import PoolWords
 
 _TABLES = ("sites", "coverage", "risk_model", "verdict")
+_IF_SENT = ("calls", "probability", "drift")
 _POOLED = "pooled_model"
 
 
-def pool_folders(folders: list[Path], output: Path) -> Pool:
+def pool_folders(folders: list[Path], output: Path) -> PoolWords:
     refuse_other_folder(output, _POOLED, "of pooled checks")
-    found = pool(list(map(_read_check, folders, _names(folders))))
-    found = replace(found, verdicts=pool_verdicts(found))
+    said = PoolWords(pool(list(map(_read_check, folders, _names(folders)))))
     with as_private_as([folder / "tables" for folder in folders], output.parent):
-        about = {_POOLED: found.about["checked_model"]}
-        write_folder(output, render_pool(found), found.tables, about)
-    return found
+        about = {_POOLED: said.pool.about["checked_model"]}
+        write_folder(output, said.page(), said.pool.frames | {"verdict": said.verdict.table}, about)
+    return said
 
 
 def _names(folders: list[Path]) -> list[str]:
@@ -34,17 +34,20 @@ def _names(folders: list[Path]) -> list[str]:
 
 
 def _read_check(folder: Path, name: str) -> CheckSummary:
-    paths = [folder / "tables" / f"{table}.parquet" for table in _TABLES]
+    paths = {table: folder / "tables" / f"{table}.parquet" for table in (*_TABLES, *_IF_SENT)}
+    paths = {table: path for table, path in paths.items() if table in _TABLES or path.exists()}
     try:
-        about = read_metadata(paths[1])
+        about = read_metadata(paths["coverage"])
     except (ValueError, OSError):
         about = {}
     if "checked_model" not in about:
         raise InputError(f"{folder} is not a folder that selcp check wrote; check the path")
     try:
-        if any(read_metadata(path) != about for path in paths):
+        if any(read_metadata(path) != about for path in paths.values()):
             raise InputError(f"{folder} mixes the tables of two checks; run selcp check again")
-        return CheckSummary(str(folder), name, about, *map(read_parquet, paths))
+        tables = {table: read_parquet(path) for table, path in paths.items()}
+        tables = migrated(tables, about, folder / "report.html")
+        return CheckSummary(str(folder), name, about, *map(tables.get, (*_TABLES, "calls")))
     except InputError:
         raise
     except (ValueError, OSError):

@@ -1,63 +1,82 @@
 """The page of `selcp pool`, and the lines that it prints."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import pandas as pd
-
-from selcp.monitoring.pool import Pool
-from selcp.outcomes.base import outcome_from
+from selcp.monitoring.pool import COLLECT, CORRECT, RECALIBRATE, USE, Pool
+from selcp.outcomes.base import Outcome, outcome_from
 from selcp.report.figures import forest_plots, style
-from selcp.report.formats import level
-from selcp.report.judgement import Judgement
+from selcp.report.formats import count, level, series
 from selcp.report.kinds import wording_of
 from selcp.report.site_findings import SiteFindings
 from selcp.report.templating import fill, image
-from selcp.report.verdict_table import TITLES, verdict_table
+from selcp.report.verdict import VerdictWords
+from selcp.report.verdict_table import TITLES, Reasons
+
+_ACTIONS = {
+    CORRECT: "Correct the data, and check again",
+    RECALIBRATE: "Recalibrate on its own patients, if the data are right",
+    COLLECT: "Collect about {} more patients",
+    USE: "Use it",
+}
 
 
-def pool_verdicts(pool: Pool) -> pd.DataFrame:
-    found = _findings(pool)
-    table = verdict_table(pool.evidence, found.words, found.sides)
-    return found.with_ranges(table.assign(text=table["text"].map(_about_sites)))
+@dataclass(frozen=True)
+class PoolWords:
+    pool: Pool
 
+    @cached_property
+    def _outcome(self) -> Outcome:
+        return outcome_from(self.pool.about["outcome"])
 
-def _about_sites(text: str) -> str:
-    """An interval across sites is narrowed by more sites, and little by more patients."""
-    return text.replace("too few patients", "too few sites")
+    @cached_property
+    def sites(self) -> SiteFindings:
+        frames, about, words = self.pool.frames, self.pool.about, self._outcome.own_words
+        target = 1 - about["alpha"]
+        return SiteFindings(frames["sites"], frames["pooled"], words, about["sides"], target, False)
 
+    @cached_property
+    def verdict(self) -> VerdictWords:
+        """An interval across sites is narrowed by more sites, and little by more patients."""
+        sites = self.sites
+        reasons = Reasons(self.pool.judgement, sites.words, sites.sides, "sites")
+        return VerdictWords(reasons, wording_of(self._outcome, sites.words), ranges=sites.ranges)
 
-def render_pool(pool: Pool) -> str:
-    shared = _shared(pool)
-    with style.styled():
-        drawings = forest_plots.draw_all(shared["sites"])
-        images = {drawing.name: image(style.as_svg(drawing)) for drawing in drawings}
-    return fill("pool.html", **shared, images=images, titles=TITLES)
+    @property
+    def actions(self) -> list[dict[str, Any]]:
+        """The most urgent first."""
+        rows = sorted(
+            self.pool.frames["actions"].to_dict("records"),
+            key=lambda row: list(_ACTIONS).index(row["action"]),
+        )
+        return [
+            row | {"text": _ACTIONS[row["action"]].format(count(row["more_patients"]))}
+            for row in rows
+        ]
 
+    def page(self) -> str:
+        with style.styled():
+            drawings = forest_plots.draw_all(self.sites)
+            images = {drawing.name: image(style.as_svg(drawing)) for drawing in drawings}
+        return fill("pool.html", **self._shared(), images=images, titles=TITLES)
 
-def pool_summary(pool: Pool) -> str:
-    return fill("pool.txt", **_shared(pool))
+    def summary(self) -> str:
+        return fill("pool.txt", **self._shared())
 
-
-def _findings(pool: Pool) -> SiteFindings:
-    outcome = outcome_from(pool.about["outcome"])
-    words = outcome.own_words
-    sides, target = pool.about["sides"], 1 - pool.about["alpha"]
-    return SiteFindings(pool.sites, pool.pooled, words, sides, target, are_held_out=False)
-
-
-def _shared(pool: Pool) -> dict[str, Any]:
-    found, about = _findings(pool), pool.about
-    wording = wording_of(outcome_from(about["outcome"]), found.words)
-    judgement = Judgement(pool.evidence, pool.verdicts, pd.DataFrame({"value": []}), wording, True)
-    model = f"model {about['checked_model']}"
-    headlines = list(map(_about_sites, judgement.headlines))
-    if pool.failed_checks and not judgement.faults:
-        headlines = ["The mean over sites shows no clear fault, but not every site is sound."]
-    return {
-        "pool": pool,
-        "sites": found,
-        "judgement": judgement,
-        "headlines": headlines,
-        "model_name": f"{about['name']} ({model})" if about["name"] else model,
-        "target": level(found.target),
-    }
+    def _shared(self) -> dict[str, Any]:
+        pool, verdict = self.pool, self.verdict
+        model, headlines = f"model {pool.about['checked_model']}", verdict.headlines
+        if pool.failed_checks and not verdict.faults:
+            headlines = ["The mean over sites shows no clear fault, but not every site is sound."]
+        lacking = f"To pool the calls of {series(pool.without_calls, 5)}, ask for tables/calls."
+        return {
+            "pool": pool,
+            "sites": self.sites,
+            "verdict": verdict,
+            "headlines": headlines,
+            "actions": self.actions,
+            "lacking": lacking if pool.without_calls else "",
+            "model_name": f"{pool.about['name']} ({model})" if pool.about["name"] else model,
+            "target": level(self.sites.target),
+        }

@@ -9,7 +9,7 @@ import pandas as pd
 from selcp.cohort.sites import site_shortage
 from selcp.evaluation.pooling import BOUND, COVERAGE, OF_PROBABILITY, SINGLE, WIDTH, kind_and_group
 from selcp.outcomes.words import Words
-from selcp.report.formats import counted, decimals, percent, series
+from selcp.report.formats import decimals, percent, series
 from selcp.report.naming import name_of_key
 from selcp.study.new_site import without_form_at_new_site
 
@@ -75,7 +75,10 @@ class SiteFindings:
         worst = self.least_covered
         names = [f"{COVERAGE}: selected", *([worst["measure"]] if worst else [])]
         for name in (row["measure"] for row in self.performance):
-            if name + OF_PROBABILITY not in self.rows and name != "root mean squared error":
+            if name + OF_PROBABILITY not in self.rows and name not in (
+                "root mean squared error",
+                "R²",
+            ):
                 names.append(name)
         return [self.rows[name] for name in dict.fromkeys(names) if name in self.rows]
 
@@ -99,32 +102,26 @@ class SiteFindings:
 
     @property
     def ranges(self) -> dict[str, str]:
-        """By question of the verdict, what to expect at a new site."""
-        told = [f"{name}{OF_PROBABILITY}" for name in ("O:E", "calibration slope")]
-        if not set(told) & set(self.rows):
-            told = ["O:E", "mean error", "calibration slope"]
+        """By question of the verdict, what to expect at a new site. It changes no answer."""
+        of_chance = [f"{name}{OF_PROBABILITY}" for name in ("O:E", "calibration slope")]
+        if not set(of_chance) & set(self.rows):
+            of_chance = ["O:E", "mean error", "calibration slope"]
         return {
-            "coverage": self._coverage_range,
-            "discrimination": self._range_of(["AUROC", "R²"]),
-            "calibration": self._range_of(told),
+            "sites": self._coverage_range,
+            "discrimination": self._range_of(["AUROC", "signed r²"]),
+            "calibration": self._range_of(of_chance),
         }
 
     @property
     def _coverage_range(self) -> str:
         if not (worst := self.least_covered):
             return ""
-        text, whose = "", f"the {worst['title']} to be "
-        if self.are_held_out:
-            whose = ""
-            text = (
-                f"At {counted(worst['sites'], 'site')} that the model had not seen, the "
-                f"{worst['title']} averaged {percent(worst['value'])}, the lowest of any group."
-            )
         if pd.isna(worst["new_site_low"]):
-            return text
+            return ""
         low, high = (percent(worst[end], 0) for end in ("new_site_low", "new_site_high"))
-        expect = f"At any one new site, expect {whose}{low} to {high}{_roughness(worst)}."
-        return f"{text} {expect}".strip()
+        return (
+            f"At a new site, expect the {worst['title']} to be {low} to {high}{_roughness(worst)}."
+        )
 
     def _range_of(self, measures: list[str]) -> str:
         rows = [self.rows[name] for name in measures if name in self.rows]
@@ -137,11 +134,6 @@ class SiteFindings:
         if spans:
             return f"At a new site, expect {', and '.join(spans)}{_roughness(rows[0])}."
         return "A range for a new site takes three sites that are large enough." if rows else ""
-
-    def with_ranges(self, verdicts: pd.DataFrame) -> pd.DataFrame:
-        """A range is quoted with the verdict, and changes no answer."""
-        ranges = verdicts["question"].map(self.ranges).fillna("")
-        return verdicts.assign(text=(verdicts["text"] + " " + ranges).str.strip())
 
 
 def _roughness(row: Row) -> str:

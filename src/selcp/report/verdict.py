@@ -1,89 +1,120 @@
-"""What the study's answer promises, and how each group of patients fared."""
+"""The verdict as a table, a page or a terminal gives it, for a study, a check and a pool alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from selcp.conformal.methods import Method
-from selcp.evaluation.references import guaranteed_groups, is_guaranteed
-from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
-from selcp.outcomes.base import Outcome
-from selcp.outcomes.words import Words
-from selcp.report.coverage import Coverage
-from selcp.report.naming import group_name, promised_to
+from selcp.evaluation.performance import RATIO, SLOPE
+from selcp.evaluation.verdict import NO, YES, Verdict
+from selcp.report.formats import MISSING, decimals
+from selcp.report.kinds import IntervalWording, Rows
+from selcp.report.verdict_table import TITLES, Reasons
+
+_CAUTIONS = {
+    "weak",
+    "class_fails",
+    "may_be_off",
+    "only_risk_off",
+    "under_target",
+    "mean_under_target",
+}
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Its figures are the replicates', or else the one split's."""
+class VerdictWords:
+    """`usefulness` is that table, if there is one. `ranges` add to the text of some questions."""
 
-    coverage: Coverage
-    outcome: Outcome
-    words: Words
-    sides: list[str]
-    subgroups: list[str]
-
-    @property
-    def method(self) -> Method:
-        return self.coverage.method(self.coverage.answer)
+    reasons: Reasons
+    wording: IntervalWording
+    usefulness: pd.DataFrame | None = None
+    selects_high_risk: bool = True
+    ranges: dict[str, str] = field(default_factory=dict)
 
     @property
-    def strata(self) -> list[str]:
-        return self.subgroups if self.coverage.conformal.within_subgroups else []
-
-    @property
-    def promised_to(self) -> str:
-        return promised_to(self.coverage.conformal, self.sides, self.strata)
+    def verdict(self) -> Verdict:
+        return self.reasons.verdict
 
     @cached_property
-    def everyone(self) -> pd.Series:
-        return self.coverage.overall(self.coverage.answer, "all")
-
-    @cached_property
-    def selected(self) -> pd.Series:
-        return self.coverage.overall(self.coverage.answer)
-
-    def groups(self, single: bool = False) -> pd.DataFrame:
-        """Each side, alone and by class and subgroup, with its name and whether it is promised."""
-        table = self.coverage.table(self.coverage.answer, single=single)
-        sides = list(dict.fromkeys([*reversed(self.sides), "all"]))
-        is_subgroup = table["by"].isin(self.subgroups) & (table["by"] != "label")
-        shown = table["by"].isin(["", "label"]) | is_subgroup & (table["patients"] >= FEWEST_SHOWN)
-        rows = table[shown & table["side"].isin(sides)]
-        rows = rows.iloc[np.argsort(rows["side"].map(sides.index), kind="stable")]
-        keys = list(zip(rows["side"], rows["by"], rows["level"], strict=True))
-        groups = guaranteed_groups(self.method, self.sides, self.outcome.classes)
-        return rows.assign(
-            who=[group_name(self.words, *key) for key in keys],
-            promised=[is_guaranteed(groups, self.strata, *key) for key in keys],
-            is_short=rows["ci_high"] < self.coverage.target,
-        )
-
-    @cached_property
-    def unpromised_shortfalls(self) -> list[dict[str, Any]]:
-        """The groups outside the guarantee that are clearly under the target, the worst first."""
-        rows = (
-            self.groups().query("is_short and not promised").sort_values("coverage", kind="stable")
-        )
-        return list(rows[rows["patients"] >= FEWEST_JUDGED].to_dict("records"))
-
-    @property
-    def exposed_class(self) -> dict[str, Any] | None:
-        """The worst of those that is a whole class, which the guarded method would protect."""
-        rows = self.unpromised_shortfalls
-        return next((row for row in rows if (row["side"], row["by"]) == ("all", "label")), None)
-
-    @property
-    def own_test(self) -> list[dict[str, Any]]:
-        """The saved model's selected and worst groups, if the verdict is of replicates."""
-        if not self.coverage.is_pooled:
-            return []
-        rows = self.groups(single=True).dropna(subset="coverage")
-        selected = rows[
-            (rows["side"] == self.sides[-1]) & (rows["by"] == "") & (rows["n"] >= FEWEST_SHOWN)
+    def table(self) -> pd.DataFrame:
+        """`tables/verdict`."""
+        rows = [
+            (
+                question,
+                answer,
+                f"{self.reasons.text(question)} {self.ranges.get(question, '')}".strip(),
+                reason,
+            )
+            for question, (answer, reason, _) in self.verdict.findings.items()
         ]
-        worst = rows[rows["promised"] & (rows["n"] >= FEWEST_JUDGED)].nsmallest(1, "coverage")
-        return list(pd.concat([selected, worst]).drop_duplicates("group").to_dict("records"))
+        return pd.DataFrame(rows, columns=["question", "answer", "text", "reason"])
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        return list(self.table.assign(title=self.table["question"].map(TITLES)).to_dict("records"))
+
+    @property
+    def faults(self) -> list[str]:
+        findings = self.verdict.findings.values()
+        return [self.reasons.headline(finding) for finding in findings if finding.answer == NO]
+
+    @property
+    def _cautions(self) -> list[str]:
+        findings = self.verdict.findings.values()
+        found = [self.reasons.headline(one) for one in findings if one.reason in _CAUTIONS]
+        if self.verdict.answers["discrimination"] != YES:
+            return [
+                f"There are too few {self.reasons.units} to tell whether the model works.",
+                *found,
+            ]
+        return found
+
+    @property
+    def headlines(self) -> list[str]:
+        return self.faults or self._cautions or ["No fault was found."]
+
+    @property
+    def is_vague(self) -> bool:
+        return bool(self._measures) and self.wording.is_vague(self._measures)
+
+    @property
+    def tone(self) -> str:
+        if self.faults:
+            return "bad"
+        return "wary" if self._cautions or self.is_vague else "good"
+
+    @property
+    def key_figures(self) -> dict[str, str]:
+        risk, chance = self.verdict.risk, self.verdict.chance
+        figures = {
+            risk.skill: decimals(risk.judged(risk.skill).value),
+            "Observed : expected": decimals(chance.judged(RATIO).value),
+            "Calibration slope": decimals(chance.judged(SLOPE).value),
+        }
+        if self._measures:
+            figures |= self.wording.key_figures(self._measures)
+        return {name: text for name, text in figures.items() if text != MISSING}
+
+    @property
+    def usable(self) -> str:
+        return self.wording.usable(self._measures) if self._measures else ""
+
+    @property
+    def ruled_out(self) -> str:
+        return self.wording.ruled_out(self._measures) if self._measures else ""
+
+    @property
+    def missed(self) -> str:
+        """Whom the answers and the rule wrongly reassure."""
+        if not self.ruled_out:
+            return ""
+        return (
+            f"{self.ruled_out} {self.wording.not_selected(self._measures, self.selects_high_risk)}"
+        )
+
+    @cached_property
+    def _measures(self) -> Rows:
+        if self.usefulness is None or self.usefulness["value"].isna().iloc[:1].all():
+            return {}
+        return dict(self.usefulness.set_index("measure").to_dict("index"))

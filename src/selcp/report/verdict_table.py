@@ -1,6 +1,7 @@
-"""`tables/verdict`: each answer of the verdict in words that need no page around them."""
+"""Each finding of the verdict in sentences that need no page around them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,55 +9,69 @@ import pandas as pd
 
 from selcp.conformal.coverage_test import FAILS
 from selcp.evaluation.guarantees import BOUND
-from selcp.evaluation.verdict import (
-    NO,
-    RATIO,
-    SKILLS,
-    SLOPE,
-    UNCLEAR,
-    YES,
-    Evidence,
-    Performance,
-)
-from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
+from selcp.evaluation.performance import IDEAL, OFFSET, RATIO, SLOPE
+from selcp.evaluation.pooling import COVERAGE, kind_and_group
+from selcp.evaluation.verdict import SKILLS, Finding, Performance, Verdict
 from selcp.metrics import Estimate
 from selcp.outcomes.words import Words
 from selcp.report.calls import call_name
-from selcp.report.formats import count, counted, decimals, level, percent
+from selcp.report.formats import (
+    count,
+    counted,
+    decimals,
+    during,
+    level,
+    number,
+    quoted,
+    series,
+    share,
+)
 from selcp.report.modelling import sample_size_sentence
 from selcp.report.naming import name_of_key
 
-COLUMNS = ["question", "answer", "text"]
 TITLES = {
+    "data": "Data",
     "coverage": "Coverage",
     "discrimination": "Ranking",
     "calibration": "Calibration",
     "sample_size": "Study size",
     "calls": "Calls",
+    "stability": "Stability",
+    "sites": "Sites",
 }
-UNCONFIRMED = "No fault found; too few patients to confirm."
-RANKS_WEAKLY = "The model beats a guess, but only weakly."
-RISK_IS_OFF = "A threshold on the risk does not mean the risk that it names."
-
-
-def verdict_table(evidence: Evidence, words: Words, sides: list[str]) -> pd.DataFrame:
-    """The first sentence of each `text` is its headline. `sides` are the rule's `side_names`."""
-    writers = {
-        "coverage": lambda answer: _coverage(answer, evidence, words, sides),
-        "discrimination": lambda answer: _discrimination(answer, evidence.risk),
-        "calibration": lambda answer: _calibration(answer, evidence, words),
-        "sample_size": lambda answer: _sample_size(answer, evidence.sample_size),
-        "calls": lambda answer: _calls(answer, evidence.calls),
-    }
-    rows = [
-        (question, answer, " ".join(writers[question](answer)))
-        for question, answer in evidence.answers.items()
-    ]
-    return pd.DataFrame(rows, columns=COLUMNS)
-
-
-def headline(text: str) -> str:
-    return text.split(". ")[0].removesuffix(".") + "."
+HEADLINES = {
+    "too_few": "No fault found; too few {units} to confirm.",
+    "changed_unit": "A unit seems to have changed.",
+    "unreadable": "Most rows could not be scored, so this verdict is of the rest alone.",
+    "faulty_files": "The data of some checks are at fault.",
+    "falls_short": "Coverage falls short.",
+    "under_target": "Coverage is under the target in a group, though chance could explain it.",
+    "on_target": "Coverage is on target.",
+    "no_better": "The model does little or no better than a guess.",
+    "class_fails": "The model does not recognise {names}.",
+    "weak": "The model beats a guess, but only weakly.",
+    "tells_apart": "The model tells patients apart.",
+    "no_probability": "Not judged: patients are given no probability, and the score is not one.",
+    "miscalibrated": "The {figures} are {fault}.",
+    "may_be_off": "The {figures} may be {fault}.",
+    "only_risk_off": "A threshold on the risk does not mean the risk that it names.",
+    "calibrated": "The {figures} are about right.",
+    "enough": "The model was fitted on enough patients.",
+    "not_enough": "The model was fitted on too few patients.",
+    "too_often_wrong": "A call is wrong more often than allowed.",
+    "never_called": "Nobody can be given {names}.",
+    "too_few_calls": "No fault found; too few calls to confirm.",
+    "within_limits": "Calls are wrong no more often than allowed.",
+    "changed": "The model has got worse over time.",
+    "off_throughout": "These patients have differed from the calibration patients from the start.",
+    "steady": "No change over time was found.",
+    "site_fails": "The model fails at {names}.",
+    "mean_falls_short": "Coverage falls short at the average site.",
+    "mean_under_target": "Coverage is under the target at the average site.",
+    "sites_sound": "No site was found to fail.",
+    "too_few_sites": "No site was found to fail; too few sites to confirm the mean.",
+}
+_MOST_SITES = 3
 
 
 def guarantee_name(row: Any, words: Words, sides: list[str]) -> str:
@@ -64,135 +79,148 @@ def guarantee_name(row: Any, words: Words, sides: list[str]) -> str:
     return f"the bound on the time of {who}" if row["promise"] == BOUND else who
 
 
-def _coverage(answer: str, evidence: Evidence, words: Words, sides: list[str]) -> Iterator[str]:
-    groups, target = evidence.guarantees, 1 - evidence.alpha
-    is_measured = groups["coverage"].notna() & (groups["n"] >= FEWEST_SHOWN)
-    measured, aim = groups[is_measured], f"{level(target)} of answers should hold the true outcome"
+@dataclass(frozen=True)
+class Reasons:
+    """`sides` are the rule's `side_names`. More `units` would narrow the intervals."""
 
-    def figure(row: pd.Series) -> str:
-        interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
-        who = guarantee_name(row, words, sides)
-        covered = f"{percent(row['coverage'])} ({interval})"
-        return f"{covered} for {who}, of whom there were {count(row['n'])}"
+    verdict: Verdict
+    words: Words
+    sides: list[str]
+    units: str = "patients"
 
-    if answer == NO:
-        failed = groups[groups["verdict"] == FAILS].sort_values("coverage")
-        yield f"Coverage falls short. At least {aim}, but it was {figure(failed.iloc[0])}."
-        if others := len(failed) - 1:
-            yield f"It also falls short in {counted(others, 'other group')}."
-        return
-    yield "Coverage is on target." if answer == YES else UNCONFIRMED
-    if measured.empty:
-        yield f"At least {aim}, and no group could be measured."
-        return
-    least = measured.loc[measured["ci_low"].idxmin()]
-    whom = "promised" if is_measured.all() else "measured"
-    vouched = percent(least["ci_low"])
-    yield f"At least {aim}. These patients vouch for {vouched} in each {whom} group."
-    if len(under := measured[measured["ci_high"] < target]):
-        worst = under.loc[under["coverage"].idxmin()]
-        excuse = (
-            f"Chance can do that, with {counted(len(groups), 'group')} and "
-            f"{counted(worst['references'], 'calibration patient')} in this one."
+    def headline(self, finding: Finding) -> str:
+        names = map(call_name, finding.names) if finding.reason == "never_called" else finding.names
+        fault = _fault(self.verdict.chance)
+        return HEADLINES[finding.reason].format(
+            units=self.units, names=quoted(names), figures=self.words.figures, fault=fault
         )
-        yield f"It was only {figure(worst)}."
-        yield excuse if worst["effective_n"] >= FEWEST_JUDGED else "That is too few to judge."
-    else:
-        yield f"The lowest had {percent(measured['coverage'].min())}."
-    if len(missing := groups[~is_measured]):
-        more = f", or {counted(len(missing) - 1, 'other group')}" if len(missing) > 1 else ""
-        yield f"Too few to measure: {guarantee_name(missing.iloc[0], words, sides)}{more}."
 
+    def text(self, question: str) -> str:
+        finding = self.verdict.findings[question]
+        return " ".join([self.headline(finding), *getattr(self, f"_{question}")(finding)])
 
-def _discrimination(answer: str, risk: Performance) -> Iterator[str]:
-    skill = risk.skill
-    yield {
-        YES: RANKS_WEAKLY if risk.is_weak else "The model tells patients apart.",
-        NO: "The model does little or no better than a guess.",
-        UNCLEAR: UNCONFIRMED,
-    }[answer]
-    if np.isnan((estimate := risk.judged(skill)).value):
-        yield f"The {skill} can’t be judged on {_size(risk)}."
-    else:
-        yield f"Its {skill} is {_figure(estimate)}; a guess has {SKILLS[skill].chance:g}."
+    def _data(self, finding: Finding) -> Iterator[str]:
+        if finding.reason == "changed_unit":
+            yield f"Many values of {quoted(finding.names)} lie where the study’s hardly did."
+        elif finding.reason == "faulty_files":
+            yield f"Most rows could not be scored, or a unit changed, in {quoted(finding.names)}."
 
-
-def _calibration(answer: str, evidence: Evidence, words: Words) -> Iterator[str]:
-    told = evidence.told
-    if SLOPE not in told.estimates:
-        yield "Not judged: patients are given no probability, and the score is not one."
-        return
-    figures = f"The {words.figures}"
-    if answer == NO:
-        yield f"{figures} are {_fault(told)}."
-    else:
-        sound = (
-            "about right on average"
-            if RATIO in told.estimates
-            else "spread as widely as they should be"
+    def _coverage(self, finding: Finding) -> Iterator[str]:
+        groups = self.verdict.guarantees
+        aim = f"At least {level(1 - self.verdict.alpha)} of answers should hold the true outcome"
+        failed, missing = groups[groups["verdict"] == FAILS], groups[groups["coverage"].isna()]
+        worst_first = (
+            rows.sort_values("coverage") for rows in (failed, self.verdict.under_target, groups)
         )
-        yield f"{figures} are {sound}." if answer == YES else UNCONFIRMED
-    yield (
-        f"{_calibration_figures(told)}; 1 is ideal."
-        if _is_judged(told)
-        else (f"It can’t be judged on {_size(told)}.")
-    )
-    if evidence.only_risk_is_off:
-        risk = evidence.risk
-        yield f"{RISK_IS_OFF} Unlike the {words.figures}, the model’s own risks are {_fault(risk)}."
-        yield f"{_calibration_figures(risk)}."
+        if not (rows := pd.concat(worst_first).to_dict("records")):
+            return
+        row, who = rows[0], guarantee_name(rows[0], self.words, self.sides)
+        if np.isnan(row["coverage"]):
+            yield f"{aim}, and " + (
+                f"too few did for {who}." if len(failed) else "no group could be measured."
+            )
+            return
+        figure = f"{share(row['coverage'], row)} for {who}, of whom there were {count(row['n'])}"
+        yield (
+            f"{aim}, but it was {figure}."
+            if len(failed)
+            else f"{aim}. The lowest group had {figure}."
+        )
+        if len(failed) > 1:
+            yield f"It also falls short in {counted(len(failed) - 1, 'other group')}."
+        if finding.reason == "under_target":
+            yield f"That group has {counted(row['references'], 'calibration patient')}."
+        if len(missing) and not len(failed):
+            names = [
+                guarantee_name(one, self.words, self.sides) for one in missing.to_dict("records")
+            ]
+            yield f"Too few to show: {series(names, 1)}."
 
+    def _discrimination(self, finding: Finding) -> Iterator[str]:
+        risk = self.verdict.risk
+        skill = risk.skill
+        if len(self.verdict.tables.get("classes", ())):
+            skill += f" for {self.words.event}"
+        if np.isnan((estimate := risk.judged(risk.skill)).value):
+            yield f"The {skill} can’t be judged on {_size(risk)}."
+        else:
+            yield f"Its {skill} is {_figure(estimate)}; a guess has {SKILLS[risk.skill].chance:g}."
 
-def _is_judged(found: Performance) -> bool:
-    return not all(np.isnan(found.judged(measure).value) for measure in (RATIO, SLOPE))
+    def _calibration(self, finding: Finding) -> Iterator[str]:
+        chance, risk = self.verdict.chance, self.verdict.risk
+        if finding.reason == "only_risk_off":
+            yield f"The model’s own risks are {_fault(risk)}: {_calibration_figures(risk)}."
+            if figures := _calibration_figures(chance):
+                yield f"Of the corrected {self.words.figures}, {figures}."
+        elif figures := _calibration_figures(chance):
+            ideal = "0 and 1 are" if OFFSET in chance.estimates else "1 is"
+            yield f"{figures[0].upper()}{figures[1:]}; {ideal} ideal."
+        elif finding.reason != "no_probability":
+            yield f"It can’t be judged on {_size(chance)}."
+
+    def _sample_size(self, finding: Finding) -> Iterator[str]:
+        yield sample_size_sentence(self.verdict.tables["sample_size"])
+
+    def _calls(self, finding: Finding) -> Iterator[str]:
+        calls = self.verdict.tables["calls"].sort_values("cutoff", key=pd.notna, kind="stable")
+        for row in calls.to_dict("records"):
+            name, allowed = f"“{call_name(row['call'])}”", level(row["rate"])
+            if np.isnan(row["cutoff"]):
+                yield f"{name} has no cut-off that keeps the wrong calls within {allowed}."
+            elif np.isnan(row["wrong"]):
+                yield f"{name} was called {counted(row['n_called'], 'time')}: too few to show."
+            else:
+                wrong = f"{share(row['wrong'], row)} of {counted(row['n_called'], 'call')}"
+                yield f"{name} was wrong in {wrong}; {allowed} is allowed."
+
+    def _stability(self, finding: Finding) -> Iterator[str]:
+        if finding.reason == "changed":
+            yield f"The trouble most likely began {during(finding.names[0])}."
+        elif finding.reason == "steady":
+            yield "A slight or recent one can be missed."
+
+    def _sites(self, finding: Finding) -> Iterator[str]:
+        sites = self.verdict.tables["sites"]
+        failing = sites[sites["fails"] & sites["value"].notna()].sort_values("value")
+        for row in failing.drop_duplicates("site").head(_MOST_SITES).to_dict("records"):
+            kind, group = kind_and_group(row["measure"])
+            found = f"O:E is {_figure(Estimate(row['value'], row['ci_low'], row['ci_high']))}"
+            if kind == COVERAGE:
+                who = name_of_key(self.words, self.sides, group)
+                found = f"coverage is {share(row['value'], row)} for {who}"
+            yield f"At “{row['site']}”, {found}."
+        for row in self.verdict.means_over_sites.dropna(subset="value").head(1).to_dict("records"):
+            who = name_of_key(self.words, self.sides, kind_and_group(row["measure"])[1])
+            mean = f"{share(row['value'], row)} for {who}"
+            yield f"Over {counted(row['sites'], 'site')}, the lowest mean coverage is {mean}."
 
 
 def _fault(found: Performance) -> str:
     if found.judged(SLOPE).high < 0:
         return "in the wrong order"
-    faults = {RATIO: ("too high", "too low"), SLOPE: ("too extreme", "too close to the average")}
+    high_or_low = ("too high", "too low")
+    faults = {
+        RATIO: high_or_low,
+        OFFSET: high_or_low,
+        SLOPE: ("too extreme", "too close to the average"),
+    }
     return " and ".join(
-        faults[name][int(found.judged(name).value > 1)] for name in found.miscalibrated
+        faults[name][int(found.judged(name).value > IDEAL[name])]
+        for name in found.miscalibrated or found.suspect
     )
 
 
 def _calibration_figures(found: Performance) -> str:
-    names = {RATIO: "observed over expected events (O:E) is", SLOPE: "the calibration slope is"}
-    text = ", and ".join(
-        f"{name} {_figure(estimate)}"
+    names = {
+        RATIO: "observed over expected events (O:E) is",
+        OFFSET: "the mean of observed less predicted is",
+        SLOPE: "the calibration slope is",
+    }
+    return ", and ".join(
+        f"{name} {_figure(estimate, number if measure == OFFSET else decimals)}"
         for measure, name in names.items()
         if not np.isnan((estimate := found.judged(measure)).value)
     )
-    return text[:1].upper() + text[1:]
-
-
-def _sample_size(answer: str, table: pd.DataFrame) -> Iterator[str]:
-    openings = {
-        YES: "The model was fitted on enough patients.",
-        NO: "The model was fitted on too few patients.",
-        UNCLEAR: UNCONFIRMED,
-    }
-    yield from (openings[answer], sample_size_sentence(table))
-
-
-def _calls(answer: str, calls: pd.DataFrame) -> Iterator[str]:
-    yield {
-        YES: "Calls are wrong no more often than allowed.",
-        NO: "A call is wrong more often than allowed.",
-        UNCLEAR: UNCONFIRMED,
-    }[answer]
-    for row in calls.to_dict("records"):
-        name = f"“{call_name(row['call'])}”"
-        if np.isnan(row["cutoff"]):
-            yield f"{name} is never called: no cut-off could be certified."
-        elif row["n_called"] < FEWEST_SHOWN or np.isnan(row["wrong"]):
-            yield f"{name} was called too seldom to measure."
-        else:
-            interval = f"{percent(row['ci_low'])} to {percent(row['ci_high'])}"
-            yield (
-                f"{name} was wrong in {percent(row['wrong'])} ({interval}) of "
-                f"{counted(row['n_called'], 'call')}; {level(row['rate'])} is allowed."
-            )
 
 
 def _size(found: Performance) -> str:
@@ -200,6 +228,6 @@ def _size(found: Performance) -> str:
     return patients if found.events is None else f"{patients} with {counted(found.events, 'event')}"
 
 
-def _figure(estimate: Estimate) -> str:
-    value, low, high = map(decimals, estimate)
+def _figure(estimate: Estimate, form: Callable[[float], str] = decimals) -> str:
+    value, low, high = map(form, estimate)
     return value if np.isnan(estimate.low) else f"{value} ({low} to {high})"

@@ -9,9 +9,10 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
-from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.coverage import coverage_table, pooled_batches
+from selcp.evaluation.disclosure import marked
 from selcp.evaluation.evaluation import Evaluation
-from selcp.evaluation.guarantees import own_rows, pools_replicates
+from selcp.evaluation.guarantees import own_rows
 from selcp.evaluation.held_out import as_held_out
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.tallying import PatientTallies, breakdowns
@@ -100,12 +101,12 @@ class GivenFiles:
     def own_coverage(self) -> pd.DataFrame:
         ways = breakdowns(self.cohort, self.study.subgroups)
         counts = self._tallies([self.study.conformal.answer]).counts(ways)
-        return coverage_table(counts, self.cohort.outcome)
+        return marked(coverage_table(counts, self.cohort.outcome))
 
     @cached_property
     def best_coverage(self) -> pd.DataFrame:
-        pooled = self._job.optional_frame("replicated")
-        table = pooled if pools_replicates(pooled) else self.own_coverage
+        batches = self._job.paths("replicated")
+        table = marked(pooled_batches(batches)) if batches else self.own_coverage
         return own_rows(table, self.study.conformal.answer)
 
     @cached_property

@@ -64,8 +64,11 @@ class StudyPlan:
         self.denied = denied(study.data.path, self.folder) if study.data.path else 0
         self.tables = tables_of(study)
         self.drawn_tables = [table for table in self.tables if table.is_drawn]
-        batches = [path.relative_to(self.folder) for path in self.comparison_batches]
-        self.table_steps: dict[str, TableStep] = table_steps(study, batches)
+        batches = (
+            [path.relative_to(self.folder) for path in paths]
+            for paths in (self.replicate_batches, self.comparison_batches)
+        )
+        self.table_steps: dict[str, TableStep] = table_steps(study, *batches)
         self.steps: dict[str, Step] = {}
         self.points: list[tuple[str, dict[str, Any], list[str]]] = []
         self._sweep = design.sweep

@@ -45,12 +45,14 @@ SETTINGS = {
     "fit_model": ["seed", "model", "training_scores", *_ENCODING],
     "calibrate": ["seed", "strata", "censoring"],
     "predict": [*ANSWERING, "caveats", "keeps_nobody_back", "variables"],
-    "save_model": [*ANSWERING, "caveats", "data", "roles", "certain_risk", "variables"],
+    "save_model": [
+        *(*ANSWERING, "caveats", "data", "roles", "certain_risk", "variables", "subgroups"),
+    ],
     "hold_out": [*_FITTING, "test_choice"],
     "replicate": _REPLICATING,
-    "summarise": ["replicates", "caveats"],
+    "summarise": ["replicates", "caveats", "report"],
     "sweep": _REPLICATING,
-    "summarise_sweep": ["replicates"],
+    "summarise_sweep": ["replicates", "report"],
     "compare": [
         *("compare", "compared_studies", "seed", "imputes"),
         *("has_one_split", "thresholds_between_percents"),

@@ -62,14 +62,16 @@ def table_files(names: Iterable[str]) -> dict[str, Path]:
     }
 
 
-def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, TableStep]:
+def table_steps(
+    study: Study, replicate_batches: list[Path], comparison_batches: list[Path]
+) -> dict[str, TableStep]:
     tables = tables_of(study)
     can_hold_out = isinstance(study.split, RandomSplit)
     files = {
         "predictor": [Path("predictor")],
         "references": [table_path("references")],
         "held_out": [Path(HELD_OUT)] if can_hold_out else [],
-        "replicated": [Path("replicates/summary.parquet")] if study.replicates.count else [],
+        "replicated": [] if study.has_one_split else replicate_batches,
         "comparisons": comparison_batches,
         "sites": SITE_BATCHES,
     }
@@ -82,6 +84,6 @@ def table_steps(study: Study, comparison_batches: list[Path]) -> dict[str, Table
         if "validated_on" in settings and study.validated_on == "held_out":
             names.append("held_out")
         inputs = {name: files.get(name, [Path(f"{name}.parquet")]) for name in names}
-        settings += [key for table in own for key in table.settings]
+        settings += [key for table in own for key in (*table.settings, "report")]
         steps[step] = TableStep(own, inputs, list(dict.fromkeys(settings)))
     return steps

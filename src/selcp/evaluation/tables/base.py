@@ -8,6 +8,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
+from selcp.evaluation.disclosure import is_few, unmarked, withheld
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.tallying import PatientTallies
@@ -69,7 +70,10 @@ class Evaluated(Hashable, Protocol):
 
     @property
     def own_coverage(self) -> pd.DataFrame:
-        """The coverage table of the model's own answers and calls, without the replicates."""
+        """The coverage table of the model's own answers and calls, without the replicates.
+
+        It and `best_coverage` are whole, with the rows that can't be shared marked.
+        """
 
     @property
     def best_coverage(self) -> pd.DataFrame:
@@ -154,13 +158,19 @@ class Table(ABC):
     def compute(self, given: Given) -> Rows:
         """A frame, or rows of the `columns`."""
 
+    def for_sharing(self, frame: pd.DataFrame, given: Any) -> pd.DataFrame:
+        """Marks, or leaves out, any rows that differ from others by a handful of patients."""
+        return frame
+
     def frame(self, given: Any) -> pd.DataFrame:
         found = self.compute(given)
         if not isinstance(found, pd.DataFrame):
-            return pd.DataFrame(list(found), columns=list(self.columns))
+            found = pd.DataFrame(list(found), columns=list(self.columns))
         if missing := [name for name in self.columns if name not in found]:
             raise KeyError(f"the table {self.name} lacks its columns {missing}")
-        return found
+        if given.study.report.patients:
+            return unmarked(found)
+        return withheld(self.for_sharing(found, given))
 
 
 class EvaluationTable(Table):
@@ -171,7 +181,8 @@ class EvaluationTable(Table):
 
     def by_part(self, column: str, parts: Iterable[tuple[str, Evaluation]]) -> pd.DataFrame:
         """Under a first column that names the site or period."""
-        frames = {name: self.frame(part) for name, part in parts}
+        frames = {name: self.frame(part) for name, part in parts if not is_few(len(part))}
+        frames = frames or {"": pd.DataFrame(columns=list(self.columns))}
         return pd.concat(frames, names=[column]).reset_index(column).reset_index(drop=True)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
+from selcp.evaluation.disclosure import HIDDEN, is_few, named_or_padded
 from selcp.evaluation.tables.base import Given, Table
 from selcp.evaluation.tallying import subgroup
-from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.arrays import Array, Floats
 from selcp.numerics.intervals import Z, wilson
 
@@ -31,10 +31,12 @@ def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
     of the mean or the share.
     """
     names, codes = cohort.outcome.groups(cohort.outcomes)
-    groups = {"all": codes >= 0} | {name: codes == code for code, name in enumerate(names)}
+    own = named_or_padded(codes, len(names), cohort.keys)
+    groups = {"all": codes >= 0} | {name: own == code for code, name in enumerate(names)}
     excluded, rows = reasons.value_counts(), []
     for name, values in (cohort.values | cohort.outcome.details(cohort.outcomes)).items():
         levels, level_codes = _categories(cohort, name, values)
+        cover = _covering_level(levels, level_codes)
         for group, members in groups.items():
             known = members & ~np.isnan(values)
             about = {
@@ -45,9 +47,11 @@ def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
             }
             about["excluded"] = excluded.get(f"missing {name}", 0) if group == "all" else None
             found = _shares(levels, level_codes[known]) if levels else [_spread(values[known])]
-            rows += [about | row for row in found]
+            rows += [
+                about | row | {HIDDEN: group != "all" and row["level"] == cover} for row in found
+            ]
     table = pd.DataFrame(
-        rows, columns=["variable", "level", "group", "n", "missing", "excluded", *_NUMBERS]
+        rows, columns=["variable", "level", "group", "n", "missing", "excluded", *_NUMBERS, HIDDEN]
     )
     return table.astype(dict.fromkeys(_NUMBERS, float)).astype(
         {"excluded": "Int64", "count": "Int64"}
@@ -60,9 +64,16 @@ def _categories(cohort: Cohort, name: str, values: Floats) -> tuple[list[str], A
         way = subgroup(cohort, name)
         return way.levels, way.codes
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    if len(distinct) != 2 or counts.min() < FEWEST_SHOWN:
+    if len(distinct) != 2 or is_few(counts.min()):
         return [], values
     return [f"{value:.15g}" for value in distinct], np.searchsorted(distinct, values)
+
+
+def _covering_level(levels: list[str], codes: Array) -> str | None:
+    """The smallest category, if without it the outcomes of a handful in rare ones would follow."""
+    if not (levels and is_few((codes == len(levels)).sum())):
+        return None
+    return levels[np.bincount(codes)[:-1].argmin()]
 
 
 def _shares(levels: list[str], codes: Any) -> Iterator[dict[str, Any]]:
@@ -74,7 +85,7 @@ def _shares(levels: list[str], codes: Any) -> Iterator[dict[str, Any]]:
 
 
 def _spread(values: Floats) -> dict[str, Any]:
-    if len(values) < FEWEST_SHOWN:  # the figures would be those of single patients
+    if not len(values) or is_few(len(values)):
         return {"level": ""}
     mean, sd = values.mean(), values.std(ddof=1)
     margin = Z * sd / np.sqrt(len(values))

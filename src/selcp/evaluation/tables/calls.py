@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from selcp.conformal.calls import Cutoffs
+from selcp.evaluation.disclosure import HIDDEN, spaced
 from selcp.evaluation.tables.base import Evaluated, EvaluationTable
 from selcp.evaluation.tallying import CALLS
-from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.intervals import wilson
 from selcp.study.schema import Study
 
@@ -20,7 +20,7 @@ class CallsMade(EvaluationTable):
     is_drawn = True
     columns = (
         *("call", "rate", "confidence", "cutoff", "certified", "calls_risks", "tightest_rate"),
-        *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high"),
+        *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high", "effective_n"),
     )
     settings = ("caveats",)
 
@@ -63,7 +63,7 @@ def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
 def calls_table(cutoffs: Cutoffs | None, coverage: pd.DataFrame) -> pd.DataFrame:
     """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
     rows = [row | calls_made(coverage, row["call"]) for row in cutoff_rows(cutoffs)]
-    return pd.DataFrame(rows, columns=list(CallsMade.columns))
+    return pd.DataFrame(rows, columns=[*CallsMade.columns, HIDDEN])
 
 
 def calls_made(coverage: pd.DataFrame, call: str) -> dict[str, float]:
@@ -78,23 +78,25 @@ def calls_made(coverage: pd.DataFrame, call: str) -> dict[str, float]:
         "wrong": 1 - made["coverage"],
         "ci_low": 1 - made["ci_high"],
         "ci_high": 1 - made["ci_low"],
+        "effective_n": made["effective_n"],
+        HIDDEN: made.get(HIDDEN, False),
     }
 
 
 def call_curves(cutoffs: Cutoffs | None) -> pd.DataFrame:
-    """Among the calibration patients. Each point adds enough of them to show no single one."""
-    parts = []
+    """Among the calibration patients. The points of both calls lie five or more apart."""
+    parts, taken = [], [0.0]
     for call, found in cutoffs.candidates.items() if cutoffs else ():
         total = found.called[-1] if len(found.called) else 0
-        step, points, shown = max(FEWEST_SHOWN, total / MOST_POINTS), [], 0.0
-        while (point := np.searchsorted(found.called, shown + step)) < len(found.called):
-            points.append(point)
-            shown = found.called[point]
+        points = np.unique(np.searchsorted(found.called, np.linspace(0, total, MOST_POINTS)[1:]))
+        points, taken = points[points < len(found.called)], [*taken, total]
+        called = found.called[points]
+        points = points[spaced(called if call == "rule_in" else total - called, taken)]
         size = found.size[points]
         wrong = found.wrong[points] / np.where(size > 0, size, np.nan)
         values = [
             call,
-            found.risks[points],
+            [float(f"{risk:.3g}") for risk in found.risks[points]],
             found.called[points] / total,
             wrong,
             *wilson(wrong, size),

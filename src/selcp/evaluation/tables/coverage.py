@@ -3,6 +3,7 @@
 import pandas as pd
 
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.disclosure import marked
 from selcp.evaluation.tables.base import Evaluated, EvaluationTable
 from selcp.evaluation.tallying import breakdowns
 
@@ -16,4 +17,4 @@ class Coverage(EvaluationTable):
     def compute(self, given: Evaluated) -> pd.DataFrame:
         cohort = given.answers.cohort
         counts = given.answers.counts(breakdowns(cohort, given.study.subgroups))
-        return coverage_table(counts, cohort.outcome)
+        return marked(coverage_table(counts, cohort.outcome))

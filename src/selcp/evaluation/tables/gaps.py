@@ -1,12 +1,15 @@
 """What is missing, in which combinations, and how the answers fare for the patients who lack it."""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.disclosure import marked, named_or_padded
 from selcp.evaluation.tables.base import Evaluated, EvaluationTable, Given, Table
 from selcp.evaluation.tallying import CALLS, breakdowns
 from selcp.limits import FEWEST_SHOWN
@@ -45,13 +48,28 @@ class GapCoverage(EvaluationTable):
     def compute(self, given: Evaluated) -> pd.DataFrame:
         answers, parts = given.answers, []
         cohort, ways = answers.cohort, breakdowns(answers.cohort, [])
-        for of, missing, rows in _groups(cohort):
-            if (own := rows[answers.positions]).sum() >= FEWEST_SHOWN:
-                table = coverage_table(answers.take(own).counts(ways), cohort.outcome)
-                keys = [next(iter(answers.results)), CALLS]
+        keys = [next(iter(answers.results)), CALLS]
+        for of, groups in groupby(_groups(cohort), key=itemgetter(0)):
+            masks = {missing: rows[answers.positions] for _, missing, rows in groups}
+            codes = np.select(list(masks.values()), range(len(masks)), -1)
+            inside = codes >= 0
+            codes[inside] = named_or_padded(
+                codes[inside], len(masks), cohort.keys[answers.positions][inside]
+            )
+            tables = [
+                coverage_table(answers.take(own).counts(ways), cohort.outcome).assign(site=missing)
+                for code, missing in enumerate(masks)
+                if (own := codes == code).sum() >= FEWEST_SHOWN
+            ]
+            if tables:
+                table = pd.concat(tables, ignore_index=True)
                 is_own = pd.MultiIndex.from_frame(table[["method", "score"]]).isin(keys)
                 is_whole = table["by"].eq("") | (table["by"].eq("label") & table["side"].eq("all"))
-                parts.append(table[is_own & is_whole].assign(of=of, missing=missing))
+                parts.append(
+                    marked(table[is_own & is_whole])
+                    .rename(columns={"site": "missing"})
+                    .assign(of=of)
+                )
         if not parts:
             return pd.DataFrame(columns=list(self.columns))
         table = pd.concat(parts, ignore_index=True).drop(columns=["method", "score"])

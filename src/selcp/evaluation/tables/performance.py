@@ -5,8 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from selcp.evaluation.disclosure import EXACT_FROM, is_few, spaced
 from selcp.evaluation.performance import ValidationSet, performance
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
+from selcp.evaluation.tables.thresholds import Thresholds, cuts_shown
+from selcp.metrics.discrimination import ROC_POINTS
 from selcp.metrics.smoothing import histogram
 from selcp.numerics.arrays import Array
 from selcp.study.schema import Study
@@ -48,12 +51,33 @@ class HeldOutPerformance(Table):
 
 
 class Curves(EvaluationTable):
-    name, step, reads = "risk_curves", "assess_risk", ("validation",)
+    name, step, reads = "risk_curves", Thresholds.step, Thresholds.reads
+    settings = Thresholds.settings
     is_drawn = True
     columns = ("curve", "x", "y", "ci_low", "ci_high")
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
         return curves(given.validation)
+
+    def for_sharing(self, frame: pd.DataFrame, given: Evaluated) -> pd.DataFrame:
+        """Both curves step at cuts that lie five patients or more from every other table's."""
+        patients, count = given.validation, len(given.validation.cohort)
+        if patients.events is None:
+            return frame
+        if is_few(patients.events) or is_few(count - patients.events):
+            return frame[frame["curve"].isin(["histogram", "act on all"])]
+        taken, ordered = cuts_shown(given), np.sort(patients.prediction)
+        benefit = frame[frame["curve"] == "net benefit"]
+        benefit = benefit[spaced(count - np.searchsorted(ordered, benefit["x"]), taken)]
+        places = np.linspace(0, count - 1, min(count, ROC_POINTS)).astype(int)
+        cuts = np.unique(ordered[places])
+        cuts = cuts[spaced(count - np.searchsorted(ordered, cuts), taken)]
+        steps = np.searchsorted(cuts, patients.prediction, "right").astype(float)
+        x, y = patients.cohort.outcome.measures.roc_curve(steps, patients.truth)
+        others = frame[~frame["curve"].isin(["roc", "net benefit"])]
+        others = others.round(3) if count < EXACT_FROM else others
+        roc = pd.DataFrame({"curve": "roc", "x": x, "y": y})
+        return pd.concat([roc, others, benefit], ignore_index=True)
 
 
 def curves(validation: ValidationSet) -> pd.DataFrame:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.rules import Rule, Threshold
+from selcp.evaluation.disclosure import HIDDEN, is_few, spaced
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
 from selcp.metrics import Estimate
@@ -14,13 +15,22 @@ NET_BENEFIT = "net benefit"
 
 
 class Thresholds(EvaluationTable):
-    name, step, reads = "thresholds", "try_thresholds", ("validation", "model", "selected")
+    name, step, reads = (
+        "thresholds",
+        "try_thresholds",
+        ("validation", "model", "selected", "own_coverage"),
+    )
     columns = ("threshold", "measure", *ESTIMATE, "own", "flags", "n", "events")
     settings = ("thresholds",)
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
         rule = given.model.policy.rule
         return threshold_table(given.validation, rule, given.selected, given.study.thresholds)
+
+    def for_sharing(self, frame: pd.DataFrame, given: Evaluated) -> pd.DataFrame:
+        is_flagged = frame["measure"] == "flagged"
+        is_shown = spaced(_flagged(frame), _fixed_cuts(given))[is_flagged.cumsum() - 1]
+        return frame.assign(**{HIDDEN: ~is_shown & ~is_flagged})
 
 
 class Incidence(Table):
@@ -30,6 +40,34 @@ class Incidence(Table):
 
     def compute(self, given: Given) -> pd.DataFrame:
         return incidence_table(given.validation.cohort, given.selected)
+
+    def for_sharing(self, frame: pd.DataFrame, given: Given) -> pd.DataFrame:
+        """The horizon and the quarters of the way to it come first."""
+        hidden = pd.Series(True, frame.index)
+        for _, rows in frame.groupby("side"):
+            at_risk, last = rows["at_risk"].to_numpy(), len(rows) - 1
+            first = np.linspace(0, last, 5).astype(int)[[4, 0, 2, 1, 3]]
+            order = list(dict.fromkeys([*first, *range(last)]))
+            is_shown = spaced(at_risk[order], [at_risk[0]]) & ~is_few(at_risk[0])
+            hidden[rows.index[order]] = ~is_shown
+        return frame.assign(**{HIDDEN: hidden})
+
+
+def cuts_shown(given: Evaluated) -> list[float]:
+    """The numbers of the riskiest patients whose outcomes the calls and the thresholds give."""
+    taken = _fixed_cuts(given)
+    spaced(_flagged(Thresholds().compute(given)), taken)
+    return taken
+
+
+def _fixed_cuts(given: Evaluated) -> list[float]:
+    sizes, everyone = given.own_coverage.set_index("group")["n"], len(given.validation.cohort)
+    return [0, everyone, sizes.get("rule_in", 0), everyone - sizes.get("rule_out", 0)]
+
+
+def _flagged(thresholds: pd.DataFrame) -> pd.Series:
+    rows = thresholds[thresholds["measure"] == "flagged"]
+    return (rows["value"] * rows["n"]).fillna(0).round()
 
 
 def threshold_table(

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from selcp.evaluation.disclosure import HIDDEN, UNCOUNTED
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable
 from selcp.numerics.intervals import wilson
 from selcp.outcomes.base import Outcome
@@ -48,6 +49,8 @@ def usefulness_table(coverage: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     low, high = wilson(value, size)
     counts = {"count": np.full(len(n), np.nan) if is_pooled else count.round(), "n": n.round()}
     table = {"measure": list(rows), "value": value, "ci_low": low, "ci_high": high} | counts
+    is_uncounted = coverage[UNCOUNTED].any()
+    table[HIDDEN] = [is_uncounted and measure == EVENTS_SELECTED for measure in rows]
     return pd.DataFrame(table).astype(dict.fromkeys(counts, "Int64"))
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage, Key
 from selcp.report.figures import style
@@ -21,13 +20,14 @@ def draw_all(
     coverage: Coverage, p_values: pd.DataFrame, subgroups: list[str], words: Words
 ) -> Drawings:
     """`p_values` are of the selected test patients, with the answer's score."""
-    if coverage.overall(coverage.answer)["n"]:
+    if pd.notna(coverage.overall(coverage.answer)["coverage"]):
         yield _headline(coverage)
         if coverage.has_classes:
             yield _set_kinds(coverage, words)
         if len(_subgroup_rows(coverage, coverage.answer, subgroups)):
             yield _subgroups(coverage, subgroups)
-    if len(known := p_values.dropna(subset="label_p")):
+    known = p_values.dropna(subset="label_p")
+    if len(known) and pd.notna(coverage.overall(coverage.answer, single=True)["coverage"]):
         yield _error_curve(coverage, known)
     yield _risk_scale(coverage)
 
@@ -164,7 +164,7 @@ def _risk_scale(coverage: Coverage) -> Drawing:
 def _subgroup_rows(coverage: Coverage, key: Key, subgroups: list[str]) -> pd.DataFrame:
     rows = coverage.table(key)
     rows = rows[(rows["side"] == "selected") & rows["by"].isin(subgroups)].dropna(subset="coverage")
-    return rows[rows["patients"] >= FEWEST_SHOWN].nlargest(MOST_SUBGROUPS, "n").sort_index()
+    return rows.nlargest(MOST_SUBGROUPS, "n").sort_index()
 
 
 def _subgroups(coverage: Coverage, subgroups: list[str]) -> Drawing:

@@ -7,13 +7,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
+from selcp.evaluation.performance import IDEAL
 from selcp.evaluation.pooling import BOUND, COVERAGE, LARGE, OF_PROBABILITY
 from selcp.report.figures import style
 from selcp.report.formats import counted, decimals, percent
 from selcp.report.site_findings import Row, SiteFindings
 
 MOST_NAMED = 40
-_IDEAL = {"O:E": 1.0, "calibration slope": 1.0, "mean error": 0.0}
 
 
 def draw_all(found: SiteFindings) -> style.Drawings:
@@ -24,7 +24,7 @@ def draw_all(found: SiteFindings) -> style.Drawings:
         if len(rows) > MOST_NAMED and is_large.any():  # the smallest would hide the rest
             rows = rows[is_large]
         if len(rows):
-            ideal = found.target if is_share else _IDEAL.get(_plain(pooled))
+            ideal = found.target if is_share else IDEAL.get(_plain(pooled))
             yield _forest(f"sites_{number}", rows.sort_values("value"), pooled, ideal, is_share)
 
 

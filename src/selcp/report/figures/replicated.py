@@ -15,7 +15,7 @@ MOST_PANELS = 12
 
 
 def of_spread(coverage: Coverage, outcome: Outcome, spread: pd.DataFrame | None) -> Drawings:
-    if spread is not None:
+    if spread is not None and pd.notna(coverage.overall(coverage.answer)["coverage"]):
         hits, total, _ = hits_of(spread, outcome)
         if total.any():
             yield _spread(coverage, spread.assign(covered=hits, n=total)[total > 0])

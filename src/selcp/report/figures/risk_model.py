@@ -8,11 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from selcp.answers.sentences import opening
-from selcp.limits import FEWEST_SHOWN
 from selcp.outcomes.words import Words
 from selcp.report.figures import style
 from selcp.report.figures.style import Drawing
-from selcp.report.formats import level, number, percent, series
+from selcp.report.formats import count, level, number, percent, series
 from selcp.study.comparators import OWN
 
 _SIDES = {"selected": (style.VERMILION, "-"), "unselected": (style.BLUE, "--")}
@@ -56,10 +55,9 @@ def of_comparators(points: pd.DataFrame, prefix: str) -> style.Drawings:
 
 
 def over_time(incidence: pd.DataFrame, words: Words) -> style.Drawings:
-    """The curve of a very small side would give single patients' times."""
-    large = incidence[incidence.groupby("side")["at_risk"].transform("max") >= FEWEST_SHOWN]
-    if len(large):
-        yield _incidence(large, words)
+    shown = incidence[incidence.groupby("side")["at_risk"].transform("max") > 0]
+    if len(shown):
+        yield _incidence(shown, words)
 
 
 def _curves(
@@ -140,7 +138,8 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
         opening(style.short(words.event, 40)), 3.7, 2, width=style.COLUMN, height_ratios=[5, 1]
     )
     sides, entries, ends = dict(iter(table.groupby("side"))), [], []
-    for place, (side, rows) in enumerate(sides.items()):
+    for place, (side, grid) in enumerate(sides.items()):
+        rows = grid.dropna(subset="at_risk")
         colour, dashes = _SIDES[side]
         (line,) = axes.step(rows["time"], rows["risk"], where="post", color=colour, ls=dashes)
         time, low, high = rows[["time", "ci_low", "ci_high"]].T.values
@@ -150,9 +149,9 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
             (line,) = axes.step(rows["time"], rows["competing_risk"], ":", where="post", c=colour)
             entries.append((line, f"{side}, competing event"))
         ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
-        marked = rows.iloc[np.linspace(0, len(rows) - 1, _TIMES_SHOWN).astype(int)]
+        marked = grid.iloc[np.linspace(0, len(grid) - 1, _TIMES_SHOWN).astype(int)]
         for moment, at_risk in zip(marked["time"], marked["at_risk"], strict=True):
-            counts.text(moment, place, f"{at_risk:,}", ha="center", va="center", size=8)
+            counts.text(moment, place, count(at_risk), ha="center", va="center", size=8)
     limits = marked["time"].iloc[-1] * np.array([-0.08, 1.04])
     axes.set(xticks=marked["time"], xlim=limits, ylim=(0, None), xlabel=words.time_axis)
     axes.set_ylabel("Cumulative incidence")
