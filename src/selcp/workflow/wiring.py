@@ -43,9 +43,8 @@ class Plan:
     def names_pattern(self) -> str:
         return "|".join(map(re.escape, self.studies))
 
-    def targets(self, wildcards: Any) -> list[str]:
-        """An input function, so that the stamps are there before Snakemake lists the folders."""
-        _ = self._stand_ins
+    @property
+    def targets(self) -> list[str]:
         return [str(path) for study in self.studies.values() for path in study.targets]
 
     @property
