@@ -12,7 +12,7 @@ from selcp.reading.marks import MISSING_MARKS
 
 LARGEST_NUMBER = 1e100  # its square must not overflow
 EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
-_GAPS = [*MISSING_MARKS, *(mark.upper() for mark in MISSING_MARKS)]
+_GAPS = pa.array([*MISSING_MARKS, *(mark.upper() for mark in MISSING_MARKS)], pa.large_string())
 _AS_ASCII = str.maketrans("０１２３４５６７８９．，－＋−\u00a0\u202f\u2009’", "0123456789.,-+-   '")
 
 
@@ -31,14 +31,15 @@ class Numerals:
     _as_comma: Mask
 
     def __init__(self, texts: pd.Series) -> None:
-        self.texts = texts
-        self._plain = _plain_numbers(texts)
+        self.texts, cells = texts, pa.array(texts)
+        self._plain = _plain_numbers(cells)
         if self._plain:
             mark, values = self._plain
-            own, place = ~np.isnan(values), texts.str.find(mark).to_numpy()
+            own, place = ~np.isnan(values), np.array(pc.find_substring(cells, mark))
             either = own & (place < 0)
-            thousands = own & (place > 0) & (place == texts.str.len().to_numpy() - 4)
-            either[thousands] = _fits(texts[thousands], EITHER_WAY)
+            thousands = own & (place > 0) & (place == np.array(pc.binary_length(cells)) - 4)
+            if thousands.any():
+                either[thousands] = _fits(texts[thousands], EITHER_WAY)
             self._as_point, self._as_comma = (own, either) if mark == "." else (either, own)
             doubtful = either & thousands
         else:
@@ -68,12 +69,12 @@ class Numerals:
         return values
 
 
-def _plain_numbers(texts: pd.Series) -> tuple[str, Floats] | None:
+def _plain_numbers(cells: pa.Array) -> tuple[str, Floats] | None:
     """The decimal mark and the values, if every cell can be cast with it, as nearly always.
 
     The patterns alone would take a third of the time that scoring a large file does.
     """
-    cells = pa.array(texts.mask(texts.isin(_GAPS)))
+    cells = pc.if_else(pc.is_in(cells, _GAPS), None, cells)
     for mark in ".,":
         with suppress(pa.ArrowInvalid):
             values = np.array(cells.cast(pa.float64()))

@@ -6,6 +6,8 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from selcp.errors import InputError
 from selcp.names import find, fold, listing, suggestion, tidy
@@ -200,7 +202,8 @@ class Table:
 
     def _is_missing(self, texts: pd.Series, name: str) -> Mask:
         declared = [mark.lower() for mark in self._declared_missing(name)]
-        return np.array(texts.str.lower().isin(marks.MISSING_MARKS + declared), dtype=bool)
+        missing = pa.array(marks.MISSING_MARKS + declared, pa.large_string())
+        return np.array(pc.is_in(pc.utf8_lower(pa.array(texts)), missing), dtype=bool)
 
     def is_missing(self, name: str) -> Mask:
         return self._is_missing(self.cells[self.column(name)], name)
@@ -279,19 +282,18 @@ class Table:
         if not self.habits and marks.are_grades(texts.iloc[:1000].unique()):
             return Measured(np.full(len(texts), np.nan), ~self._is_missing(texts, name), bounded)
         numerals = Numerals(texts)
-        if not self._is_missing(texts[~numerals.is_number], name).all():
+        is_missing = np.zeros(len(self), dtype=bool)
+        if not numerals.is_number.all():
+            is_missing = self._is_missing(texts, name)
+        if not (numerals.is_number | is_missing).all():
             limits, bounded = at_their_limits(texts, bool(self.habits))
-            bounded &= ~self._is_missing(texts, name)
+            bounded &= ~is_missing
             numerals = (
                 Numerals(texts := limits.where(bounded, texts)) if bounded.any() else numerals
             )
-        if self.habits:
-            unit = self.habits.units.get(name)
-        else:
-            others = texts[~numerals.is_number]
-            unit = usual_unit(
-                others[~self._is_missing(others, name)], int(numerals.is_number.sum())
-            )
+        unit = self.habits.units.get(name) if self.habits else None
+        if not self.habits and (others := ~(numerals.is_number | is_missing)).any():
+            unit = usual_unit(texts[others], int(numerals.is_number.sum()))
         if unit:
             bare, units = split_units(texts)
             # In the study, a bare 0.55 among percentages may be in another unit.
@@ -300,12 +302,10 @@ class Table:
             )
         decimal = self._decimal_mark(name, numerals)
         values = numerals.values(decimal)
-        stray = np.isnan(values)
-        if stray.any():
-            stray[stray] = ~self._is_missing(texts[stray], name)
+        stray = np.isnan(values) & ~is_missing
         if declared := self._declared_missing(name):
             codes = pd.to_numeric(pd.Series(declared, dtype=str), errors="coerce")
-            values[np.isin(values, codes) | (bool(unit) and self._is_missing(texts, name))] = np.nan
+            values[np.isin(values, codes) | is_missing] = np.nan
         return Measured(values, stray, bounded & ~np.isnan(values), decimal, unit)
 
     def _decimal_mark(self, name: str, numerals: Numerals) -> str | None:

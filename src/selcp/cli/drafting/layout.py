@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from selcp.cohort import ids
 from selcp.cohort.eligibility import meeting, on_rows, records
 from selcp.errors import InputError
 from selcp.names import find
-from selcp.numerics.arrays import Ints, Mask
+from selcp.numerics.arrays import Array, Ints, Mask
 from selcp.reading.criteria import Criterion
 from selcp.reading.repeats import (
     MOST_LAYERS,
@@ -99,16 +100,18 @@ def _patient_column(table: Table, codes: dict[str, Ints]) -> str | None:
     if theirs := [name for name in named if ids.PATIENT.search(name)]:
         return theirs[0]
     # Of several, the coarsest: a patient can have many records. A site's id is coarser still.
-    keys = [name for name in counts if _is_key(table, name, codes)]
+    cells = np.array(list(codes.values()), dtype=np.int32).T.copy()
+    keys = [name for name in counts if _is_key(table, name, codes, cells)]
     keys += [name for name in named if name.casefold() in ("id", "record_id")]
     keys = keys or [name for name in named if counts[name] > len(codes[name]) / 10]
     return min(keys, key=counts.__getitem__, default=None)
 
 
-def _is_key(table: Table, name: str, codes: dict[str, Ints]) -> bool:
+def _is_key(table: Table, name: str, codes: dict[str, Ints], cells: Array) -> bool:
     """Whether the rows that share a value share a person's traits too, such as their age.
 
-    Any two unrelated columns will do if the rows are few, as no hospital's are.
+    Any two unrelated columns will do if the rows are few, as no hospital's are. `cells` are the
+    `codes` as a matrix.
     """
     own = codes[name]
     first, second = pairs_within(own)
@@ -118,11 +121,11 @@ def _is_key(table: Table, name: str, codes: dict[str, Ints]) -> bool:
         return False  # a measurement
     step = -(-len(first) // _MOST_PAIRS)
     pairs = first[::step], second[::step]
+    mostly_same = (cells[pairs[0]] == cells[pairs[1]]).mean(axis=0) > 0.5
     shared = [
         other
-        for other, column in codes.items()
-        if np.mean(column[pairs[0]] == column[pairs[1]]) > 0.5
-        and column.max() != own.max()  # the key under another name
+        for other, column in compress(codes.items(), mostly_same)
+        if column.max() != own.max()  # the key under another name
         and agreement(column, pairs) > 0.8
         and not _rises_with(table, name, other)
     ]
