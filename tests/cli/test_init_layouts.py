@@ -204,3 +204,25 @@ def test_several_events_make_two_classes_and_the_draft_shows_how_to_keep_all(tmp
     assert cohort.outcome.classes == ["early", "late or middle"]
     assert cohort.is_event.tolist() == (frame["stage"] != "early").tolist()
     assert "remove labels, and write event: [late, middle]" in text
+
+
+def test_a_files_labels_are_drafted_and_other_words_are_left_blank(tmp_path, capsys):
+    frame = FRAME.assign(outcome=ILL.astype(int), meno=FRAME.index % 2, stage=FRAME.index % 3)
+    titles = {
+        "marker": "C-reactive protein (mg/L)",
+        "age": "Age (at entry): #1",
+        "meno": "Menopause",
+    }
+    levels = {"meno": {0: "before", 1: "after"}}
+    pyreadstat.write_sav(
+        frame, tmp_path / "a.sav", column_labels=titles, variable_value_labels=levels
+    )
+    assert drafted(tmp_path / "a.sav", capsys, "--outcome", "outcome", "--event", "1")[
+        "variables"
+    ] == {
+        "outcome": {"label": None, "levels": {"0": None, "1": None}},
+        "age": {"label": "Age (at entry): #1", "unit": None},
+        "marker": {"label": "C-reactive protein", "unit": "mg/L"},
+        "meno": {"label": "Menopause", "levels": {"0": "before", "1": "after"}},
+        "stage": {"label": None, "levels": {"0": None, "1": None, "2": None}},
+    }

@@ -18,6 +18,7 @@ from selcp.cli.drafting.layout import Rows, criteria_from, draft_rows, second_na
 from selcp.cli.drafting.leakage import FOLLOW_UP_TIME, LATER_ROW, OTHER_OUTCOME
 from selcp.cli.drafting.outcome import DraftedOutcome, counted, draft_outcome
 from selcp.cli.drafting.score import outside_risk
+from selcp.cli.drafting.words import draft_variable
 from selcp.cohort.copies import suspect_copies
 from selcp.names import listing
 from selcp.numerics.arrays import Array
@@ -115,10 +116,24 @@ class Draft:
         used += [criterion.column for criterion in self.rows.where]
         return {name: m for name, m in self.table.options.missing_values.items() if name in used}
 
+    @property
+    def variables(self) -> dict[str, dict[str, Any]]:
+        outcome, categorical = self.drafted.keys["outcome"], self.features.categorical
+        found = {outcome: draft_variable(self.table, outcome, bool(self.outcome.classes))}
+        for name in self.features.columns:
+            found[name] = draft_variable(self.table, name, name in categorical)
+        others = [self.site, *(criterion.column for criterion in self.rows.where)]
+        others += [name for name in self.drafted.columns if name in self.table.titles]
+        return found | {
+            name: {"label": self.table.titles.get(name)}
+            for name in others
+            if name and name not in found
+        }
+
     def text(self, name: str, source: dict[str, Any]) -> str:
         """`source` has the keys that say where the table is, and how to read it."""
         environment = Environment(loader=PackageLoader("selcp.cli"), trim_blocks=True)
-        environment.filters["yaml"] = _yaml
+        environment.filters |= {"yaml": _yaml, "with_blanks": _with_blanks}
         template = environment.get_template("study.yaml.jinja")
         return template.render(draft=self, name=name, source=source, split=split)
 
@@ -176,6 +191,14 @@ def draft_study(table: Table, arguments: Namespace) -> Draft:
         score = table.numbers(risk["column"])[0][drafted.usable]
         choices[risk["column"]] = Choice(True, values=score)
     return Draft(rows, site, drafted, risk, choose_features(choices, drafted))
+
+
+def _with_blanks(value: Any) -> str:
+    if not isinstance(value, dict):
+        return "" if value is None else _yaml(value)
+    return (
+        "{" + ", ".join(f"{_yaml(key)}: {_with_blanks(item)}" for key, item in value.items()) + "}"
+    )
 
 
 def _yaml(value: Any) -> str:
