@@ -8,6 +8,7 @@ from selcp.report.findings import Findings
 from selcp.report.page import render, summary
 from selcp.report.patients import FURTHER_COLUMNS, patient_table
 from selcp.report.plain import plain_tables
+from selcp.workflow.calculator import renew_calculator
 from selcp.workflow.job import running
 from selcp.workflow.safekeeping import record_verdict
 
@@ -57,3 +58,4 @@ with running(globals()) as job:
     job.output("summary").write_text(summary(findings), encoding="utf-8")
     rows = verdict.drop(columns="reason").to_dict("records")
     record_verdict(job.path("saved").parent, job.wildcards.study, rows)
+    renew_calculator(study, job.path("saved").parent)

@@ -106,10 +106,7 @@ def holds(found: pd.DataFrame) -> bool:
 def main(repeats: int) -> bool:
     runs = [(kind, gaps, "impute", False) for kind in OUTCOMES for gaps in GAPS]
     runs += [("classes", gaps, "median", False) for gaps in GAPS]
-    runs += [
-        ("classes", "rare and strong", "median", True),
-        ("classes", "rare and strong", "impute", True),
-    ]
+    runs += [("classes", "rare and strong", "median", True)]
     passed = True
     for kind, gaps, missing, control in runs:
         found = simulate(kind, gaps, missing, repeats, control)

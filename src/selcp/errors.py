@@ -10,3 +10,11 @@ class InputError(ValueError):
     Traceback (most recent call last):
     selcp.errors.InputError: the reference scores contain NaN; drop or impute those patients first
     """
+
+
+class SettingNeeded(InputError):
+    """One that a `setting` of the reader can mend. Each interface has its own words for that."""
+
+    def __init__(self, cause: str, fix: str = "", setting: str = "") -> None:
+        super().__init__(f"{cause}; {fix}" if fix else cause)
+        self.cause, self.setting = cause, setting

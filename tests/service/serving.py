@@ -43,7 +43,7 @@ class Server:
 
 
 @contextmanager
-def serving(model, *flags, **variables):
+def serving(model, *flags, is_quiet=True, **variables):
     """Its `scratch` is its temporary folder. Once it has stopped, `log` is all that it printed."""
     with TemporaryDirectory() as scratch, TemporaryFile("w+") as errors:
         process = subprocess.Popen(
@@ -61,7 +61,7 @@ def serving(model, *flags, **variables):
             printed = process.communicate(timeout=30)[0]
             errors.seek(0)
             server.log = printed + errors.read()
-            assert (process.returncode, server.log) == (0, "")
+            assert process.returncode == 0 and not (is_quiet and server.log), server.log
         finally:
             process.kill()
             process.wait()

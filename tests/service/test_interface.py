@@ -1,6 +1,9 @@
 import asyncio
 import io
 import json
+import re
+import socket
+import tracemalloc
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,9 +20,10 @@ from serving import model_in, serving
 import selcp
 from selcp import limits
 from selcp.cli.main import main
+from selcp.server import app
 from selcp.server.app import predict, workbook
 from selcp.server.form import answer_form
-from selcp.server.guards import Access, Guarded
+from selcp.server.guards import Access
 from selcp.server.patients import Refusal, ServedModel
 from selcp.server.schema import openapi
 
@@ -47,7 +51,7 @@ STUDIES = {
 
 
 def asked(served, *patients):
-    return json.loads(predict(served, json.dumps({"patients": patients}).encode()).body)
+    return json.loads(predict(served, json.dumps({"patients": patients}).encode(), {}).body)
 
 
 def faults(served, *patients):
@@ -107,7 +111,7 @@ def test_the_answers_are_the_commands_and_fit_the_schema(tmp_path, monkeypatch, 
             shown = answer_form(
                 served, {key: str(value) for key, value in patients[number].items()}
             )
-            assert f">{reply['answers'][number]['answer']}</p>" in shown["result"]
+            assert shown["view"]["sentence"] == reply["answers"][number]["answer"]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +126,7 @@ def test_models_of_earlier_releases_are_served(model):
     )
     for answer in asked(served, *patients)["answers"]:
         check_against(openapi(served, False), "Answer", answer)
-    assert served.not_alone or answer_form(served, patients[0])["result"]
+    assert served.not_alone or answer_form(served, patients[0])["view"]
 
 
 def test_each_bad_value_is_named_with_its_patient_and_cause(served):
@@ -145,12 +149,47 @@ def test_a_decimal_comma_is_read_as_in_a_file(served):
     assert "thousands" in faults(without_a_file, SOUND, SOUND | {"age": "6,100"})[1, "age"]
 
 
-def test_an_unknown_value_is_filled_in_but_a_misspelt_name_is_not(tmp_path):
+def test_an_absent_value_is_filled_in_and_named_whatever_else_is_sent(tmp_path):
     served = ServedModel(model_in(tmp_path, data={"missing": "impute"}))
     without = {"age": 61, "sex": "male"}
     assert asked(served, without) == asked(served, without | {"marker": None})
     assert asked(served, without)["answers"][0]["unknown"] == "marker"
-    assert faults(served, without | {"markr": 3}).keys() == {(0, "marker")}
+    check_against(openapi(served, False), "Patient", without | {"ward": 3})
+    assert asked(served, without | {"ward": 3}) == asked(served, without)
+    for typed in ("", "-", "n/a"):  # on the form, only the box says that it is unknown
+        reply = answer_form(served, SOUND | {"marker": typed})
+        assert reply["view"] is None and "say that it is unknown" in reply["marks"][0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("name", "variables"), [("size mm", {}), ("size (mm)", {}), ("size", {"size": {"unit": "mm"}})]
+)
+def test_a_number_may_have_its_fields_unit_and_no_other(tmp_path, name, variables):
+    frame = followed().rename(columns={"marker": name})
+    served = ServedModel(selcp.fit(frame, settings(data={"features": [name]}, variables=variables)))
+    assert asked(served, {name: "4.5 mm"}) == asked(served, {name: 4.5})
+    assert "not a number of mm" in faults(served, {name: "4.5 cm"})[0, name]
+
+
+def test_the_form_uses_the_studys_words_and_offers_yes_or_no():
+    frame = followed().assign(smk=lambda rows: rows.index % 2, g=lambda rows: rows.index % 3)
+    variables = {
+        "age": {"label": "Age at entry", "unit": "years"},
+        "g": {"levels": {0: "I", 1: "II", 2: "III"}},
+    }
+    served = ServedModel(
+        selcp.fit(frame, settings(data={"features": ["age", "smk", "g"]}, variables=variables))
+    )
+    assert [(field.label, field.choices) for field in served.fields] == [
+        ("Age at entry", {}),
+        ("smk", {"0": "no", "1": "yes"}),
+        ("g", {"0": "I", "1": "II", "2": "III"}),
+    ]
+    reply = answer_form(served, {"age": "95", "smk": "1", "g": "2"})
+    assert (
+        reply["marks"][0]["text"].startswith("Age at entry is above")
+        and "<b>III</b>" in reply["view"]["details"]
+    )
 
 
 def test_a_gap_that_would_decide_the_rule_and_a_percentage_are_named(tmp_path):
@@ -171,7 +210,7 @@ def test_a_rule_that_ranks_a_batch_refuses_one_patient(tmp_path):
     twice = SOUND | {"id": "a"}
     assert "depends on the rest of the batch" in faults(served, twice, twice)[()]
     with pytest.raises(selcp.InputError, match="rest of the batch"):
-        workbook(served, NEW[:1].to_csv().encode(), "csv")
+        workbook(served, NEW[:1].to_csv().encode(), {})
 
 
 BAD_BODIES = [
@@ -271,8 +310,71 @@ def test_only_its_own_host_and_origin_are_served_and_nothing_is_cached(server):
         assert reply.headers["cache-control"] == "no-store"
 
 
-def test_a_large_body_is_refused_before_it_is_sent(server):
-    assert server.ask("/predict", b"", content_length=str(limits.REQUEST_BYTES + 1)).status == 413
+def test_every_refusal_is_json_that_the_schema_describes(server):
+    schema = server.ask("/openapi.json").json
+    replies = {
+        413: server.ask("/predict", b"", content_length=str(limits.REQUEST_BYTES + 1)),
+        403: server.predict(SOUND, host="clinic.example"),
+        404: server.ask("/nothing"),
+        405: server.ask("/predict"),
+        409: server.predict(SOUND, selcp_model="another"),
+    }
+    for status, reply in replies.items():
+        assert reply.status == status
+        check_against(schema, "Refusal", reply.json)
+    assert {"401", "403", "413"} <= schema["paths"]["/predict"]["post"]["responses"].keys()
+    shifted = server.predict(*[SOUND | {"marker": 400}] * 30).json["detail"][0]["msg"]
+    assert '"accept_shift": true' in shifted and "--" not in shifted
+
+
+@pytest.mark.parametrize("body", ['{{"patients": [{{}}], {}}}', '{{"patients": [{{{}}}]}}'])
+def test_a_body_of_unknown_keys_takes_little_memory(served, body):
+    content = body.format(",".join(f'"{key}":0' for key in range(100_000))).encode()
+    tracemalloc.start()
+    with pytest.raises(Refusal):
+        predict(served, content, {})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20 * len(content)
+
+
+def test_a_stalled_upload_does_not_keep_the_server_from_stopping(home):
+    with serving(home / "model", is_quiet=False) as server:
+        stalled = socket.create_connection(("127.0.0.1", int(server.address.partition(":")[2])))
+        stalled.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{")
+        assert server.predict(SOUND).status == 200
+    stalled.close()
+
+
+def workbook_of(sheets):
+    with pd.ExcelWriter(content := io.BytesIO(), engine="xlsxwriter") as writer:
+        for name in sheets:
+            NEW.to_excel(writer, sheet_name=name, index=False)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("body", "cause", "query"),
+    [
+        (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "the file is a picture", None),
+        (b"%PDF-1.4\n1 0 obj\n", "the file is a PDF", None),
+        (b"weight,height\n1,2\n", "the first row should name the columns", None),
+        (b"", "the file is empty", None),
+        (workbook_of(["May", "June"]), "name the sheet", "sheet=June"),
+        (
+            NEW.assign(marker=NEW["marker"] * 100).to_csv().encode(),
+            "units are right",
+            "accept_shift=true",
+        ),
+    ],
+    ids=["picture", "PDF", "other columns", "empty", "two sheets", "another unit"],
+)
+def test_a_refused_file_is_explained_in_the_pages_terms(server, body, cause, query):
+    (fault,) = server.ask("/workbook", body).json["detail"]
+    assert cause in fault["msg"] and not re.search(r"--|data\.|upload|selcp", fault["msg"])
+    if query:
+        assert fault["loc"] == ["query", query.partition("=")[0]]
+        assert server.ask(f"/workbook?{query}", body).status == 200
 
 
 def test_another_host_needs_the_token(home, monkeypatch):
@@ -280,8 +382,8 @@ def test_another_host_needs_the_token(home, monkeypatch):
     for flags in (["--host", "127.0.0.2"], ["--allow-host", "risk.example"]):
         with pytest.raises(SystemExit, match="SELCP_TOKEN"):
             main(["serve", "no such model", *flags])
-    token, flags = "0123456789abcdef", ["--host", "127.0.0.2", "--allow-host", "Risk.example"]
-    with serving(home / "model", *flags, SELCP_TOKEN=token) as server:
+    token, flags = "0123456789abcdef", ["--host", "127.0.0.2", "--allow-host", "Risk.example:8443"]
+    with serving(home / "model", *flags, SELCP_TOKEN=f"{token}\n") as server:
         for given in ("", "Bearer", f"Bearer {token}x", "Basic ?", token, "Bearer é"):
             assert server.predict(SOUND, authorization=given).status == 401
         assert server.ask("/").status == server.ask("/openapi.json").status == 401
@@ -302,15 +404,21 @@ def test_a_value_with_no_logarithm_is_named(tmp_path):
     assert faults(served, SOUND, SOUND | {"marker": 0}).keys() == {(1, "marker")}
 
 
-def test_an_unexpected_failure_logs_no_value(caplog):
-    async def failing(scope, receive, send):
+def test_an_unexpected_failure_logs_no_value(served, caplog, monkeypatch):
+    def failing(body):
         raise KeyError(SOUND["marker"])
+
+    async def receive():
+        return {"type": "http.request"}
 
     async def send(message):
         sent.append(message)
 
+    monkeypatch.setattr(app, "read_request", failing)
     sent, scope = [], {"type": "http", "headers": [(b"host", b"localhost")]}
+    scope |= {"method": "POST", "path": "/predict", "query_string": b""}
     with ThreadPoolExecutor(1) as thread:  # a browser test may hold this thread's event loop
-        thread.submit(asyncio.run, Guarded(failing, Access())(scope, None, send)).result()
+        answering = app.application(served.saved, Access())(scope, receive, send)
+        thread.submit(asyncio.run, answering).result()
     assert sent[0]["status"] == 500 and "KeyError" in caplog.text
     assert "3.25" not in caplog.text + str(sent)

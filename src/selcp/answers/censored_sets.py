@@ -27,6 +27,7 @@ from selcp.survival.curves import STEPS, UNKNOWN, labels_at
 from selcp.survival.hazards import CauseHazards
 
 RISK_COVARIATE = "(the risk)"
+SOONER = "Sooner:"
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class CensoredSets(SetAnswers):
             parts = (
                 f"{percent_text(p)} {by}" for p, by in zip(percents, naming.sooner, strict=True)
             )
-            return f" Sooner: {'; '.join(parts)}."
+            return f" {SOONER} {'; '.join(parts)}."
 
         last = in_percent(ranking.chance.value, ranking)
         return said + worded(

@@ -54,11 +54,16 @@ class IntervalAnswers(AnswerKind):
         flags = flag_words(ranking.policy, has_event=False)
 
         def sentence(side: int, power: float, *steps: float) -> str:
-            low, middle, high = (f"{n * 10**power + 0.0:,.{max(0, -int(power))}f}" for n in steps)
-            rest = f"Values from {low} to {high} remain possible."
-            return f"Predicted {naming.target}: {middle}. {flags[side]}. " + (
-                rest if np.isfinite(steps[0]) else "No value is ruled out."
-            )
+            figures = (f"{n * 10**power + 0.0:,.{max(0, -int(power))}f}" for n in steps)
+            first, *rest = pieces(naming.target, flags[side], np.isfinite(steps[1]))
+            return first + "".join(map(str.__add__, figures, rest))
 
-        steps = [np.floor(low + 1e-9), np.round(middle), np.ceil(high - 1e-9)]
+        steps = [np.round(middle), np.floor(low + 1e-9), np.ceil(high - 1e-9)]
         return worded([ranking.sides.side, power, *steps], sentence)
+
+
+def pieces(target: str, flag: str, is_bounded: bool) -> list[str]:
+    """What stands around the prediction and, if the interval has them, its two ends."""
+    if is_bounded:
+        return [f"Predicted {target}: ", f". {flag}. Values from ", " to ", " remain possible."]
+    return [f"Predicted {target}: ", f". {flag}. No value is ruled out."]

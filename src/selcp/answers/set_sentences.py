@@ -5,13 +5,14 @@ import numpy as np
 from selcp.answers.sentences import Naming, flag_words, opening, worded
 from selcp.conformal.answers import Sets, Texts
 from selcp.conformal.calls import REVIEW, RULE_IN, RULE_OUT
-from selcp.conformal.policy import Calls
+from selcp.conformal.policy import Calls, Policy
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.ranks import exact
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 
 # The textbook methods can leave out the likeliest outcome, or every outcome.
 AT_ODDS = "The prediction set leaves out the likeliest outcome, so this needs review."
+LIKELIEST, ALSO_POSSIBLE = "Likeliest:", "Also possible:"
 
 
 def of_two(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> Texts:
@@ -43,11 +44,7 @@ def of_two(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> 
 
 def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming) -> Texts:
     """As in "Likeliest: a, 93%. Also possible: b, 4%. Not flagged for c."."""
-    policy, chances, made = ranking.policy, ranking.class_chances, _or_review(calls, sets)
-    flags, likeliest = flag_words(policy, True, naming.target), chances.argmax(axis=1)
-    percents = np.round(100 * chances)
-    if len(ranking.events) == 1:
-        percents[:, ranking.events[0]] = in_percent(ranking.chance.value, ranking)
+    made, likeliest = _or_review(calls, sets), ranking.class_chances.argmax(axis=1)
     denied = np.where(ranking.is_event, made[:, None] == RULE_OUT, made[:, None] == RULE_IN)
     listed = sets.keep & ~denied
     listed[np.arange(len(listed)), likeliest] = True
@@ -56,15 +53,28 @@ def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming)
         named = [f"{n}, {percent_text(p)}" for n, p in zip(naming.labels, percents, strict=True)]
         in_order = sorted(range(len(named)), key=lambda label: -percents[label])
         others = [named[label] for label in in_order if label != first and percents[label] >= 0]
-        parts = [f"Likeliest: {named[first]}."]
-        parts += [f"Also possible: {'; '.join(others)}."] if others else []
-        parts += [f"{flags[side]}."]
-        if policy.calls:
-            parts += [f"{opening(naming.target)} is {_of_call(call, policy.calls)}."]
+        parts = [f"{LIKELIEST} {named[first]}."]
+        parts += [f"{ALSO_POSSIBLE} {'; '.join(others)}."] if others else []
+        parts += [ending(ranking.policy, naming, side, call)]
         return " ".join([*parts, AT_ODDS] if is_at_odds and call == REVIEW else parts)
 
     columns = [likeliest, ranking.sides.side, made, _at_odds(sets, ranking)]
-    return worded([*columns, *np.where(listed, percents, -1).T], sentence)
+    return worded([*columns, *np.where(listed, class_percents(ranking), -1).T], sentence)
+
+
+def ending(policy: Policy, naming: Naming, side: int, call: int) -> str:
+    """The flag and any call, after a list of several classes."""
+    flag = f"{flag_words(policy, True, naming.target)[side]}."
+    if not policy.calls:
+        return flag
+    return f"{flag} {opening(naming.target)} is {_of_call(call, policy.calls)}."
+
+
+def class_percents(ranking: Ranking) -> Floats:
+    percents = np.round(100 * ranking.class_chances)
+    if len(ranking.events) == 1:
+        percents[:, ranking.events[0]] = in_percent(ranking.chance.value, ranking)
+    return percents
 
 
 def in_percent(chance: Floats, ranking: Ranking) -> Floats:

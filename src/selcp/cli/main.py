@@ -124,6 +124,11 @@ def _parser() -> argparse.ArgumentParser:
     pool.add_argument("checks", type=Path, nargs="+", metavar="CHECK", help="from selcp check")
     pool.add_argument("-o", "--output", type=Path, required=True, help="a folder")
 
+    calculator = commands.add_parser("calculator", help="write a regression's form as one page")
+    calculator.add_argument("model", type=Path, help="a model folder, such as results/NAME/model")
+    calculator.add_argument("-o", "--output", type=Path, required=True, help="an .html file")
+    calculator.add_argument("--overwrite", action="store_true", help="replace any such file")
+
     serve = commands.add_parser("serve", help="a form for one patient, and POST /predict")
     serve.add_argument("model", type=Path, help="a model folder, such as results/NAME/model")
     serve.add_argument("--port", type=int, default=8000, help="8000 by default; 0 takes a free one")

@@ -10,9 +10,10 @@ import uvicorn
 from selcp.api.saved_model import load
 from selcp.errors import InputError
 from selcp.server.app import application
-from selcp.server.guards import LOOPBACK, Access
+from selcp.server.guards import LOOPBACK, Access, host_name
 
 SHORTEST_TOKEN = 16
+LAST_SECONDS = 5  # for requests to finish after Ctrl+C, which a stalled upload never would
 
 
 def main(arguments: Namespace) -> None:
@@ -24,6 +25,7 @@ def main(arguments: Namespace) -> None:
         lifespan="off",
         ws="none",
         server_header=False,
+        timeout_graceful_shutdown=LAST_SECONDS,
     )
     with _listen(access.host, arguments.port) as listener, suppress(KeyboardInterrupt):
         host = f"[{access.host}]" if ":" in access.host else access.host
@@ -35,13 +37,17 @@ def main(arguments: Namespace) -> None:
 def _access(arguments: Namespace) -> Access:
     """The token is not an argument, since other users of the machine can read those."""
     host, token = arguments.host.lower(), os.environ.get("SELCP_TOKEN")
+    token = token and token.strip()  # as from a file, whose line end no header can hold
     needs_token = host not in LOOPBACK or arguments.allow_host or token is not None
     if needs_token and len(token or "") < SHORTEST_TOKEN:
         raise InputError(
             f"another --host, or --allow-host, needs a token of {SHORTEST_TOKEN} or more "
             "characters in SELCP_TOKEN; make one with: export SELCP_TOKEN=$(openssl rand -hex 24)"
         )
-    return Access(host, tuple(name.lower() for name in arguments.allow_host), token)
+    names = [host_name(name if "//" in name else f"//{name}") for name in arguments.allow_host]
+    if None in names:
+        raise InputError("--allow-host takes the proxy's name, such as risk.hospital.example")
+    return Access(host, tuple(filter(None, names)), token)
 
 
 def _listen(host: str, port: int) -> socket.socket:

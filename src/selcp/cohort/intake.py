@@ -1,5 +1,6 @@
 """Reading new patients as the study read its cohort, and noting what is wrong with each."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,9 +13,10 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort, Layout
 from selcp.cohort.eligibility import on_rows, records
+from selcp.cohort.ranges import KnownRange
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.safeguards import improbable
-from selcp.cohort.scales import off_the_scale, usual_values
+from selcp.cohort.scales import usual_values
 from selcp.cohort.splitting import Split
 from selcp.cohort.yes_or_no import other_spellings
 from selcp.errors import InputError
@@ -26,6 +28,7 @@ from selcp.reading.options import Reading
 from selcp.reading.read import read_table
 from selcp.reading.table import Habits, Table
 from selcp.reading.typed import from_frame
+from selcp.reading.units import unit_named
 from selcp.study.blocks import Roles
 
 
@@ -141,6 +144,23 @@ class Intake:
         untrained = self.untrained.get(name, [])
         return [level for level in self.layout.levels.get(name, []) if level not in untrained]
 
+    def known_range(self, name: str) -> KnownRange | None:
+        if name not in self.ranges:
+            return None
+        return KnownRange(name, *self.ranges[name], self.scales.get(name, []))
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """What may follow a number: the unit that the study's cells had, or that it was given, or
+        that ends the column's name, as in "Nodule mm".
+        """
+        variables, found = self.layout.outcome.variables, {}
+        for name in self.ranges:
+            _, *later = re.split(r"[\s_(\[]+", name.rstrip(")] "))
+            given = variables[name].unit or "".join(later[-1:])
+            found[name] = self.layout.units.get(name) or unit_named(given)
+        return self.layout.units | {name: unit for name, unit in found.items() if unit}
+
     def values_of(self, name: str) -> list[str]:
         """A column's categories, or the values of a score that has only a few."""
         return self.layout.levels.get(name) or [f"{value:g}" for value in self.scales.get(name, [])]
@@ -178,7 +198,7 @@ class Intake:
             table.respelt({name: spellings[name] for name in few if spellings[name]([])}),
             value_labels=labels,
             habits=Habits(
-                decimal, layout.decimals, layout.units, layout.delimiter, layout.knows_spelling
+                decimal, layout.decimals, self.units, layout.delimiter, layout.knows_spelling
             ),
         )
 
@@ -234,7 +254,7 @@ class Intake:
         measured = table.measure(name)
         values, stray = measured.values, measured.stray
         new.remark("note", name, measured.bounded, f"{name} is a bound, and was read as its limit")
-        unit = self.layout.units.get(name)
+        unit = self.units.get(name)
         new.refuse_cells(
             table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
         )
@@ -242,25 +262,9 @@ class Intake:
             new.refuse_cells(
                 table, name, values <= 0, "no logarithm of a value that is not positive"
             )
-        if name in self.ranges:
-            low, high = self.ranges[name]
-            margin, span = (high - low) / 2, f"the training range ({low:.6g} to {high:.6g})"
-            # A change of unit can shrink a value many times and still stay within the margin.
-            shrunk = (low > high / 100 > 0) & (values < low / 2)
-            is_code = (low >= 0) & (values <= -1)
-            far = (values > high + margin) | (values < low - margin) | is_code | shrunk
-            new.remark("doubt", name, far, f"{name} is far outside {span}: check its unit")
-            usual = self.scales.get(name, [])
-            is_off = off_the_scale(values, usual, low, high) & ~far if usual else far & False
-            scale = ", ".join(f"{value:g}" for value in usual)
-            new.remark(
-                "query", name, is_off, f"{name} is off the study's scale ({scale}): check it"
-            )
-            below = (values < low - margin / 10) | ((low > 0) & (values < 0.95 * low))
-            for way, rows in {"below": below, "above": values > high + margin / 10}.items():
-                new.remark(
-                    "query", name, rows & ~far & ~is_off, f"{name} is {way} {span}: check its unit"
-                )
+        if known := self.known_range(name):
+            for objection, rows in known.objected(values):
+                new.remark(objection.kind, name, rows, objection.text)
         if name in self.under_one and (small := values <= 1).any() and not (values > 1).any():
             by_chance = self.under_one[name] ** len(np.unique(values[small]))
             new.remark(

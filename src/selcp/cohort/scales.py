@@ -20,10 +20,14 @@ def usual_values(values: Floats, patients: Ints) -> list[float]:
     return usual.tolist() if is_score and np.isin(values[codes >= 0], usual).mean() > 0.9 else []
 
 
+def step_of(usual: list[float]) -> float:
+    whole = np.rint(np.diff(usual) * _PRECISION).astype(np.int64)
+    return float(max(np.gcd.reduce(whole), 1) / _PRECISION)
+
+
 def off_the_scale(values: Floats, usual: list[float], low: float, high: float) -> Mask:
     """Between the steps of the `usual` values, or outside the range that was seen."""
-    step = max(np.gcd.reduce(np.rint(np.diff(usual) * _PRECISION).astype(np.int64)), 1)
-    steps = (values - usual[0]) * _PRECISION / step
+    steps = (values - usual[0]) / step_of(usual)
     between = np.abs(steps - np.rint(steps)) > 1e-3
     outside = (values < min(low, usual[0])) | (values > max(high, usual[-1]))
     return np.asarray((between | outside) & ~np.isin(values, usual))

@@ -171,6 +171,20 @@ class Cutoffs:
                 values["rule_in"] = float(np.maximum(values["rule_in"], own))
         return values
 
+    def on_chance(self, curve: ChanceCurve, has_gap: bool = False) -> dict[str, float]:
+        """The cut-offs that call anybody, as chances; none unless the risk is the model's own."""
+        found, scale = {}, self.risk_scale if self.risk_sign > 0 else None
+        for call, rate in self.rates.by_call.items() if scale else ():
+            risks = np.array([self.certified[call], *[self.of_gaps[call]] * has_gap])
+            if np.isnan(risks).any():
+                continue
+            chance = curve.at(risks / (scale or 1))
+            if call == "rule_out" and not np.isnan(curve.last_at_most(rate)):
+                found[call] = float(chance.most.min(initial=rate))
+            elif call == "rule_in" and not np.isnan(curve.first_at_least(1 - rate)):
+                found[call] = float(chance.least.max(initial=1 - rate))
+        return found
+
     def direction(self, call: str) -> int:
         """1 if the call is for risks at or below its cut-off, and -1 if at or above."""
         return self.risk_sign * _DIRECTIONS[call]

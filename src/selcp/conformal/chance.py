@@ -31,6 +31,17 @@ class Chance(NamedTuple):
         return np.where(np.isnan(self.value), self.high, self.value)
 
 
+class BrokenLine(NamedTuple):
+    """Of the log odds of a probability that is held `within` two values. Each bend has its knot,
+    and the rise in the slope past it.
+    """
+
+    within: tuple[float, float]
+    intercept: float
+    slope: float
+    bends: list[tuple[float, float]]
+
+
 @dataclass(frozen=True)
 class ChanceCurve:
     """From the model's own probability to the chance, for one group of calibration patients.
@@ -73,6 +84,21 @@ class ChanceCurve:
     def is_own(self) -> bool:
         """Whether the chance is the model's own probability."""
         return self.odds == 1 and [one.step for one in self.maps] in ([], ["none"])
+
+    @property
+    def line(self) -> BrokenLine | None:
+        """The log odds of the chance, if that is one figure and not the model's own."""
+        if self.is_own or len(self.maps) != 1:
+            return None
+        (found,) = self.maps
+        intercept, *slopes = found.coefficients.tolist()
+        rises = zip(found.knots.tolist(), np.diff(slopes).tolist(), strict=True)
+        bends = [(knot, rise) for knot, rise in rises if rise]
+        intercept += float(np.log(self.odds)) - sum(rise * max(-knot, 0) for knot, rise in bends)
+        within = (
+            (0.0, 1.0) if found.step == "none" else (float(found.edges[0]), float(found.edges[1]))
+        )
+        return BrokenLine(within, intercept, slopes[0], bends)
 
     @property
     def rises(self) -> bool:

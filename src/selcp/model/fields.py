@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from selcp.cohort.intake import Intake
 from selcp.model.folder import About
 from selcp.model.model import Model
 from selcp.names import find
@@ -9,33 +10,50 @@ from selcp.names import find
 
 @dataclass(frozen=True)
 class Field:
-    """`levels` are a category's, and `usual` is about the middle 90% of a number's values.
+    """`choices` has the words for each value of a category, or of a number that only names one.
 
-    `certain` is 1 or 100 for a probability.
+    `usual` is about the middle 90% of a number's values, and `probability_scale` is 1 or 100.
     """
 
     name: str
+    label: str
     may_be_unknown: bool
-    levels: list[str]
+    choices: dict[str, str]
     unit: str | None
     usual: tuple[float, float] | None
-    certain: float | None
+    probability_scale: float | None
 
 
 def fields_of(model: Model, about: About) -> list[Field]:
     layout, intake = model.layout, about.intake
     features = [name for name in layout.features if name in layout.inputs]  # in the study's order
     fields: dict[str, Field] = {}
+    variables = layout.outcome.variables
     for given in [*features, *layout.inputs, *model.other_columns]:
         name = find(given, fields) or find(given, [*layout.levels, *intake.ranges]) or given
         summary = about.summaries.get(name)
         usual = (summary.usual[0], summary.usual[1]) if summary and summary.usual else None
         fields[name] = Field(
             name,
+            variables.label(name),
             name in intake.imputed or name not in layout.inputs,
-            intake.levels(name),
-            layout.units.get(name),
+            _choices(intake, name),
+            variables[name].unit or intake.units.get(name),
             usual if usual and usual[0] < usual[1] else intake.ranges.get(name),
             intake.certain.get(name),
         )
     return list(fields.values())
+
+
+def _choices(intake: Intake, name: str) -> dict[str, str]:
+    variables, values = (
+        intake.layout.outcome.variables,
+        intake.levels(name) or intake.values_of(name),
+    )
+    words = {value: variables.level(name, value) for value in values}
+    if name in intake.layout.levels or (
+        values and all(value != word for value, word in words.items())
+    ):
+        return words
+    is_yes_or_no = intake.ranges.get(name) == (0, 1) and values in (["0", "1"], [])
+    return {"0": "no", "1": "yes"} if is_yes_or_no else {}

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.errors import InputError
+from selcp.errors import SettingNeeded
 from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
@@ -199,9 +199,11 @@ def shifts_of(opened: Opened, patients: ScoredCohort, accept_shift: bool) -> str
         return ""
     drift = drift_table(opened, patients)
     if drift["out_of_range"].any() and not accept_shift:
-        raise InputError(
+        raise SettingNeeded(
             f"nearly all of this batch lies where the calibration patients hardly did: "
-            f"{', '.join(in_words(drift[drift['out_of_range']]))}. Has the unit changed? Correct "
-            "the column, or pass --accept-shift (in Python, accept_shift=True) if it is right"
+            f"{', '.join(in_words(drift[drift['out_of_range']]))}",
+            "if a unit has changed, correct the column, or else pass --accept-shift (in Python, "
+            "accept_shift=True)",
+            "accept_shift",
         )
     return ", ".join(in_words(drift))

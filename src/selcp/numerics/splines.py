@@ -82,6 +82,13 @@ def spline_terms(values: Floats, knots: Sequence[float]) -> Floats:
     return terms
 
 
+def cube_weights(knots: Sequence[float], bend: int) -> list[tuple[float, float]]:
+    """That column, counted from 1, as some knots and the weight of `max(x - knot, 0)^3` at each."""
+    own, before, last = knots[bend - 1], knots[-2], knots[-1]
+    weights = np.array([last - before, own - last, before - own]) / (last - before)
+    return list(zip((own, before, last), (weights / (last - knots[0]) ** 2).tolist(), strict=True))
+
+
 def spline_formula(bend: int, count: int) -> str:
     """A column of `spline_terms`, counted from 1, written out in x and the `count` knots."""
     own, before, last = f"k{bend}", f"k{count - 1}", f"k{count}"

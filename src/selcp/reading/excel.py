@@ -10,7 +10,7 @@ from typing import IO, Any
 from python_calamine import CalamineWorkbook, CellError, MergedCellsNotSupported
 
 from selcp import limits
-from selcp.errors import InputError
+from selcp.errors import InputError, SettingNeeded
 from selcp.names import find, listing, suggestion
 from selcp.reading.grid import first_rows, to_table
 from selcp.reading.header import Row, header_position
@@ -42,10 +42,8 @@ def read_excel(path: Path, wanted: Sequence[str], options: Reading) -> Table:
     found = {name: header_position(top, wanted)[1] for name, top in tops.items()}
     best = [name for name in found if found[name] == max(found.values())] or names[:1]
     if len(best) > 1:
-        raise InputError(
-            f"the table could be on the sheets {listing(best)}; name one with data.sheet "
-            "(--sheet on the command line)"
-        )
+        fix = "name one with data.sheet (--sheet on the command line)"
+        raise SettingNeeded(f"the table could be on the sheets {listing(best)}", fix, "sheet")
     return to_table(_rows(book, best[0]), wanted, options)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise, zip_longest
 from typing import TypeVar
 
-from selcp.errors import InputError
+from selcp.errors import InputError, SettingNeeded
 from selcp.names import fold, listing, suggestion
 from selcp.reading.options import Reading
 
@@ -40,10 +40,11 @@ def header_and_rest(
         return names, top[position + (2 if joined else 1) :]
     widest = max((cells for _, cells in top), key=lambda cells: sum(map(bool, cells)))
     if not options.columns:
-        raise InputError(
-            f"the table has no column {wanted[0]!r}; {suggestion(wanted[0], widest)} "
-            "(a file with no header needs data.columns, or --columns; see also "
-            "data.delimiter and data.encoding)"
+        raise SettingNeeded(
+            f"the table has no column {wanted[0]!r}; {suggestion(wanted[0], widest)}",
+            "a file with no header needs data.columns, or --columns (see also data.delimiter and "
+            "data.encoding)",
+            "columns",
         )
     if any(widest[len(options.columns) :]) or len(widest) < len(options.columns):
         raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from selcp import limits
-from selcp.errors import InputError
+from selcp.errors import InputError, SettingNeeded
 from selcp.names import listing
 from selcp.reading.delimited import read_delimited
 from selcp.reading.excel import read_excel
@@ -34,6 +34,10 @@ _BY_FIRST_BYTES = {
     b"$FL3": "sav",
     b"<stata_dta>": "dta",
     b"HEADER RECORD*": "xport",
+    **dict.fromkeys(
+        (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*", b"RIFF"), "a picture"
+    ),
+    b"%PDF": "a PDF",
     bytes(12) + b"\xc2\xea\x81\x60": "sas7bdat",
 }
 
@@ -53,9 +57,8 @@ def read_table(path: Path, wanted: Sequence[str], options: Reading) -> Table:
     except (InputError, MemoryError):
         raise
     except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{path.name} is not text in that encoding ({error}); set data.encoding"
-        ) from None
+        cause = f"{path.name} is not text in that encoding ({error})"
+        raise SettingNeeded(cause, "set data.encoding", "encoding") from None
     except Exception as error:  # every reader has error types of its own for a damaged file
         kind = "a folder of Parquet parts" if path.is_dir() else path.suffix.lower() or "text"
         fix = "set data.encoding" if "encoding" in str(error) else "export it again"
@@ -76,6 +79,8 @@ def _kind(path: Path) -> str | None:
 
 def _read_file(path: Path, wanted: Sequence[str], options: Reading) -> Table:
     kind = _kind(path)
+    if kind in ("a picture", "a PDF"):
+        raise InputError(f"{path.name} is {kind}, not a table; export the table as CSV or Excel")
     if kind == "workbook":
         return read_excel(path, wanted, options)
     if kind == "parquet":
@@ -92,9 +97,10 @@ def _only_member(archive: Path) -> str | None:
     if any(name.startswith("xl/") or name == "content.xml" for name in names):
         return None
     if len(shown := [name for name in names if not _HIDDEN.search(name)]) != 1:
-        raise InputError(
-            f"{archive.name} is a zip archive of {listing(shown) or 'nothing'}; unzip it, or name "
-            "the table with data.member (--member on the command line)"
+        raise SettingNeeded(
+            f"{archive.name} is a zip archive of {listing(shown) or 'nothing'}",
+            "unzip it, or name the table with data.member (--member on the command line)",
+            "member",
         )
     return shown[0]
 

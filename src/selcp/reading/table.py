@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selcp.errors import InputError
+from selcp.errors import InputError, SettingNeeded
 from selcp.names import find, fold, listing, suggestion, tidy
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.reading import marks
@@ -24,16 +24,14 @@ NO_DELIMITER = "\x1f"
 """The delimiter of a text file with one column."""
 
 
-class UnreadableColumn(InputError):
+class UnreadableColumn(SettingNeeded):
     """A column that can't become text. The rest of the table is sound."""
 
 
-class AmbiguousNumber(InputError):
+class AmbiguousNumber(SettingNeeded):
     """The cell at `position` is such as 1,234, and nothing says which mark is for decimals."""
 
-    def __init__(self, message: str, column: str = "", position: int = 0) -> None:
-        super().__init__(message)
-        self.column, self.position = column, position
+    column, position = "", 0
 
 
 class LazyColumns(Mapping[str, pd.Series]):
@@ -192,8 +190,10 @@ class Table:
         if self.doubts_encoding and (text := first_foreign(texts)):
             raise UnreadableColumn(
                 f"column {name!r} seems to hold {text[:60]!r}, but the file does not show which "
-                "alphabet it is in; set data.encoding (--encoding on the command line), such as "
-                "gbk for Chinese, cp949 for Korean or cp1251 for Cyrillic"
+                "alphabet it is in",
+                "set data.encoding (--encoding on the command line), such as gbk for Chinese, "
+                "cp949 for Korean or cp1251 for Cyrillic",
+                "encoding",
             )
 
     def _declared_missing(self, name: str) -> list[str]:
@@ -294,7 +294,7 @@ class Table:
         unit = self.habits.units.get(name) if self.habits else None
         if not self.habits and (others := ~(numerals.is_number | is_missing)).any():
             unit = usual_unit(texts[others], int(numerals.is_number.sum()))
-        if unit:
+        if unit and not (self.habits and (numerals.is_number | is_missing).all()):
             bare, units = split_units(texts)
             # In the study, a bare 0.55 among percentages may be in another unit.
             numerals = Numerals(
@@ -324,12 +324,13 @@ class Table:
         if (shown or alone) and not (is_recorded and {shown, alone} == {".", ","}):
             return shown or alone
         position = int(numerals.unclear.argmax())
-        raise AmbiguousNumber(
-            f"{self.where(position, name)}, where the mark could be for decimals or thousands; "
+        error = AmbiguousNumber(
+            f"{self.where(position, name)}, where the mark could be for decimals or thousands",
             'set data.decimal (--decimal on the command line) to "." or ","',
-            name,
-            position,
+            "decimal",
         )
+        error.column, error.position = name, position
+        raise error
 
     def _mark_of_lone_cell(self, name: str, has_commas: bool) -> str | None:
         if habits := self.habits:

@@ -1,10 +1,13 @@
 """The form's answer: a mark for each value that needs one, and the result."""
 
+import math
 from typing import Any
 
+from selcp.answers.sentences import opening
 from selcp.cohort.intake import NewPatients
-from selcp.model.drivers import drivers
-from selcp.report import bedside
+from selcp.report.bedside import form
+from selcp.report.bedside.details import render_details
+from selcp.report.bedside.views import View, Views
 from selcp.server.patients import Patient, Refusal, ServedModel
 
 Marks = dict[str, tuple[str, str]]
@@ -12,20 +15,15 @@ Marks = dict[str, tuple[str, str]]
 
 
 def answer_form(served: ServedModel, typed: Patient) -> dict[str, Any]:
-    """An empty field has been forgotten. Only one that is marked as unknown is filled in."""
-    marks: Marks = {
-        field.name: ("fault", bedside.asking_for(field))
-        for field in served.fields
-        if isinstance(value := typed.get(field.name), str) and not value.strip()
-    }
-    state, result = "", ""
+    marks: Marks = {}
+    state, view = "", None
     try:
         new = served.admit([typed])
-        marks = _marks(served, typed, new) | marks
+        marks = _marks(served, typed, new)
         if any(kind == "fault" for kind, _ in marks.values()):
-            state = bedside.MEND_MARKED
+            state = form.MEND_MARKED
         else:
-            result = _result(served, new)
+            view = _view(served, new)
     except Refusal as refusal:
         marks |= {str(place[2]): ("fault", cause) for place, cause in refusal.faults if place[2:]}
         state = f"No answer: {refusal}."
@@ -35,29 +33,39 @@ def answer_form(served: ServedModel, typed: Patient) -> dict[str, Any]:
             {"field": name, "kind": kind, "text": text} for name, (kind, text) in marks.items()
         ],
         "state": state,
-        "result": result,
+        "view": view,
     }
 
 
 def _marks(served: ServedModel, typed: Patient, new: NewPatients) -> Marks:
-    """What is wrong with a value, and what it was read as, if not just as it was typed."""
+    """What is wrong with a value, and what it was read as, if not just as it was typed.
+
+    An empty field, or a dash, may be an oversight. Only one that is marked as unknown is filled in.
+    """
     marks: Marks = {}
+    model, worded = served.saved.model, served.saved.model.layout.outcome.variables.remark
     for field in served.fields:
         remarks = [remark for remark in new.remarks if remark.column == field.name]
-        if faults := [remark.texts[0] for remark in remarks if remark.kind == "fault"]:
-            marks[field.name] = "fault", faults[0]
-            continue
-        doubts = "; ".join(
-            remark.texts[0] for remark in remarks if remark.kind in ("doubt", "query")
-        )
-        value = new.cohort[field.name][0]
-        note = bedside.as_read(field, typed.get(field.name), value, served.saved.model)
-        if note or doubts:
-            marks[field.name] = "doubt" if doubts else "note", f"{note} {doubts}".strip()
+        value, given = new.cohort[field.name][0], typed.get(field.name)
+        is_gap = math.isnan(value) and (given is not None or not field.may_be_unknown)
+        if is_gap:
+            marks[field.name] = "fault", form.asking_for(field)
+        elif faults := [remark.texts[0] for remark in remarks if remark.kind == "fault"]:
+            marks[field.name] = "fault", worded(faults[0])
+        else:
+            doubts = [worded(r.texts[0]) for r in remarks if r.kind in ("doubt", "query")]
+            if text := " ".join([form.as_read(field, given, value, model), *doubts]).strip():
+                marks[field.name] = "doubt" if doubts else "note", text
     return marks
 
 
-def _result(served: ServedModel, new: NewPatients) -> str:
+def _view(served: ServedModel, new: NewPatients) -> View:
     model, (table, answered) = served.saved.model, served.score(new)
-    moved = drivers(model.scorer, answered.cohort)
-    return bedside.render_result(model, served.card, table.iloc[0], answered, moved)
+    row, views = table.iloc[0], Views(model, answered)
+    remarks = [remark.texts[0] for remark in new.remarks if not remark.column]
+    notices = map(model.layout.outcome.variables.remark, filter(None, [*remarks, row["note"]]))
+    return views.of(0, row["answer"]) | {
+        "classes": views.classes(0),
+        "notices": " ".join(f"{opening(text)}." for text in notices),
+        "details": render_details(model, row, answered),
+    }

@@ -14,6 +14,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+MODEL_HEADER = "selcp-model"
 _ALWAYS = {
     "cache-control": "no-store",
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -35,9 +36,9 @@ class Access:
     def refusal(self, headers: Headers) -> Response | None:
         # A page on another site can reach this port, directly or by rebinding its own name.
         host, origin = headers.get("host", "").lower(), headers.get("origin", "").lower()
-        if _name_in(f"//{host}") not in (*LOOPBACK, self.host, *self.names):
+        if host_name(f"//{host}") not in (*LOOPBACK, self.host, *self.names):
             return refused(403, "this Host is not the server's; name it with --allow-host")
-        is_own = origin.partition("://")[2] == host or _name_in(origin) in self.names
+        is_own = origin.partition("://")[2] == host or host_name(origin) in self.names
         if origin and not is_own:
             return refused(403, "requests from another Origin are refused")
         if self.token and not compare_digest(_token_in(headers), self.token.encode()):
@@ -48,7 +49,7 @@ class Access:
         return None
 
 
-def _name_in(address: str) -> str | None:
+def host_name(address: str) -> str | None:
     with suppress(ValueError):
         return urlsplit(address).hostname
     return None
@@ -70,11 +71,12 @@ def refused(status: int, message: str) -> Response:
 class Guarded:
     app: ASGIApp
     access: Access
+    model_id: str = ""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_marked(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_ALWAYS)
+                MutableHeaders(scope=message).update(_ALWAYS | {MODEL_HEADER: self.model_id})
             await send(message)
 
         respond = self.access.refusal(Headers(scope=scope)) or self.app
@@ -84,5 +86,3 @@ class Guarded:
         except Exception as error:  # its message may quote a patient, so only its place is logged
             place = "".join(traceback.format_tb(error.__traceback__))
             logging.getLogger(__name__).error("Unexpected %s at\n%s", type(error).__name__, place)
-            failure = refused(500, "selcp failed unexpectedly; please report the server's log")
-            await failure(scope, receive, send_marked)

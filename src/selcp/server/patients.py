@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import starmap
-from typing import Any, NamedTuple
+from itertools import islice, starmap
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic import Field as Constraint
+from pydantic_core import from_json
 
 from selcp import limits
 from selcp.api.saved_model import SavedModel
 from selcp.api.scoring import Scores, score
 from selcp.cohort.intake import NewPatients
-from selcp.errors import InputError
+from selcp.errors import InputError, SettingNeeded
 from selcp.files.card import Card
 from selcp.model.fields import Field, fields_of
 from selcp.names import find, fold, listing
@@ -31,22 +32,30 @@ class Fault(NamedTuple):
 
 
 class Refusal(InputError):
-    def __init__(self, faults: list[Fault]) -> None:
+    def __init__(self, faults: list[Fault], part: str = "body") -> None:
         super().__init__(faults[0].cause)
-        self.faults = faults[:MOST_FAULTS]
+        self.faults, self.part = faults[:MOST_FAULTS], part
 
 
 class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    patients: list[Patient] = Constraint(min_length=1, max_length=limits.REQUEST_PATIENTS)
-    accept_shift: bool = False
+
+    patients: list[Annotated[Patient, Constraint(max_length=limits.COLUMNS)]] = Constraint(
+        min_length=1, max_length=limits.REQUEST_PATIENTS, fail_fast=True
+    )
+    accept_shift: bool = Constraint(False, description="Go on if a column's unit seems changed.")
 
 
 def read_request(body: bytes) -> Request:
     try:
-        return Request.model_validate_json(body)
+        given = from_json(body)
+        if isinstance(given, dict):  # each further key would cost an error's memory
+            given = dict(islice(given.items(), MOST_FAULTS))
+        return Request.model_validate(given)
     except ValidationError as error:
         raise Refusal([Fault(found["loc"], found["msg"]) for found in error.errors()]) from None
+    except ValueError as error:
+        raise InputError(f"the body is not JSON: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -88,8 +97,9 @@ class ServedModel:
         self._refuse_faults(new)
         try:
             scores = score(self.saved.opened, new, accept_shift)
-        except InputError as error:
-            raise Refusal([Fault(("patients",), str(error))]) from None
+        except SettingNeeded as error:
+            fix = 'if a unit has changed, correct it, or else send "accept_shift": true'
+            raise Refusal([Fault(("patients",), f"{error.cause}; {fix}")]) from None
         self._refuse_faults(new)  # the rule may have needed a value that is missing
         self.refuse_alone(scores.table)
         return scores
@@ -109,7 +119,7 @@ class ServedModel:
             raise Refusal([Fault(("patients",), self.not_alone)])
 
     def _frame(self, patients: list[Patient]) -> pd.DataFrame:
-        """Names are matched as a table's are. Others are ignored, unless one could be a slip."""
+        """Names are matched as a table's are. Others are ignored."""
         id_column = self.saved.model.layout.id
         optional = {field.name: field.may_be_unknown for field in self.fields}
         known = {fold(name) for name in [*optional, id_column or ""]}
@@ -121,9 +131,8 @@ class ServedModel:
                     name: find(name, patient) for name in [*optional, id_column] if name
                 }
             row = {name: patient[key] for name, key in matched[keys].items() if key is not None}
-            absent = [name for name in optional if name not in row]
-            others = [key for key in keys if fold(key) not in known] if absent else []
-            causes = {name: _absence(others) for name in absent if others or not optional[name]}
+            absent = (name for name in optional if name not in row)
+            causes = {name: _absence(keys, known) for name in absent if not optional[name]}
             causes |= {name: cause for name, value in row.items() if (cause := _misfit(value))}
             faults += [Fault(("patients", number, name), cause) for name, cause in causes.items()]
             if len(faults) >= MOST_FAULTS:
@@ -142,8 +151,8 @@ _AMBIGUOUS = (
 )
 
 
-def _absence(others: list[str]) -> str:
-    if not others:
+def _absence(keys: tuple[str, ...], known: set[str]) -> str:
+    if not (others := [key for key in keys if fold(key) not in known]):
         return "is required"
     return f"is absent, and the model does not know {listing(others)}; check the spelling"
 

@@ -9,7 +9,7 @@ from pydantic.json_schema import models_json_schema
 
 from selcp import limits
 from selcp.model.fields import Field
-from selcp.report.bedside import hint
+from selcp.report.bedside.form import hint
 from selcp.report.workbook import legend
 from selcp.server.patients import Request, ServedModel
 
@@ -17,6 +17,7 @@ _TYPES = {"b": bool, "i": int, "f": float}
 _REFUSALS = {
     "401": "The token is missing or wrong.",
     "403": "The Host or Origin is not the server's.",
+    "408": "The body stopped arriving.",
     "413": f"The body is past {limits.REQUEST_BYTES:,} bytes.",
     "422": "Nobody was answered. `loc` leads to each value at fault.",
 }
@@ -86,18 +87,19 @@ def _of_columns(title: str, columns: dict[str, Column]) -> type[BaseModel]:
 
 
 def _inputs(served: ServedModel) -> dict[str, Column]:
-    columns = {f.name: (_type_of(f), not f.may_be_unknown, hint(f)) for f in served.fields}
+    levels = served.saved.model.layout.levels
+    columns = {f.name: (_type_of(f, levels), not f.may_be_unknown, hint(f)) for f in served.fields}
     if id_column := served.saved.model.layout.id:
         columns[id_column] = str | None, False, "Returned with the answer."
     return columns
 
 
-def _type_of(field: Field) -> Any:
+def _type_of(field: Field, levels: dict[str, list[str]]) -> Any:
     kind: Any = float
-    if field.levels:
-        kind = Literal[*field.levels]
-    elif field.certain:
-        kind = Annotated[float, pydantic.Field(ge=0, le=field.certain)]
+    if field.name in levels:
+        kind = Literal[*field.choices]
+    elif field.probability_scale:
+        kind = Annotated[float, pydantic.Field(ge=0, le=field.probability_scale)]
     return kind | None if field.may_be_unknown else kind
 
 

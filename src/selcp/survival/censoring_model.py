@@ -66,7 +66,9 @@ class CensoringModel:
 
     def at_horizon(self, columns: Columns) -> Floats:
         """W(horizon, x): a new patient's own weight."""
-        ratios = self.ratios(columns)
+        return self.weights_at_horizon(self.ratios(columns))
+
+    def weights_at_horizon(self, ratios: Floats) -> Floats:
         weights = np.empty(len(ratios))
         for rows in row_blocks(len(ratios), STEPS, IN_CACHE):
             weights[rows] = _inverse(self._log_chances(ratios[rows])[:, -1])

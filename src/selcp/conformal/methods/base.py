@@ -26,6 +26,8 @@ class Method:
     calibrated_on: ClassVar[str]
     taxonomies: ClassVar[tuple[Taxonomy, ...]] = (Taxonomy(),)
     rescores: ClassVar[bool] = False
+    holds_the_likeliest: ClassVar[bool] = False
+    keeps_an_event_if_flagged: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):

@@ -19,6 +19,7 @@ class Guarded(Method):
         "became the full one"
     )
     taxonomies = (Taxonomy(by_side=True), Taxonomy(by_class=True))
+    holds_the_likeliest = keeps_an_event_if_flagged = True
 
     def sets(self, ranking: Ranking, score: str) -> Sets:
         sets = super().sets(ranking, score)

@@ -38,6 +38,7 @@ class SelectiveByClass(Method):
     name, title, phrase = "selective_class", "Selective, by class", "selective calibration by class"
     calibrated_on = "the calibration patients of the same class and side of the selection rule"
     taxonomies = (Taxonomy(by_side=True, by_class=True),)
+    holds_the_likeliest = True
 
     def sets(self, ranking: Ranking, score: str) -> Sets:
         sets = super().sets(ranking, score)

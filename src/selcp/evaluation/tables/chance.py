@@ -68,22 +68,16 @@ def correction_rows(model: Model) -> pd.DataFrame:
     """The formula's last rows. A risk that is fitted apart is not what the chance comes from."""
     rows: list[dict[str, Any]] = []
     for group, curve in () if model.scorer.risk.encoder else named_curves(model):
-        if curve.is_own or curve.maps[1:]:
+        if not (line := curve.line):
             continue
-        (found,), outcome = curve.maps, f"chance ({group})" if group else "chance"
-        (intercept, *slopes), (low, high) = found.coefficients, found.edges
-        bends = dict(zip(found.knots, np.diff(slopes), strict=True))
-        if found.knots[0] == found.knots[1]:
-            bends = {found.knots[0]: slopes[2] - slopes[0]}
-        intercept += np.log(curve.odds) - sum(rise * max(-k, 0) for k, rise in bends.items())
-        held = "" if found.step == "none" else f", held between {low:.12g} and {high:.12g}"
+        outcome, (low, high) = f"chance ({group})" if group else "chance", line.within
+        held = f", held between {low:.12g} and {high:.12g}" if low else ""
         terms = [
-            ("(intercept)", intercept, "1"),
-            ("z", slopes[0], f"log(p / (1 − p)), where p is the model's own probability{held}"),
+            ("(intercept)", line.intercept, "1"),
+            ("z", line.slope, f"log(p / (1 − p)), where p is the model's own probability{held}"),
             *(
                 ("z" + "'" * number, rise, f"z less {knot:.12g} if that is positive, else 0")
-                for number, (knot, rise) in enumerate(bends.items(), 1)
-                if rise
+                for number, (knot, rise) in enumerate(line.bends, 1)
             ),
         ]
         rows += [
