@@ -9,4 +9,6 @@ data:
      Hormonal Contraceptives (years), IUD (years), STDs (number), "Dx:Cancer", "Dx:HPV"]
   missing: impute
 selection: {rule: top_share, share: 0.2}
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

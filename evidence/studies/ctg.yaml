@@ -8,4 +8,6 @@ data:
   features:
     [LB, AC, FM, UC, ASTV, MSTV, ALTV, MLTV, DL, DS, DP, Min, Max, Nmax, Nzeros, Mode, Mean,
      Median, Variance, Tendency]
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

@@ -19,4 +19,6 @@ data:
   features:  # what is known before a biopsy
     [erythema, scaling, definite_borders, itching, koebner, polygonal_papules,
      follicular_papules, oral_mucosa, knee_and_elbow, scalp, family_history, age]
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

@@ -8,4 +8,6 @@ data:
   missing: impute
   missing_values: {chol: [0], trestbps: [0]}
 subgroups: [site]
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

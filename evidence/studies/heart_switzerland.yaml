@@ -7,5 +7,6 @@ data:
   categorical: [cp, restecg]
   missing: impute
   missing_values: {chol: [0], trestbps: [0]}
-split: {column: site, holdout: [switzerland]}
-replicates: {count: 1000}
+split: {column: site, holdout: [switzerland], folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

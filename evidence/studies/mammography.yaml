@@ -10,4 +10,6 @@ data:
   missing_values: {birads: [0, 55]}  # 0 is an incomplete assessment, and 55 a slip
 risk: {column: birads, direction: higher}
 selection: {rule: threshold, value: 5}
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

@@ -3,4 +3,6 @@ data:
   outcome: RiskLevel
   event: high risk
   duplicates: one_patient  # 562 of the 1,014 rows are copies
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

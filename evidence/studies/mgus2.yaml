@@ -9,4 +9,6 @@ data:
   features: [age, sex, dxyr, hgb, creat, mspike]
   missing: impute
 selection: {rule: threshold, value: 0.064}  # the cohort's own risk, as selcp init drafts it
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

@@ -7,4 +7,6 @@ data:
   horizon: 1826
   competing: {death: [1]}
   features: [year, age, meno, size, grade, nodes, pgr, er, hormon, chemo]
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

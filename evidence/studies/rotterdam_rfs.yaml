@@ -7,4 +7,6 @@ data:
   time: rfstime
   horizon: 1826
   features: [age, meno, size, grade, nodes, pgr, er, hormon]
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

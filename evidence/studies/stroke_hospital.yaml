@@ -8,6 +8,7 @@ data:
   missing: impute
   missing_values: {OCCODE: [0, 9]}
 split: {test: 0.2, folds: 10}
+model: {shape: auto}
 selection: {rule: threshold, value: 0.8}
 conformal: {methods: [guarded]}
 replicates: {count: 0}

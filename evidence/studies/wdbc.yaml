@@ -13,4 +13,6 @@ data:
   outcome: diagnosis
   labels: {B: benign, M: malignant}
   event: malignant
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}

@@ -16,4 +16,6 @@ data:
   # Not time: it is the time to recurrence, or of follow-up.
   features: [worst_radius, worst_area, worst_texture, worst_smoothness, tumour_size, lymph_nodes]
 selection: {rule: top_share, share: 0.33}
-replicates: {count: 1000}
+split: {test: 0, folds: 10}
+model: {shape: auto}
+replicates: {count: 100}
