@@ -50,6 +50,7 @@ def fill(template: str, **values: Any) -> str:
         "cut": naming.cut_text,
         "records": lambda table: table.to_dict("records"),
         "grouped": _grouped,
+        "missing_name": missingness.missing_name,
         "missing_sentence": missingness.missing_sentence,
         "gap_rows": missingness.gap_rows,
         "call_name": calls.call_name,

@@ -64,7 +64,8 @@ class GapCoverage(EvaluationTable):
             if tables:
                 table = pd.concat(tables, ignore_index=True)
                 is_own = pd.MultiIndex.from_frame(table[["method", "score"]]).isin(keys)
-                is_whole = table["by"].eq("") | (table["by"].eq("label") & table["side"].eq("all"))
+                is_whole = table["by"].isin(["", "label"]) & table["side"].eq("all")
+                is_whole |= table["method"].eq(CALLS[0])
                 parts.append(
                     marked(table[is_own & is_whole])
                     .rename(columns={"site": "missing"})
