@@ -115,3 +115,22 @@ def test_words_are_saved_with_the_model_and_change_no_number(tmp_path):
 def test_a_misspelt_column_is_refused():
     with pytest.raises(selcp.InputError, match="variables: the table has no column 'agee'; did"):
         selcp.fit(clinic(), {"data": {"outcome": "stay", "id": "id"}, "variables": {"agee": None}})
+
+
+def test_a_new_patient_may_have_the_value_or_the_word():
+    inverted = {"old": {"levels": {0: "yes", 1: "no"}}}
+    frame = FRAME.assign(old=(FRAME["marker"] < 3) * 1)
+    data = DATA | {"features": [*DATA["features"], "old"]}
+    model = selcp.fit(frame, {"data": data, "variables": VARIABLES | inverted})
+    in_words = frame.assign(
+        meno=frame["meno"].map({0: "Before", 1: "after"}),
+        sex=frame["sex"].map({"female": "woman", "male": "male"}),
+        old=frame["old"].map({0: "y", 1: "no"}),
+    )
+    assert model.predict(in_words)["risk"].tolist() == model.predict(frame)["risk"].tolist()
+
+
+def test_a_word_that_is_another_value_is_that_value():
+    model = selcp.fit(FRAME, {"data": DATA, "variables": {"SEX": {"levels": {"male": "female"}}}})
+    plain = selcp.fit(FRAME, {"data": DATA})
+    assert model.predict(FRAME)["risk"].tolist() == plain.predict(FRAME)["risk"].tolist()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, RootModel
 
 from selcp.errors import InputError
-from selcp.names import find, fold, suggestion
+from selcp.names import find, suggestion
 from selcp.settings import Block
 
 
@@ -71,16 +71,6 @@ class Variables(RootModel[_Entries]):
     def group(self, column: str, level: str) -> str:
         """As in "Menopause = after"."""
         return f"{self.heading(column)} = {self.level(column, level)}"
-
-    def values_meant(self, column: str) -> dict[str, str]:
-        """The value that each word stands for, where only one is possible."""
-        levels = self[column].levels
-        words = [fold(word) for word in levels.values()]
-        return {
-            word: value
-            for word, value in zip(words, levels, strict=True)
-            if words.count(word) == 1 and not find(word, levels)
-        }
 
     def term(self, name: str) -> str:
         """A regression's term or a stratum, such as `log(crp)'`, a product, or `a=1, b=2`."""

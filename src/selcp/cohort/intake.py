@@ -17,8 +17,8 @@ from selcp.cohort.ranges import KnownRange
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.safeguards import improbable
 from selcp.cohort.scales import usual_values
+from selcp.cohort.spellings import other_spellings
 from selcp.cohort.splitting import Split
-from selcp.cohort.yes_or_no import other_spellings
 from selcp.errors import InputError
 from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
@@ -26,7 +26,7 @@ from selcp.outcomes.data import Data
 from selcp.reading.criteria import Criterion
 from selcp.reading.options import Reading
 from selcp.reading.read import read_table
-from selcp.reading.table import Habits, Table
+from selcp.reading.table import Conventions, Table
 from selcp.reading.typed import from_frame
 from selcp.reading.units import unit_named
 from selcp.study.blocks import Roles
@@ -192,12 +192,20 @@ class Intake:
                 own, known = labels.get(column, {}), layout.levels.get(name)
                 if not own or (known and not any(find(text, known) for text in own.values())):
                     labels[column] = layout.codes.get(name, {})
-        few = [name for name in [*layout.levels, *self.scales] if name not in layout.codes]
-        spellings = {name: partial(other_spellings, self.values_of(name)) for name in few}
+        spellings = {}
+        columns = [*layout.levels, *self.scales]
+        for name in [*columns, *(n for n in layout.outcome.variables.root if not find(n, columns))]:
+            codes, own = layout.codes.get(name, {}), layout.outcome.variables[name].levels
+            words = {value: word for value, word in own.items() if value not in codes}
+            values, taken = self.values_of(name), [*codes]
+            if find(name, [layout.outcome.column]):
+                taken += layout.outcome.classes
+            if other_spellings(values, words, taken, []):
+                spellings[name] = partial(other_spellings, values, words, taken)
         return replace(
-            table.respelt({name: spellings[name] for name in few if spellings[name]([])}),
+            table.respelt(spellings),
             value_labels=labels,
-            habits=Habits(
+            conventions=Conventions(
                 decimal, layout.decimals, self.units, layout.delimiter, layout.knows_spelling
             ),
         )

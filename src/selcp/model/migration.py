@@ -11,7 +11,7 @@ from selcp.conformal.scores import event_probability
 from selcp.model.update import RiskUpdate
 from selcp.numerics.arrays import Floats
 from selcp.outcomes.base import outcome_from
-from selcp.outcomes.words import event_label
+from selcp.outcomes.class_names import event_label
 from selcp.survival.censoring_model import CensoringModel
 
 Folder = tuple[dict[str, Any], pd.DataFrame]

@@ -6,7 +6,6 @@ from typing import Any
 
 from selcp.conformal.nonconformity import SCORES
 from selcp.outcomes.class_names import ClassName
-from selcp.outcomes.class_names import event_label as event_label
 from selcp.variables import Variables
 
 

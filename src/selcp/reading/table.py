@@ -54,7 +54,7 @@ class LazyColumns(Mapping[str, pd.Series]):
 
 
 @dataclass(frozen=True)
-class Habits:
+class Conventions:
     """How a study's table was written, so that no new patient's reading hangs on their batch.
 
     `decimal` is the declared mark. `decimals` has the one found for each numeric column. Unless
@@ -88,7 +88,7 @@ class Table:
 
     `gaps` are the lines of the rows of empty cells that were skipped. `typed_numbers` are the
     columns that were numbers before they became text, and `typed_values` gives those that need not
-    become text. `habits` are set for new patients.
+    become text. `conventions` are set for new patients.
 
     A file of SPSS, Stata or SAS may have `titles` for its columns, and `code_labels` for their
     values. Those that cover a column are also its `value_labels`, and make it categorical.
@@ -108,7 +108,7 @@ class Table:
     delimiter: str | None = None
     encoding: str | None = None
     doubts_encoding: bool = False
-    habits: Habits | None = None
+    conventions: Conventions | None = None
     _known_marks: dict[tuple[str, ...], set[str]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -258,7 +258,7 @@ class Table:
 
     def _marks_that_are_results(self, present: list[str], known: Sequence[str]) -> set[str]:
         folded = {fold(text) for text in known or present}
-        if self.habits and not self.habits.are_known:
+        if self.conventions and not self.conventions.are_known:
             folded = {text for text in folded if text.strip("123") in ("+", "++", "+++")}
         is_code = "NA" in known if known else marks.are_two_letter_codes(present)
         found = {"-": "-" in known or marks.has_positive(folded), "na": is_code}
@@ -276,29 +276,29 @@ class Table:
             and (typed := self.typed_values(self.column(name))) is not None
         ):
             stray = np.abs(typed) > LARGEST_NUMBER
-            unit = self.habits.units.get(name) if self.habits else None
+            unit = self.conventions.units.get(name) if self.conventions else None
             return Measured(np.where(stray, np.nan, typed + 0.0), stray, bounded, None, unit)
         texts = with_ascii_digits(self._texts(name))
-        if not self.habits and marks.are_grades(texts.iloc[:1000].unique()):
+        if not self.conventions and marks.are_grades(texts.iloc[:1000].unique()):
             return Measured(np.full(len(texts), np.nan), ~self._is_missing(texts, name), bounded)
         numerals = Numerals(texts)
         is_missing = np.zeros(len(self), dtype=bool)
         if not numerals.is_number.all():
             is_missing = self._is_missing(texts, name)
         if not (numerals.is_number | is_missing).all():
-            limits, bounded = at_their_limits(texts, bool(self.habits))
+            limits, bounded = at_their_limits(texts, bool(self.conventions))
             bounded &= ~is_missing
             numerals = (
                 Numerals(texts := limits.where(bounded, texts)) if bounded.any() else numerals
             )
-        unit = self.habits.units.get(name) if self.habits else None
-        if not self.habits and (others := ~(numerals.is_number | is_missing)).any():
+        unit = self.conventions.units.get(name) if self.conventions else None
+        if not self.conventions and (others := ~(numerals.is_number | is_missing)).any():
             unit = usual_unit(texts[others], int(numerals.is_number.sum()))
-        if unit and not (self.habits and (numerals.is_number | is_missing).all()):
+        if unit and not (self.conventions and (numerals.is_number | is_missing).all()):
             bare, units = split_units(texts)
             # In the study, a bare 0.55 among percentages may be in another unit.
             numerals = Numerals(
-                bare.where(units == unit, texts if self.habits else texts.where(bounded, ""))
+                bare.where(units == unit, texts if self.conventions else texts.where(bounded, ""))
             )
         decimal = self._decimal_mark(name, numerals)
         values = numerals.values(decimal)
@@ -312,7 +312,7 @@ class Table:
         """Whether 1,234 is about one or about a thousand: the column decides, or else the file."""
         if self.options.decimal or self.column(name) in self.typed_numbers:
             return self.options.decimal
-        if self.habits and not numerals.unclear.any():
+        if self.conventions and not numerals.unclear.any():
             return None
         found = numerals.marks or self._marks_of(self.wanted) or self._marks_of(self.cells)
         shown = next(iter(found)) if len(found) == 1 else None
@@ -320,7 +320,7 @@ class Table:
             return shown if self.delimiter or shown == "," else None  # a sheet's points are ours
         has_commas = numerals.texts[numerals.unclear].str.contains(",", regex=False).any()
         alone = self._mark_of_lone_cell(name, has_commas)
-        is_recorded = self.habits and self.habits.are_known
+        is_recorded = self.conventions and self.conventions.are_known
         if (shown or alone) and not (is_recorded and {shown, alone} == {".", ","}):
             return shown or alone
         position = int(numerals.unclear.argmax())
@@ -333,11 +333,11 @@ class Table:
         raise error
 
     def _mark_of_lone_cell(self, name: str, has_commas: bool) -> str | None:
-        if habits := self.habits:
-            studied = habits.decimals.get(name)
-            if habits.decimal and (has_commas or self.delimiter):
-                return habits.decimal
-            if studied and self.delimiter in (habits.delimiter, NO_DELIMITER, None):
+        if conventions := self.conventions:
+            studied = conventions.decimals.get(name)
+            if conventions.decimal and (has_commas or self.delimiter):
+                return conventions.decimal
+            if studied and self.delimiter in (conventions.delimiter, NO_DELIMITER, None):
                 return studied
             if studied == ",":
                 return None  # another program wrote this file, perhaps with other marks
