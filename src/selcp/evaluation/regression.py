@@ -39,6 +39,10 @@ def is_fitted(study: Study) -> bool:
     return is_of(study, Regression) or isinstance(study.risk, blocks.FittedRisk)
 
 
+def has_formula(study: Study) -> bool:
+    return is_fitted(study) or isinstance(study.risk, blocks.PublishedRisk)
+
+
 def formulas_of(scorer: Scorer, outcome: Outcome) -> tuple[Encoder, list[Formula]]:
     """Of the separate risk if there is one, or else of the predictor, with their inputs."""
     if not (encoder := scorer.risk.encoder):

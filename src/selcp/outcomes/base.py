@@ -139,6 +139,10 @@ class Outcome:
         """The names by which tables divide patients by outcome, and each one's position in them."""
         return self.classes, self.labels(y)
 
+    def described_groups(self, y: Array) -> tuple[list[str], Ints]:
+        """As `groups`, with any others whom a description of the patients shows apart."""
+        return self.groups(y)
+
     def counted(self, y: Array) -> dict[str, Mask]:
         """The patients whom the flow of a study counts, by what happened to them."""
         return {self.naming.target: self.is_event(y)} if self.events else {}

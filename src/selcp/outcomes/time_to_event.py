@@ -14,9 +14,10 @@ from selcp.answers.sentences import Naming
 from selcp.conformal.policy import Conformal
 from selcp.errors import InputError
 from selcp.metrics import FollowUp, censored
+from selcp.names import find
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.outcomes.base import Gap, Outcome, OutcomeColumn
-from selcp.outcomes.class_names import event_label, event_noun
+from selcp.outcomes.class_names import THE_EVENT, event_label, event_noun
 from selcp.outcomes.classes import Classes
 from selcp.outcomes.data import Data
 from selcp.outcomes.follow_up import (
@@ -59,6 +60,7 @@ class TimeToEvent(Classes):
     event_values: list[str] = field(default_factory=list)
     time_column: str = ""
     also_at: list[float] = field(default_factory=list)
+    competing_values: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def refusals(cls, conformal: Conformal) -> dict[str, str]:
@@ -81,6 +83,12 @@ class TimeToEvent(Classes):
         y, gaps = read_follow_up(table, data, usable, in_study=True)
         whole = y[usable & ~np.any([gap.rows for gap in gaps], axis=0)]
         endings = ending_values(table, data, usable)
+        named = [*data.event, *(data.censored or endings[0])]
+        labels = data.labels or {}
+        others = [v for v in endings[0] if not (find(v, named) or find(labels.get(v, v), named))]
+        in_status = (
+            {table.column(data.outcome): [labels.get(v, v) for v in others]} if others else {}
+        )
         outcome = replace(
             cls.of(whole, data.horizon),
             column=table.column(data.outcome),
@@ -90,6 +98,7 @@ class TimeToEvent(Classes):
             event_values=data.event,
             time_column=data.time_columns[1][0],
             also_at=data.also_at,
+            competing_values=in_status | data.competing,
         )
         return OutcomeColumn(outcome, y, gaps)
 
@@ -126,6 +135,14 @@ class TimeToEvent(Classes):
         return event_noun(self.event_label, self.event_values, self.column, self.variables)
 
     @property
+    def competing_noun(self) -> str:
+        nouns = [
+            event_noun(event_label(column, values, {}), values, column, self.variables)
+            for column, values in self.competing_values.items()
+        ]
+        return "a competing event" if THE_EVENT in nouns or not nouns else " or ".join(nouns)
+
+    @property
     def unit(self) -> str | None:
         return self.time_unit or self.variables[self.time_column].unit or None
 
@@ -141,9 +158,10 @@ class TimeToEvent(Classes):
         )
 
     def words(self, name: str, fitted: dict[str, Any]) -> Words:
-        causes = dict(zip(CAUSE_NAMES, (self.event_noun, "the competing event"), strict=True))
+        causes = dict(zip(CAUSE_NAMES, (self.event_noun, self.competing_noun), strict=True))
         plain = replace(super().words(name, fitted), causes=causes)
-        return of_time(plain, self.event_name, self.unit, self.competing, fitted.get("censoring"))
+        competing = self.competing_noun if self.competing else None
+        return of_time(plain, self.event_name, self.unit, competing, fitted.get("censoring"))
 
     def labels(self, y: Array) -> Array:
         return survival.labels_at(y["time"], y["status"], self.horizon)
@@ -151,12 +169,20 @@ class TimeToEvent(Classes):
     def groups(self, y: Array) -> tuple[list[str], Ints]:
         return [*self.classes, "unknown"], self.labels(y) % 3
 
+    def described_groups(self, y: Array) -> tuple[list[str], Ints]:
+        names, codes = self.groups(y)
+        if not self.competing:
+            return names, codes
+        return [*names, "competing"], np.where(self._competed(y), len(names), codes)
+
     def counted(self, y: Array) -> dict[str, Mask]:
         found = super().counted(y)
         if self.competing:
-            is_competing = (y["status"] == survival.COMPETING) & (y["time"] <= self.horizon)
-            found["a competing event first"] = is_competing
+            found[f"{self.competing_noun} first"] = self._competed(y)
         return found | {"lost before the horizon": self.labels(y) == survival.UNKNOWN}
+
+    def _competed(self, y: Array) -> Mask:
+        return np.asarray((y["status"] == survival.COMPETING) & (y["time"] <= self.horizon))
 
     def details(self, y: Array) -> dict[str, Floats]:
         return {"follow-up": y["time"]}

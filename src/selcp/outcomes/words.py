@@ -20,7 +20,7 @@ class Words:
     labels: dict[str, str] = field(default_factory=dict)  # each label's heading
     cleared: str = "were told that there is no event"  # 5 of 20 patients with the event ...
     answer: str = "an answer"  # Each patient gets ...
-    unlimited: str = "nothing can be ruled out"  # With too few references, ...
+    unlimited: str = "everything remains possible"  # With too few references, ...
     groups: dict[str, str] = field(default_factory=dict)  # patients ..., by label
     event: str = "the event"
     with_event: str = "with the event"  # patients ...
@@ -57,7 +57,7 @@ def of_number(name: str) -> Words:
     return Words(
         outcome=f"the measurement “{name}”",
         risk=f"predicted {name}",
-        answer=f"an interval: the values of {name} that cannot be ruled out",
+        answer=f"an interval: the values of {name} that remain possible",
         unlimited="the interval is unbounded",
         sizes={"mean_size": "Mean width", "unbounded": "Unbounded"},
         headings={
@@ -88,23 +88,23 @@ def of_classes(name: str, names: dict[str, ClassName], events: list[int]) -> Wor
         labels={label: each.heading for label, each in names.items()},
         cleared=f"were told {others[0]}"
         if others[0][0] == "“" and not others[1:]
-        else "had it ruled out",
-        answer="a set: the outcomes that cannot be ruled out",
-        unlimited="an outcome can never be ruled out",
+        else "had it left out of their set",
+        answer="a set: the outcomes that remain possible",
+        unlimited="an outcome always remains possible",
         groups={label: _having(each.noun) for label, each in names.items()},
         event=event,
         with_event=_having(event),
         sizes={"single": "One outcome", "empty": "Empty", "mean_size": "Mean size"},
         headings={"label": "True outcome", "probability": f"Probability of {event}"},
         glossary={
-            "Set": "The outcomes that cannot be ruled out. Several mean that the model cannot "
+            "Set": "The outcomes that remain possible. Several mean that the model cannot "
             "tell. An empty set counts as a miss and calls for review; it never reassures.",
             "Probability": "The chance of the event. It is the model’s own, unless the calibration "
             "patients showed that to be off. Its 95% interval is for the share of the patients who "
             "are given this chance that have the event.",
             "Prediction": "The best-supported outcome. Some methods leave it and the confidence "
             "empty unless the set has one outcome, so as to claim no more than is known.",
-            "Confidence": "How firmly the next-best outcome is ruled out: one minus its p-value. "
+            "Confidence": "How firmly the next-best outcome is set aside: one minus its p-value. "
             "It is not a chance of being right.",
             "Credibility": "How typical the patient is of the best outcome: its p-value. When it "
             "is low, seek other evidence. It is not a chance of the event.",
@@ -120,7 +120,11 @@ def _having(noun: str) -> str:
 
 
 def of_time(
-    plain: Words, event: str, unit: str | None, competing: bool, censoring: dict[str, Any] | None
+    plain: Words,
+    event: str,
+    unit: str | None,
+    competing: str | None,
+    censoring: dict[str, Any] | None,
 ) -> Words:
     """`plain` are those of its two classes, and `censoring` is the fitted model, if it has one.
 
@@ -130,14 +134,18 @@ def of_time(
     in_unit = f" ({unit})" if unit else ""
     outcome = f"{event} (the horizon)"
     if competing:
-        outcome += ", which a competing event rules out"
+        outcome += (
+            f", with {competing} as a competing event"
+            if "competing" not in competing
+            else f", with {competing}"
+        )
     c_index = "Uno’s, in Wolbers’ form for competing events" if competing else "Uno’s"
     curve = "Aalen–Johansen" if competing else "Kaplan–Meier"
-    assumes = "Patients lost before the horizon are taken at their worst case, so the promise "
+    assumes = "Patients lost before the horizon are taken at their worst case, so the guarantee "
     assumes += "assumes nothing about censoring."
     if censoring:
         assumes = (
-            "The promise rests on a Cox model of censoring, whose weights stand in for patients "
+            "The guarantee rests on a Cox model of censoring, whose weights stand in for patients "
             "lost before the horizon. It can fail if that model is wrong, or if loss depends on "
             f"something unmeasured. The mean weight, ideally 1, was {censoring['mean_weight']:.2f}."
         )
@@ -150,6 +158,7 @@ def of_time(
             "event": event,
             "event_free": f"without {event}",
             "unknown": "lost before the horizon",
+            "competing": f"{competing} first",
         },
         cleared="were told not to expect it",
         answer=f"a set: “event” for {event}, “event_free” for none, or both if it is open",
@@ -170,7 +179,7 @@ def of_time(
         glossary=plain.glossary
         | {
             "Bound on the time": "No event is expected before it (lower). It is a separate "
-            "promise, on each side of the rule and not for a class, and can disagree with the set."
+            "guarantee, for each side of the rule and not a class, and can disagree with the set."
         },
         calibration_axes=("Predicted risk", "Observed risk at the horizon"),
         curve=curve,

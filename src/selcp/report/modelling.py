@@ -10,7 +10,7 @@ from selcp.evaluation.verdict import NO
 from selcp.metrics.sample_size import CRITERIA
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
 from selcp.outcomes.words import Words
-from selcp.report.formats import count, counted, number, quoted
+from selcp.report.formats import count, counted, number, quoted, series
 
 Tables = dict[str, pd.DataFrame]
 
@@ -96,3 +96,27 @@ def sample_size_sentence(table: pd.DataFrame) -> str:
 def is_whole(tables: Tables) -> bool:
     """Whether the page has all that it takes to compute every patient's risk."""
     return "formula" in tables and bool(tables["formula"]["coefficient"].notna().all())
+
+
+def worked_terms(worked: pd.DataFrame) -> dict[str, float]:
+    """Those that are not 0."""
+    terms = worked[worked["step"] == "term"]
+    return {"(intercept)": 1.0} | dict(zip(terms["name"], terms["value"], strict=True))
+
+
+def worked_sentence(worked: pd.DataFrame, words: Words, is_number: bool) -> str:
+    steps, named = dict(iter(worked.groupby("step"))), words.variables
+    inputs = [
+        f"{named.heading(row.name)} = {named.level(row.name, row.level or row.value)}"
+        for row in steps["input"].itertuples()
+    ]
+    sums = series(f"{value:.4f}" for value in steps["sum"]["value"])
+    said = f"The worked patient has {series(inputs)}. The terms add up to {sums}"
+    if is_number:
+        return f"{said}, which is the prediction."
+    said += f", so the risk is {steps['risk']['value'].item():.2%}"
+    return (
+        f"{said}, and the chance {steps['chance']['value'].item():.2%}."
+        if "chance" in steps
+        else f"{said}."
+    )

@@ -22,9 +22,9 @@ _COLUMNS = {
     "selected": "Whether the rule flags the patient. Not selected does not mean safe. "
     "Empty where a doubtful value would have reassured.",
     "side": "The patient's side of the rule, or their tier.",
-    "set": "The outcomes that cannot be ruled out. Several call for more evidence.",
+    "set": "The outcomes that remain possible. Several call for more evidence.",
     "prediction": "The one outcome to go by, if there is one; or the predicted number.",
-    "confidence": "How firmly the other outcomes are ruled out. It is not a chance.",
+    "confidence": "How firmly the other outcomes are set aside. It is not a chance.",
     "credibility": "How typical the patient is of the best outcome. If low, seek other evidence.",
     "lower": "The lower end of the interval; or a time before which the event is unlikely.",
     "upper": "The upper end of the interval.",
@@ -51,7 +51,7 @@ def legend(opened: Opened, columns: Iterable[str]) -> dict[str, str]:
     layout, outcome = opened.model.layout, opened.model.layout.outcome
     meanings = _COLUMNS | {str(layout.id_column): "The patient."}
     meanings |= {
-        f"p_{name}": f"The p-value of {name}: small values rule it out. It is not a chance."
+        f"p_{name}": f"The p-value of {name}: if small, the set omits it. It is not a chance."
         for name in outcome.classes
     }
     chances = zip(outcome.answers.class_columns, outcome.classes, strict=False)

@@ -3,12 +3,10 @@
 The form's own template draws it: Matplotlib would take ten times as long as the answer.
 """
 
-import math
 from typing import NamedTuple
 
-import numpy as np
-
 from selcp.numerics.arrays import Floats
+from selcp.numerics.ticks import round_values
 from selcp.report.formats import level
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 340, 10, 150
@@ -37,9 +35,7 @@ def patient_curve(times: Floats, risks: Floats, bound: float) -> PatientCurve:
     def y(risk: float) -> float:
         return round(_BOTTOM - (_BOTTOM - _TOP) * risk / top, 1)
 
-    power = 10 ** math.floor(math.log10(horizon / 5))
-    step = next(power * size for size in (1, 2, 5, 10) if power * size >= horizon / 5)
-    ticks = [*np.arange(0, 0.87 * horizon, step).tolist(), horizon]
+    ticks = [*round_values(0, 0.87 * horizon, 5).tolist(), horizon]
     return PatientCurve(
         " ".join(
             f"{x(time)},{y(risk)}"

@@ -147,7 +147,7 @@ def _incidence(table: pd.DataFrame, words: Words) -> Drawing:
         entries.append((line, side))
         if rows["competing_risk"].notna().any():
             (line,) = axes.step(rows["time"], rows["competing_risk"], ":", where="post", c=colour)
-            entries.append((line, f"{side}, competing event"))
+            entries.append((line, f"{side}, {style.short(words.causes['competing event'])}"))
         ends.append(f"{percent(rows['risk'].dropna().iloc[-1])} for the {side}")
         marked = grid.iloc[np.linspace(0, len(grid) - 1, _TIMES_SHOWN).astype(int)]
         for moment, at_risk in zip(marked["time"], marked["at_risk"], strict=True):
