@@ -206,3 +206,13 @@ def test_a_tiny_or_degenerate_cohort_still_gets_finite_risks(kind, count):
     study = study_of(kind, **AUTO)
     assert np.isfinite(scorer_of(study, cohort).score(cohort).risk).all()
     assert len(coefficients(regression_on(study, cohort)))
+
+
+def test_the_published_ratio_is_that_of_the_default_penalty_and_not_the_shrunken_one():
+    rng = np.random.default_rng(0)
+    columns = {f"x{number}": rng.random(200) < 0.4 for number in range(10)}
+    cohort = cohort_of(columns, outcomes_of("logistic", columns["x0"] - 1.0, rng))
+    shaped, plain = (regression_on(study_of("logistic", **one), cohort) for one in (AUTO, {}))
+    columns = ["coefficient", "ci_low", "ci_high"]
+    np.testing.assert_allclose(*(coefficients(one)[columns] for one in (shaped, plain)), 1e-5)
+    assert shaped.formulas[0].coefficients[1] < 0.8 * plain.formulas[0].coefficients[1]

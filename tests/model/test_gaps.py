@@ -222,3 +222,19 @@ def test_a_tiny_or_degenerate_cohort_with_gaps_still_gets_finite_risks(kind, mod
     cohort, study = cohort_of(columns, y, {"level": ["a", "b"]}), study_of(kind, **model)
     assert np.isfinite(scorer_of(study, cohort).score(cohort).risk).all()
     assert len(coefficients(regression_on(study, cohort)))
+
+
+def test_imputing_leaves_a_slope_as_unsure_as_the_patients_who_were_measured_leave_it():
+    """The outcomes of the others say little of a weak slope, so the complete rows are an oracle."""
+    rng, ratios = np.random.default_rng(0), []
+    for _ in range(40):
+        lab = rng.normal(size=600)
+        y, known = outcomes_of("logistic", 0.3 * lab, rng), rng.random(600) < 0.4
+        cohorts = (
+            cohort_of({"lab": np.where(known, lab, np.nan)}, y),
+            cohort_of({"lab": lab[known]}, y[known]),
+        )
+        fits = [regression_on(study_of("logistic"), cohort) for cohort in cohorts]
+        imputed, complete = (fit.inferences[0].of(fit.own_scale).covariance[1, 1] for fit in fits)
+        ratios.append(imputed / complete)
+    assert np.mean(ratios) == pytest.approx(1, abs=0.11)  # three standard errors
