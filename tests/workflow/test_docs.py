@@ -128,7 +128,7 @@ def test_every_table_is_in_the_manual():
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES[0].read_text(), re.MULTILINE)
+    listed = re.findall(r"\((docs/.*?)\)", PAGES[0].read_text().split("## Manual")[1])
     assert sorted(ROOT / page for page in listed) == PAGES[1:]
 
 
