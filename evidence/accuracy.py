@@ -213,7 +213,7 @@ def show(title: str, table: pd.DataFrame) -> None:
 
 
 if __name__ == "__main__":
-    data, repeats = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 10
+    data, repeats = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 8
     show("Cohorts that it was designed on", pd.DataFrame(of_real(tuning_tasks(data), repeats)))
     show("Other cohorts", pd.DataFrame(of_real(other_tasks(data), repeats)))
     show("Curved truths", pd.DataFrame(of_simulated([1, 4], repeats)))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import cleaned, settings
+from scipy import stats
 
 from selcp.evaluation.regression import FittedRegression
 from selcp.evaluation.tables.coefficients import coefficients
@@ -98,7 +99,9 @@ def test_the_calibration_slope_is_that_of_val_prob():
 def test_coefficients_are_those_of_glm(kind):
     rows = coefficients(plain(kind)[0]).set_index("term").loc[["(intercept)", *TERMS]]
     np.testing.assert_allclose(rows["coefficient"], R[kind]["coefficient"], 1e-6)
-    found = errors(rows) if kind == "logistic" else (rows["ci_high"] - rows["ci_low"]) / (2 * Z)
+    student = stats.t.ppf(0.975, len(TRAIN) - len(rows))
+    widths = rows["ci_high"] - rows["ci_low"]
+    found = errors(rows) if kind == "logistic" else widths / (2 * student)
     np.testing.assert_allclose(found[-4:], R[kind]["se"][-4:], 1e-5)
 
 

@@ -41,8 +41,9 @@ def bent(kind, count=1500, seed=0):
     [
         (np.arange(1, 101) * 1.2345, [6.17, 119.0]),
         (np.arange(-50, 50) / 7, [-6.58, 6.43]),
-        (np.arange(1, 21) / 10, [0.5, 1.6]),
-        (np.append(np.zeros(50), [-4, -3, -2, -1, 1, 2, 3, 4]), None),
+        (np.arange(1, 101) / 10, [0.5, 9.6]),
+        (np.arange(1, 100) / 10, None),
+        (np.append(np.zeros(100), [-4, -3, -2, -1, 1, 2, 3, 4]), None),
     ],
 )
 def test_a_value_is_held_at_the_fifth_from_each_end_rounded_outwards(values, expected):

@@ -8,6 +8,8 @@ from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.arrays import Floats
 
 FEWEST_VALUES = 10
+# With fewer patients, holding four at each end would steepen the slope.
+FEWEST_HELD = 100
 KNOT_SHARES = np.array([0.05, 0.35, 0.65, 0.95])
 _DOWN, _UP = Context(3, ROUND_FLOOR), Context(3, ROUND_CEILING)
 
@@ -21,7 +23,7 @@ def as_measurement(values: Floats) -> Floats | None:
 def held_between(ordered: Floats) -> list[float] | None:
     """The fifth value from each end, rounded outwards to three digits, unless that leaves one."""
     low, high = float(ordered[FEWEST_SHOWN - 1]), float(ordered[-FEWEST_SHOWN])
-    if low == high:
+    if low == high or len(ordered) < FEWEST_HELD:
         return None
     return [float(_DOWN.create_decimal(repr(low))), float(_UP.create_decimal(repr(high)))]
 

@@ -78,16 +78,15 @@ class Inference:
         return float(chdtrc(len(some), some @ inverse @ some))
 
     def margins(self, contrasts: Floats) -> Floats:
-        """Half the width of each contrast's 95% interval: Wald's, or Barnard and Rubin's."""
-        variances = ((contrasts @ self.covariance) * contrasts).sum(axis=1).clip(0)
-        if self.between is None:
-            return np.asarray(Z * np.sqrt(variances))
+        """Half the width of each contrast's 95% interval: Wald's, with Student's t if need be."""
         from scipy.special import stdtrit
 
-        missing = ((contrasts @ self.between) * contrasts).sum(axis=1) / variances.clip(1e-300)
-        observed = (self.df + 1) / (self.df + 3) * self.df * (1 - missing).clip(1e-9)
-        df = 1 / (missing**2 / (self.imputations - 1) + 1 / observed)
-        return np.asarray(stdtrit(df, 0.975) * np.sqrt(variances))
+        variances, df = ((contrasts @ self.covariance) * contrasts).sum(axis=1).clip(0), self.df
+        if self.between is not None:  # Barnard and Rubin's degrees of freedom
+            missing = ((contrasts @ self.between) * contrasts).sum(axis=1) / variances.clip(1e-300)
+            observed = (df + 1) / (df + 3) * df * (1 - missing).clip(1e-9)
+            df = 1 / (missing**2 / (self.imputations - 1) + 1 / observed)
+        return np.asarray((Z if np.isinf(self.df) else stdtrit(df, 0.975)) * np.sqrt(variances))
 
 
 def covariance_of(
@@ -111,7 +110,8 @@ def infer(likelihood: Likelihood, fitted: Floats, penalty: Penalty, patients: In
     covariance, converged = covariance_of(likelihood, fitted, penalty, patients)
     if likelihood.is_quadratic:
         collinear = _flat_directions(likelihood.derivatives(fitted)[1], rows)
-        return Inference(covariance, fitted, collinear, collinear)
+        df = max(1, min(rows - likelihood.size, len(np.unique(patients)) - 1))
+        return Inference(covariance, fitted, collinear, collinear, df=df)
     limit = without_penalty(likelihood, rows, fitted)
     flat = np.eye(likelihood.size)
     if limit.converged:
