@@ -1,4 +1,4 @@
-"""Print the accuracy tables of docs/evidence.md: python accuracy.py DATA [REPEATS]
+"""Print the accuracy tables of docs/accuracy.md: python accuracy.py DATA [REPEATS]
 
 Each model is fitted on 500 or 2,000 patients, and its log loss measured on the others. Its excess
 is over the truth, or in a real cohort over the best of the models that were fitted on all of it, by
