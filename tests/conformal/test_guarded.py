@@ -90,7 +90,7 @@ def test_only_a_single_label_is_a_prediction(method):
     known = calibration([1] * 40, np.zeros(40), np.tile([0, 1], 20))
     answer = sets(known, batch([1, 1]), np.array([[1.0, -1.0], [0.0, -1.0]]), method, events=[1])
     columns = answer.columns(["well", "ill"])
-    assert columns["prediction"].codes.tolist() == [1, -1]
+    assert columns["prediction"].fillna("").tolist() == ["ill", ""]
     np.testing.assert_allclose(columns["confidence"], [20 / 21, np.nan])
 
 
@@ -100,7 +100,7 @@ def test_a_flagged_patient_who_keeps_both_labels_has_no_prediction():
     columns = answer.columns(["well", "ill"])
     assert columns["set"].tolist() == [["well", "ill"]]
     assert columns["size"].tolist() == [2]
-    assert columns["prediction"].codes.tolist() == [-1]
+    assert columns["prediction"].isna().all()
     assert np.isnan(columns["confidence"]).all()
 
 

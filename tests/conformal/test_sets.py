@@ -87,13 +87,13 @@ def test_row_order_does_not_matter(seed, rule):
 def test_too_few_references_give_the_full_set_and_say_why(count, options):
     answer = sets(calibration([1] * count), batch([1] * 50), np.ones((50, 2)), **options)
     assert answer.keep.all()
-    assert f"({count}, needs 9)" in answer.columns(["a", "b"])["note"].texts[0]
+    assert f"({count}, needs 9)" in answer.columns(["a", "b"])["note"][0]
 
 
 def test_too_few_references_give_an_unbounded_interval_and_say_why():
     columns = intervals(calibration([1] * 8), batch([1])).columns([])
     assert (columns["lower"][0], columns["upper"][0]) == (-np.inf, np.inf)
-    assert "unbounded" in columns["note"].texts[0]
+    assert "unbounded" in columns["note"][0]
 
 
 def test_a_p_value_equal_to_alpha_excludes_the_label():

@@ -7,18 +7,22 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from selcp.conformal.rules import Sides
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.draws import row_keys
 
 Texts: TypeAlias = pd.api.extensions.ExtensionArray
+_TEXT = pd.api.types.pandas_dtype("str")
 
 
 def texts_by_code(texts: list[str], codes: Ints) -> Texts:
     """A column of a few different texts. A code of -1 is none."""
-    kind = "str" if all(isinstance(text, str) for text in texts) else object  # a class may be 0
-    return pd.array(texts, kind).take(codes, allow_fill=True)
+    if not all(isinstance(text, str) for text in texts):  # a class may be 0
+        return pd.array(texts, object).take(codes, allow_fill=True)
+    choices = pa.array([None, *texts], pa.large_string())
+    return pd.array(choices.take(codes + 1), _TEXT)
 
 
 def _across(combine: np.ufunc, table: Array) -> Array:

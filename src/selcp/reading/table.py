@@ -177,7 +177,7 @@ class Table:
 
     def _texts(self, name: str) -> pd.Series:
         texts = self.cells[self.column(name)]
-        if texts.str.isascii().all():
+        if pc.all(pc.string_is_ascii(pa.array(texts.array)), min_count=0).as_py():
             return texts
         if (undecoded := texts.str.contains(marks.UNDECODED, regex=False)).any():
             raise UnreadableColumn(
@@ -227,7 +227,7 @@ class Table:
 
         `known` are a study's levels, which then decide what is missing in place of the column.
         """
-        positions, distinct = pd.factorize(self._texts(name))
+        positions, distinct = pd.factorize(self._texts(name).array)
         spellings = distinct.tolist()
         labels = self.value_labels.get(self.column(name), {}) if labelled else {}
         declared = {fold(mark) for mark in self._declared_missing(name)}

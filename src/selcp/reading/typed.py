@@ -23,6 +23,8 @@ from selcp.reading.numerals import EITHER_WAY
 from selcp.reading.options import Reading
 from selcp.reading.table import LazyColumns, Table, UnreadableColumn
 
+_TEXT = pd.api.types.pandas_dtype("str")
+
 
 def from_frame(frame: pd.DataFrame, options: Reading) -> Table:
     kinds = (getattr(dtype, "categories", None) for dtype in frame.dtypes)
@@ -102,7 +104,8 @@ def arrow_text(column: Any, encoding: str = "utf-8") -> pd.Series:
         # Whole numbers may be ids, which must not turn into 1.2e+10.
         integers = pc.if_else(whole, column, None).cast(pa.int64(), safe=False)
         column = pc.coalesce(integers.cast(pa.string()), column.cast(pa.string()))
-    return pd.Series(column.cast(pa.large_string()).fill_null(""), dtype="str").str.strip()
+    texts = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
+    return pd.Series(texts.fill_null("") if texts.null_count else texts, dtype=_TEXT)
 
 
 def typed_table(
