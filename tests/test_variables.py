@@ -27,7 +27,7 @@ WORDS = Variables.model_validate(
         ("crp missing", "CRP missing"),
         ("meno", "Menopause = after"),
         ("crp × meno=0", "CRP (mg/L) × Menopause = before"),
-        ("meno=1, crp=under 5", "Menopause = after, CRP (mg/L) = under 5"),
+        ("meno=1, crp=under 5", "Menopause = after, CRP = under 5"),
         ("a=b", "Odd"),
         ("blank", "blank"),
         ("crp2", "crp2"),
@@ -37,11 +37,12 @@ def test_a_term_in_words(term, expected):
     assert WORDS.term(term) == expected
 
 
-def test_a_remark_names_its_column_in_words():
-    assert WORDS.remark("missing crp") == "missing CRP"
-    assert WORDS.remark("meno is not 1") == "Menopause is not after"
+def test_a_phrase_names_its_column_in_words():
+    assert WORDS.phrase("where crp is 0 and meno is 0") == "where CRP is 0 and Menopause is before"
+    assert WORDS.phrase("missing crp") == "missing CRP"
+    assert WORDS.phrase("meno is not 1") == "Menopause is not after"
     assert (
-        WORDS.remark("not a finite number in crp: 'meno'") == "not a finite number in CRP: 'meno'"
+        WORDS.phrase("not a finite number in crp: 'meno'") == "not a finite number in CRP: 'meno'"
     )
 
 

@@ -1,6 +1,7 @@
 """A study's words for its columns and their values. They change no result."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, RootModel
@@ -8,6 +9,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, RootModel
 from selcp.errors import InputError
 from selcp.names import find, suggestion
 from selcp.settings import Block
+
+# Only here can a word be a column's name: a study may well have columns called `time` and `risk`.
+_BEFORE = r"(^|[(“]|, |\b(?:and|before|if|in|is|missing|of|on|or|term|times|where|whom|with) )"
 
 
 def _filled(given: Any) -> Any:
@@ -72,34 +76,41 @@ class Variables(RootModel[_Entries]):
         """As in "Menopause = after"."""
         return f"{self.heading(column)} = {self.level(column, level)}"
 
+    def feature(self, name: str) -> str:
+        """A column, or an interaction of two."""
+        if " × " in name and not find(name, self.root):
+            return " × ".join(map(self.label, name.split(" × ")))
+        return self.heading(name)
+
     def term(self, name: str) -> str:
         """A regression's term or a stratum, such as `log(crp)'`, a product, or `a=1, b=2`."""
-        if not self.root or find(name, self.root):
-            return self._plain_term(name)
-        if len(factors := name.split(" × ")) > 1:
-            return " × ".join(map(self.term, factors))
-        if len(groups := re.split(r", (?=[^,=]+=)", name)) > 1 and "=" in groups[0]:
-            return ", ".join(map(self.term, groups))
-        for column in sorted(self.root, key=len, reverse=True):
-            if name.casefold().startswith(f"{column.casefold()}="):
-                return self.group(column, name[len(column) + 1 :])
-        if shaped := re.fullmatch(r"(log\()?(.+?)((?(1)\))'*| missing)", name):
-            return f"{shaped[1] or ''}{self.label(shaped[2])}{shaped[3]}"
-        return name
+        if " × " in name and not find(name, self.root):
+            return " × ".join(map(self.term, name.split(" × ")))
+        if set(self[name].levels) == {"0", "1"}:
+            return self.group(name, "1")
+        return self.heading(name) if find(name, self.root) else self.phrase(name)
 
-    def _plain_term(self, column: str) -> str:
-        """A number that only says yes or no is a term for its 1."""
-        levels = self[column].levels
-        return self.group(column, "1") if set(levels) == {"0", "1"} else self.heading(column)
+    def definition(self, term: str, text: str) -> str:
+        """Of a formula's term. One who computes it needs the number behind each word."""
+        codes = [f"{code} for {word}" for code, word in self[term].levels.items()]
+        return self.phrase(text) + (f", where it is {' or '.join(codes)}" if codes else "")
 
-    def remark(self, text: str) -> str:
-        """A reason or a warning, which names one column: "missing crp", or "meno is not 1"."""
-        for column in sorted(self.root, key=len, reverse=True):
-            form = rf"(?is)(|.*\b(?:missing|in|before) ){re.escape(column)}( is not |[ :,]|$)(.*)"
-            if found := re.fullmatch(form, text):
-                rest = self.level(column, found[3]) if found[2] == " is not " else found[3]
-                return f"{found[1]}{self.label(column)}{found[2]}{rest}"
-        return text
+    def phrase(self, text: str) -> str:
+        """A short text of ours that names columns: "missing crp", or "where meno is 0"."""
+
+        def in_words(found: re.Match[str]) -> str:
+            before, column, link, value = found.groups("")
+            link = link.replace("=", " = ")
+            return f"{before}{self.label(column)}{link}{self.level(column, value)}"
+
+        values = [value for variable in self.root.values() for value in variable.levels]
+        value = rf"(?:{_any_of(values)})(?: or (?:{_any_of(values)}))*(?!\.?\w)"
+        form = rf"(?i){_BEFORE}({_any_of(self.root)})(?:(=| is (?:not )?)({value})?|(?![\w-]))"
+        return re.sub(form, in_words, text) if self.root else text
+
+
+def _any_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 _UNNAMED = Variable()

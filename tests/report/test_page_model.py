@@ -49,7 +49,7 @@ def test_the_hazards_test_and_the_sample_size_equal_their_tables(results):
 def test_the_event_and_the_unit_of_time_are_named_with_the_model(results):
     page, _ = read(results, "time", "formula")
     text = text_of(page)
-    for said in ("For relapse, on", "an effect on relapse", "log relative hazard of relapse"):
+    for said in ("For “relapse”, on", "an effect on “relapse”", "relative hazard of “relapse”"):
         assert said in text
     assert "Each cause had" not in text
     assert "without relapse within 300 days" in " ".join(table_of(page, "baseline").columns)

@@ -18,6 +18,7 @@ class Words:
     score: str = ""  # the same, where it is no probability
     figures: str = "predictions"  # The ... are too high.
     labels: dict[str, str] = field(default_factory=dict)  # each label's heading
+    in_cells: dict[str, str] = field(default_factory=dict)  # the same, in a table of patients
     cleared: str = "were told that there is no event"  # 5 of 20 patients with the event ...
     answer: str = "an answer"  # Each patient gets ...
     unlimited: str = "everything remains possible"  # With too few references, ...
@@ -86,6 +87,7 @@ def of_classes(name: str, names: dict[str, ClassName], events: list[int]) -> Wor
         score=f"score for {event}",
         figures="probabilities",
         labels={label: each.heading for label, each in names.items()},
+        in_cells={label: each.heading.rpartition(" = ")[2] for label, each in names.items()},
         cleared=f"were told {others[0]}"
         if others[0][0] == "“" and not others[1:]
         else "had it left out of their set",
@@ -160,8 +162,9 @@ def of_time(
             "unknown": "lost before the horizon",
             "competing": f"{competing} first",
         },
+        in_cells={"event_free": "no event"},
         cleared="were told not to expect it",
-        answer=f"a set: “event” for {event}, “event_free” for none, or both if it is open",
+        answer=f"a set: {event}, no such event, or both if it is open",
         groups={
             "event": f"with {event}",
             "event_free": f"without {event}",

@@ -15,6 +15,7 @@ class Comparators:
     def described(self) -> dict[str, str]:
         """Each completes "The comparator was ..."."""
         study, described = self.found.study, {}
+        variables = self.found.words.variables
         for name, entry in study.compare.items():
             model = study.compared_models[name]
             if points := entry.points:
@@ -29,7 +30,7 @@ class Comparators:
             else:
                 inputs = series(entry.features) if entry.features else "the study’s features"
                 described[name] = model.describe(inputs)
-        return described
+        return {name: variables.phrase(text) for name, text in described.items()}
 
     @property
     def whose(self) -> str:

@@ -11,15 +11,12 @@ from selcp.metrics.sample_size import CRITERIA
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
 from selcp.outcomes.words import Words
 from selcp.report.formats import count, counted, number, quoted, series
+from selcp.report.in_words import in_words
 
 Tables = dict[str, pd.DataFrame]
 
 
-def with_causes_named(table: pd.DataFrame, words: Words) -> pd.DataFrame:
-    """A table of a Cox model, whose `outcome` is "event" or "competing event" in its file."""
-    if "outcome" not in table:
-        return table
-    return table.assign(outcome=[words.causes.get(name, name) for name in table["outcome"]])
+with_causes_named = in_words
 
 
 def cautions(tables: Tables) -> list[str]:

@@ -19,7 +19,7 @@ def group_name(words: Words, side: str, by: str = "", level: str = "") -> str:
     if by == "label":
         return f"{patients} {words.groups.get(level, f'with the outcome “{level}”')}"
     if by:
-        return f"{patients} with {by} = {level}"
+        return f"{patients} with {words.variables.group(by, level)}"
     return "all patients" if side == "all" else patients
 
 
@@ -31,7 +31,7 @@ def name_of_key(words: Words, sides: list[str], group: str) -> str:
         if f"{group}/".startswith(start):
             subgroup = group[len(start) :]
             name = group_name(words, side, "label" if label else "", label)
-            return f"{name} ({subgroup})" if subgroup else name
+            return f"{name} ({words.variables.term(subgroup)})" if subgroup else name
     return group
 
 
@@ -82,7 +82,7 @@ def selection_text(
 def score_name(words: Words, column: str | None, is_probability: bool) -> str:
     """What the rule reads, as a noun with no article."""
     if column:
-        return f"value in “{column}”"
+        return f"value in “{words.variables.label(column)}”"
     return words.risk if is_probability else words.score or words.risk
 
 

@@ -59,7 +59,10 @@ def patient_table(
     columns = [
         column for column in _columns(coverage, words, id_column, place) if column.name in shown
     ]
-    cells = [[_cell(value, holds) for value in shown[name]] for name, holds, _ in columns]
+    cells = [
+        [_cell(_named(value, holds, words), holds) for value in shown[name]]
+        for name, holds, _ in columns
+    ]
     rows = {row: line for row, *line in zip(shown["row"], *cells, strict=True)}
     return PatientTable([column.heading for column in columns], rows, len(table), repeats)
 
@@ -78,13 +81,21 @@ def _columns(coverage: Coverage, words: Words, id_column: str | None, place: str
         ]
 
     first, *others = tabled(coverage.conformal)
-    columns = [_Column(id_column, "id", id_column)] if id_column else plain(place)
+    columns = (
+        [_Column(id_column, "id", words.variables.label(id_column))] if id_column else plain(place)
+    )
     columns += of(first, _ANSWER) + plain(*_ABOUT) + of(first, _DETAILS)
     for key in others:  # three methods in full would fit no page
         columns += of(key, _ANSWER + _DETAILS if len(others) == 1 else _ANSWER)
     return columns + plain(
         *_PLANE, *(name for name in ("line", "row") if id_column or name != place)
     )
+
+
+def _named(value: Any, holds: str, words: Words) -> Any:
+    if holds == "set" and value is not None:
+        return [words.in_cells.get(label, label) for label in value]
+    return words.in_cells.get(value, value) if holds in ("label", "prediction") else value
 
 
 def _cell(value: Any, holds: str) -> Cell:

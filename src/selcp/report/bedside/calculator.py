@@ -73,7 +73,7 @@ def _field(field: Field, opened: Opened) -> Data:
     objections = [
         {
             "state": DOUBTFUL if objection.kind == "doubt" else QUERIED,
-            "text": variables.remark(objection.text),
+            "text": variables.phrase(objection.text),
             "within": np.nan_to_num([objection.least, objection.most]).tolist(),
             "among": known.on_the_scale if objection.scale else None,
         }

@@ -25,7 +25,7 @@ def draw_all(
         if coverage.has_classes:
             yield _set_kinds(coverage, words)
         if len(_subgroup_rows(coverage, coverage.answer, subgroups)):
-            yield _subgroups(coverage, subgroups)
+            yield _subgroups(coverage, subgroups, words)
     known = p_values.dropna(subset="label_p")
     if len(known) and pd.notna(coverage.overall(coverage.answer, single=True)["coverage"]):
         yield _error_curve(coverage, known)
@@ -167,19 +167,17 @@ def _subgroup_rows(coverage: Coverage, key: Key, subgroups: list[str]) -> pd.Dat
     return rows.nlargest(MOST_SUBGROUPS, "n").sort_index()
 
 
-def _subgroups(coverage: Coverage, subgroups: list[str]) -> Drawing:
+def _subgroups(coverage: Coverage, subgroups: list[str], words: Words) -> Drawing:
     first = _subgroup_rows(coverage, coverage.answer, subgroups)
-    figure, (axes,) = style.canvas("Coverage of the selected, by subgroup", 1.5 + 0.3 * len(first))
+    figure, (axes,) = style.canvas("Coverage of the selected, by subgroup", 1.5 + 0.34 * len(first))
     entries = []
     for shift, key in enumerate(filter(None, [coverage.answer, coverage.ordinary])):
         rows, places = _subgroup_rows(coverage, key, subgroups), np.arange(len(first)) - 0.13
         dots = _dots(axes, rows, places + 0.26 * shift, key[0])
         entries.append((dots, coverage.name(key, with_score=False)))
     axes.set_xlabel(f"Covered ({_basis(coverage)})")
-    names = zip(first["by"], first["level"], strict=True)
-    style.name_rows(
-        axes, [f"{style.short(by, 14)} = {style.short(name, 16)}" for by, name in names]
-    )
+    names = map(words.variables.group, first["by"], first["level"])
+    style.name_rows(axes, [style.wrapped(name, 30) for name in names])
     style.as_percent(axes.xaxis)
     style.legend(figure, [*entries, style.mark_target(axes, coverage.target)], 3)
     least, most = map(percent, first["coverage"].agg(["min", "max"]))

@@ -94,7 +94,7 @@ def _draw(
     has_caveat: bool,
 ) -> Figure:
     cohort, encoder = fitted.scored.cohort, fitted.model.scorer.encoder
-    classes, outcomes = cohort.outcome.classes, cohort.outcomes
+    classes, outcomes = [name.heading for name in cohort.outcome.class_names], cohort.outcomes
     figure = Figure(figsize=(style.WIDTH, 4.5), layout="constrained")
     figure.suptitle(coverage.name(key), x=0.01, ha="left")
     axes = figure.subplots()
@@ -125,7 +125,8 @@ def _draw(
         entries.append((dots, f"{style.short(classes[label], 14)} patient"))
     is_pca = encoder.loadings is not None
     across, up = (
-        name.upper() if is_pca else f"{style.short(name)} (standardised)" for name in encoder.names
+        name.upper() if is_pca else f"{style.short(name)} (standardised)"
+        for name in map(cohort.outcome.variables.term, encoder.names)
     )
     axes.set(xlabel=across, ylabel=up)
     style.legend(figure, entries, 3)

@@ -1,5 +1,6 @@
 """One colour-blind-safe style, in which users' text is never markup."""
 
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -139,6 +140,12 @@ def short(text: object, most: int = 26) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def wrapped(text: str, width: int) -> str:
+    """On one line or two."""
+    first, *rest = textwrap.wrap(short(text, 1_000), width) or [""]
+    return f"{first}\n{short(' '.join(rest), width)}" if rest else first
+
+
 def legend(figure: Figure, entries: Iterable[tuple[Any, str]], columns: int = 2) -> None:
     handles, labels = zip(*entries, strict=True)
     longest = max(map(len, labels))
@@ -171,7 +178,8 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     font, width = font_manager.FontProperties(), axes.figure.bbox.width / axes.figure.dpi
-    points = max(text_to_path.get_text_width_height_descent(n, font, False)[0] for n in names)
+    lines = "\n".join(names).splitlines()
+    points = max(text_to_path.get_text_width_height_descent(n, font, False)[0] for n in lines)
     axes.figure.subplots_adjust(left=min((points / 72 + 0.15) / width, 0.7))
 
 
