@@ -52,7 +52,7 @@ def test_the_event_and_the_unit_of_time_are_named_with_the_model(results):
     for said in ("For “relapse”, on", "an effect on “relapse”", "relative hazard of “relapse”"):
         assert said in text
     assert "Each cause had" not in text
-    assert "without relapse within 300 days" in " ".join(table_of(page, "baseline").columns)
+    assert "without “relapse” within 300 days" in " ".join(table_of(page, "baseline").columns)
     assert "relapse" in (results / "time/figures/effects.svg").read_text()
 
 

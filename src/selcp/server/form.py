@@ -43,7 +43,7 @@ def _marks(served: ServedModel, typed: Patient, new: NewPatients) -> Marks:
     An empty field, or a dash, may be an oversight. Only one that is marked as unknown is filled in.
     """
     marks: Marks = {}
-    model, worded = served.saved.model, served.saved.model.layout.outcome.variables.remark
+    model, worded = served.saved.model, served.saved.model.layout.outcome.variables.phrase
     for field in served.fields:
         remarks = [remark for remark in new.remarks if remark.column == field.name]
         value, given = new.cohort[field.name][0], typed.get(field.name)
@@ -63,7 +63,7 @@ def _view(served: ServedModel, new: NewPatients) -> View:
     model, (table, answered) = served.saved.model, served.score(new)
     row, views = table.iloc[0], Views(model, answered)
     remarks = [remark.texts[0] for remark in new.remarks if not remark.column]
-    notices = map(model.layout.outcome.variables.remark, filter(None, [*remarks, row["note"]]))
+    notices = map(model.layout.outcome.variables.phrase, filter(None, [*remarks, row["note"]]))
     return views.of(0, row["answer"]) | {
         "classes": views.classes(0),
         "notices": " ".join(f"{opening(text)}." for text in notices),
