@@ -86,7 +86,7 @@ class Training:
     start: "Predictor | None" = None
 
     def keeping(self, curves: Mask) -> Self:
-        """Without the columns of the other curves."""
+        """Without the columns of the other curves. It overwrites them, to spare a large copy."""
         if curves.all():
             return self
         kept = np.append(True, curves)
@@ -95,7 +95,9 @@ class Training:
             draw = gaps.candidates
             gaps = gaps._replace(candidates=lambda: draw().keeping(columns))
         groups = (kept.cumsum() - 1)[self.groups[columns]]
-        return replace(self, matrix=self.matrix[:, columns], groups=groups, gaps=gaps)
+        first, matrix = columns.argmin(), self.matrix[:, : len(groups)]
+        matrix[:, first:] = self.matrix[:, first:][:, columns[first:]]
+        return replace(self, matrix=matrix, groups=groups, gaps=gaps)
 
 
 class ModelKind(Block):
