@@ -2,12 +2,15 @@ from itertools import chain
 
 from selcp.cohort.cohort import Layout
 from selcp.cohort.wording import worded_layout
+from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
 from selcp.report.figures import (
     calls,
     comparisons,
     forest_plots,
+    nomogram,
+    overview,
     regression,
     replicated,
     risk_model,
@@ -26,16 +29,26 @@ def maps(job: Job, coverage: Coverage) -> style.Drawings:
         yield from regions.draw_all(job.study, read_fitted(job), coverage)
 
 
-def of_regression(job: Job, words: Words) -> style.Drawings:
+def of_regression(job: Job, outcome: Outcome, words: Words) -> style.Drawings:
     if job.has_table("effects"):
         yield from regression.of_effects(job.table("effects"), words)
     if job.has_table("schoenfeld"):
         yield from regression.of_residuals(job.table("schoenfeld"), words)
+    if job.has_table("nomogram"):
+        yield from nomogram.draw(job.table("nomogram"), outcome)
 
 
 def of_calls(job: Job) -> style.Drawings:
     if job.has_table("calls"):
         yield from calls.draw_all(job.table("calls"), job.table("call_curves"))
+
+
+def of_scale(job: Job, words: Words) -> style.Drawings:
+    """A predicted number has the rule's cut only if the rule reads it."""
+    scale = job.study.certain_risk if words.labels else None
+    rule = job.metadata("predictions")["rule"] if scale or job.study.risk_is_the_predictors else {}
+    calls = job.table("calls") if job.has_table("calls") else None
+    yield from overview.of_scale(job.table("risk_curves"), rule, calls, words, scale)
 
 
 def of_sites(job: Job, words: Words, target: float) -> style.Drawings:
@@ -83,8 +96,10 @@ with running(globals()) as job:
                 note if study.drawn_parts.folds or sweeps_folds else "",
             ),
             maps(job, coverage),
-            of_regression(job, words),
+            of_regression(job, outcome, words),
             of_calls(job),
+            of_scale(job, words),
+            overview.of_flow(job.table("flow")),
             of_sites(job, words, coverage.target),
             of_risk(job, words),
             risk_model.over_time(job.table("incidence"), words),

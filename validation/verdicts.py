@@ -82,15 +82,15 @@ def of_study(draw: Draw, given: dict[str, Any], rng: np.random.Generator) -> Ans
     fitted, held_out = fit(study, cohort, study.seed), held_out_predictions(study, cohort)
     answered, everyone = fitted.answer_test(), fitted.scored.take(fitted.split.counted)
     counts = PatientTallies.from_answers(answered, cohort).counts(breakdowns(cohort, []))
+    validation = ValidationSet.of(as_held_out(everyone, held_out), 1, study.certain_risk)
     parts: Any = SimpleNamespace(
         study=study,
         cohort=cohort,
         scored=fitted.scored,
         split=fitted.split,
         held_out=held_out,
-        held_out_validation=ValidationSet.of(
-            as_held_out(everyone, held_out), 1, study.certain_risk
-        ),
+        held_out_validation=validation,
+        held_out_chance=validation.of_chances(held_out),
         references=reference_counts(answered.ranking, cohort),
         best_coverage=own_rows(coverage_table(counts, cohort.outcome), study.conformal.answer),
         metadata=lambda _: {"sides": list(fitted.model.policy.side_names)},

@@ -16,8 +16,8 @@ from selcp.monitoring.drift import summaries_by_outcome
 from selcp.outcomes.classes import Classes
 from selcp.report.check_page import check_summary
 from selcp.report.check_words import CheckWords
+from selcp.report.reasons import Reasons
 from selcp.report.verdict import VerdictWords
-from selcp.report.verdict_table import Reasons
 
 
 def measured(events=100, **limits):

@@ -115,7 +115,7 @@ def test_parameters_are_the_fitted_coefficients(tmp_path):
         ({}, {"model": {"splines": ["age"], "interactions": [["age", "marker"]]}}, 8),
         ({}, {"pca": {"components": 2}}, 2),
         ({}, {"risk": {"predictors": ["age"]}}, 1),
-        ({"outcome": "stage", "event": "late"}, {}, 10),
+        ({"outcome": "stage", "event": "late"}, {}, 5),
     ]:
         assert judged(tmp_path, 200, 3, data, **blocks)["parameters"][0] == parameters
 

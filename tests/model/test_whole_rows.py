@@ -160,7 +160,7 @@ def test_a_runs_calls_probability_and_summary_can_be_recounted(results, kind):
         )
         assert row.called == called.mean()
         assert row.wrong == pytest.approx(np.average(wrong[called], weights=weights[called]))
-        assert f"{row.wrong:.1%} of those calls were wrong" in summary
+        assert f"{row.wrong:.1%} wrong" in summary
     single = (own["set"].map(len) == 1).mean()
     assert f"{single:.1%}" in summary or f"{single:.0%}" in summary
     if kind == "two classes":

@@ -1,5 +1,6 @@
 """Trying to recover patients from a check's folder, knowing the model and everyone's features."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -140,3 +141,16 @@ def test_two_patients_with_a_gap_do_not_follow_from_the_complete_ones():
     check = selcp.fit(cohort, settings(data=FEATURES | {"missing": "median"})).check(later)
     shown = check.gap_coverage.query("of == 'all' and group == 'all'")
     assert check.patients - shown["n"].sum() >= 5 and len(shown) == 1
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_saved_formula_names_no_category_of_a_handful(tmp_path, has_record):
+    cohort = nodules(1500, 0)
+    cohort.loc[:2, "hospital"] = "zed"
+    model = selcp.fit(cohort, settings(data=FEATURES | {"features": ["size", "hospital"]}))
+    if not has_record:  # as one that an earlier release saved
+        model = replace(model, about=replace(model.about, rarities=None))
+    model.recalibrate(nodules(600, 1), update="intercept").save(tmp_path / "new")
+    for text in (model.formula()["formula"].to_csv(), (tmp_path / "new/formula.csv").read_text()):
+        assert "zed" not in text and "hospital=(rare)" in text and "hospital=west" in text
+    assert model.formula()["formula"]["coefficient"].isna().sum() == 1

@@ -104,8 +104,8 @@ def test_on_a_phone_the_key_figures_fit_and_the_id_stays_beside_the_answer(brows
     page.set_viewport_size({"width": 360, "height": 640})
     page.goto("about:blank")  # a reload would keep an earlier test's filter, which hides rows
     page.goto((results / "classes/report.html").as_uri())
-    lead = page.locator(".key")
-    assert all(name in lead.inner_text() for name in ("AUROC", "slope", "Single", "Wrong"))
+    lead = page.locator(".lines")
+    assert all(name in lead.inner_text() for name in ("Coverage", "AUROC", "slope"))
     assert lead.evaluate("lead => lead.getBoundingClientRect().bottom + scrollY") < 640
     page.evaluate(OPEN_ALL)
     region, cells = page.locator(".scroll:has(#table2)"), page.locator("#table2 td")

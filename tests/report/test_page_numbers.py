@@ -1,11 +1,14 @@
 """The numbers on the page equal the Parquet tables."""
 
+import re
+
 import pandas as pd
 import pytest
 from report.reading import assert_shows, part, table_of, text_of
 
 from selcp import load
 from selcp.files.parquet import read_metadata
+from selcp.report.reasons import TITLES
 
 INTERVAL = ["ci_low", "ci_high"]
 GROUPS = {
@@ -44,8 +47,10 @@ def entry(page, term):
 def test_the_verdict_is_the_same_on_the_page_in_the_summary_and_in_the_cards(results, read, study):
     table, model = read("tables/verdict", study), load(results / study / "model")
     shown = text_of(part((results / study / "report.html").read_text(), "section", "verdict"))
-    for text in table["text"]:
-        assert text in shown and text in (results / study / "summary.txt").read_text()
+    summary = (results / study / "summary.txt").read_text()
+    for row in table.itertuples():
+        line = re.search(rf"{TITLES[row.question]}: {row.answer}\. (.*)", summary)[1]
+        assert row.text in shown and line in shown
     for card in (model.card, load(results / study / "models" / model.model_id).card):
         assert [vars(row) for row in card.verdict] == table.drop(columns="reason").to_dict(
             "records"

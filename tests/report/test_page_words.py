@@ -53,13 +53,12 @@ def test_every_figure_is_on_the_page_and_its_alt_text_gives_figures(results, stu
         assert html.unescape(alt) not in text_of(caption)
 
 
-def test_cross_fitting_is_marked_wherever_its_coverage_appears(results):
+def test_cross_fitting_is_marked_in_the_verdict_and_in_all_that_is_copied_out(results):
     page = page_of(results, "time")
     verdict = text_of(part(page, "section", "verdict"))
     assert "measured, not" in verdict and "no guarantee" not in verdict
     assert not re.search("as promised|stay valid|promise was kept", body_text(page))
-    for name in ("groups", "follow-up", "methods", "manuscript"):
-        assert "no theorem" in part(page, "details", name)
+    assert "no theorem" in part(page, "details", "manuscript")
     for name in ("headline", "set_kinds", "replicates", "risk_scale"):
         assert "no theorem" in (results / f"time/figures/{name}.svg").read_text()
 
@@ -93,7 +92,7 @@ def test_with_no_test_set_every_table_is_of_all_the_patients_held_out(results):
 def test_a_summary_with_no_test_set_speaks_of_no_split(results):
     summary = (results / "time/summary.txt").read_text()
     assert not re.search(r"nobody|this split|test patients", summary)
-    assert "selected, weighted" in summary
+    assert "weighted" in summary
     assert len(summary.splitlines()) <= 17
 
 

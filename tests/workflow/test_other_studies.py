@@ -216,6 +216,6 @@ def test_the_summary_names_a_promised_group_that_fell_short(folder):
     groups = pd.read_parquet(folder / "results/nobody/tables/guarantees.parquet")
     worst = groups.loc[groups["coverage"].idxmin()]
     assert worst["group"] == "all/well"
-    assert re.search(rf"Coverage: no\. .* {worst['coverage']:.1%} .* truly “well”", summary)
+    assert re.search(rf"Coverage: no\. Lowest {worst['coverage']:.1%} .* truly “well”", summary)
     assert "The probabilities are in the wrong order." in summary
     assert "Coverage: no" not in (folder / "results/number 1/summary.txt").read_text()

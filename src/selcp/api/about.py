@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from selcp.cohort.intake import intake_of
 from selcp.cohort.sketch import Sketch, fingerprints
 from selcp.model.folder import About
+from selcp.model.rarities import Rarities
 from selcp.model.training import FittedSplit
 from selcp.monitoring.drift import summaries_by_outcome, summaries_of
 from selcp.monitoring.overlap import STUDY
@@ -29,4 +30,5 @@ def about_study(study: "Study", fitted: FittedSplit, provenance: dict[str, Any])
         study.certain_risk,
         {STUDY: Sketch.of(fingerprints(cohort.take(~split.test)))},
         summaries_by_outcome(references, columns),
+        Rarities.of(of_risk or encoder, cohort),
     )

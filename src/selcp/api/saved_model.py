@@ -277,7 +277,8 @@ class SavedModel:
     def formula(self) -> dict[str, pd.DataFrame]:
         """The tables from which the risk can be computed by hand, with any update or correction.
 
-        The keys are "formula" and, for a time to an event, "baseline_hazard".
+        The keys are "formula" and, for a time to an event, "baseline_hazard". As in a study's
+        table, a term of fewer than five patients has no coefficient.
 
         Returns
         -------
@@ -291,7 +292,7 @@ class SavedModel:
         """
         from selcp.evaluation.tables.formula import saved_formula
 
-        return saved_formula(self.model, imputes=bool(self.about.intake.imputed))
+        return saved_formula(self.model, self.about)
 
     def save(self, folder: str | Path) -> None:
         """Write the model into `folder`, which must be new or empty.

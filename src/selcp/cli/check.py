@@ -19,6 +19,7 @@ def main(arguments: Namespace) -> None:
         arguments.table,
         date=arguments.date,
         date_format=arguments.date_format,
+        site=arguments.site,
         outcome=arguments.outcome,
         thresholds=arguments.thresholds,
         **reading_options(arguments),

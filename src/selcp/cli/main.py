@@ -93,9 +93,12 @@ def _parser() -> argparse.ArgumentParser:
         "check", "validate a model on new outcomes; exits with 3 on a fault", "a folder"
     )
     check.add_argument(
-        "--date", metavar="COLUMN", help="when each patient was seen, for the monitor"
+        "--date", metavar="COLUMN", help="when each patient was seen, to find a change"
     )
     check.add_argument("--date-format", help="such as %%d/%%m/%%Y; detected by default")
+    check.add_argument(
+        "--site", metavar="COLUMN", help="each patient's hospital; the study's by default"
+    )
     check.add_argument(
         "--thresholds", type=float, nargs="+", default=[], help="more risks to tabulate"
     )

@@ -94,7 +94,7 @@ def pooled_batches(paths: list[Path]) -> pd.DataFrame:
 
 
 def _to_known_sizes(estimated: pd.Series, keys: pd.DataFrame, sizes: dict[str, float]) -> pd.Series:
-    """Replicates test a subgroup more or less often by chance, but its size is known.
+    """Replicates test a class or subgroup more or less often by chance, but its size is known.
 
     That size is not the number answered if a rule leaves some patients undecided.
     """

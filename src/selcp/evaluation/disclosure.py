@@ -23,6 +23,7 @@ EXACT_FROM = 100
 _NOT_FIGURES = {
     *("n", "patients", "replicates", "references", "effective_references", "threshold", "time"),
     *("rate", "confidence", "cutoff", "certified", "tightest_rate", "n_called", "called"),
+    "risk_scale",
 }
 _OF_ALL_OUTCOMES = r"O:E|flagged|coverage"
 _CALLS, _SIDES, _BANDS = ("rule_in", "rule_out"), ("selected", "unselected"), "risk fifth"

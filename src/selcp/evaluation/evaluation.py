@@ -74,6 +74,10 @@ class Evaluation:
         return self.validation.of_chances(self.chances)
 
     @property
+    def held_out_chance(self) -> ValidationSet:
+        return self.chance
+
+    @property
     def selected(self) -> Floats:
         return self.answers.selected.astype(float)
 
@@ -121,4 +125,5 @@ class Evaluation:
 
 
 def _chances(answers: pd.DataFrame, model: Model) -> pd.DataFrame:
-    return answers.reindex(columns=["probability", *model.layout.outcome.answers.earlier_columns])
+    kind = model.layout.outcome.answers
+    return answers.reindex(columns=["probability", *kind.earlier_columns, *kind.class_columns])

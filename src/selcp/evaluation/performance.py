@@ -22,7 +22,8 @@ class ValidationSet:
     """One row of each patient whom the risk was not fitted to.
 
     `prediction` is the risk times `unit`: higher means riskier, and a probability ends at 1.
-    A chance by a horizon can come with those by `earlier` times.
+    A chance by a horizon can come with those by `earlier` times, and one of an event among several
+    classes with those `of_classes`.
     """
 
     cohort: Cohort
@@ -31,6 +32,7 @@ class ValidationSet:
     unit: float
     is_probability: bool
     earlier: tuple[Floats, ...] = ()
+    of_classes: tuple[Floats, ...] = ()
 
     @classmethod
     def of(cls, patients: ScoredCohort, sign: int, risk_scale: float | None) -> "ValidationSet":
@@ -48,12 +50,14 @@ class ValidationSet:
 
     def of_chances(self, chances: Any) -> "ValidationSet":
         """Judging those columns of an answer instead, among the patients who are told a chance."""
-        last, *earlier = (
-            np.asarray(chances[name])
-            for name in ["probability", *self.cohort.outcome.answers.earlier_columns]
-        )
+        kind, last = self.cohort.outcome.answers, np.asarray(chances["probability"])
         judged = replace(
-            self, prediction=last, unit=1.0, is_probability=True, earlier=tuple(earlier)
+            self,
+            prediction=last,
+            unit=1.0,
+            is_probability=True,
+            earlier=tuple(np.asarray(chances[name]) for name in kind.earlier_columns),
+            of_classes=tuple(np.asarray(chances[name]) for name in kind.class_columns),
         )
         return judged.take(~np.isnan(last))
 
@@ -68,6 +72,7 @@ class ValidationSet:
             prediction=self.prediction[rows],
             truth=self.truth[rows],
             earlier=tuple(chance[rows] for chance in self.earlier),
+            of_classes=tuple(chance[rows] for chance in self.of_classes),
         )
 
     def table(self, estimates: dict[str, Estimate]) -> pd.DataFrame:

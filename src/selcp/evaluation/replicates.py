@@ -7,7 +7,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import sample_test
-from selcp.evaluation.tallying import PatientTallies, breakdowns, subgroup
+from selcp.evaluation.tallying import PatientTallies, breakdowns
 from selcp.model.training import FittedSplit, fit
 from selcp.study.schema import Study
 
@@ -31,13 +31,13 @@ def share_tested(study: Study, cohort: Cohort) -> float:
 
 
 def group_sizes(study: Study, cohort: Cohort) -> dict[str, float]:
-    """The patients that replicates draw on, in all and by subgroup, at a random visit of each."""
+    """The patients that replicates draw on, by class and subgroup, at a random visit of each."""
     if cohort.given_parts is not None:
         return {}
     shares = 1 / np.bincount(cohort.patients)[cohort.patients]
-    return {"all": float(shares.sum())} | {
-        f"all/{way.by}={level}": float(shares[way.codes == code].sum())
-        for way in (subgroup(cohort, name) for name in study.subgroups)
+    return {
+        way.name_of("all", level): float(shares[way.codes == code].sum())
+        for way in breakdowns(cohort, study.subgroups)
         for code, level in enumerate(way.levels)
     }
 

@@ -36,6 +36,9 @@ class Breakdown:
     levels: list[str]
     codes: Ints
 
+    def name_of(self, side: str, level: str) -> str:
+        return side + {"": "", "label": f"/{level}"}.get(self.by, f"/{self.by}={level}")
+
 
 def breakdowns(cohort: Cohort, subgroups: list[str]) -> list[Breakdown]:
     found = [Breakdown("", [""], np.zeros(len(cohort), dtype=np.int64))]
@@ -151,8 +154,7 @@ class PatientTallies:
         groups = []
         for way, _, sides in self._groupings(ways):
             for side, level in product(sides, way.levels):
-                suffix = {"": "", "label": f"/{level}"}.get(way.by, f"/{way.by}={level}")
-                groups.append((side + suffix, side, way.by, level))
+                groups.append((way.name_of(side, level), side, way.by, level))
         rows = [(*key, *group) for key in self.results for group in groups]
         rows += [(*CALLS, kind, kind, "", "") for kind in _MADE if self.calls is not None]
         tallies, values = tallies or [self.tally(ways)], self.values

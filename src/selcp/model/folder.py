@@ -27,6 +27,7 @@ from selcp.model.encoding import Encoder
 from selcp.model.frames import references_frame, references_from
 from selcp.model.migration import migrated
 from selcp.model.model import Model
+from selcp.model.rarities import Rarities
 from selcp.model.risk import RiskModel
 from selcp.model.scorer import Scorer
 from selcp.model.versions import reinstalling
@@ -51,6 +52,7 @@ class About:
     certain_risk: float | None = None
     sketches: dict[str, Sketch] = field(default_factory=dict)
     summaries_by_outcome: dict[str, dict[str, Summary]] = field(default_factory=dict)
+    rarities: Rarities | None = None
 
 
 class Opened(NamedTuple):

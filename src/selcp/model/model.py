@@ -196,11 +196,11 @@ class Model:
         return selected
 
     def chances(self, patients: ScoredCohort) -> dict[str, Floats]:
-        """`probability`, and that by each earlier time. NaN for a patient who gets none."""
+        """`probability`, and that by each earlier time or of each class; NaN if there is none."""
         kind, rows = self.layout.outcome.answers, self._can_decide(patients)
         decided = patients.take(rows)
         columns, found = kind.further_columns(self.rank(decided), decided), {}
-        for name in ["probability", *kind.earlier_columns]:
+        for name in ["probability", *kind.earlier_columns, *kind.class_columns]:
             found[name] = np.full(len(rows), np.nan)
             found[name][rows] = columns.get(name, np.nan)
         return found

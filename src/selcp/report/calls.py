@@ -4,7 +4,7 @@ import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
-from selcp.report.formats import count, level, percent
+from selcp.report.formats import count, counted, level, share
 
 
 def call_name(call: str) -> str:
@@ -16,10 +16,13 @@ def cutoff_text(row: dict[str, Any]) -> str:
     is_below = row["calls_risks"] == "at or below"
     digits = Context(3, ROUND_FLOOR if is_below else ROUND_CEILING)
     value = digits.create_decimal(Decimal(repr(float(row["cutoff"]))))
-    return f"{value.normalize():f} or {'less' if is_below else 'more'}"
+    text = f"{value.normalize():f}"
+    if (scale := row.get("risk_scale", math.nan)) > 0:
+        text = f"{(value * 100 / Decimal(scale)).normalize():f}%"
+    return f"{text} or {'less' if is_below else 'more'}"
 
 
-def call_sentence(row: dict[str, Any], whom: str = "test patients") -> str:
+def call_sentence(row: dict[str, Any]) -> str:
     """Of one row of the table `calls`."""
     name, rate = call_name(row["call"]), level(row["rate"])
     own = f"at most {rate}" if row["call"] == "rule_out" else f"at least {level(1 - row['rate'])}"
@@ -30,13 +33,11 @@ def call_sentence(row: dict[str, Any], whom: str = "test patients") -> str:
         if not math.isnan(row["tightest_rate"]):
             hint = f"The tightest rate that could be certified is {level(row['tightest_rate'])}."
         return f"{name}: nobody can be called with at most {rate} wrong. {hint}"
-    start = f"{name} at a risk of {cutoff_text(row)}, if the patient’s chance is {own}: "
-    start += f"certified for at most {rate} wrong."
-    if not row["n"]:
-        return start
-    share = percent(row["called"], 0)
-    made = f"It called {count(row['n_called'])} of {count(row['n'])} {whom} ({share})"
-    if math.isnan(row["wrong"]):
-        return f"{start} {made}."
-    interval = f"95% interval {percent(row['ci_low'])} to {percent(row['ci_high'])}"
-    return f"{start} {made}, and {percent(row['wrong'])} of those calls were wrong ({interval})."
+    when = f"at a risk of {cutoff_text(row)}, if the patient’s chance is {own}"
+    return f"{name} {when}: certified for at most {rate} wrong."
+
+
+def wrong_calls(row: dict[str, Any]) -> str:
+    """Under censoring the share is weighted, and the count is of those known to be wrong."""
+    made = counted(row["n_called"], "call")
+    return f"{count(row['n_wrong'])} of {made}, or {share(row['wrong'], row)}"

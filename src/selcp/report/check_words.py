@@ -15,8 +15,8 @@ from selcp.report.advice import Advice, Command
 from selcp.report.formats import MISSING, counted, during, number, percent
 from selcp.report.kinds import wording_of
 from selcp.report.naming import certain_of, name_of_key, score_name, selection_text
+from selcp.report.reasons import Reasons, guarantee_name
 from selcp.report.verdict import VerdictWords
-from selcp.report.verdict_table import Reasons, guarantee_name
 
 Row = dict[str, Any]
 

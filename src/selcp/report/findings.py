@@ -9,25 +9,24 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, Layout
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
+from selcp.evaluation.tables.flow import PART_NAMES
 from selcp.evaluation.verdict import Verdict
 from selcp.numerics.arrays import Mask
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage
-from selcp.report.formats import counted
+from selcp.report.formats import MOST_NAMED, count, counted, series
 from selcp.report.groups import Groups
 from selcp.report.kinds import wording_of
 from selcp.report.naming import certain_of, cut_text, group_name, score_name, selection_text
 from selcp.report.patients import PatientTable
 from selcp.report.plain import PlainTable
+from selcp.report.reasons import Reasons
 from selcp.report.site_findings import SiteFindings
 from selcp.report.verdict import VerdictWords
-from selcp.report.verdict_table import Reasons
 from selcp.study import blocks
 
 if TYPE_CHECKING:
     from selcp.study.schema import Study
-
-_PART_NAMES = {"train": "training", "test": "testing", "folds": "training and calibration"}
 
 
 @dataclass(frozen=True)
@@ -98,6 +97,20 @@ class Findings:
         """Its quantile serves nothing else, and its point is the comparison of methods."""
         return self.study.conformal.quantile == "interpolated"
 
+    @property
+    def about(self) -> str:
+        """What is predicted, in whom, and from what."""
+        outcome, label = self.layout.outcome, self.words.variables.label
+        what, whom = outcome.naming.target, counted(self.patients, "patient")
+        if len(outcome.classes) > 2:
+            what = (
+                f"which of {len(outcome.classes)} classes of {label(outcome.column)} a patient has"
+            )
+        if self.endings and len(outcome.classes) == 2:
+            whom += f", of whom {count(self.flow.iloc[:, 2].sum())} had it"
+        inputs = series(map(label, self.layout.features or self.layout.inputs), MOST_NAMED)
+        return f"Predicts {what} from {inputs}, in {whom}."
+
     # Who is selected
 
     @property
@@ -106,6 +119,13 @@ class Findings:
         is_learnt = "value" in learnt and rule.basis == "train"
         certain = certain_of(self.layout.outcome, self.study.certain_risk)
         who = selection_text(rule, self.score_name, certain)
+        corrections = self.tables.get("corrections", pd.DataFrame())
+        if (
+            len(corrections) == 1
+            and (own := corrections.iloc[0])["correction"] != "none"
+            and pd.notna(own["flag_at"])
+        ):
+            return f"{who} (a chance of {cut_text(own['flag_at'], 1.0)}, once corrected)"
         if is_learnt:
             return f"{who} (for the saved model, a cut at {cut_text(learnt['value'], certain)})"
         return who
@@ -188,7 +208,7 @@ class Findings:
         counts = {"rows": True, "patients": split["counted"]}
         counts |= {f"{name}: ": rows & split["counted"] for name, rows in self.endings.items()}
         flow = pd.DataFrame(counts).groupby(split["part"]).sum()
-        return flow.loc[[part for part in PARTS if part in flow.index]].rename(index=_PART_NAMES)
+        return flow.loc[[part for part in PARTS if part in flow.index]].rename(index=PART_NAMES)
 
     @property
     def rows_read(self) -> int:

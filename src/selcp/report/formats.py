@@ -1,10 +1,12 @@
 """Numbers and lists as a reader sees them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import pandas as pd
+
+from selcp.metrics import Estimate
 
 MISSING = "–"
 MOST_NAMED = 6
@@ -72,3 +74,8 @@ def during(period: str) -> str:
 def quoted(names: Iterable[str]) -> str:
     """Each once, and of many only the first few."""
     return series((f"“{name}”" for name in dict.fromkeys(names)), MOST_NAMED)
+
+
+def estimate(found: Estimate, form: Callable[[float], str] = decimals) -> str:
+    value, low, high = map(form, found)
+    return value if math.isnan(found.low) else f"{value} ({low} to {high})"

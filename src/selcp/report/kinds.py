@@ -11,7 +11,7 @@ from selcp.evaluation.tables import usefulness
 from selcp.limits import FEWEST_JUDGED
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
-from selcp.report.formats import MISSING, count, number, percent, share
+from selcp.report.formats import count, number, percent, share
 
 Row = dict[str, Any]
 Rows = dict[str, Row]
@@ -43,13 +43,6 @@ class IntervalWording:
         if "sites" in row:
             return _over_sites(row)
         return f"{count(row['covered'])} of {count(row['n'])}"
-
-    def tally(self, row: Row) -> str:
-        if "sites" in row:
-            return _over_sites(row)
-        if pd.isna(row["covered"]):
-            return MISSING
-        return f"{row['covered']:.0f}/{row['n']:.0f} = {percent(row['coverage'])}"
 
     def worst_case(self, row: Row) -> str:
         return ""
@@ -84,7 +77,7 @@ class SetWording(IntervalWording):
     @property
     def answer_columns(self) -> dict[str, str]:
         sizes = {"right": "One, right", "wrong": "One, wrong", "several": "Several"}
-        return sizes | {"empty": "Empty", "cleared": f"Rules out {self.words.event}"}
+        return sizes | {"empty": "Empty", "cleared": f"Without {self.words.event}"}
 
     def judged(self, score: str) -> str:
         return score
@@ -146,9 +139,6 @@ class CensoredSetWording(SetWording):
             if "sites" in row
             else f"{percent(row['coverage'])} of {count(row['n'])}"
         )
-
-    def tally(self, row: Row) -> str:
-        return self.covered(row)
 
     def worst_case(self, row: Row) -> str:
         if not row["n"]:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from itertools import filterfalse
+from typing import Any
+
+import pandas as pd
 
 from selcp.conformal.methods import methods_of
 from selcp.evaluation.regression import is_fitted, is_of
 from selcp.learners.base import ModelKind
 from selcp.learners.regression import Regression
 from selcp.model.joint import FOR_NEW_PATIENTS, IN_A_REPLICATE
+from selcp.report.calls import cutoff_text
 from selcp.report.chance import corrections_sentence
 from selcp.report.citations import cite, numbered
 from selcp.report.comparators import Comparators
@@ -36,16 +40,15 @@ def methods_section(found: Findings) -> tuple[dict[str, str], list[str]]:
 def coverage_intervals(found: Findings) -> str:
     if found.study.conformal.by_site:
         return (
-            "Coverage is the mean over the sites that have the group. Its 95% interval is "
-            "Wilson’s, as wide as Student’s across sites."
+            "Coverage was averaged over sites, with Wilson intervals as wide as Student’s across "
+            "sites."
         )
-    kind = found.verdict.wording.coverage_intervals
-    sentences = [f"For one split, 95% intervals of coverage are {kind}."]
+    said = (
+        f"For one split, 95% intervals of coverage were {found.verdict.wording.coverage_intervals}."
+    )
     if found.coverage.is_pooled:
-        sentences.append(
-            "Pooled intervals are Wilson’s, and allow for both the patients and the repetitions."
-        )
-    return " ".join(sentences)
+        said += " Pooled intervals were Wilson’s, allowing for the patients and the repetitions."
+    return said
 
 
 def _cohort(found: Findings) -> Iterator[str]:
@@ -128,7 +131,8 @@ def _models(found: Findings) -> Iterator[str]:
     study = found.study
     yield f"The predictor was {_predictor(found, study.model, study.pca)}."
     if not study.model.outside_columns:
-        yield f"The features were {series(found.layout.features)}."
+        labels = map(found.words.variables.label, found.layout.features)
+        yield f"The features were {series(labels)}."
     if study.model.design.shape == "auto":
         yield (
             "Each numeric feature with ten or more values was held between its fifth smallest and "
@@ -223,15 +227,22 @@ def _answers(found: Findings) -> Iterator[str]:
         )
         yield corrections_sentence(found.tables["corrections"])
     if study.calls:
-        rates = series(
-            f"{level(rate)} for {call.replace('_', '-')}"
-            for call, rate in study.calls.by_call.items()
-        )
-        yield (
-            f"Cut-offs on the risk were certified by Learn then Test {cite('learn_then_test')}, "
-            f"so that with {level(study.calls.confidence)} confidence the share of wrong calls was "
-            f"at most {rates}."
-        )
+        yield from _calls(found.tables["calls"].to_dict("records"))
+
+
+def _calls(rows: list[dict[str, Any]]) -> Iterator[str]:
+    limits = series(f"{level(row['rate'])} for {row['call'].replace('_', '-')}" for row in rows)
+    yield (
+        f"We sought cut-offs on the risk by Learn then Test {cite('learn_then_test')}, such that "
+        f"with {level(rows[0]['confidence'])} confidence the share of wrong calls would be at most "
+        f"{limits}."
+    )
+    for row in rows:
+        call = row["call"].replace("_", "-")
+        if pd.notna(row["cutoff"]):
+            yield f"The cut-off for {call} was a risk of {cutoff_text(row)}."
+        else:
+            yield f"No cut-off for {call} met those conditions, so that call was never made."
 
 
 def _evidence(found: Findings) -> Iterator[str]:
@@ -249,11 +260,16 @@ def _evidence(found: Findings) -> Iterator[str]:
     yield f"We measured the {measures} on {whom}."
     if found.redraws_test and study.validated_on == "test":
         yield "Discrimination and calibration were also judged by five-fold cross-validation."
-    yield found.words.measures
+    if len(found.tables.get("classes", ())):
+        yield f"Those were of {found.words.event}; each class was also set against all the others."
+    if found.layout.outcome.Answers.is_censored:
+        yield "Measures were taken at the horizon, with inverse probability of censoring weights."
+    yield "Confidence intervals were derived from influence functions."
     if len(thresholds := found.tables["thresholds"]):
         cuts = thresholds.query("~own")["threshold"].unique()
         listed = f" and at {series(cut_text(cut, study.certain_risk) for cut in cuts)}"
-        benefit = f", net benefit {cite('net_benefit')}" if study.certain_risk else ""
+        has_benefit = (thresholds["measure"] == "net benefit").any()
+        benefit = f", net benefit {cite('net_benefit')}" if has_benefit else ""
         yield (
             f"Sensitivity, specificity{benefit} and predictive values were computed for the "
             f"selection{listed if len(cuts) else ''}."
@@ -268,5 +284,5 @@ def _evidence(found: Findings) -> Iterator[str]:
         )
     if study.sweep:
         yield f"As a sensitivity analysis, we varied the settings {series(study.sweep)}."
-    yield from study.caveats
+    yield from (caveat.replace(" (split.folds)", "") for caveat in study.caveats)
     yield f"Analyses used selcp {found.versions['selcp']} with seed {study.seed}."

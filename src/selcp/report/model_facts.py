@@ -25,7 +25,7 @@ def model_facts(opened: Opened, card: Card | None = None) -> dict[str, str]:
         "Predicts": f"{'the chance of ' if outcome.events else ''}{target}, from "
         f"{series(model.layout.features or model.layout.inputs, MOST_INPUTS)}",
         "Selects": _selected(opened),
-        "Calls": " ".join(call_sentence(row | {"n": 0}) for row in cutoff_rows(model.cutoffs)),
+        "Calls": " ".join(map(call_sentence, cutoff_rows(model.cutoffs, about.certain_risk))),
         "Aim" if about.caveats else "Guarantee": f"With {own_method(policy.conformal).phrase}, "
         f"the {outcome.answers.noun} holds the truth for {level(1 - policy.conformal.alpha)} of "
         f"patients, {promised_to(policy.conformal, [*policy.side_names], policy.strata)}, if they "

@@ -11,6 +11,7 @@ from selcp.evaluation.tables.patients import compared
 from selcp.report import formats, manuscript, modelling
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
+from selcp.report.results import results_section
 from selcp.report.site_findings import gain_and_cost, new_site_obstacle
 from selcp.report.templating import fill, image
 from selcp.report.tripod import checklist
@@ -23,6 +24,7 @@ def render(found: Findings, figures: Path) -> str:
         **_shared(found),
         images={path.stem: image(path.read_bytes()) for path in figures.glob("*.svg")},
         methods=manuscript.methods_section(found),
+        results=results_section(found),
         coverage_intervals=manuscript.coverage_intervals(found),
         comparators=Comparators(found),
         methods_of=methods_of,

@@ -9,10 +9,10 @@ from selcp.outcomes.base import Outcome, outcome_from
 from selcp.report.figures import forest_plots, style
 from selcp.report.formats import count, level, series
 from selcp.report.kinds import wording_of
+from selcp.report.reasons import TITLES, Reasons
 from selcp.report.site_findings import SiteFindings
 from selcp.report.templating import fill, image
 from selcp.report.verdict import VerdictWords
-from selcp.report.verdict_table import TITLES, Reasons
 
 _ACTIONS = {
     CORRECT: "Correct the data, and check again",

@@ -29,6 +29,7 @@ def checklist(found: Findings) -> list[Item]:
     subgroups = (
         "" if found.study.subgroups else "The subgroups: list them under subgroups, and rerun"
     )
+    side_by_side = ("cohort", "") if "baseline_by_part" in found.tables else ()
     methods_for_sites, sites = (("manuscript", ""), ("sites", "")) if found.sites else ((), ())
     return [
         Item("1, 2", "Title and abstract"),
@@ -59,7 +60,7 @@ def checklist(found: Findings) -> list[Item]:
         Item("19", "Involvement of patients and the public"),
         Item("20a", "Flow of participants", "cohort", "Those who never reached the table"),
         Item("20b", "The participants described", "cohort", "Dates, treatments and each source"),
-        Item("20c", "Evaluation data beside development data"),
+        Item("20c", "Evaluation data beside development data", *side_by_side),
         Item("21", "Patients and events in each analysis", "cohort", ""),
         full_model,
         Item("23a", "Performance with intervals, in key subgroups too", "performance", subgroups),

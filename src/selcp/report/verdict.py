@@ -10,9 +10,9 @@ from selcp.evaluation.performance import RATIO, SLOPE
 from selcp.evaluation.verdict import NO, YES, Verdict
 from selcp.report.formats import MISSING, decimals
 from selcp.report.kinds import IntervalWording, Rows
-from selcp.report.verdict_table import TITLES, Reasons
+from selcp.report.reasons import TITLES, Reasons
 
-_CAUTIONS = {
+CAUTIONS = {
     "weak",
     "class_fails",
     "may_be_off",
@@ -52,7 +52,10 @@ class VerdictWords:
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        return list(self.table.assign(title=self.table["question"].map(TITLES)).to_dict("records"))
+        return [
+            row | {"title": TITLES[row["question"]], "line": self.reasons.line(row["question"])}
+            for row in self.table.to_dict("records")
+        ]
 
     @property
     def faults(self) -> list[str]:
@@ -62,7 +65,7 @@ class VerdictWords:
     @property
     def _cautions(self) -> list[str]:
         findings = self.verdict.findings.values()
-        found = [self.reasons.headline(one) for one in findings if one.reason in _CAUTIONS]
+        found = [self.reasons.headline(one) for one in findings if one.reason in CAUTIONS]
         if self.verdict.answers["discrimination"] != YES:
             return [
                 f"There are too few {self.reasons.units} to tell whether the model works.",

@@ -72,6 +72,12 @@ class GivenFiles:
         return self.validation.of_chances(self.model.chances(self._validated))
 
     @cached_property
+    def held_out_chance(self) -> ValidationSet:
+        if self.held_out is None:
+            return self.chance
+        return self.held_out_validation.of_chances(self.held_out)
+
+    @cached_property
     def held_out_validation(self) -> ValidationSet:
         if self.held_out is None:
             return self.validation

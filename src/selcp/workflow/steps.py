@@ -68,6 +68,7 @@ SETTINGS = {
         "model",
         "drawn_parts",
         "risk_is_the_predictors",
+        "certain_risk",
     ],
     "write_report": [
         *(key for key in Study.model_fields if key != "also_run"),

@@ -61,6 +61,10 @@ class Evaluated(Hashable, Protocol):
         """The same, for the probability that those patients are told."""
 
     @property
+    def held_out_chance(self) -> ValidationSet:
+        """Comes with `chance`. In a study with a random split, it is of every patient."""
+
+    @property
     def selected(self) -> Floats:
         """Whether the rule selects each patient of `validation`; NaN where it can't decide."""
 

@@ -1,6 +1,7 @@
 """The patients' characteristics, in all and by outcome."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,12 @@ from selcp.cohort.cohort import Cohort
 from selcp.evaluation.disclosure import HIDDEN, is_few, named_or_padded
 from selcp.evaluation.tables.base import Given, Table
 from selcp.evaluation.tallying import subgroup
-from selcp.numerics.arrays import Array, Floats
+from selcp.numerics.arrays import Array, Floats, Ints
 from selcp.numerics.intervals import Z, wilson
+from selcp.study.blocks import RandomSplit
+from selcp.study.schema import Study
 
+OUTCOME = "(outcome)"
 _NUMBERS = ["count", "share", "mean", "sd", "median", "q1", "q3", "ci_low", "ci_high"]
 
 
@@ -24,13 +28,38 @@ class Baseline(Table):
         return baseline_table(given.cohort.take(given.split.counted), given.excluded["reason"])
 
 
-def baseline_table(cohort: Cohort, reasons: pd.Series) -> pd.DataFrame:
-    """A row for each column or category, among all patients and in each group of the outcome.
+class BaselineByPart(Table):
+    """The development patients beside those of another site or period, the outcome included."""
+
+    name, step, reads, columns = "baseline_by_part", Baseline.step, Baseline.reads, Baseline.columns
+
+    def applies(self, study: Study) -> bool:
+        return not isinstance(study.split, RandomSplit)
+
+    def compute(self, given: Given) -> pd.DataFrame:
+        cohort, is_tested = (
+            given.cohort.take(given.split.counted),
+            given.split.test[given.split.counted],
+        )
+        if cohort.outcome.classes:
+            names, codes = cohort.outcome.described_groups(cohort.outcomes)
+            layout = replace(cohort.layout, levels=cohort.layout.levels | {OUTCOME: names})
+            cohort = replace(
+                cohort, layout=layout, values={OUTCOME: codes.astype(float)} | cohort.values
+            )
+        parts = ["development", "validation"], 1 * is_tested
+        return baseline_table(cohort, given.excluded["reason"], parts).query("group != 'all'")
+
+
+def baseline_table(
+    cohort: Cohort, reasons: pd.Series, parts: tuple[list[str], Ints] | None = None
+) -> pd.DataFrame:
+    """A row for each column or category, among all patients and in each outcome or part.
 
     `excluded` counts the rows that lack the column and so are not in the cohort. The interval is
     of the mean or the share.
     """
-    names, codes = cohort.outcome.groups(cohort.outcomes)
+    names, codes = parts or cohort.outcome.described_groups(cohort.outcomes)
     own = named_or_padded(codes, len(names), cohort.keys)
     groups = {"all": codes >= 0} | {name: own == code for code, name in enumerate(names)}
     excluded, rows = reasons.value_counts(), []

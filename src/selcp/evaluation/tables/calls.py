@@ -20,15 +20,27 @@ class CallsMade(EvaluationTable):
     is_drawn = True
     columns = (
         *("call", "rate", "confidence", "cutoff", "certified", "calls_risks", "tightest_rate"),
-        *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high", "effective_n"),
+        *(
+            "n",
+            "n_called",
+            "n_wrong",
+            "called",
+            "wrong",
+            "ci_low",
+            "ci_high",
+            "effective_n",
+            "risk_scale",
+        ),
     )
-    settings = ("caveats",)
+    settings = ("caveats", "certain_risk")
 
     def applies(self, study: Study) -> bool:
         return study.calls is not None
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
-        return calls_table(given.model.cutoffs, given.own_coverage)
+        return calls_table(
+            cutoff_rows(given.model.cutoffs, given.study.certain_risk), given.own_coverage
+        )
 
 
 class CallCurves(EvaluationTable):
@@ -43,7 +55,8 @@ class CallCurves(EvaluationTable):
         return call_curves(given.model.cutoffs)
 
 
-def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
+def cutoff_rows(cutoffs: Cutoffs | None, risk_scale: float | None) -> list[dict[str, Any]]:
+    """`risk_scale` is the risk of a certain event, if the risk is a probability."""
     if cutoffs is None:
         return []
     return [
@@ -53,6 +66,7 @@ def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
             "confidence": cutoffs.rates.confidence,
             "cutoff": cutoffs.values[call],
             "certified": cutoffs.certified[call],
+            "risk_scale": risk_scale or np.nan,
             "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
             "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - cutoffs.rates.confidence),
         }
@@ -60,9 +74,9 @@ def cutoff_rows(cutoffs: Cutoffs | None) -> list[dict[str, Any]]:
     ]
 
 
-def calls_table(cutoffs: Cutoffs | None, coverage: pd.DataFrame) -> pd.DataFrame:
+def calls_table(cutoffs: list[dict[str, Any]], coverage: pd.DataFrame) -> pd.DataFrame:
     """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
-    rows = [row | calls_made(coverage, row["call"]) for row in cutoff_rows(cutoffs)]
+    rows = [row | calls_made(coverage, row["call"]) for row in cutoffs]
     return pd.DataFrame(rows, columns=[*CallsMade.columns, HIDDEN])
 
 

@@ -7,20 +7,20 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.cohort.privacy import rare_levels
-from selcp.evaluation.regression import formulas_of, is_fitted, is_of
+from selcp.evaluation.regression import formulas_of, has_formula, is_of
 from selcp.evaluation.tables.base import Given, Table
 from selcp.evaluation.tables.chance import correction_rows
 from selcp.learners.cox import CoxModel
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.encoding import Encoder
+from selcp.model.folder import About
 from selcp.model.model import Model
+from selcp.model.rarities import Rarities
 from selcp.model.scorer import Scorer
-from selcp.model.terms import Term, rare_terms
+from selcp.model.terms import Term
 from selcp.model.update import RiskUpdate
 from selcp.numerics.links import LINKS
 from selcp.numerics.splines import spline_formula
-from selcp.study import blocks
 from selcp.study.schema import Study
 from selcp.survival.curves import grid_through
 
@@ -35,7 +35,7 @@ class Formula(Table):
     settings = ("data",)
 
     def applies(self, study: Study) -> bool:
-        return _has_formula(study)
+        return has_formula(study)
 
     def compute(self, given: Given) -> pd.DataFrame:
         return _formula(given, whole=False)
@@ -48,7 +48,7 @@ class WholeFormula(Table):
     columns, settings, has_patient_rows = Formula.columns, Formula.settings, True
 
     def applies(self, study: Study) -> bool:
-        return _has_formula(study) and study.report.patients
+        return has_formula(study) and study.report.patients
 
     def compute(self, given: Given) -> pd.DataFrame:
         return _formula(given, whole=True)
@@ -65,24 +65,23 @@ class BaselineHazard(Table):
         return baseline_hazard_table(given.scored.scorer, given.cohort)
 
 
-def _has_formula(study: Study) -> bool:
-    return is_fitted(study) or isinstance(study.risk, blocks.PublishedRisk)
-
-
 def _formula(given: Given, whole: bool) -> pd.DataFrame:
     model, cohort = given.model, given.cohort
     own = formula_table(model.scorer, cohort, given.study.data.imputes, whole)
     return pd.concat([own, *filter(len, [correction_rows(model)])], ignore_index=True)
 
 
-def formula_table(scorer: Scorer, cohort: Cohort, imputes: bool, whole: bool) -> pd.DataFrame:
+def formula_table(
+    scorer: Scorer, cohort: Cohort, imputes: bool, whole: bool, rare: Rarities | None = None
+) -> pd.DataFrame:
     """For each `outcome`, the terms whose weighted sum is its linear predictor.
 
     Unless it is to be `whole`, a term of very few patients keeps a row but has no coefficient. To
     leave the row out would make a reader take those patients for the baseline.
     """
     encoder, formulas = formulas_of(scorer, cohort.outcome)
-    rows = pd.DataFrame(_rows(encoder, cohort, imputes, whole))
+    rare = Rarities() if whole else rare or Rarities.of(encoder, cohort)
+    rows = pd.DataFrame(_rows(encoder, cohort, imputes, rare))
     own_scale, parts = encoder.own_scale(), []
     for formula in formulas:
         found = np.append(own_scale @ formula.coefficients, [0.0, np.nan])
@@ -91,15 +90,15 @@ def formula_table(scorer: Scorer, cohort: Cohort, imputes: bool, whole: bool) ->
     return pd.concat(parts, ignore_index=True)[COLUMNS].drop_duplicates(ignore_index=True)
 
 
-def _rows(encoder: Encoder, cohort: Cohort, imputes: bool, whole: bool) -> Iterator[dict[str, Any]]:
-    """`position` is among the intercept and the terms, then a 0 and a gap."""
+def _rows(
+    encoder: Encoder, cohort: Cohort, imputes: bool, rare: Rarities
+) -> Iterator[dict[str, Any]]:
+    """A row's `position` picks its coefficient. The last two stand for 0, and for withheld."""
     terms, zero, gap = encoder.described(cohort.layout), -2, -1
-    hidden = set() if whole else rare_levels(cohort)
-    is_rare = np.zeros(len(terms), bool) if whole else rare_terms(encoder.blocks(cohort), cohort)
     typical = dict(zip(encoder.columns, encoder.fill, strict=True))
 
     def named(column: str, level: str) -> str:
-        return RARE if (column, level) in hidden else level
+        return RARE if (column, level) in rare.levels else level
 
     def name_of(term: Term) -> str:
         if term.form == "level":
@@ -120,12 +119,12 @@ def _rows(encoder: Encoder, cohort: Cohort, imputes: bool, whole: bool) -> Itera
         }
 
     yield {"term": INTERCEPT, "position": 0, "definition": "1", "knots": "", "fill": ""}
-    for position, (term, rare) in enumerate(zip(terms, is_rare, strict=True), 1):
+    for position, term in enumerate(terms, 1):
         levels = cohort.levels(term.column) or []
         if term.form == "level" and term.level == levels[1]:
             baseline = term._replace(level=levels[0])
-            yield row(baseline, gap if (term.column, levels[0]) in hidden else zero)
-        yield row(term, gap if rare else position)
+            yield row(baseline, gap if (term.column, levels[0]) in rare.levels else zero)
+        yield row(term, gap if term in rare else position)
 
 
 def _definition(term: Term, encoder: Encoder) -> str:
@@ -167,11 +166,14 @@ def baseline_hazard_table(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def saved_formula(model: Model, imputes: bool) -> dict[str, pd.DataFrame]:
+def saved_formula(model: Model, about: About) -> dict[str, pd.DataFrame]:
     """Those of `formula` and `baseline_hazard` that it has. Updates and corrections come last."""
     scorer, nobody = model.scorer, Cohort(model.layout, np.arange(0), {}, np.empty(0))
     formulas = [] if scorer.risk.column else formulas_of(scorer, model.layout.outcome)[1]
-    parts = [formula_table(scorer, nobody, imputes, whole=True)] if formulas else []
+    rare = about.rarities or Rarities.of_summaries(model.layout, about.summaries)
+    parts = (
+        [formula_table(scorer, nobody, bool(about.intake.imputed), False, rare)] if formulas else []
+    )
     if scorer.risk.update:
         parts.append(_update_rows(scorer.risk.update))
     parts += filter(len, [correction_rows(model).reindex(columns=COLUMNS)])

@@ -43,9 +43,7 @@ class HeldOutPerformance(Table):
     columns = ("of", *Performance.columns)
 
     def compute(self, given: Given) -> pd.DataFrame:
-        risk, held_out = given.held_out_validation, given.held_out
-        chance = given.chance if held_out is None else risk.of_chances(held_out)
-        judged = {"risk": risk, "probability": chance}
+        judged = {"risk": given.held_out_validation, "probability": given.held_out_chance}
         tables = {name: performance(own) for name, own in judged.items() if len(own.cohort)}
         return pd.concat(tables, names=["of"]).reset_index("of").reset_index(drop=True)
 

@@ -1,15 +1,20 @@
 """Whether a model was fitted on enough patients for its parameters."""
 
 import math
+from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from selcp.evaluation.disclosure import is_few
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import formulas_of
 from selcp.evaluation.tables.base import Given, Table
 from selcp.learners.regression import FittedRidge, Regression
+from selcp.metrics import binary
 from selcp.model.scorer import ScoredCohort
+from selcp.numerics.arrays import Ints
 from selcp.study import blocks
 from selcp.study.schema import Study
 
@@ -17,7 +22,7 @@ OVERALL = "overall risk"
 
 
 class SampleSize(Table):
-    name, step, reads = "sample_size", "conclude", ("scored", "held_out")
+    name, step, reads = "sample_size", "conclude", ("scored", "held_out", "chance")
     columns = (
         *("criterion", "needed", "needed_at_best", "answer", "fitted", "parameters"),
         *("measure", "value", "ci_high"),
@@ -31,7 +36,20 @@ class SampleSize(Table):
 
     def compute(self, given: Given) -> pd.DataFrame:
         training = given.scored.take(given.split.train & given.split.counted)
-        return sample_size_table(training, given.held_out_validation)
+        has_pairs = len(given.cohort.outcome.classes) > 2 and not training.scorer.risk.encoder
+        return sample_size_table(
+            training, given.held_out_chance if has_pairs else given.held_out_validation
+        )
+
+
+class Needs(NamedTuple):
+    """Patients by criterion: at the `value` of a measure of skill, and at its upper limit."""
+
+    measure: str
+    value: float
+    high: float
+    needed: dict[str, float]
+    at_best: dict[str, float]
 
 
 def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.DataFrame:
@@ -52,16 +70,16 @@ def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.Dat
     if isinstance(predictor := training.scorer.predictor, FittedRidge) and encoder.curves:
         df = np.array(predictor.curve_df)  # a row for each cause, or one for all classes
         terms += math.ceil(df[0, predictor.kept_curves].sum() * len(df) / len(formulas))
-    # The criteria are for one formula. Several classes need at least what the event's one does,
-    # and are sure of enough only if there are patients for all their coefficients.
-    parameters = terms * len(formulas) if len(outcome.classes) > 2 else terms
-    value, _, high = measures.measures(held_out.prediction, held_out.truth, False)[measures.SKILL]
-    table = pd.DataFrame(
-        {
-            "needed": measures.patients_needed(parameters, np.nan_to_num(value), truth),
-            "needed_at_best": measures.patients_needed(terms, np.nan_to_num(high, nan=1.0), truth),
-        }
-    )
+    if held_out.of_classes:
+        needs = _of_pairs(training.cohort.labels, held_out, terms)
+    else:
+        value, _, high = measures.measures(held_out.prediction, held_out.truth, False)[
+            measures.SKILL
+        ]
+        needed = measures.patients_needed(terms, np.nan_to_num(value), truth)
+        at_best = measures.patients_needed(terms, np.nan_to_num(high, nan=1.0), truth)
+        needs = Needs(measures.SKILL, value, high, needed, at_best)
+    table = pd.DataFrame({"needed": needs.needed, "needed_at_best": needs.at_best})
     table.loc["all"] = table.max()
     is_short = table["needed_at_best"] > fitted
     if OVERALL in table.index:
@@ -71,8 +89,42 @@ def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.Dat
     return table.reset_index(names="criterion").assign(
         answer=answers,
         fitted=fitted,
-        parameters=parameters,
-        measure=measures.SKILL,
-        value=value,
-        ci_high=high,
+        parameters=terms,
+        measure=needs.measure,
+        value=needs.value,
+        ci_high=needs.high,
+    )
+
+
+def _of_pairs(trained: Ints, held_out: ValidationSet, terms: int) -> Needs:
+    """Each pair of classes must meet the criteria against overfitting (Pate and others, 2023).
+
+    The overall risk is that of each class. The measure is of the pair that asks for most.
+    """
+    names, labels, pairs = held_out.cohort.outcome.classes, held_out.cohort.labels, []
+    overall = max(binary.patients_needed(terms, 0.5, trained == y)[OVERALL] for y in set(trained))
+    for one, other in combinations(np.unique(trained), 2):
+        rows, own = np.isin(labels, (one, other)), trained[np.isin(trained, (one, other))]
+        chance, rival = held_out.of_classes[one][rows], held_out.of_classes[other][rows]
+        is_one = labels[rows] == one
+        value, _, high = binary.measures(
+            chance / np.maximum(chance + rival, 1e-300), is_one, False
+        )["AUROC"]
+        if is_few(min(is_one.sum(), (~is_one).sum())):
+            value = high = np.nan
+        needed, at_best = (
+            {
+                criterion: np.ceil(patients * len(trained) / len(own))
+                for criterion, patients in binary.patients_needed(terms, skill, own == one).items()
+            }
+            | {OVERALL: overall}
+            for skill in (np.nan_to_num(value), np.nan_to_num(high, nan=1.0))
+        )
+        pairs.append(
+            Needs(f"AUROC (“{names[one]}” against “{names[other]}”)", value, high, needed, at_best)
+        )
+    most = pd.DataFrame([pair.needed for pair in pairs]).max().to_dict()
+    at_best = pd.DataFrame([pair.at_best for pair in pairs]).max().to_dict()
+    return max(pairs, key=lambda pair: max(pair.needed.values()))._replace(
+        needed=most, at_best=at_best
     )

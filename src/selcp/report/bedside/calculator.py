@@ -37,7 +37,7 @@ def why_no_calculator(opened: Opened) -> str | None:
         and not conformal.delta
         and conformal.quantile == "exact"
     )
-    formula = saved_formula(model, imputes=False).get("formula")
+    formula = saved_formula(model, opened.about).get("formula")
     reasons = {
         "it is no regression, so it has no formula": not model.scorer.predictor.formulas(outcome),
         "its formula would tell the outcomes of a category of very few patients; group the rare "

@@ -14,8 +14,8 @@ from selcp.model.folder import Opened
 from selcp.model.model import Model
 from selcp.report.formats import level
 from selcp.report.naming import promised_to
+from selcp.report.reasons import TITLES
 from selcp.report.templating import fill
-from selcp.report.verdict_table import TITLES
 
 MEND_MARKED = "No answer yet: mend the marked values."
 

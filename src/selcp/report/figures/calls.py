@@ -21,7 +21,7 @@ def draw_all(
                 f"{call_name(row['call'])}: the error at each cut-off", 3.6
             )
             style.legend(figure, _draw(axes, row, curve, whom))
-            yield style.Drawing(row["call"], figure, call_sentence(row, whom))
+            yield style.Drawing(row["call"], figure, call_sentence(row))
 
 
 def _draw(axes: Axes, row: dict[str, Any], curve: pd.DataFrame, whom: str) -> list[tuple[Any, str]]:
@@ -54,4 +54,6 @@ def _draw(axes: Axes, row: dict[str, Any], curve: pd.DataFrame, whom: str) -> li
         ylim=(0, None),
     )
     style.as_percent(axes.yaxis)
+    if (scale := row["risk_scale"]) > 0:
+        axes.xaxis.set_major_formatter(lambda risk, _: level(risk / scale))
     return entries

@@ -1,6 +1,6 @@
 """Each finding of the verdict in sentences that need no page around them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,14 +14,16 @@ from selcp.evaluation.pooling import COVERAGE, kind_and_group
 from selcp.evaluation.verdict import SKILLS, Finding, Performance, Verdict
 from selcp.metrics import Estimate
 from selcp.outcomes.words import Words
-from selcp.report.calls import call_name
+from selcp.report.calls import call_name, cutoff_text, wrong_calls
 from selcp.report.formats import (
     count,
     counted,
     decimals,
     during,
+    estimate,
     level,
     number,
+    percent,
     quoted,
     series,
     share,
@@ -71,6 +73,12 @@ HEADLINES = {
     "sites_sound": "No site was found to fail.",
     "too_few_sites": "No site was found to fail; too few sites to confirm the mean.",
 }
+_IN_FULL = {
+    RATIO: "observed over expected events (O:E) is",
+    OFFSET: "the mean of observed less predicted is",
+    SLOPE: "the calibration slope is",
+}
+_SHORT = {RATIO: "observed : expected", OFFSET: OFFSET, SLOPE: "slope"}
 _MOST_SITES = 3
 
 
@@ -89,7 +97,8 @@ class Reasons:
     units: str = "patients"
 
     def headline(self, finding: Finding) -> str:
-        names = map(call_name, finding.names) if finding.reason == "never_called" else finding.names
+        namers = {"never_called": call_name, "class_fails": self.words.labels.__getitem__}
+        names = map(namers.get(finding.reason, str), finding.names)
         fault = _fault(self.verdict.chance)
         return HEADLINES[finding.reason].format(
             units=self.units, names=quoted(names), figures=self.words.figures, fault=fault
@@ -105,46 +114,85 @@ class Reasons:
         elif finding.reason == "faulty_files":
             yield f"Most rows could not be scored, or a unit changed, in {quoted(finding.names)}."
 
-    def _coverage(self, finding: Finding) -> Iterator[str]:
+    def line(self, question: str) -> str:
+        """Its main figures, in a few words."""
+        verdict, finding = self.verdict, self.verdict.findings[question]
+        if question == "coverage" and (row := self.lowest):
+            who = guarantee_name(row, self.words, self.sides)
+            return (
+                f"Lowest {share(row['coverage'], row)} for {who}; aim {level(1 - verdict.alpha)}."
+            )
+        if question == "discrimination":
+            return f"{self._skill} {estimate(verdict.risk.judged(verdict.risk.skill))}."
+        if question == "calibration" and (figures := _calibration_figures(verdict.chance, _SHORT)):
+            return f"{figures[0].upper()}{figures[1:]}."
+        if question == "sample_size":
+            fitted, needed = verdict.tables["sample_size"].iloc[-1][["fitted", "needed"]]
+            needs = "no number would do" if np.isinf(needed) else f"needs {count(needed)}"
+            return f"Fitted on {count(fitted)}; {needs}."
+        if question == "calls":
+            return " ".join(map(_call_line, self._call_rows))
+        return self.headline(finding)
+
+    @property
+    def lowest(self) -> dict[str, Any] | None:
+        """The worst group. A bound on the time leads only if it falls short."""
         groups = self.verdict.guarantees
-        aim = f"At least {level(1 - self.verdict.alpha)} of answers should hold the true outcome"
-        failed, missing = groups[groups["verdict"] == FAILS], groups[groups["coverage"].isna()]
+        failed, answers = groups[groups["verdict"] == FAILS], groups[groups["promise"] != BOUND]
         worst_first = (
-            rows.sort_values("coverage") for rows in (failed, self.verdict.under_target, groups)
+            rows.sort_values("coverage") for rows in (failed, self.verdict.under_target, answers)
         )
-        if not (rows := pd.concat(worst_first).to_dict("records")):
+        return next(iter(pd.concat(worst_first).to_dict("records")), None)
+
+    def _coverage(self, finding: Finding) -> Iterator[str]:
+        if not (row := self.lowest):
             return
-        row, who = rows[0], guarantee_name(rows[0], self.words, self.sides)
+        groups, who = self.verdict.guarantees, name_of_key(self.words, self.sides, row["group"])
+        what = (
+            "bounds on the time should hold"
+            if row["promise"] == BOUND
+            else "answers should hold the true outcome"
+        )
+        aim, failed = (
+            f"At least {level(1 - self.verdict.alpha)} of {what}",
+            (groups["verdict"] == FAILS).sum(),
+        )
+        figure = f"{share(row['coverage'], row)} for {who}, of whom there were {count(row['n'])}"
         if np.isnan(row["coverage"]):
             yield f"{aim}, and " + (
-                f"too few did for {who}." if len(failed) else "no group could be measured."
+                f"too few did for {who}." if failed else "no group could be measured."
             )
             return
-        figure = f"{share(row['coverage'], row)} for {who}, of whom there were {count(row['n'])}"
-        yield (
-            f"{aim}, but it was {figure}."
-            if len(failed)
-            else f"{aim}. The lowest group had {figure}."
-        )
-        if len(failed) > 1:
-            yield f"It also falls short in {counted(len(failed) - 1, 'other group')}."
+        yield f"{aim}, but it was {figure}." if failed else f"{aim}. The lowest group had {figure}."
+        if failed > 1:
+            yield f"It also falls short in {counted(failed - 1, 'other group')}."
         if finding.reason == "under_target":
             yield f"That group has {counted(row['references'], 'calibration patient')}."
-        if len(missing) and not len(failed):
-            names = [
-                guarantee_name(one, self.words, self.sides) for one in missing.to_dict("records")
-            ]
+        if row["promise"] != BOUND and len(
+            bounds := groups.query("promise == @BOUND")["coverage"].dropna()
+        ):
+            yield f"The separate bound on the time held for {percent(bounds.min())} or more."
+        if not failed and (missing := groups[groups["coverage"].isna()].to_dict("records")):
+            names = [guarantee_name(one, self.words, self.sides) for one in missing]
             yield f"Too few to show: {series(names, 1)}."
 
+    @property
+    def _skill(self) -> str:
+        has_several = len(self.verdict.tables.get("classes", ()))
+        return self.verdict.risk.skill + (f" for {self.words.event}" if has_several else "")
+
+    @property
+    def _call_rows(self) -> list[dict[str, Any]]:
+        """One that can't be made comes first."""
+        calls = self.verdict.tables["calls"].sort_values("cutoff", key=pd.notna, kind="stable")
+        return list(calls.to_dict("records"))
+
     def _discrimination(self, finding: Finding) -> Iterator[str]:
-        risk = self.verdict.risk
-        skill = risk.skill
-        if len(self.verdict.tables.get("classes", ())):
-            skill += f" for {self.words.event}"
-        if np.isnan((estimate := risk.judged(risk.skill)).value):
+        risk, skill = self.verdict.risk, self._skill
+        if np.isnan((own := risk.judged(risk.skill)).value):
             yield f"The {skill} can’t be judged on {_size(risk)}."
         else:
-            yield f"Its {skill} is {_figure(estimate)}; a guess has {SKILLS[risk.skill].chance:g}."
+            yield f"Its {skill} is {estimate(own)}; a guess has {SKILLS[risk.skill].chance:g}."
 
     def _calibration(self, finding: Finding) -> Iterator[str]:
         chance, risk = self.verdict.chance, self.verdict.risk
@@ -162,16 +210,14 @@ class Reasons:
         yield sample_size_sentence(self.verdict.tables["sample_size"])
 
     def _calls(self, finding: Finding) -> Iterator[str]:
-        calls = self.verdict.tables["calls"].sort_values("cutoff", key=pd.notna, kind="stable")
-        for row in calls.to_dict("records"):
+        for row in self._call_rows:
             name, allowed = f"“{call_name(row['call'])}”", level(row["rate"])
             if np.isnan(row["cutoff"]):
                 yield f"{name} has no cut-off that keeps the wrong calls within {allowed}."
             elif np.isnan(row["wrong"]):
                 yield f"{name} was called {counted(row['n_called'], 'time')}: too few to show."
             else:
-                wrong = f"{share(row['wrong'], row)} of {counted(row['n_called'], 'call')}"
-                yield f"{name} was wrong in {wrong}; {allowed} is allowed."
+                yield f"{name} was wrong in {wrong_calls(row)}; {allowed} is allowed."
 
     def _stability(self, finding: Finding) -> Iterator[str]:
         if finding.reason == "changed":
@@ -184,7 +230,7 @@ class Reasons:
         failing = sites[sites["fails"] & sites["value"].notna()].sort_values("value")
         for row in failing.drop_duplicates("site").head(_MOST_SITES).to_dict("records"):
             kind, group = kind_and_group(row["measure"])
-            found = f"O:E is {_figure(Estimate(row['value'], row['ci_low'], row['ci_high']))}"
+            found = f"O:E is {estimate(Estimate(row['value'], row['ci_low'], row['ci_high']))}"
             if kind == COVERAGE:
                 who = name_of_key(self.words, self.sides, group)
                 found = f"coverage is {share(row['value'], row)} for {who}"
@@ -193,6 +239,12 @@ class Reasons:
             who = name_of_key(self.words, self.sides, kind_and_group(row["measure"])[1])
             mean = f"{share(row['value'], row)} for {who}"
             yield f"Over {counted(row['sites'], 'site')}, the lowest mean coverage is {mean}."
+
+
+def _call_line(row: dict[str, Any]) -> str:
+    if np.isnan(row["cutoff"]):
+        return f"{call_name(row['call'])}: never."
+    return f"{call_name(row['call'])} at {cutoff_text(row)}: {percent(row['wrong'])} wrong."
 
 
 def _fault(found: Performance) -> str:
@@ -210,24 +262,14 @@ def _fault(found: Performance) -> str:
     )
 
 
-def _calibration_figures(found: Performance) -> str:
-    names = {
-        RATIO: "observed over expected events (O:E) is",
-        OFFSET: "the mean of observed less predicted is",
-        SLOPE: "the calibration slope is",
-    }
+def _calibration_figures(found: Performance, names: dict[str, str] = _IN_FULL) -> str:
     return ", and ".join(
-        f"{name} {_figure(estimate, number if measure == OFFSET else decimals)}"
+        f"{name} {estimate(own, number if measure == OFFSET else decimals)}"
         for measure, name in names.items()
-        if not np.isnan((estimate := found.judged(measure)).value)
+        if not np.isnan((own := found.judged(measure)).value)
     )
 
 
 def _size(found: Performance) -> str:
     patients = counted(found.patients, "patient")
     return patients if found.events is None else f"{patients} with {counted(found.events, 'event')}"
-
-
-def _figure(estimate: Estimate, form: Callable[[float], str] = decimals) -> str:
-    value, low, high = map(form, estimate)
-    return value if np.isnan(estimate.low) else f"{value} ({low} to {high})"
