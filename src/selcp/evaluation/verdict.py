@@ -1,7 +1,7 @@
 """The verdict of a study, a check or pooled checks: a few questions, answered from 95% intervals.
 
 Coverage holds for a coin toss too, so it is only one of them. Each answer has a reason, for which
-`report.verdict` has the words.
+`report.reasons` has the words.
 """
 
 from collections.abc import Iterable
