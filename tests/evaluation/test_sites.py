@@ -22,10 +22,14 @@ from selcp.model.training import fit
 OUTSIDE = {"model": {"kind": "column", "column": "p"}}
 
 
-def held_out(study, cohort):
+def held_out_whole(study, cohort):
     rows = sites.held_out_sites(study, cohort, range(20))
     fitted, own = fit(study, cohort, study.seed), rows["holds_at"] == study.conformal.holds_at
-    whole = Evaluation.of_predictions(study, fitted.model, fitted.scored, rows[own])
+    return Evaluation.of_predictions(study, fitted.model, fitted.scored, rows[own])
+
+
+def held_out(study, cohort):
+    whole = held_out_whole(study, cohort)
     return part_rows(whole, dict(whole.sites()))
 
 
@@ -126,6 +130,15 @@ def test_a_site_that_loses_more_patients_is_measured_by_its_own_censoring(tmp_pa
     assert rows.loc[("H000", "O:E"), "se"] > 1.2 * rows.loc[("H001", "O:E"), "se"]
     worth = rows["effective_n"] / rows["n"]
     assert worth["H000", "coverage: all"] < 0.7 * worth["H001", "coverage: all"]
+
+
+def test_a_sites_coverage_is_weighted_to_stand_for_all_of_its_own_patients(tmp_path):
+    frame = network([1500] * 3, spread=0)
+    lost = np.ceil(np.random.default_rng(1).exponential(250, len(frame)))
+    early = (frame["hospital"] == "H000") & (lost < frame["days"])
+    frame.loc[early, "days"], frame.loc[early, "status"] = lost[early], "none"
+    for _, site in held_out_whole(*sited_study(frame, tmp_path, TIMED)).sites():
+        assert site.answers.own["weight"].mean() == pytest.approx(1, abs=0.05)
 
 
 def pooled_of(sites):

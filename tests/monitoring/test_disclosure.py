@@ -80,6 +80,12 @@ def test_a_check_of_a_handful_is_refused(model, count):
         model.check(nodules(count, 1))
 
 
+def test_three_patients_without_the_event_give_only_their_number(model):
+    frame = nodules(400, 1)
+    frame = pd.concat([frame.query("outcome == 'ill'"), frame.query("outcome == 'well'")[:3]])
+    assert model.check(frame).risk_model.dropna(subset="value")["measure"].tolist() == ["O:E"]
+
+
 def test_three_events_give_only_their_number(model):
     frame = nodules(200, 1)
     frame = pd.concat([frame.query("outcome == 'well'"), frame.query("outcome == 'ill'")[:3]])

@@ -202,7 +202,7 @@ def test_the_patient_table(page, read):
     assert shown["Set: Guarded"].tolist() == [f"{{{', '.join(s)}}}" for s in answers["set"]]
     assert (shown["Counted"] == "yes").tolist() == answers["counted"].tolist()
     assert not answers["counted"].all()
-    columns = {"Probability of ill": "probability", "Confidence: Guarded": "confidence"}
+    columns = {"Probability of “ill”": "probability", "Confidence: Guarded": "confidence"}
     for heading, name in (columns | {"Risk": "risk", "Row": "row"}).items():
         assert_shows(shown[heading], *answers[name])
 

@@ -139,7 +139,7 @@ def test_a_competing_event_is_counted_and_drawn_beside_the_event():
     y = follow_up(np.arange(1.0, 41), np.resize([1, 2, 2, 2], 40))
     outcome = replace(TimeToEvent.of(y, 20), event_label="relapse", time_unit="days")
     assert {name: rows.sum() for name, rows in outcome.counted(y).items()} == {
-        "relapse within 20 days": 5,
+        "“relapse” within 20 days": 5,
         "a competing event first": 15,
         "lost before the horizon": 0,
     }

@@ -61,7 +61,9 @@ def cuts_shown(given: Evaluated) -> list[float]:
 
 
 def _fixed_cuts(given: Evaluated) -> list[float]:
-    sizes, everyone = given.own_coverage.set_index("group")["n"], len(given.validation.cohort)
+    """A hidden call is none of them, or a curve could step there and give it away."""
+    groups, everyone = given.own_coverage, len(given.validation.cohort)
+    sizes = groups[~groups[HIDDEN].astype(bool)].set_index("group")["n"]
     return [0, everyone, sizes.get("rule_in", 0), everyone - sizes.get("rule_out", 0)]
 
 

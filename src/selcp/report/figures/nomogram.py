@@ -33,7 +33,9 @@ def draw(ticks: pd.DataFrame, outcome: Outcome) -> style.Drawings:
     for row, scale in enumerate(scales):
         _draw_scale(axes, row, *scale)
     names = ", ".join(title for title, _, _ in scales[1:] if title)
-    yield style.Drawing("nomogram", figure, f"A scale for each of: {names}.")
+    yield style.Drawing(
+        "nomogram", figure, f"A scale of 0 to 100 points, and one for each of: {names}."
+    )
 
 
 def _scales(ticks: pd.DataFrame, outcome: Outcome) -> Iterator[Scale]:
