@@ -1,6 +1,7 @@
 """Figures of the fitted regression: each feature's effect, and effects that change over time."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -109,7 +110,9 @@ def _effect(axes: Axes, rows: pd.DataFrame) -> str:
         rows = rows.head(MOST_LEVELS)
         _points(axes, np.arange(len(rows)), rows)
         names, room = _level_names(rows)
-        slant = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"} if room else {}
+        slant: dict[str, Any] = (
+            {"rotation": 55, "ha": "right", "rotation_mode": "anchor"} if room else {}
+        )
         axes.set_xticks(range(len(rows)), names, **slant)
         axes.set_xlim(-0.6, len(rows) - 0.4)
     elif len(rows) <= 3:
