@@ -78,7 +78,9 @@ class CheckWords:
             and not np.isnan(cut := model.flag_at(model.curve))
         ):
             return selection_text(model.policy.rule, f"chance of {self.words.event}", 1.0, [cut])
-        return selection_text(model.policy.rule, self.score, self.risk_scale)
+        return selection_text(
+            model.policy.rule, self.score, self.risk_scale, variables=self.words.variables
+        )
 
     @property
     def sides(self) -> list[str]:
@@ -122,7 +124,9 @@ class CheckWords:
 
     def _shift(self, row: Row) -> Row:
         words, scale = self.words, self.risk_scale
-        name = f"{row['name']}: {row['level']}" if row["level"] else row["name"]
+        name = words.variables.heading(row["name"])
+        if row["level"]:
+            name += f": {words.variables.level(row['name'], row['level'])}"
         if row["kind"] == "risk":
             name = self.score
         elif row["kind"] == "outcome" and row["level"]:

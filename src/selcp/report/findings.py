@@ -9,6 +9,7 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, Layout
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
+from selcp.evaluation.disclosure import is_few
 from selcp.evaluation.tables.flow import PART_NAMES
 from selcp.evaluation.verdict import Verdict
 from selcp.numerics.arrays import Mask
@@ -118,7 +119,7 @@ class Findings:
         rule, learnt = self.study.rule, self.answered["rule"]
         is_learnt = "value" in learnt and rule.basis == "train"
         certain = certain_of(self.layout.outcome, self.study.certain_risk)
-        who = selection_text(rule, self.score_name, certain)
+        who = selection_text(rule, self.score_name, certain, variables=self.words.variables)
         corrections = self.tables.get("corrections", pd.DataFrame())
         if (
             len(corrections) == 1
@@ -220,7 +221,19 @@ class Findings:
 
     @cached_property
     def exclusions(self) -> dict[str, int]:
-        return dict(self.tables["excluded"]["reason"].value_counts())
+        counts = self.tables["excluded"]["reason"].value_counts()
+        return {self.words.variables.phrase(reason): count for reason, count in counts.items()}
+
+    @property
+    def bounds(self) -> str:
+        """Empty if the table had none."""
+        label = self.words.variables.label
+        counts = [
+            f"{'a few' if is_few(rows) else f'{rows:,}'} of {label(name)}"
+            for name, rows in self.layout.bounded.items()
+        ]
+        said = "Values that were given as a bound, such as “> 89”, were read as its limit"
+        return f"{said}: {series(counts)}." if counts else ""
 
     @property
     def needed(self) -> int:
@@ -232,7 +245,7 @@ class Findings:
         table = self.tables["references"]
         names = [
             group_name(self.words, row.side or "all", "label" if row.label else "", row.label)
-            + (f" ({row.subgroup})" if row.subgroup else "")
+            + (f" ({self.words.variables.term(row.subgroup)})" if row.subgroup else "")
             for row in table.itertuples()
         ]
         return table.assign(

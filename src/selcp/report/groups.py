@@ -36,7 +36,7 @@ class Groups:
 
     @property
     def promised_to(self) -> str:
-        return promised_to(self.coverage.conformal, self.sides, self.strata)
+        return promised_to(self.coverage.conformal, self.sides, self.strata, self.words.variables)
 
     @cached_property
     def everyone(self) -> pd.Series:

@@ -58,6 +58,7 @@ def _cohort(found: Findings) -> Iterator[str]:
         yield f"Of {found.rows_read:,} records, we excluded {excluded:,} ({reasons})."
     else:
         yield f"All {found.rows_read:,} records were analysed."
+    yield from filter(None, [found.bounds])
     if found.repeats:
         yield (
             f"The {len(found.tables['split']):,} records analysed came from {found.patients:,} "
@@ -79,7 +80,7 @@ def _cohort(found: Findings) -> Iterator[str]:
 
 
 def _missing(found: Findings) -> Iterator[str]:
-    if not (said := missing_sentence(found.tables.get("missingness"))):
+    if not (said := missing_sentence(found.tables.get("missingness"), found.words.variables)):
         return
     yield said
     if not found.layout.imputes_jointly:
@@ -121,8 +122,9 @@ def _division(found: Findings) -> str:
         )
         return f"Patients were divided at random, with the test set {test}: {sizes}."
     if isinstance(split, blocks.HoldoutSplit):
-        held = f"of {' or '.join(split.holdout)}" if split.holdout else f"from {split.start}"
-        return f"Patients with a “{split.column}” {held} were held out, which gave {sizes}."
+        values = found.words.variables.level(split.column, " or ".join(split.holdout or []))
+        held = f"of {values}" if values else f"from {split.start}"
+        return f"Patients with a “{_labels(found, [split.column])}” {held} were held out, which gave {sizes}."
     source = f"the column “{split.column}”" if isinstance(split, blocks.ColumnSplit) else "a list"
     return f"Patients were divided beforehand, by {source}: {sizes}."
 
@@ -162,7 +164,11 @@ def _predictor(found: Findings, model: ModelKind, pca: blocks.Pca | None) -> str
     inputs = counted(len(found.layout.features), "standardised feature")
     if pca:
         inputs = f"the first {counted(pca.components, 'principal component')} of {inputs}"
-    return model.describe(inputs)
+    return found.words.variables.phrase(model.describe(inputs))
+
+
+def _labels(found: Findings, columns: list[str]) -> str:
+    return series(map(found.words.variables.label, columns))
 
 
 def _risk(found: Findings) -> str:
@@ -170,13 +176,13 @@ def _risk(found: Findings) -> str:
     risk = found.study.risk
     if isinstance(risk, blocks.FittedRisk):
         return (
-            f"a logistic regression for “{found.layout.outcome.event_name}” on "
-            f"{series(risk.predictors or found.layout.features)}, fitted to the training set "
+            f"a logistic regression for {found.words.event} on "
+            f"{_labels(found, risk.predictors or found.layout.features)}, fitted to the training set "
             f"(ridge penalty {risk.penalty:g})"
         )
     if isinstance(risk, blocks.PublishedRisk):
         terms = "".join(
-            f" {'−' if weight < 0 else '+'} {abs(weight):g} × {name}"
+            f" {'−' if weight < 0 else '+'} {abs(weight):g} × {_labels(found, [name])}"
             for name, weight in risk.coefficients.items()
         )
         return f"a given logistic formula (log odds {risk.intercept:g}{terms})"
@@ -198,7 +204,7 @@ def _answers(found: Findings) -> Iterator[str]:
     if any(part.by_side for part in first.taxonomies):
         yield f"Calibrating by side aims at selection-conditional coverage {cite('selection')}."
     if strata := found.groups.strata:
-        yield f"Calibration was within subgroups of {series(strata)}."
+        yield f"Calibration was within subgroups of {_labels(found, strata)}."
     if conformal.by_site:
         yield (
             "Each site weighed as one calibration patient, so that coverage holds on average over "
@@ -275,7 +281,7 @@ def _evidence(found: Findings) -> Iterator[str]:
             f"selection{listed if len(cuts) else ''}."
         )
     if study.subgroups:
-        yield f"Performance and coverage were also measured by {series(study.subgroups)}."
+        yield f"Performance and coverage were also measured by {_labels(found, study.subgroups)}."
     if found.sites:
         yield (
             f"Each of the {found.sites.count:,} sites was also evaluated by a model developed "

@@ -18,17 +18,19 @@ MOST_INPUTS = 8
 def model_facts(opened: Opened, card: Card | None = None) -> dict[str, str]:
     model, about, model_id = opened
     policy, outcome = model.policy, model.layout.outcome
-    target = outcome.naming.target
+    target, variables = outcome.naming.target, outcome.variables
+    groups = promised_to(policy.conformal, [*policy.side_names], policy.strata, variables)
+    inputs = map(variables.label, model.layout.features or model.layout.inputs)
     facts = {
         "Model": f"{card.name}, id {model_id}" if card else model_id,
         "Recalibrated from": about.provenance.get("parent"),
         "Predicts": f"{'the chance of ' if outcome.events else ''}{target}, from "
-        f"{series(model.layout.features or model.layout.inputs, MOST_INPUTS)}",
+        f"{series(inputs, MOST_INPUTS)}",
         "Selects": _selected(opened),
         "Calls": " ".join(map(call_sentence, cutoff_rows(model.cutoffs, about.certain_risk))),
         "Aim" if about.caveats else "Guarantee": f"With {own_method(policy.conformal).phrase}, "
         f"the {outcome.answers.noun} holds the truth for {level(1 - policy.conformal.alpha)} of "
-        f"patients, {promised_to(policy.conformal, [*policy.side_names], policy.strata)}, if they "
+        f"patients, {groups}, if they "
         f"are like the {count(len(model.references))} calibration patients. It is an average, and "
         "says nothing of one patient.",
         "Assumed": outcome.words("", model.references.fitted).assumes,
@@ -50,7 +52,7 @@ def _selected(opened: Opened) -> str:
     ):
         return selection_text(rule, "chance", 1.0, [cut])
     score = score_name(outcome.own_words, model.scorer.risk.column, bool(certain))
-    return selection_text(rule, score, certain)
+    return selection_text(rule, score, certain, variables=outcome.variables)
 
 
 def as_text(facts: dict[str, str]) -> str:

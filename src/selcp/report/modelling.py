@@ -11,12 +11,8 @@ from selcp.metrics.sample_size import CRITERIA
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
 from selcp.outcomes.words import Words
 from selcp.report.formats import count, counted, number, quoted, series
-from selcp.report.in_words import in_words
 
 Tables = dict[str, pd.DataFrame]
-
-
-with_causes_named = in_words
 
 
 def cautions(tables: Tables) -> list[str]:

@@ -9,6 +9,7 @@ from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.formats import level as as_percent
 from selcp.report.formats import series
+from selcp.variables import Variables
 
 _SIDES = {"all": "patients", "selected": "selected patients", "unselected": "unselected patients"}
 
@@ -35,7 +36,9 @@ def name_of_key(words: Words, sides: list[str], group: str) -> str:
     return group
 
 
-def promised_to(conformal: Conformal, sides: list[str], strata: list[str]) -> str:
+def promised_to(
+    conformal: Conformal, sides: list[str], strata: list[str], variables: Variables
+) -> str:
     """Completes "The answers cover 90% ..."."""
     each_side = "in each tier" if len(sides) > 2 else "among the selected, among the rest"
     phrases = {
@@ -49,7 +52,7 @@ def promised_to(conformal: Conformal, sides: list[str], strata: list[str]) -> st
     )
     groups = series(parts.split(", "))
     if strata:
-        groups += f", within each subgroup of {series(strata)}"
+        groups += f", within each subgroup of {series(map(variables.label, strata))}"
     return (
         f"{groups}, on average over new sites, and not at each one" if conformal.by_site else groups
     )
@@ -66,7 +69,11 @@ def cut_text(value: float, certain: float | None) -> str:
 
 
 def selection_text(
-    rule: Rule, score: str, certain: float | None, boundaries: list[float] | None = None
+    rule: Rule,
+    score: str,
+    certain: float | None,
+    boundaries: list[float] | None = None,
+    variables: Variables | None = None,
 ) -> str:
     """Completes "The rule selects ...". `score` is a noun with no article, and `boundaries` are the
     rule's own on its scale.
@@ -76,7 +83,7 @@ def selection_text(
         return f"patients with a {score} of {cuts} or {'more' if rule.sign > 0 else 'less'}"
     if isinstance(rule, Tiers):
         return f"the {rule.end}est of {len(rule.cuts) + 1} tiers of {score}, cut at {cuts}"
-    return f"{rule.describe()}, where the score is the {score}"
+    return f"{(variables or Variables()).phrase(rule.describe())}, where the score is the {score}"
 
 
 def score_name(words: Words, column: str | None, is_probability: bool) -> str:

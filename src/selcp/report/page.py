@@ -11,6 +11,7 @@ from selcp.evaluation.tables.patients import compared
 from selcp.report import formats, manuscript, modelling
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
+from selcp.report.in_words import in_words
 from selcp.report.results import results_section
 from selcp.report.site_findings import gain_and_cost, new_site_obstacle
 from selcp.report.templating import fill, image
@@ -43,14 +44,15 @@ def summary(found: Findings) -> str:
 
 
 def _shared(found: Findings) -> dict[str, Any]:
-    of_causes = {
-        name: modelling.with_causes_named(found.tables[name], found.words)
-        for name in found.tables.keys() & {"coefficients", "formula", "hazards_test"}
+    worded = {
+        name: in_words(found.tables[name], found.words)
+        for name in found.tables.keys()
+        & {"coefficients", "formula", "hazards_test", "baseline", "baseline_by_part"}
     }
     return {
         "found": found,
         "study": found.study,
-        "tables": found.tables | of_causes,
+        "tables": found.tables | worded,
         "words": found.words,
         "modelling": modelling,
         "groups": found.groups,
@@ -73,6 +75,7 @@ def _resolved_study(found: Findings) -> str:
     """A study file that repeats the run, with no default left to the reader."""
     settings = {key: value for key, value in found.settings.items() if key in Study.model_fields}
     settings["data"] = settings["data"] | {"features": found.layout.features}
+    settings["variables"] = found.study.variables.model_dump(exclude_defaults=True)
     if "train" in settings["split"]:
         settings["split"] = settings["split"] | found.settings["drawn_parts"]
     stated = {

@@ -38,7 +38,9 @@ def render_form(template: str, opened: Opened, card: Card, **values: Any) -> str
         "hint": hint,
         "titles": TITLES,
         "target": level(1 - policy.conformal.alpha),
-        "promised_to": promised_to(policy.conformal, [*policy.side_names], policy.strata),
+        "promised_to": promised_to(
+            policy.conformal, [*policy.side_names], policy.strata, outcome.variables
+        ),
         "caveats": about.caveats,
         "references": len(model.references),
         "assumes_censoring": "weight" in model.references.extra,

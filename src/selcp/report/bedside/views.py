@@ -103,7 +103,9 @@ class Views:
         score = "score" if model.references.risk_scale else "separate score"
         score = score if outcome.classes else "prediction"
         score = f"value of {outcome.variables.label(column)}" if column else score
-        return f"The model selects {selection_text(rule, score, None)}."
+        return (
+            f"The model selects {selection_text(rule, score, None, variables=outcome.variables)}."
+        )
 
     def _call(self, call: int) -> str:
         rates, target = self.model.policy.calls, self.model.layout.outcome.naming.target
