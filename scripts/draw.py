@@ -16,6 +16,7 @@ from selcp.report.figures import (
     risk_model,
     style,
 )
+from selcp.report.in_words import flow_in_words
 from selcp.report.site_findings import SiteFindings
 from selcp.workflow.job import Job, running
 from selcp.workflow.safekeeping import note_written
@@ -99,7 +100,7 @@ with running(globals()) as job:
             of_regression(job, outcome, words),
             of_calls(job),
             of_scale(job, words),
-            overview.of_flow(job.table("flow")),
+            overview.of_flow(flow_in_words(job.table("flow"), outcome)),
             of_sites(job, words, coverage.target),
             of_risk(job, words),
             risk_model.over_time(job.table("incidence"), words),

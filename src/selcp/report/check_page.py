@@ -50,6 +50,7 @@ def check_summary(check: CheckResults, command: Command | None = None) -> str:
 
 def _shared(said: CheckWords) -> dict[str, Any]:
     check, wording = said.check, said.verdict.wording
+    phrase = said.words.variables.phrase
     left_out = {"outcome pending": check.pending} | check.left_out
     return {
         "check": check,
@@ -60,5 +61,5 @@ def _shared(said: CheckWords) -> dict[str, Any]:
         "words": said.words,
         "wording": wording,
         "worst_case": wording.worst_case(check.frames["answers"].query("group == 'all'").iloc[0]),
-        "left_out": {why: count for why, count in left_out.items() if count},
+        "left_out": {phrase(why): count for why, count in left_out.items() if count},
     }

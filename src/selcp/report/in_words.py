@@ -1,8 +1,12 @@
 """A table as a page or figure shows it: in the study's words, where its file has the columns'."""
 
+from dataclasses import replace
+
 import pandas as pd
 
+from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
+from selcp.variables import Variables
 
 
 def in_words(table: pd.DataFrame, words: Words) -> pd.DataFrame:
@@ -34,6 +38,13 @@ def in_words(table: pd.DataFrame, words: Words) -> pd.DataFrame:
     if "note" in table:
         changes["note"] = table["note"].map(variables.phrase, na_action="ignore")
     return table.assign(**changes)
+
+
+def flow_in_words(flow: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+    """Its table has the reasons, and the event, as a study without `variables` names them."""
+    event = {replace(outcome, variables=Variables()).naming.target: outcome.naming.target}
+    is_left, what = flow["kind"] == "left", flow["what"]
+    return flow.assign(what=what.map(outcome.variables.phrase).where(is_left, what.replace(event)))
 
 
 def outcome_name(name: str, words: Words) -> str:

@@ -124,7 +124,8 @@ def _division(found: Findings) -> str:
     if isinstance(split, blocks.HoldoutSplit):
         values = found.words.variables.level(split.column, " or ".join(split.holdout or []))
         held = f"of {values}" if values else f"from {split.start}"
-        return f"Patients with a “{_labels(found, [split.column])}” {held} were held out, which gave {sizes}."
+        label = _labels(found, [split.column])
+        return f"Patients with a “{label}” {held} were held out, which gave {sizes}."
     source = f"the column “{split.column}”" if isinstance(split, blocks.ColumnSplit) else "a list"
     return f"Patients were divided beforehand, by {source}: {sizes}."
 
@@ -177,8 +178,8 @@ def _risk(found: Findings) -> str:
     if isinstance(risk, blocks.FittedRisk):
         return (
             f"a logistic regression for {found.words.event} on "
-            f"{_labels(found, risk.predictors or found.layout.features)}, fitted to the training set "
-            f"(ridge penalty {risk.penalty:g})"
+            f"{_labels(found, risk.predictors or found.layout.features)}, fitted to the "
+            f"training set (ridge penalty {risk.penalty:g})"
         )
     if isinstance(risk, blocks.PublishedRisk):
         terms = "".join(

@@ -47,7 +47,7 @@ def _shared(found: Findings) -> dict[str, Any]:
     worded = {
         name: in_words(found.tables[name], found.words)
         for name in found.tables.keys()
-        & {"coefficients", "formula", "hazards_test", "baseline", "baseline_by_part"}
+        & {"coefficients", "formula", "hazards_test", "baseline_by_part"}
     }
     return {
         "found": found,
@@ -55,6 +55,7 @@ def _shared(found: Findings) -> dict[str, Any]:
         "tables": found.tables | worded,
         "words": found.words,
         "modelling": modelling,
+        "in_words": in_words,
         "groups": found.groups,
         "verdict": found.verdict,
         "wording": found.verdict.wording,
