@@ -49,6 +49,6 @@ def test_a_study_and_its_check_are_in_the_studys_words(tmp_path):
     texts = [printed, report, shown(tmp_path / "checked/report.html")]
     texts += map(shown, tmp_path.rglob("*.svg"))
     assert [found for text in texts for found in re.findall(r".{0,40}zq.{0,20}", text)] == []
-    assert "Age <at entry> (years)" in report and "chance of sepsis" in report
+    assert "Age <at entry> (years)" in report and "Predicts sepsis" in report
     bounds = (cohort(0)[20:]["zq_a"] == "75+").sum()
     assert f"read as its limit: {bounds} of Age <at entry>" in report
