@@ -191,7 +191,7 @@ class Findings:
         return {
             "test": f"this split’s {counted(tested, 'test patient')}",
             "everyone": f"{everyone}, since the risk was fitted to none of them",
-            "held_out": f"{everyone}, each scored by a fit that held them out",
+            "held_out": f"{everyone}, each held out in turn",
         }[self.study.validated_on]
 
     @property

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 MOST_LISTED = 500
 ROUGH_UNDER = 10
-ON_AVERAGE = "The guarantee is an average over new sites like these, and not one for each site."
 
 
 @dataclass(frozen=True)
