@@ -86,7 +86,7 @@ with running(globals()) as job:
         comparisons.draw_all(coverage, p_values, study.subgroups, words),
         replicated.of_spread(coverage, outcome, job.optional_frame("spread")),
     )
-    sweep, note = job.optional_frame("sweep"), "Cross-fitted: no theorem"
+    sweep, note = job.optional_frame("sweep"), "With folds: measured, not proved"
     sweeps_folds = sweep is not None and "split.folds" in sweep
     style.save_all(
         folder := job.output("figures"),

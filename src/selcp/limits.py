@@ -1,5 +1,7 @@
 """Sizes past which selcp refuses at once. docs/study-file.md lists them for users."""
 
+from typing import Any
+
 from selcp.errors import InputError
 
 ROWS = 5_000_000
@@ -59,3 +61,8 @@ def check_kde_size(rows: int, dimensions: int) -> None:
             f"rows for a KDE in {dimensions} dimensions",
             "its time is quadratic, so set pca: {components: 2} or model: {kind: logistic}",
         )
+
+
+def is_few(count: Any) -> Any:
+    """Whether a figure of that many patients would give them away. It may be of arrays."""
+    return (count > 0) & (count < FEWEST_SHOWN - 1e-6)

@@ -128,11 +128,14 @@ def test_hazard_ratios_are_those_of_coxph(cause):
     np.testing.assert_allclose(unadjusted, expected["robust_se"][-4:], 1e-5)
 
 
-def test_risks_are_those_of_survfit():
+def test_risks_are_those_of_survfit(monkeypatch):
     regression, fitted = fitted_as("cox", {"censored": ["none", "died"]})
     assert set(coefficients(regression)["measure"]) == {"hazard ratio"}
     np.testing.assert_allclose(fitted.scored.risk[-40:], R["cox"]["event"]["risk"], atol=1e-6)
     few = {"features": ["age", "crp", "sex"]}
+    joined = fitted_as("cox", few, splines=[], interactions=[])[1].scored.risk[-40:]
+    np.testing.assert_allclose(joined, R["incidence"], atol=1e-3)
+    monkeypatch.setattr("selcp.survival.hazards.is_few", lambda _: False)  # R keeps every step
     risk = fitted_as("cox", few, splines=[], interactions=[])[1].scored.risk[-40:]
     np.testing.assert_allclose(risk, R["incidence"], atol=1e-6)
 

@@ -58,9 +58,9 @@ def test_cross_fitting_is_marked_in_the_verdict_and_in_all_that_is_copied_out(re
     verdict = text_of(part(page, "section", "verdict"))
     assert "measured, not" in verdict and "no guarantee" not in verdict
     assert not re.search("as promised|stay valid|promise was kept", body_text(page))
-    assert "no theorem" in part(page, "details", "manuscript")
+    assert "measured, not proved" in part(page, "details", "manuscript")
     for name in ("headline", "set_kinds", "replicates", "risk_scale"):
-        assert "no theorem" in (results / f"time/figures/{name}.svg").read_text()
+        assert "measured, not proved" in (results / f"time/figures/{name}.svg").read_text()
 
 
 def test_the_censoring_model_is_owned_up_to(results):

@@ -120,3 +120,16 @@ def test_the_hazards_test_does_not_depend_on_how_a_feature_is_coded():
     for found in others:
         np.testing.assert_allclose(found.tests, plain.tests, 1e-5)
         np.testing.assert_allclose(found.residuals, plain.residuals, atol=1e-5)
+
+
+def test_the_baseline_turns_only_five_or_more_events_apart_and_ends_where_it_did():
+    rng = np.random.default_rng(0)
+    x, time = rng.normal(size=(60, 1)), rng.exponential(100, 60)
+    model = fit_hazards(x, time, np.ones(60, dtype=int), 150, 1.0)
+    turns = model.grid[1:-1][np.abs(np.diff(model.baseline, 2)) > 1e-9]
+    between = np.histogram(time, [0, *turns, 150])[0]
+    assert len(turns) > 5 and between[between > 0].min() >= 5
+    times, steps = baseline_hazard(model.log_hazards(x)[:, 0], time, time > 0, efron=True)
+    for known in (*turns, 150):
+        exact = steps[times <= known].sum()
+        assert np.interp(known, model.grid, model.baseline) == pytest.approx(exact)

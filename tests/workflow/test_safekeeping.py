@@ -62,12 +62,14 @@ def test_the_users_own_files_survive(results):
     assert [path.read_text() for path in results.glob("tables/comparison.*")] == ["mine"] * 2
 
 
-def test_a_sweep_over_folds_says_that_they_have_no_theorem(results):
+def test_a_sweep_over_folds_says_that_they_are_not_proved(results):
     assert (
-        pd.read_parquet(results / "sweep/summary.parquet")["caveat"].str.contains("theorem").all()
+        pd.read_parquet(results / "sweep/summary.parquet")["caveat"]
+        .str.contains("not proved")
+        .all()
     )
     for name in ("figures/sweep.svg", "report.html"):
-        assert "no theorem" in (results / name).read_text()
+        assert "measured, not proved" in (results / name).read_text()
 
 
 def test_a_model_saved_from_python_is_as_private_as_its_sources(results):

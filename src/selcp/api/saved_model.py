@@ -66,7 +66,7 @@ class SavedModel:
 
     >>> model
     Model: ...
-    Predicts: the chance of malignant, from mean radius and mean texture
+    Predicts: the chance of “malignant”, from mean radius and mean texture
     ...
     """
 

@@ -8,12 +8,12 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_SHOWN, is_few
 from selcp.numerics.arrays import Array, Ints, Keys, Mask
 
 HIDDEN, UNCOUNTED = "hidden", "uncounted"
@@ -27,10 +27,6 @@ _NOT_FIGURES = {
 }
 _OF_ALL_OUTCOMES = r"O:E|flagged|coverage"
 _CALLS, _SIDES, _BANDS = ("rule_in", "rule_out"), ("selected", "unselected"), "risk fifth"
-
-
-def is_few(count: Any) -> Any:
-    return (count > 0) & (count < FEWEST_SHOWN - 1e-6)
 
 
 def withheld(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from selcp.conformal.methods import own_method
 from selcp.evaluation.coverage import coverage_table
-from selcp.evaluation.disclosure import HIDDEN, is_few, marked, padded
+from selcp.evaluation.disclosure import HIDDEN, marked, padded
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.pooling import (
     BOUND,
@@ -22,6 +22,7 @@ from selcp.evaluation.pooling import (
 )
 from selcp.evaluation.references import ALL, guaranteed_groups, is_guaranteed, named_strata
 from selcp.evaluation.tallying import breakdowns
+from selcp.limits import is_few
 from selcp.metrics.site_estimates import SiteMeasures
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import wilson

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.special import betaincc, ndtr
 
 from selcp.conformal.coverage_test import FALSE_FAILURES
-from selcp.evaluation.disclosure import HIDDEN, is_few
+from selcp.evaluation.disclosure import HIDDEN
 from selcp.evaluation.performance import CALIBRATED, RATIO
 from selcp.evaluation.site_means import effective_patients, sum_names
-from selcp.limits import FEWEST_JUDGED
+from selcp.limits import FEWEST_JUDGED, is_few
 from selcp.metrics.meta_analysis import PRIOR_SCALE, Pooled, random_effects, spread_of_shares
 from selcp.metrics.site_estimates import SCALES
 from selcp.numerics.intervals import wilson

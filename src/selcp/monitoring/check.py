@@ -12,7 +12,7 @@ import pandas as pd
 from selcp.cohort.sketch import Signature, fingerprints
 from selcp.conformal.methods import own_method
 from selcp.errors import InputError
-from selcp.evaluation.disclosure import is_few, marked, withheld
+from selcp.evaluation.disclosure import marked, withheld
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.guarantees import judged, of_time_bound
 from selcp.evaluation.parts import coverage_by_stratum, part_rows
@@ -20,7 +20,7 @@ from selcp.evaluation.pooling import COLUMNS, pooled_rows, shown_rows
 from selcp.evaluation.references import ALL, groups_with_references, scarce_strata
 from selcp.evaluation.tables.registry import evaluate
 from selcp.evaluation.verdict import NO, TOO_FEW, YES, Finding, Performance, Verdict
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_SHOWN, is_few
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.model.model import DOUBTFUL, Model

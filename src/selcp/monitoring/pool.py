@@ -13,7 +13,7 @@ from selcp.cohort.sketch import Signature
 from selcp.conformal.coverage_test import short_coverage
 from selcp.errors import InputError
 from selcp.evaluation import guarantees
-from selcp.evaluation.disclosure import is_few, withheld
+from selcp.evaluation.disclosure import withheld
 from selcp.evaluation.performance import IDEAL, SLOPE
 from selcp.evaluation.pooling import (
     BOUND,
@@ -25,7 +25,7 @@ from selcp.evaluation.pooling import (
     with_failures,
 )
 from selcp.evaluation.verdict import NO, YES, Finding, Performance, Verdict
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import FEWEST_SHOWN, is_few
 from selcp.numerics.intervals import wilson
 
 USE, RECALIBRATE, CORRECT, COLLECT = "use it", "recalibrate", "correct the data", "collect more"

@@ -9,9 +9,9 @@ import pandas as pd
 from selcp.cohort.cohort import PARTS, Layout
 from selcp.conformal.methods import METHODS
 from selcp.conformal.ranks import references_needed
-from selcp.evaluation.disclosure import is_few
 from selcp.evaluation.tables.flow import PART_NAMES
 from selcp.evaluation.verdict import Verdict
+from selcp.limits import is_few
 from selcp.numerics.arrays import Mask
 from selcp.outcomes.words import Words
 from selcp.report.coverage import Coverage

@@ -363,8 +363,7 @@ class Study(Block):
             "do.": self.pca is not None and self.pca.fit_on == "all",
             "The test patients come from another site or period, so coverage is measured, not "
             "guaranteed.": isinstance(self.split, blocks.HoldoutSplit),
-            "Cross-fitting (split.folds) has no theorem: its coverage is measured, not "
-            "guaranteed.": bool(self.drawn_parts.folds),
+            "With split.folds, coverage is measured, not proved.": bool(self.drawn_parts.folds),
             "The split was given, not drawn: unless it was random, coverage is measured, not "
             "guaranteed.": not isinstance(self.split, blocks.DrawnParts),
         }

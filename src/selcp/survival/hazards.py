@@ -6,6 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from selcp.limits import is_few
 from selcp.numerics.arrays import IN_CACHE, Floats, Ints, project, row_blocks, settle
 from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
 from selcp.survival.curves import COMPETING, EVENT, STEPS, grid_through
@@ -156,14 +157,24 @@ def with_baselines(
     horizon: float,
     also_at: Sequence[float] = (),
 ) -> CauseHazards:
-    centres, baselines = [], []
+    centres, baselines, grid = [], [], grid_through(horizon, also_at)
     for cause, fitted in zip(causes(status), coefficients, strict=True):
         linear = matrix @ fitted
         centre = float(linear.mean()) if len(linear) else 0.0
         times, increments = baseline_hazard(linear - centre, time, status == cause, efron=True)
-        passed = np.searchsorted(times, grid_through(horizon, also_at), "right")
+        totals = np.append(0.0, np.cumsum(increments))[np.searchsorted(times, grid, "right")]
+        events = np.searchsorted(np.sort(time[status == cause]), grid, "right")
         centres.append(centre)
-        baselines.append(np.append(0.0, np.cumsum(increments))[passed].tolist())
+        baselines.append(_joined_over_few(grid, totals, events).tolist())
     return CauseHazards(
         float(horizon), [one.tolist() for one in coefficients], centres, baselines, list(also_at)
     )
+
+
+def _joined_over_few(grid: Floats, totals: Floats, events: Ints) -> Floats:
+    """A straight line spans steps of under five events: each would give a patient's time away."""
+    known, before = {0.0: 0.0}, 0
+    for time, total, count in zip(grid, totals, events, strict=True):
+        if time == grid[-1] or not (is_few(count - before) or is_few(events[-1] - count)):
+            known[time], before = total, count
+    return np.asarray(np.interp(grid, list(known), list(known.values())))

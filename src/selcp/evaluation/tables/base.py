@@ -8,10 +8,11 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
-from selcp.evaluation.disclosure import is_few, unmarked, withheld
+from selcp.evaluation.disclosure import unmarked, withheld
 from selcp.evaluation.evaluation import Evaluation
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.tallying import PatientTallies
+from selcp.limits import is_few
 from selcp.model.model import Model
 from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Floats

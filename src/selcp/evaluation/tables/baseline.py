@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.evaluation.disclosure import HIDDEN, is_few, named_or_padded
+from selcp.evaluation.disclosure import HIDDEN, named_or_padded
 from selcp.evaluation.tables.base import Given, Table
 from selcp.evaluation.tallying import subgroup
+from selcp.limits import is_few
 from selcp.numerics.arrays import Array, Floats, Ints
 from selcp.numerics.intervals import Z, wilson
 from selcp.study.blocks import RandomSplit

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from selcp.evaluation.disclosure import EXACT_FROM, is_few, spaced
+from selcp.evaluation.disclosure import EXACT_FROM, spaced
 from selcp.evaluation.performance import ValidationSet, performance
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
 from selcp.evaluation.tables.thresholds import Thresholds, cuts_shown
+from selcp.limits import is_few
 from selcp.metrics.discrimination import ROC_POINTS
 from selcp.metrics.smoothing import histogram
 from selcp.numerics.arrays import Array

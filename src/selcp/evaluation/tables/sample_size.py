@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from selcp.evaluation.disclosure import is_few
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import formulas_of
 from selcp.evaluation.tables.base import Given, Table
 from selcp.learners.regression import FittedRidge, Regression
+from selcp.limits import is_few
 from selcp.metrics import binary
 from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Ints

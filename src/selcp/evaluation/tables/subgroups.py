@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.cohort import Cohort
-from selcp.evaluation.disclosure import HIDDEN, is_few, named_or_padded
+from selcp.evaluation.disclosure import HIDDEN, named_or_padded
 from selcp.evaluation.performance import ValidationSet, performance
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable
 from selcp.evaluation.tallying import subgroup
+from selcp.limits import is_few
 from selcp.study.schema import Study
 
 

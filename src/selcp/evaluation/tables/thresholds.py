@@ -5,9 +5,10 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.conformal.rules import Rule, Threshold
-from selcp.evaluation.disclosure import HIDDEN, is_few, spaced
+from selcp.evaluation.disclosure import HIDDEN, spaced
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
+from selcp.limits import is_few
 from selcp.metrics import Estimate
 from selcp.numerics.arrays import Array
 
