@@ -110,7 +110,7 @@ class SavedModel:
         Examples
         --------
         >>> model.predict({"mean radius": 19.0, "mean texture": 22.0})["answer"][0]
-        'Chance of malignant: ... Flagged. ...'
+        'Chance of “malignant”: ... Flagged. ...'
         """
         if not isinstance(frame, pd.DataFrame):
             patient, name = dict(frame), getattr(frame, "name", None)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.splitting import Split
-from selcp.evaluation.tables.base import Given
+from selcp.evaluation.tables.base import EvaluatedStudy
 from selcp.learners.base import Formula
 from selcp.learners.logistic import LogisticModel
 from selcp.learners.regression import FittedRidge, Regression
@@ -161,5 +161,5 @@ class FittedRegression:
 
 
 @cache
-def regression_of(given: Given) -> FittedRegression:
+def regression_of(given: EvaluatedStudy) -> FittedRegression:
     return FittedRegression.of(given.study, given.scored, given.split)

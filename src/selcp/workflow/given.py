@@ -27,7 +27,7 @@ from selcp.workflow.job import Job
 
 
 class GivenFiles:
-    """`evaluation.tables.base.Given` says what each part is."""
+    """`evaluation.tables.base.EvaluatedStudy` says what each part is."""
 
     def __init__(self, job: Job) -> None:
         self._job, self.study = job, job.study

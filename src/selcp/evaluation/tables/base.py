@@ -85,7 +85,7 @@ class Evaluated(Hashable, Protocol):
         """That of its own answers alone, pooled over the replicates if there are any."""
 
 
-class Given(Evaluated, Protocol):
+class EvaluatedStudy(Evaluated, Protocol):
     """What only a study has."""
 
     @property
@@ -160,7 +160,7 @@ class Table(ABC):
         return True
 
     @abstractmethod
-    def compute(self, given: Given) -> Rows:
+    def compute(self, given: EvaluatedStudy) -> Rows:
         """A frame, or rows of the `columns`."""
 
     def for_sharing(self, frame: pd.DataFrame, given: Any) -> pd.DataFrame:
@@ -207,5 +207,5 @@ class BySite(Table):
     def applies(self, study: Study) -> bool:
         return bool(study.data.site) and self.table.applies(study)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return self.table.by_part("site", given.sites[given.study.conformal.holds_at].sites())

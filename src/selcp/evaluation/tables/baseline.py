@@ -9,7 +9,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.disclosure import HIDDEN, named_or_padded
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.evaluation.tallying import subgroup
 from selcp.limits import is_few
 from selcp.numerics.arrays import Array, Floats, Ints
@@ -25,7 +25,7 @@ class Baseline(Table):
     name, step, reads = "baseline", "assess_risk", ("scored", "excluded")
     columns = ("variable", "level", "group", "n", "missing", "excluded", "ci_low", "ci_high")
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return baseline_table(given.cohort.take(given.split.counted), given.excluded["reason"])
 
 
@@ -37,7 +37,7 @@ class BaselineByPart(Table):
     def applies(self, study: Study) -> bool:
         return not isinstance(study.split, RandomSplit)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         cohort, is_tested = (
             given.cohort.take(given.split.counted),
             given.split.test[given.split.counted],

@@ -8,7 +8,7 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import rare_levels
 from selcp.evaluation.regression import formulas_of, has_formula
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.metrics.smoothing import curve_points
 from selcp.model.encoding import typical_value
 from selcp.model.model import Model
@@ -40,7 +40,7 @@ class WorkedPatient(Table):
     def applies(self, study: Study) -> bool:
         return has_formula(study)
 
-    def compute(self, given: Given) -> Iterator[tuple[str, str, float, str]]:
+    def compute(self, given: EvaluatedStudy) -> Iterator[tuple[str, str, float, str]]:
         model, patient = given.model, _typical_patients(given.cohort, 1)
         encoder, formulas = formulas_of(model.scorer, patient.outcome)
         for name in encoder.columns:
@@ -83,7 +83,7 @@ class Nomogram(Table):
     def applies(self, study: Study) -> bool:
         return has_formula(study)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return nomogram(given.model, given.cohort).reindex(columns=list(self.columns))
 
 

@@ -6,18 +6,18 @@ import pandas as pd
 
 from selcp.evaluation.parts import coverage_rows, part_rows
 from selcp.evaluation.pooling import kind_and_group, pooled_rows, shown_rows
-from selcp.evaluation.tables.base import ESTIMATE, Given, Table
+from selcp.evaluation.tables.base import ESTIMATE, EvaluatedStudy, Table
 from selcp.study.schema import Study
 
 
 @cache
-def _rows(given: Given, setting: str) -> pd.DataFrame:
+def _rows(given: EvaluatedStudy, setting: str) -> pd.DataFrame:
     """The other setting of `holds_at` is tried only for its coverage."""
     whole, is_own = given.sites[setting], setting == given.study.conformal.holds_at
     return (part_rows if is_own else coverage_rows)(whole, dict(whole.sites()))
 
 
-def _pooled(given: Given, setting: str) -> pd.DataFrame:
+def _pooled(given: EvaluatedStudy, setting: str) -> pd.DataFrame:
     sites, target = len(given.cohort.site_names), 1 - given.study.conformal.alpha
     return pooled_rows(_rows(given, setting), sites, target)
 
@@ -30,7 +30,7 @@ class Sites(Table):
     def applies(self, study: Study) -> bool:
         return bool(study.data.site)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return shown_rows(_rows(given, given.study.conformal.holds_at))
 
 
@@ -42,7 +42,7 @@ class Pooled(Table):
     def applies(self, study: Study) -> bool:
         return bool(study.data.site)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _pooled(given, given.study.conformal.holds_at)
 
 
@@ -55,7 +55,7 @@ class HoldsAt(Table):
     def applies(self, study: Study) -> bool:
         return bool(study.data.site)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         pooled = {setting: _pooled(given, setting) for setting in given.sites}
         table = pd.concat(pooled, names=["holds_at"]).reset_index()
         of_answers = [bool(kind_and_group(measure)[1]) for measure in table["measure"]]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from selcp.conformal.chance import ChanceCurve
 from selcp.conformal.references import Batch, assign_sides
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.model import Model
 from selcp.numerics.draws import row_keys
@@ -27,7 +27,7 @@ class Corrections(Table):
     def applies(self, study: Study) -> bool:
         return study.outcome.Answers.has_classes
 
-    def compute(self, given: Given) -> list[tuple[str, str, float]]:
+    def compute(self, given: EvaluatedStudy) -> list[tuple[str, str, float]]:
         model = given.model
         return [
             (group, curve.maps[0].step, model.flag_at(curve))

@@ -5,7 +5,7 @@ import pandas as pd
 
 from selcp.cohort.privacy import rare_levels
 from selcp.evaluation.regression import FittedRegression, regression_of
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.model.terms import Term
 from selcp.numerics.arrays import Floats
 from selcp.numerics.inference import COLLINEARITY, NO_CONVERGENCE, SEPARATION
@@ -30,7 +30,7 @@ class Coefficients(Table):
     columns = ("term", "coefficient", "ratio", "ci_low", "ci_high", "outcome", "measure", "fault")
     settings = ("risk", "model", "seed")
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return coefficients(regression_of(given))
 
 

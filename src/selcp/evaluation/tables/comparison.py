@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.study.comparators import OWN
 from selcp.study.schema import Study
 
@@ -25,7 +25,7 @@ class Comparison(Table):
     def applies(self, study: Study) -> bool:
         return bool(study.compare)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         about, thresholds = given.metadata("comparisons"), given.study.decision_thresholds
         table = comparison_table(given.comparisons, about["share_tested"], thresholds)
         return table.assign(n=about["patients"])
@@ -39,7 +39,7 @@ class ComparisonCurves(Table):
     def applies(self, study: Study) -> bool:
         return bool(study.compare)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return mean_curves(given.comparisons)
 
 

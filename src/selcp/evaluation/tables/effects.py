@@ -5,7 +5,7 @@ import pandas as pd
 
 from selcp.cohort.privacy import rare_levels
 from selcp.evaluation.regression import FittedRegression, is_fitted, regression_of
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.metrics.smoothing import curve_points
 from selcp.numerics.arrays import Floats
@@ -25,7 +25,7 @@ class Effects(Table):
     def applies(self, study: Study) -> bool:
         return is_fitted(study)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return effects_table(regression_of(given))
 
 

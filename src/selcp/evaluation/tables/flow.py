@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from selcp.cohort.cohort import PARTS
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 
 PART_NAMES = {"train": "training", "test": "testing", "folds": "training and calibration"}
 MOST_REASONS = 8
@@ -16,7 +16,7 @@ class Flow(Table):
     name, step, reads = "flow", "assess_risk", ("scored", "excluded")
     columns, is_drawn = ("box", "kind", "what", "n"), True
 
-    def compute(self, given: Given) -> Iterator[tuple[Any, ...]]:
+    def compute(self, given: EvaluatedStudy) -> Iterator[tuple[Any, ...]]:
         cohort, split, reasons = given.cohort, given.split, given.excluded["reason"].value_counts()
         yield 1, "stage", "Records", len(cohort) + reasons.sum()
         left = dict(reasons[:MOST_REASONS]) | {"other reasons": reasons[MOST_REASONS:].sum()}

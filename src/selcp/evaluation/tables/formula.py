@@ -8,7 +8,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.regression import formulas_of, has_formula, is_of
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.evaluation.tables.chance import correction_rows
 from selcp.learners.cox import CoxModel
 from selcp.limits import FEWEST_SHOWN
@@ -37,7 +37,7 @@ class Formula(Table):
     def applies(self, study: Study) -> bool:
         return has_formula(study)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _formula(given, whole=False)
 
 
@@ -50,7 +50,7 @@ class WholeFormula(Table):
     def applies(self, study: Study) -> bool:
         return has_formula(study) and study.report.patients
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _formula(given, whole=True)
 
 
@@ -61,11 +61,11 @@ class BaselineHazard(Table):
     def applies(self, study: Study) -> bool:
         return is_of(study, CoxModel)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return baseline_hazard_table(given.scored.scorer, given.cohort)
 
 
-def _formula(given: Given, whole: bool) -> pd.DataFrame:
+def _formula(given: EvaluatedStudy, whole: bool) -> pd.DataFrame:
     model, cohort = given.model, given.cohort
     own = formula_table(model.scorer, cohort, given.study.data.imputes, whole)
     return pd.concat([own, *filter(len, [correction_rows(model)])], ignore_index=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from selcp.cohort.cohort import Cohort
 from selcp.evaluation.coverage import coverage_table
 from selcp.evaluation.disclosure import marked, named_or_padded
-from selcp.evaluation.tables.base import Evaluated, EvaluationTable, Given, Table
+from selcp.evaluation.tables.base import Evaluated, EvaluatedStudy, EvaluationTable, Table
 from selcp.evaluation.tallying import CALLS, breakdowns
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.joint import has_gap
@@ -31,7 +31,7 @@ class Missingness(Table):
     def applies(self, study: Study) -> bool:
         return study.imputes
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return missingness_table(given.cohort.take(given.split.counted))
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from selcp.conformal.methods import Method, own_method
 from selcp.evaluation.guarantees import Row, judged, of_time_bound
 from selcp.evaluation.references import guaranteed_groups, is_guaranteed
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.outcomes.base import Outcome
 
 
@@ -21,7 +21,7 @@ class Guarantees(Table):
     )
     settings = ("conformal", "strata", "caveats")
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         study, cohort, coverage = given.study, given.cohort, given.best_coverage
         # Given test patients face calibration sets that are all drawn from the same few others.
         is_averaged = "replicates" in coverage and cohort.given_parts is None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.evaluation.regression import FittedRegression, is_of, regression_of
-from selcp.evaluation.tables.base import ESTIMATE, Given, Table
+from selcp.evaluation.tables.base import ESTIMATE, EvaluatedStudy, Table
 from selcp.learners.cox import CoxModel
 from selcp.limits import FEWEST_SHOWN
 from selcp.numerics.arrays import Floats, Ints, Mask
@@ -30,7 +30,7 @@ class HazardsTest(Table):
     def applies(self, study: Study) -> bool:
         return is_of(study, CoxModel)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _hazards(given)[0]
 
 
@@ -43,12 +43,12 @@ class Schoenfeld(Table):
     def applies(self, study: Study) -> bool:
         return is_of(study, CoxModel)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _hazards(given)[1]
 
 
 @cache
-def _hazards(given: Given) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _hazards(given: EvaluatedStudy) -> tuple[pd.DataFrame, pd.DataFrame]:
     return hazards_tables(regression_of(given), given.split.counted[given.split.train])
 
 

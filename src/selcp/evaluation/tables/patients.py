@@ -5,7 +5,7 @@ from functools import cache
 import pandas as pd
 
 from selcp.conformal.policy import Conformal
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.study.schema import Study
 
 _SET_COLUMNS = ["set", "prediction", "confidence", "credibility"]
@@ -20,7 +20,7 @@ class Disagreements(Table):
     def applies(self, study: Study) -> bool:
         return study.report.patients
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _both(given)[0]
 
 
@@ -33,12 +33,12 @@ class TestAnswers(Table):
     def applies(self, study: Study) -> bool:
         return study.report.patients
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _both(given)[1]
 
 
 @cache
-def _both(given: Given) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _both(given: EvaluatedStudy) -> tuple[pd.DataFrame, pd.DataFrame]:
     answers = {key[0]: given.predictions(*key) for key in tabled(given.study.conformal)}
     return patient_tables(answers, given.components)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from selcp.evaluation.disclosure import EXACT_FROM, spaced
 from selcp.evaluation.performance import ValidationSet, performance
-from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
+from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluatedStudy, EvaluationTable, Table
 from selcp.evaluation.tables.thresholds import Thresholds, cuts_shown
 from selcp.limits import is_few
 from selcp.metrics.discrimination import ROC_POINTS
@@ -43,7 +43,7 @@ class HeldOutPerformance(Table):
     name, step, reads = "held_out_performance", "conclude", ("chance", "held_out")
     columns = ("of", *Performance.columns)
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         judged = {"risk": given.held_out_validation, "probability": given.held_out_chance}
         tables = {name: performance(own) for name, own in judged.items() if len(own.cohort)}
         return pd.concat(tables, names=["of"]).reset_index("of").reset_index(drop=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import formulas_of
-from selcp.evaluation.tables.base import Given, Table
+from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.learners.regression import FittedRidge, Regression
 from selcp.limits import is_few
 from selcp.metrics import binary
@@ -34,7 +34,7 @@ class SampleSize(Table):
             return True
         return isinstance(study.model, Regression) and study.validates_model
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         training = given.scored.take(given.split.train & given.split.counted)
         has_pairs = len(given.cohort.outcome.classes) > 2 and not training.scorer.risk.encoder
         return sample_size_table(

@@ -7,7 +7,7 @@ from selcp.cohort.cohort import Cohort
 from selcp.conformal.rules import Rule, Threshold
 from selcp.evaluation.disclosure import HIDDEN, spaced
 from selcp.evaluation.performance import ValidationSet
-from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluationTable, Given, Table
+from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluatedStudy, EvaluationTable, Table
 from selcp.limits import is_few
 from selcp.metrics import Estimate
 from selcp.numerics.arrays import Array
@@ -39,10 +39,10 @@ class Incidence(Table):
     is_drawn = True
     columns = ("side", "time", "risk", "ci_low", "ci_high", "at_risk")
 
-    def compute(self, given: Given) -> pd.DataFrame:
+    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return incidence_table(given.validation.cohort, given.selected)
 
-    def for_sharing(self, frame: pd.DataFrame, given: Given) -> pd.DataFrame:
+    def for_sharing(self, frame: pd.DataFrame, given: EvaluatedStudy) -> pd.DataFrame:
         """The horizon and the quarters of the way to it come first."""
         hidden = pd.Series(True, frame.index)
         for _, rows in frame.groupby("side"):
