@@ -33,7 +33,7 @@ test-lowest: .venv/.dev .venv-lowest/.installed .venv-lowest-extras/.installed
 	    results/wisconsin/source/table.data -o scored.xlsx && rm -r "$$folder"
 	$(BIN)/pytest -m lowest
 
-# Needs R with survival, rms, pROC, mgcv, mice and jsonlite. `make test` uses the values that it gave before.
+# Needs R with survival, rms, pROC, mgcv, mice, metafor and jsonlite. `make test` uses the values that it gave before.
 test-r: .venv/.dev
 	folder=$$(mktemp -d) && $(RSCRIPT) tests/against_r/values.R "$$folder" && \
 	  $(RSCRIPT) tests/against_r/shapes.R "$$folder" && \

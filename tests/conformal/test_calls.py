@@ -139,7 +139,7 @@ def test_a_check_counts_the_wrong_calls_and_fails_when_they_are_too_many(tmp_pat
     study, cohort, _ = study_on(clinic(1500), tmp_path, calls={"rule_out": 0.3})
     model, later = saved_model(study, cohort, tmp_path / "model")[0], clinic(600, seed=1)
     later = later[model.predict(later)["status"] == "ok"].reset_index(drop=True)
-    assert model.check(later).verdicts.set_index("question")["answer"]["calls"] != "no"
+    assert model.check(later).failed_calls == []
     later.loc[::3, "outcome"] = "ill"
     checked, called = model.check(later), model.predict(later)["call"] == "rule_out"
     row, wrong = checked.calls.iloc[0], (later["outcome"][called] == "ill").sum()
@@ -148,5 +148,4 @@ def test_a_check_counts_the_wrong_calls_and_fails_when_they_are_too_many(tmp_pat
     assert row[["wrong", "ci_low", "ci_high"]].tolist() == pytest.approx(
         [wrong / called.sum(), *exact]
     )
-    assert checked.verdicts.set_index("question")["answer"]["calls"] == "no"
-    assert checked.needs_attention
+    assert checked.failed_calls == ["rule_out"] and checked.needs_attention

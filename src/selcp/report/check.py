@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from selcp.conformal.coverage_test import FAILS, HOLDS, TOO_FEW
-from selcp.evaluation.verdict import NO, UNCLEAR, YES
+from selcp.evaluation.verdict import NO, UNCLEAR, YES, call_answers
 from selcp.monitoring.check import CheckResults
 from selcp.report.check_words import CheckWords
 from selcp.report.templating import fill
@@ -82,3 +82,8 @@ class Check(CheckResults):
     def is_mostly_unread(self) -> bool:
         """Whether over half of the rows could not be used, as after a change of coding."""
         return 2 * self.unread > self.rows - self.pending
+
+    @property
+    def failed_calls(self) -> list[str]:
+        """The calls, of rule_in and rule_out, that are clearly wrong more often than allowed."""
+        return [call for call, answer in call_answers(self.calls).items() if answer == NO]
