@@ -69,7 +69,10 @@ def call_checks(
 def fitted_call_checks(
     censoring: str, changes: dict[str, object], repeats: int, mistake: str | None = None
 ) -> list[Check]:
-    """Of a model that is fitted anew each time, among 9,000 new patients of known times."""
+    """Of a model that is fitted anew each time, among 9,000 new patients of known times.
+
+    The guarantee is of the certified cut-offs. A patient's own chance only withholds more calls.
+    """
     rates = {"rule_in": 0.25, "rule_out": 0.25}
     data = {"path": "simulated", "outcome": "y", "event": "event"}
     data |= {} if mistake else {"time": "t", "horizon": HORIZON}
@@ -82,7 +85,7 @@ def fitted_call_checks(
     study = parse(settings | changes)
     new, time = draw(censoring, 1, 9000)
 
-    def each() -> Iterator[tuple[Array, Floats]]:
+    def each() -> Iterator[tuple[Array, Array]]:
         for seed in range(repeats):
             cohort = draw(censoring, 2 * seed)[0]
             model = fit(
@@ -92,9 +95,18 @@ def fitted_call_checks(
                 replace(new, layout=model.layout, outcomes=np.full(len(new), np.nan))
             )
             answered = model.answer(scored, np.ones(len(new), dtype=bool))
-            yield np.array(CALLS)[answered.calls], (time <= HORIZON).astype(float)
+            yield model.cutoffs.passed(scored.risk, model.cutoffs.certified), answered.calls
 
-    return _checks(f"{censoring} censoring, {changes}", each(), rates)
+    chance = (time <= HORIZON).astype(float)
+    return [
+        check
+        for which, runs in zip(("certified", "made"), zip(*each(), strict=True), strict=True)
+        for check in _checks(
+            f"{censoring} censoring, {changes}, {which}",
+            ((np.array(CALLS)[codes], chance) for codes in runs),
+            rates,
+        )
+    ]
 
 
 def _checks(

@@ -137,10 +137,12 @@ def test_a_check_and_a_recalibration_apply_the_criteria_and_a_prediction_warns(t
     where = [{"column": "age", "from": 55}, {"column": "stage", "is": ["early", "late"]}]
     model, new = model_of(tmp_path, FRAME, data={"where": where}), clinic(500, seed=1)
     eligible = (new["age"] >= 55) & (new["stage"] != "middle")
-    assert model.check(new).patients == eligible.sum()
+    checked, is_sound = model.check(new), model.predict(new)["status"] == "ok"
+    assert checked.patients == (eligible & is_sound).sum() < len(new) / 2
+    assert "data" not in set(checked.verdicts["question"]) and checked.unread < 3
     assert len(model.recalibrate(new).model.references) == pytest.approx(eligible.sum(), abs=2)
     without = model.check(new.drop(columns="stage"))
-    assert without.patients == (new["age"] >= 55).sum()
+    assert without.patients == ((new["age"] >= 55) & is_sound).sum()
     assert any("no column 'stage'" in note for note in without.notes)
     warned = model.predict(new)["warning"].str.contains("unlike the study's patients")
     assert warned.tolist() == (~eligible).tolist()

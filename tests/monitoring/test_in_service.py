@@ -179,7 +179,7 @@ def test_a_changed_unit_stops_a_batch_until_it_is_accepted(tmp_path, capsys):
     run(tmp_path, "predict", batch, "out.csv", "--accept-shift")
     assert "differs clearly from the calibration patients: marker" in capsys.readouterr().err
     assert len(model.predict(batch[:19])) == 19
-    with pytest.raises(selcp.InputError, match="unit changed"):
+    with pytest.raises(selcp.InputError, match="unit has changed"):
         model.recalibrate(batch)
 
 
@@ -270,11 +270,11 @@ def test_a_missing_time_is_not_a_pending_outcome_and_another_unit_of_time_is_nam
     found = model.check(frame.assign(days=frame["days"].mask(frame.index < 7)))
     assert (found.pending, found.left_out) == (0, {"missing days": 7})
     assert "follow-up (median" in model.recalibrate(frame.eval("days = days * 4")).notes[0]
-    assert model.recalibrate(frame).notes == []
+    assert "follow-up" not in " ".join(model.recalibrate(frame).notes)
 
 
 def test_another_unit_of_a_numeric_outcome_stops_a_recalibration(tmp_path):
-    with pytest.raises(selcp.InputError, match=r"outcome \(median.*Has the unit changed"):
+    with pytest.raises(selcp.InputError, match=r"outcome \(median.*a unit has changed"):
         model_in(tmp_path, data=NUMERIC).recalibrate(site().eval("stay = stay * 24"))
 
 

@@ -22,7 +22,8 @@ PCA = MODEL | {"pca"}
 SPLIT = PCA | RISK | {"split", "check_size"}
 TEST = SPLIT | {"sample_test"}
 CLEAN = TEST | {"clean", "check_size"}
-WORDED = {"check_size", "predict", "save_model", "tabulate", "conclude"}
+TABLES = {"try_thresholds", "tabulate", "conclude"}
+WORDED = TABLES | {"check_size", "predict", "save_model"}
 CHANGES = [
     ({"seed": 1}, TEST),
     ({"data": {"missing": "impute"}}, CLEAN),
@@ -45,7 +46,7 @@ CHANGES = [
     ({"conformal": {"smoothing": True}}, ANSWERS),
     ({"conformal": {"quantile": "interpolated"}}, ANSWERS),
     ({"conformal": {"delta": 0.1}}, ANSWERS | {"check_size"}),
-    ({"subgroups": ["mitoses"]}, REPLICATES | {"tabulate", "conclude"}),
+    ({"subgroups": ["mitoses"]}, REPLICATES | TABLES | {"save_model"}),
     (
         {"subgroups": ["mitoses"], "conformal": {"within_subgroups": True}},
         CALIBRATION | {"check_size"},
@@ -54,7 +55,7 @@ CHANGES = [
     ({"variables": {"mitoses": {"label": "Mitoses"}}}, FIGURES | WORDED),
     ({"calls": {"rule_in": 0.1}}, ANSWERS | {"check_size"}),
     ({"replicates": {"count": 2000}}, FIGURES | {"summarise", "conclude"}),
-    ({"report": {"patients": False}}, FIGURES | {"tabulate"}),
+    ({"report": {"patients": False}}, FIGURES | TABLES | {"assess_risk", "summarise"}),
     ({"thresholds": [0.2]}, {"try_thresholds"} | FIGURES),
     (
         {"compare": {"plain": {"kind": "logistic"}}},

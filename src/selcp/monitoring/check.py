@@ -48,6 +48,7 @@ class CheckResults:
     pending: int
     left_out: dict[str, int]
     unread: int
+    is_mostly_unread: bool
     patients: int
     site_count: int
     notes: list[str]
@@ -108,10 +109,9 @@ def check(
         **_site_tables(whole, sites),
     }
     strays = stray_values(opened, answered.cohort, answered.doubtful)
-    unread = sum(labelled.left_out.values()) + unanswered.get(DOUBTFUL, 0)
-    found = _file_faults(
-        tables["drift"], strays, 2 * unread > len(labelled.table) - labelled.pending
-    )
+    unread = sum(labelled.left_out.values()) - labelled.ineligible + unanswered.get(DOUBTFUL, 0)
+    due = len(labelled.table) - labelled.pending - labelled.ineligible
+    found = _file_faults(tables["drift"], strays, is_mostly_unread := 2 * unread > due)
     began = _onset(answered, tables, periods, strays)
     if days is not None:
         found["stability"] = _stability(periods, _onset(answered, tables, periods, {}))
@@ -124,6 +124,7 @@ def check(
         labelled.pending,
         labelled.left_out | unanswered,
         unread,
+        is_mostly_unread,
         len(whole),
         len(sites),
         [*labelled.notes, *_notes(opened, answered, days), *about.caveats, OVERLAP],

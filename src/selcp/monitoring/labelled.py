@@ -44,7 +44,10 @@ _PENDING_REASON = "outcome pending"
 
 @dataclass(frozen=True)
 class LabelledPatients:
-    """The usable rows of a table, of which `counted` marks one for each patient."""
+    """The usable rows of a table, of which `counted` marks one for each patient.
+
+    Of the rows `left_out`, the `ineligible` fail `data.where`, or were joined to another.
+    """
 
     table: Table
     sha256: str | None
@@ -54,6 +57,7 @@ class LabelledPatients:
     queried: Mask
     pending: int
     left_out: dict[str, int]
+    ineligible: int
     notes: list[str]
 
     def days(self, column: str, date_format: str | None) -> Array:
@@ -93,6 +97,7 @@ def read_labelled(
         for criterion in intake.where
         if criterion not in where
     ]
+    readable = table.usable.sum()
     table = records(table, where, intake.record_key(table), outcomes, data.date_format)
     arrivals = intake.admit(table, model.other_columns)
     reasons, kind = arrivals.reasons, model.layout.outcome
@@ -123,6 +128,7 @@ def read_labelled(
         arrivals.queried[reasons.usable],
         left_out.pop(_PENDING_REASON, 0),
         dict(left_out),
+        int(readable - table.usable.sum()),
         notes,
     )
 

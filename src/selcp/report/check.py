@@ -26,6 +26,8 @@ class Check(CheckResults):
     left_out, pending, unread
         How many rows were left out, by reason; how many more have no outcome yet; and how many of
         the first have a value that can't be used.
+    is_mostly_unread
+        Whether over half of the eligible rows could not be used, as after a change of coding.
     notes
         Remarks, such as why the table `monitor` is empty.
     model_id, name, source
@@ -77,11 +79,6 @@ class Check(CheckResults):
     def needs_attention(self) -> bool:
         """Whether an answer of the verdict is no, so that `selcp check` would exit with 3."""
         return self.judgement.fails
-
-    @property
-    def is_mostly_unread(self) -> bool:
-        """Whether over half of the rows could not be used, as after a change of coding."""
-        return 2 * self.unread > self.rows - self.pending
 
     @property
     def failed_calls(self) -> list[str]:
