@@ -39,5 +39,7 @@ def call_sentence(row: dict[str, Any]) -> str:
 
 def wrong_calls(row: dict[str, Any]) -> str:
     """Under censoring the share is weighted, and the count is of those known to be wrong."""
-    made = counted(row["n_called"], "call")
-    return f"{count(row['n_wrong'])} of {made}, or {share(row['wrong'], row)}"
+    known = f"{count(row['n_wrong'])} of {counted(row['n_called'], 'call')}"
+    if abs(row["wrong"] * row["n_called"] - row["n_wrong"]) > 1e-6:
+        return f"at least {known}, or {share(row['wrong'], row)} when weighted for censoring"
+    return f"{known}, or {share(row['wrong'], row)}"

@@ -291,5 +291,5 @@ def _evidence(found: Findings) -> Iterator[str]:
         )
     if study.sweep:
         yield f"As a sensitivity analysis, we varied the settings {series(study.sweep)}."
-    yield from (caveat.replace(" (split.folds)", "") for caveat in study.caveats)
+    yield from (caveat.replace("split.folds", "cross-fitting") for caveat in study.caveats)
     yield f"Analyses used selcp {found.versions['selcp']} with seed {study.seed}."

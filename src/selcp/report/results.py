@@ -121,5 +121,5 @@ def _coverage(found: Findings) -> Iterator[str]:
         who = guarantee_name(row, found.words, found.answered["sides"])
         fails = ", which fell short" if verdict.verdict.answers["coverage"] == NO else ""
         lowest = share(row["coverage"], row)
-        yield f"The lowest coverage of a guaranteed group was {lowest}, for {who}{fails}."
+        yield f"The lowest coverage of a group with that target was {lowest}, for {who}{fails}."
     yield from (verdict.usable, verdict.ruled_out)
