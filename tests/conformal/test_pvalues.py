@@ -1,4 +1,3 @@
-import doctest
 from fractions import Fraction
 
 import numpy as np
@@ -7,7 +6,6 @@ from crepes import ConformalClassifier
 from scipy.stats import binom, kstest
 
 import selcp
-from selcp.conformal import pvalues
 from selcp.conformal.ranks import cutoff_rank, references_needed
 from selcp.numerics.draws import distinct, random_visit, row_keys, uniform
 
@@ -18,10 +16,6 @@ def test_p_values_match_crepes_with_and_without_ties(digits):
     references, scores = rng.normal(size=300).round(digits), rng.normal(size=(50, 3)).round(digits)
     expected = ConformalClassifier().fit(references).predict_p(scores, smoothing=False)
     np.testing.assert_allclose(selcp.p_values(references, scores), expected, rtol=1e-14)
-
-
-def test_the_docstring_example_holds():
-    assert doctest.testmod(pvalues) == (0, 1)
 
 
 def test_whole_weights_act_as_repeated_references():

@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import ROOT, cleaned, run_once
+from helpers import ROOT, cleaned
 
 from selcp.cli.main import main
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.replicates import replicate
+from selcp.model.training import fit
 from selcp.reading.fetch import fetch
 from selcp.study.load import load_designs
 
@@ -84,4 +85,5 @@ def test_init_drafts_a_study_of_a_censored_outcome(tmp_path, name, flags, left_o
     study = load_designs(ROOT / "config.yaml", [tmp_path / "s.yaml"])[0].study
     used = {*study.data.features, study.data.id, study.data.outcome, study.data.time}
     assert set(pd.read_csv(DATA / f"{name}.csv")) - used == left_out
-    assert run_once(study, cleaned(study)[0]).sides.selected.any()
+    fitted = fit(study, cleaned(study)[0], study.seed)
+    assert fitted.model.selects(fitted.scored).any()

@@ -41,8 +41,9 @@ def planned(folder, *config):
 
 def test_the_run_ends_with_the_headline(run):
     ending = run[1][run[1].rindex("wisconsin: ") :]
-    assert "23/31 = 74.2%" in ending
-    assert "27/31 = 87.1%" in ending
+    assert "23 of 31, 74.2%" in ending
+    assert "27 of 31, 87.1%" in ending
+    assert "ordinary calibration covered 8" in ending
     assert len(ending.splitlines()) <= 32
     assert "carries no guarantee" in ending
     assert ending.strip().endswith("results/paper/report.html")
