@@ -59,3 +59,9 @@ def test_each_imported_package_is_declared():
         for alias in node.names
     } - {*sys.stdlib_module_names, "selcp"}
     assert {name for name in imported if not declared & set(map(plain, providers[name]))} == set()
+
+
+def test_scoring_patients_waits_for_no_slow_library():
+    program = "import sys, selcp.cli.main, selcp.cli.predict; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert not {"scipy", "sklearn", "matplotlib", "pooch", "pyreadstat"} & set(loaded)

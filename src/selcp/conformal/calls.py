@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -211,3 +211,22 @@ class Cutoffs:
         if np.any(has_gap := ranking.batch.has_gap):
             passed[has_gap & (self.passed(ranking.batch.risk, self.of_gaps) != passed)] = REVIEW
         return np.where(np.where(passed == RULE_IN, rule_in, rule_out), passed, REVIEW)
+
+
+def cutoff_rows(cutoffs: Cutoffs | None, risk_scale: float | None) -> list[dict[str, Any]]:
+    """`risk_scale` is the risk of a certain event, if the risk is a probability."""
+    if cutoffs is None:
+        return []
+    return [
+        {
+            "call": call,
+            "rate": rate,
+            "confidence": cutoffs.rates.confidence,
+            "cutoff": cutoffs.values[call],
+            "certified": cutoffs.certified[call],
+            "risk_scale": risk_scale or np.nan,
+            "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
+            "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - cutoffs.rates.confidence),
+        }
+        for call, rate in cutoffs.rates.by_call.items()
+    ]

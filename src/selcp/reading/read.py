@@ -10,11 +10,10 @@ from tempfile import TemporaryDirectory
 from selcp import limits
 from selcp.errors import InputError, SettingNeeded
 from selcp.names import listing
+from selcp.reading.archive import unpack
 from selcp.reading.delimited import read_delimited
 from selcp.reading.excel import read_excel
-from selcp.reading.fetch import unpack
 from selcp.reading.options import Reading
-from selcp.reading.statistical import TIME_FORMATS, read_statistical
 from selcp.reading.table import Table
 from selcp.reading.typed import read_parquet_table
 
@@ -85,7 +84,9 @@ def _read_file(path: Path, wanted: Sequence[str], options: Reading) -> Table:
         return read_excel(path, wanted, options)
     if kind == "parquet":
         return read_parquet_table(path, options)
-    if kind in TIME_FORMATS:
+    if kind in ("sav", "por", "dta", "sas7bdat", "xport"):
+        from selcp.reading.statistical import read_statistical  # a tenth of a short command
+
         return read_statistical(path, kind, options)
     return read_delimited(path, wanted, options)
 

@@ -4,8 +4,8 @@ from html import escape
 
 import numpy as np
 
+from selcp.conformal.calls import cutoff_rows
 from selcp.conformal.methods import own_method
-from selcp.evaluation.tables.calls import cutoff_rows
 from selcp.files.card import Card
 from selcp.model.folder import Opened
 from selcp.report.calls import call_sentence

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selcp.conformal.calls import Cutoffs
+from selcp.conformal.calls import Cutoffs, cutoff_rows
 from selcp.evaluation.disclosure import HIDDEN, spaced
 from selcp.evaluation.tables.base import Evaluated, EvaluationTable
 from selcp.evaluation.tallying import CALLS
@@ -53,25 +53,6 @@ class CallCurves(EvaluationTable):
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
         return call_curves(given.model.cutoffs)
-
-
-def cutoff_rows(cutoffs: Cutoffs | None, risk_scale: float | None) -> list[dict[str, Any]]:
-    """`risk_scale` is the risk of a certain event, if the risk is a probability."""
-    if cutoffs is None:
-        return []
-    return [
-        {
-            "call": call,
-            "rate": rate,
-            "confidence": cutoffs.rates.confidence,
-            "cutoff": cutoffs.values[call],
-            "certified": cutoffs.certified[call],
-            "risk_scale": risk_scale or np.nan,
-            "calls_risks": "at or below" if cutoffs.direction(call) > 0 else "at or above",
-            "tightest_rate": cutoffs.candidates[call].tightest_rate(1 - cutoffs.rates.confidence),
-        }
-        for call, rate in cutoffs.rates.by_call.items()
-    ]
 
 
 def calls_table(cutoffs: list[dict[str, Any]], coverage: pd.DataFrame) -> pd.DataFrame:
