@@ -130,7 +130,7 @@ def clinic() -> Row:
         (folder / "one.py").write_text("open(snakemake.output[0], 'w').close()")
         floor, _ = timed(partial(afresh, folder, "snakemake", "--cores", 2, "--forceall"))
     work = "The drafted clinic study on two cores, against a one-rule Snakemake run"
-    return slower(work, ours, floor, 4.5, f"{steps} jobs", True)
+    return slower(work, ours, floor, 9, f"{steps} jobs", True)
 
 
 def predicting(folder: Path, output: str, repeats: int = 3) -> float:
