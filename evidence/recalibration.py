@@ -10,10 +10,25 @@ import numpy as np
 import pandas as pd
 
 import selcp
+from selcp.api.saved_model import SavedModel
+from selcp.evaluation.coverage import coverage_table
+from selcp.evaluation.guarantees import own_rows
+from selcp.evaluation.tallying import PatientTallies, breakdowns
+from selcp.monitoring.labelled import read_labelled
 
 HALVINGS = 200
 PREPARED = Path(__file__).parent / "prepared"
 GROUPS = ["selected", "unselected", "worst class"]
+
+
+def coverage_of(saved: SavedModel, patients: pd.DataFrame) -> pd.DataFrame:
+    """As in a check, but with the small groups that it hides: Switzerland has few healthy."""
+    labelled = read_labelled(saved.model, saved.about, patients, None, {})
+    answered = labelled.answered_by(saved.model)
+    answered = answered.among(~answered.doubtful)
+    cohort = answered.cohort.take(answered.counted)
+    counts = PatientTallies.from_answers(answered, cohort).counts(breakdowns(cohort, []))
+    return own_rows(coverage_table(counts, cohort.outcome), saved.model.policy.conformal.answer)
 
 
 def line(name: str, study: str, site: pd.DataFrame) -> list[str]:
@@ -24,7 +39,7 @@ def line(name: str, study: str, site: pd.DataFrame) -> list[str]:
         # The sites do differ: Zurich recorded no cholesterol, for one.
         models = model, model.recalibrate(site[references], accept_shift=True)
         for answers, each in zip(found.values(), models, strict=True):
-            answers.append(each.check(site[~references]).answers)
+            answers.append(coverage_of(each, site[~references]))
     cells = []
     for tables in found.values():
         rows = (
