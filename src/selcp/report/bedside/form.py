@@ -1,6 +1,7 @@
 """The form's page, and what it says of each field."""
 
 import math
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -56,7 +57,8 @@ def hint(field: Field) -> str:
     if field.probability_scale:
         is_percent = field.probability_scale == 100
         return "in percent, from 0 to 100" if is_percent else "a probability, from 0 to 1"
-    parts = [f"in {field.unit}"] if field.unit and not field.choices else []
+    is_news = field.unit and not re.search(rf"\b{re.escape(field.unit)}s?\b", field.label, re.I)
+    parts = [f"in {field.unit}"] if is_news and not field.choices else []
     if field.usual and not field.choices:
         low, high = field.usual
         digits = 2 if high - low > 0.2 * abs(high) else 3
