@@ -28,6 +28,5 @@ def test_selcp_run_works_outside_the_checkout(tmp_path, source):
         "replicates={count: 9}",
     ]
     printed = subprocess.check_output(command, cwd=folder, text=True)
-    assert "23/31 = 74.2%" in printed
-    assert "over 9 replicates" in printed
-    assert (folder / "results/wisconsin/report.html").exists()
+    assert "23 of 31, 74.2%" in printed
+    assert "9 random splits" in (folder / "results/wisconsin/report.html").read_text()
