@@ -124,7 +124,7 @@ class _Cell(NamedTuple):
 
 def marked(coverage: pd.DataFrame) -> pd.DataFrame:
     """Marks the small groups of a coverage table, and others until none follows by subtraction."""
-    keys = coverage.reindex(columns=list(_Cell._fields), fill_value="")
+    keys = pd.DataFrame({name: coverage.get(name, "") for name in _Cell._fields}, coverage.index)
     cells = [_Cell(*row) for row in keys.itertuples(index=False)]
     patients = np.minimum(coverage.get("patients", np.inf), coverage["n"])
     # Replicates count a patient several times.
