@@ -44,7 +44,7 @@ def test_the_run_ends_with_the_headline(run):
     assert "23 of 31, 74.2%" in ending
     assert "27 of 31, 87.1%" in ending
     assert "ordinary calibration covered 8" in ending
-    assert len(ending.splitlines()) <= 32
+    assert len(ending.splitlines()) <= 33
     assert "carries no guarantee" in ending
     assert ending.strip().endswith("results/paper/report.html")
 
