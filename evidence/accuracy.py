@@ -196,25 +196,37 @@ def of_simulated(curves: list[int], repeats: int) -> Iterable[dict]:
 
 
 def show(title: str, table: pd.DataFrame) -> None:
-    """Each row, and each peer's excess as a multiple of auto's: a geometric mean over the rows.
-
-    An excess under 1 is within the noise of the best model's own loss, and counts as 1.
-    """
     peers = [name for name in [*MODELS, "glmnet", "mgcv"] if name in table]
-    floored = table[peers].clip(lower=1)
-    ratios = np.exp(np.log(floored.div(floored[OWN], axis=0)).mean())
     print(f"\n{title}\n\n| Cohort | Patients | {' | '.join(peers)} |\n{'|---' * (len(peers) + 2)}|")
     for _, row in table.iterrows():
         cells = ("–" if np.isnan(row[name]) else f"{row[name]:.1f}" for name in peers)
         print(f"| {row['Cohort']} | {row['Patients']:,} | {' | '.join(cells)} |")
-    print(f"| Against auto | | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")
+    summarise(title, table)
+
+
+def summarise(title: str, table: pd.DataFrame) -> None:
+    """Each peer's excess, and mgcv's time, as a multiple of auto's: geometric means over the rows.
+
+    An excess under 1 is within the noise of the best model's own loss, and counts as 1.
+    """
+    floored = table.filter([*MODELS, "glmnet", "mgcv"]).clip(lower=1)
+    ratios = np.exp(np.log(floored.div(floored[OWN], axis=0)).mean())
+    print(f"| {title}, against auto | | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |")
     for size, times in table.groupby("Patients")["mgcv / auto, time"]:
-        print(f"mgcv's time on {size:,}: {times.min():.0f} to {times.max():.0f} times", flush=True)
+        mean, spread = np.exp(np.log(times).mean()), f"{times.min():.0f} to {times.max():.0f}"
+        print(f"mgcv's time on {size:,}: {mean:.0f} times ({spread})", flush=True)
 
 
 if __name__ == "__main__":
     data, repeats = Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 8
-    show("Cohorts that it was designed on", pd.DataFrame(of_real(tuning_tasks(data), repeats)))
-    show("Other cohorts", pd.DataFrame(of_real(other_tasks(data), repeats)))
-    show("Curved truths", pd.DataFrame(of_simulated([1, 4], repeats)))
-    show("Straight truths", pd.DataFrame(of_simulated([0], repeats)))
+    groups = {
+        "Cohorts that it was designed on": of_real(tuning_tasks(data), repeats),
+        "Other cohorts": of_real(other_tasks(data), repeats),
+        "Curved truths": of_simulated([1, 4], repeats),
+        "Straight truths": of_simulated([0], repeats),
+    }
+    tables = []
+    for title, rows in groups.items():
+        tables.append(pd.DataFrame(rows))
+        show(title, tables[-1])
+    summarise("All", pd.concat(tables, ignore_index=True))

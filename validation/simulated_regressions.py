@@ -55,11 +55,11 @@ def on_everyone(cohort, once=None):
     return Split(np.full(len(cohort), TRAIN), np.ones(len(cohort), bool) if once is None else once)
 
 
-def scorer_of(study, cohort, once=None, start=None):
+def scorer_of(study, cohort, once=None):
     """Fitted on all of the cohort."""
     split = on_everyone(cohort, once)
     encoder = fit_model_inputs(study, cohort, split)
-    fitted = fit_predictor(study.model, encoder, cohort, split, study.seed, start)
+    fitted = fit_predictor(study.model, encoder, cohort, split, study.seed)
     return Scorer(*fitted, RiskModel())
 
 

@@ -15,12 +15,12 @@ held <- lapply(cohort[c("age", "crp", "nodes")], function(x) {
   pmin(pmax(x, ordered[5]), rev(ordered)[5])
 })
 curves <- lapply(held, function(x) {
-  knots <- unique(quantile(x[is_train], c(0.05, 0.35, 0.65, 0.95)))
+  knots <- unique(quantile(x[is_train], c(0.05, 0.275, 0.5, 0.725, 0.95)))
   bends <- Hmisc::rcspline.eval(x, knots)
   earlier <- cbind(1, x)
   for (j in seq_len(ncol(bends))) {
     left <- bends[, j] - earlier %*% qr.solve(earlier[is_train, ], bends[is_train, j])
-    earlier <- cbind(earlier, standardised(left) / j)
+    earlier <- cbind(earlier, standardised(left) / c(1, 3, 6)[j])
   }
   earlier[, -(1:2), drop = FALSE]
 })

@@ -52,9 +52,10 @@ def test_a_value_is_held_at_the_fifth_from_each_end_rounded_outwards(values, exp
 
 def test_only_ten_distinct_values_make_a_measurement_and_three_knots_a_curve():
     assert as_measurement(np.append(np.arange(90.0) % 9, np.nan)) is None
-    assert len(curve_knots(as_measurement(np.arange(100.0) % 10))) == 4
-    assert len(curve_knots(np.append(np.zeros(40), np.arange(1, 61)))) == 3
-    assert curve_knots(np.append(np.zeros(70), np.arange(1, 31))) == []
+    assert len(curve_knots(as_measurement(np.arange(100.0) % 10))) == 5
+    assert len(curve_knots(np.append(np.zeros(40), np.arange(1, 61)))) == 4
+    assert len(curve_knots(np.append(np.zeros(70), np.arange(1, 31)))) == 3
+    assert curve_knots(np.append(np.zeros(80), np.arange(1, 21))) == []
 
 
 @pytest.mark.parametrize("is_number", [False, True])
@@ -69,24 +70,36 @@ def test_the_penalties_are_those_that_their_own_fit_asks_for(is_number):
     )
     likelihood = LeastSquares(x, y) if is_number else LogisticLikelihood(x, y[:, None] == 1)
     found = learn_penalties(likelihood, groups)
-    fitted = likelihood.minimum(found.penalties[groups])
-    design, ridge = np.column_stack([np.ones(800), x]), np.append(0, found.penalties[groups])
+    fitted = likelihood.minimum(found.penalty)
+    design, ridge = np.column_stack([np.ones(800), x]), np.append(0, found.penalty)
     chance = 1 / (1 + np.exp(-np.clip(design @ fitted, -30, 30)))
     information = design.T * (1 if is_number else chance * (1 - chance)) @ design
     each = np.diag(np.linalg.solve(information + np.diag(ridge), information))
-    df, size = np.bincount(groups, each[1:]), np.bincount(groups, fitted[1:] ** 2)
-    borrowed = size[1:].sum() / df[1:].sum() / 2
-    variances = [size[0] / df[0], *(size[1:] + borrowed) / (df[1:] + 1)]
+    own = np.array([0, 1, 2, 3, 3, 4, 4])
+    df, size = np.bincount(own, each[1:]), np.bincount(own, fitted[1:] ** 2)
+    straight = (size[:3] + size[:3].sum() / df[:3].sum()) / (df[:3] + 2)
+    curves = (size[3:] + size[3:].sum() / df[3:].sum() / 4) / (df[3:] + 1)
     residual = ((y - design @ fitted) ** 2).sum() / (800 - each.sum()) if is_number else 1
-    np.testing.assert_allclose(found.penalties, residual / np.array(variances), rtol=0.03)
-    np.testing.assert_allclose(found.df, df, rtol=0.02)
+    expected = residual / np.append(straight, curves)[own]
+    np.testing.assert_allclose(found.penalty, expected, rtol=0.03)
+    np.testing.assert_allclose(found.curve_df, df[3:], rtol=0.02)
 
 
-def test_a_rare_strong_predictor_among_noise_is_not_shrunk_away():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(300, 20))
-    likelihood = LogisticLikelihood(x, rng.random((300, 1)) < 0.5)
-    assert learn_penalties(likelihood, np.zeros(20, dtype=int)).penalties == pytest.approx([30])
+def test_a_rare_strong_predictor_stands_while_the_noise_around_it_shrinks():
+    """One penalty for all 31 terms would keep the same share of each."""
+    kept = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        columns = {f"noise{number}": rng.normal(size=600) for number in range(30)}
+        columns["rare"] = np.arange(600) < 18
+        cohort = cohort_of(columns, outcomes_of("logistic", 2.5 * columns["rare"] - 2, rng))
+        shaped, plain = (
+            np.array(scorer_of(study_of("logistic", **one), cohort).predictor.coefficients)[1:32, 1]
+            for one in (AUTO, {})
+        )
+        kept.append([np.abs(shaped[:30]).sum() / np.abs(plain[:30]).sum(), shaped[30] / plain[30]])
+    of_noise, of_rare = np.mean(kept, axis=0)
+    assert of_rare > 0.6 and of_rare > 1.5 * of_noise
 
 
 @pytest.mark.parametrize("kind", KEYS)
@@ -118,7 +131,7 @@ def test_a_straight_truth_drops_most_curves_from_the_saved_encoder():
         columns = dict(zip("abcd", rng.normal(size=(4, 1000)), strict=True))
         cohort = cohort_of(columns, outcomes_of("logistic", columns["a"], rng))
         scorer = scorer_of(study_of("logistic", **AUTO), cohort)
-        assert len(scorer.encoder.terms) == 4 + 2 * len(scorer.encoder.curves)
+        assert len(scorer.encoder.terms) == 4 + 3 * len(scorer.encoder.curves)
         assert list(scorer.predictor.kept_curves) == [
             df >= 0.5 for df in scorer.predictor.curve_df[0]
         ]
@@ -132,10 +145,10 @@ def test_each_cause_has_its_own_curve_and_its_own_test_of_hazards():
     ends = rng.exponential([np.full(2000, 3), np.exp(-0.5 * a**2), np.exp(-0.5 * b**2)])
     cohort = cohort_of({"a": a, "b": b}, follow_up(ends.min(axis=0), ends.argmin(axis=0)))
     study = study_of("cox", **AUTO)
-    (of_a, of_b), (other_a, other_b) = scorer_of(study, cohort).predictor.curve_penalties
-    assert of_b > 2 * of_a and other_a > 2 * other_b
+    (of_a, of_b), (other_a, other_b) = scorer_of(study, cohort).predictor.curve_df
+    assert of_a > of_b + 0.5 and other_b > other_a + 0.5
     tests = hazards_tables(regression_on(study, cohort), np.ones(2000, dtype=bool))[0]
-    assert tests["df"].tolist() == [3, 3, 6] * 2
+    assert tests["df"].tolist() == [4, 4, 8] * 2
 
 
 @pytest.mark.parametrize(("factor", "shift"), [(1000, 0), (0.001, 0), (9 / 5, 32)])
@@ -181,14 +194,6 @@ def test_nothing_of_a_test_patient_reaches_the_model_or_its_references(tmp_path,
     np.testing.assert_array_equal(found[0].references.risk, found[1].references.risk)
 
 
-def test_a_fold_that_starts_from_the_full_fit_ends_where_it_would_alone():
-    cohort, study = bent("logistic", 600), study_of("logistic", **AUTO)
-    start = scorer_of(study, bent("logistic", 3000, seed=1)).predictor
-    alone, started = (scorer_of(study, cohort, start=one).predictor for one in (None, start))
-    np.testing.assert_allclose(started.curve_penalties, alone.curve_penalties, rtol=0.1)
-    assert not np.allclose(start.curve_penalties, alone.curve_penalties, rtol=0.3)
-
-
 def test_a_penalty_cannot_be_given_too_and_the_settings_can_be_read_back(tmp_path):
     with pytest.raises(InputError, match="chooses its own penalties; remove penalty"):
         study_of("logistic", penalty=1, **AUTO)
@@ -216,4 +221,5 @@ def test_the_published_ratio_is_that_of_the_default_penalty_and_not_the_shrunken
     shaped, plain = (regression_on(study_of("logistic", **one), cohort) for one in (AUTO, {}))
     columns = ["coefficient", "ci_low", "ci_high"]
     np.testing.assert_allclose(*(coefficients(one)[columns] for one in (shaped, plain)), 1e-5)
-    assert shaped.formulas[0].coefficients[1] < 0.8 * plain.formulas[0].coefficients[1]
+    shrunken, whole = (np.abs(one.formulas[0].coefficients[1:]).sum() for one in (shaped, plain))
+    assert shrunken < 0.8 * whole

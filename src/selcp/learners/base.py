@@ -74,7 +74,7 @@ class Training:
     """The training rows, of which `once` marks one for each patient.
 
     With `gaps`, the `matrix` holds one imputation. A column's group is 0, or the number of its
-    automatic curve. A fit may take its first guess from the predictor `start`.
+    automatic curve.
     """
 
     matrix: Floats
@@ -83,7 +83,6 @@ class Training:
     seed: int
     groups: Ints
     gaps: Gaps | None = None
-    start: "Predictor | None" = None
 
     def keeping(self, curves: Mask) -> Self:
         """Without the columns of the other curves. It overwrites them, to spare a large copy."""

@@ -39,7 +39,7 @@ class CoxModel(Regression):
         coefficients = [fit.coefficients for fit in fits]
         times = cohort.outcome.horizon, cohort.outcome.also_at
         hazards = with_baselines(coefficients, matrix, time, status, *times)
-        return Cox(hazards, [float(fit.penalties[0]) for fit in fits])
+        return Cox(hazards, [fit.first_penalty for fit in fits])
 
     def of_formulas(self, found: list[Inference], size: int, cohort: Patients) -> list[Inference]:
         """No intercept is fitted."""

@@ -34,7 +34,7 @@ class Chain:
     ) -> None:
         self.matrix, self.fits = training.matrix.copy(order="F"), fits
         self.likelihoods, self._likelihoods_of = likelihoods_of(self.matrix), likelihoods_of
-        self._gaps, self._groups = gaps, training.groups
+        self._gaps = gaps
         self._rng = np.random.default_rng([training.seed, LATER_ROUNDS])
         self._roots = [self._root(*pair) for pair in zip(self.likelihoods, fits, strict=True)]
 
@@ -75,12 +75,12 @@ class Chain:
         """Of the inverse information. A ridge of 1 keeps a draw near the fit, under separation."""
         if likelihood.size > MOST_FOR_COVARIANCE:
             return None
-        ridge = likelihood.ridge(fit.penalties[self._groups]).clip(1)
+        ridge = likelihood.ridge(fit.penalty).clip(1)
         information = likelihood.derivatives(fit.coefficients)[1] + np.diag(ridge)
         return np.asarray(np.linalg.inv(np.linalg.cholesky(information)).T)
 
     def _refitted(self, likelihood: Likelihood, fit: Ridge, root: Floats | None) -> Ridge:
-        penalty, start = fit.penalties[self._groups], fit.coefficients
+        penalty, start = fit.penalty, fit.coefficients
         if root is None:
             return fit._replace(coefficients=likelihood.minimum(penalty, start))
         return fit._replace(coefficients=refit_nearby(likelihood, penalty, start, root @ root.T))

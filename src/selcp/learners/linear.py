@@ -29,7 +29,7 @@ class LinearModel(Regression):
         return LeastSquares(matrix[rows], cohort.outcomes[rows])
 
     def predictor(self, fits: list[Ridge], matrix: Floats, cohort: Patients) -> "Linear":
-        return Linear(fits[0].coefficients[:, None].tolist(), float(fits[0].penalties[0]))
+        return Linear(fits[0].coefficients[:, None].tolist(), fits[0].first_penalty)
 
     def describe(self, inputs: str) -> str:
         penalty = f" ({self.penalty_words})" if self.penalty else ""

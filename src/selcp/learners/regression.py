@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import repeat, zip_longest
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -30,12 +31,12 @@ EVERY_ROW = slice(None)
 
 @dataclass(frozen=True, kw_only=True)
 class FittedRidge(Predictor):
-    """With `shape: auto`, the penalty and degrees of freedom of each curve that it was offered.
+    """With `shape: auto`, each input's penalty, and the degrees of freedom of each offered curve.
 
     Each has a list for each of the model's likelihoods.
     """
 
-    curve_penalties: list[list[float]] = field(default_factory=list)
+    input_penalties: list[list[float]] = field(default_factory=list)
     curve_df: list[list[float]] = field(default_factory=list)
 
     @property
@@ -43,7 +44,7 @@ class FittedRidge(Predictor):
         return _kept(self.curve_df)
 
     def fits(self, cohort: Patients) -> list[tuple[Floats, float]]:
-        """The coefficients of each likelihood, and the penalty of its straight terms."""
+        """The coefficients of each likelihood, and the penalty of its first input."""
         raise NotImplementedError
 
     @classmethod
@@ -101,38 +102,38 @@ class Regression(Design, ModelKind):
         if self.shape != "auto":
             fits = [self._with_one_penalty(part, training) for part in parts]
             return self._fitted(training, fits, first_rounds)[0]
-        fits = [self._shaped(part, training, *self._first_guess(part, training)) for part in parts]
+        fits = [self._shaped(part, training) for part in parts]
         if gaps := training.gaps:  # the penalties must see the curves that the picks bring out
             chain = Chain(training, gaps, partial(self._likelihoods, training.cohort), fits)
             for _ in chain.rounds(FIRST_ROUNDS - LATER_ROUNDS):
                 training = replace(training, matrix=chain.matrix)
-                chain.fits = fits = [
-                    self._shaped(part, training, fit.penalties, fit.coefficients)
-                    for part, fit in enumerate(chain.fits)
-                ]
+                chain.fits = fits = list(map(self._shaped, parts, repeat(training), chain.fits))
             first_rounds = LATER_ROUNDS
-        df = [fit.df[1:].tolist() for fit in fits]
+        df = [fit.curve_df.tolist() for fit in fits]
         kept = _kept(df) if fits else np.zeros(training.groups.max(), dtype=bool)
         narrowed = [_keeping(fit, kept, training) for fit in fits]
         training = training.keeping(kept)
         predictor = self._fitted(training, self._at_minimum(training, narrowed), first_rounds)[0]
-        penalties = [fit.penalties[1:].tolist() for fit in fits]
-        return replace(predictor, curve_penalties=penalties, curve_df=df)
+        penalties = [np.ravel(fit.penalty).tolist() for fit in narrowed]
+        return replace(predictor, input_penalties=penalties, curve_df=df)
 
     def refit(
         self, predictor: FittedRidge, training: Training, curves: Mask | None = None
     ) -> tuple[FittedRidge, list[Inference]]:
         """As it was fitted. Or with only these `curves`, and the default penalty on the rest."""
-        fits = []
-        for part, (coefficients, straight) in enumerate(predictor.fits(training.cohort)):
-            offered = predictor.curve_penalties[part] if predictor.curve_penalties else []
-            penalties = np.append(straight, np.compress(predictor.kept_curves, offered))
-            fits.append(Ridge(coefficients, penalties, np.zeros(len(penalties))))
+        fits = [
+            Ridge(coefficients, np.array(learnt) if learnt else penalty)
+            for (coefficients, penalty), learnt in zip_longest(
+                predictor.fits(training.cohort), predictor.input_penalties
+            )
+        ]
         if curves is not None:
             fits = [_keeping(fit, curves, training) for fit in fits]
             training = training.keeping(curves)
-            for fit in fits:
-                fit.penalties[0] = self.penalty
+            fits = [
+                fit._replace(penalty=np.where(training.groups, fit.penalty, self.penalty))
+                for fit in fits
+            ]
         if curves is not None or training.gaps:
             fits = self._at_minimum(training, fits)
         is_small = all(len(fit.coefficients) <= MOST_FOR_COVARIANCE for fit in fits)
@@ -146,7 +147,7 @@ class Regression(Design, ModelKind):
     def _at_minimum(self, training: Training, fits: list[Ridge]) -> list[Ridge]:
         likelihoods = self._likelihoods(training.cohort, training.matrix)
         return [
-            fit._replace(coefficients=one.minimum(fit.penalties[training.groups], fit.coefficients))
+            fit._replace(coefficients=one.minimum(fit.penalty, fit.coefficients))
             for one, fit in zip(likelihoods, fits, strict=True)
         ]
 
@@ -156,7 +157,7 @@ class Regression(Design, ModelKind):
         """From the `fits` on the training matrix, which with gaps is only the first of many."""
         cohort, groups, gaps = training.cohort, training.groups, training.gaps
         found = [
-            infer(one, fit.coefficients, fit.penalties[groups], cohort.patients)
+            infer(one, fit.coefficients, fit.penalty, cohort.patients)
             for one, fit in zip(
                 self._likelihoods(cohort, training.matrix) if infers else [], fits, strict=False
             )
@@ -169,8 +170,7 @@ class Regression(Design, ModelKind):
             predictors.append(self.predictor(state.fits, state.matrix, cohort))
             estimates.append([fit.coefficients for fit in state.fits])
             for total, one, fit in zip(within, state.likelihoods, state.fits, strict=False):
-                penalty = fit.penalties[groups]
-                total += covariance_of(one, fit.coefficients, penalty, cohort.patients)[0]
+                total += covariance_of(one, fit.coefficients, fit.penalty, cohort.patients)[0]
         df = max(1, int(training.once.sum()) - len(groups) - 1)
         return predictors[0].mean_of(predictors), [
             one.pooled(np.array(estimates)[:, part], within[part] / gaps.imputations, df)
@@ -188,28 +188,18 @@ class Regression(Design, ModelKind):
                 )
             folds = patient_folds(cohort, training.once, FOLDS, training.seed)
             penalty = choose_penalty(likelihood_of, folds)
-        return Ridge(likelihood_of(EVERY_ROW).minimum(penalty), np.array([penalty]), np.zeros(0))
+        return Ridge(likelihood_of(EVERY_ROW).minimum(penalty), penalty)
 
-    def _shaped(
-        self, part: int, training: Training, penalties: Floats | None, start: Floats | None
-    ) -> Ridge:
+    def _shaped(self, part: int, training: Training, start: Ridge | None = None) -> Ridge:
         """On one row of each patient: their other rows would pass for more evidence of a curve."""
         once = training.once
         rows, repeats = EVERY_ROW if once.all() else once, len(once) / once.sum()
         likelihood = self.likelihood(part, training.matrix, training.cohort, rows)
         fix = "use fewer features or categories, or model.penalty: cv instead of model.shape"
         limits.require_within(likelihood.size, MOST_FOR_COVARIANCE, "coefficients to shape", fix)
-        penalties = None if penalties is None else penalties / repeats
-        fit = learn_penalties(likelihood, training.groups, penalties, start)
-        return fit._replace(penalties=fit.penalties * repeats)
-
-    def _first_guess(self, part: int, training: Training) -> tuple[Floats | None, Floats | None]:
-        """The penalties of the fit that this one starts from, if it had as many curves."""
-        start, curves = training.start, training.groups.max()
-        if not isinstance(start, FittedRidge) or part >= len(start.curve_penalties):
-            return None, None
-        penalties = [start.ridge_penalties[part], *start.curve_penalties[part]]
-        return np.array(penalties) if len(penalties) == 1 + curves else None, None
+        start = start._replace(penalty=start.penalty / repeats) if start else None
+        fit = learn_penalties(likelihood, training.groups, start)
+        return fit._replace(penalty=fit.penalty * repeats)
 
     @property
     def penalty_words(self) -> str:
@@ -232,8 +222,7 @@ class Regression(Design, ModelKind):
 
 
 def _keeping(fit: Ridge, curves: Mask, training: Training) -> Ridge:
-    groups = np.append(True, curves)
-    columns = groups[training.groups]
+    columns = np.append(True, curves)[training.groups]
     table = fit.coefficients.reshape(-1, max(1, len(fit.coefficients) // (len(columns) + 1)))
     rows = np.append(np.ones(len(table) - len(columns), dtype=bool), columns)
-    return Ridge(table[rows].ravel(), fit.penalties[groups], fit.df[groups])
+    return Ridge(table[rows].ravel(), np.compress(columns, fit.penalty))

@@ -17,7 +17,7 @@ from selcp.errors import InputError
 from selcp.files.parquet import read_metadata
 from selcp.learners.base import Design
 from selcp.model.joint import FOR_NEW_PATIENTS, Effort, Joint, fit_joint
-from selcp.model.shapes import as_measurement, curve_knots, held_between
+from selcp.model.shapes import BEND_DIVISORS, as_measurement, curve_knots, held_between
 from selcp.model.terms import Block, Term
 from selcp.names import find, suggestion
 from selcp.numerics.arrays import Floats, Ints, Mask, project, row_blocks
@@ -281,7 +281,7 @@ def _with_curves(encoder: Encoder, patients: Cohort) -> Encoder:
 
 
 def _all_mixing(encoder: Encoder, standardised: Floats, plain: int) -> Floats:
-    """A curve is set apart from its own line alone. Its second bend is halved, to shrink more."""
+    """A curve is set apart from its own line alone."""
     groups = encoder.groups
     mixing, asked = np.zeros((len(groups), len(groups) - plain)), int((groups == 0).sum())
     if asked > plain:
@@ -289,7 +289,8 @@ def _all_mixing(encoder: Encoder, standardised: Floats, plain: int) -> Floats:
     for number in range(1, 1 + len(encoder.curves)):
         bends = np.flatnonzero(groups == number)
         own = np.append(encoder.terms.index(encoder.terms[bends[0]].removesuffix("'")), bends)
-        mixing[np.ix_(own, bends - plain)] = _mixing(standardised[:, own], 1) / [1, 2][: len(bends)]
+        weights = _mixing(standardised[:, own], 1) / BEND_DIVISORS[: len(bends)]
+        mixing[np.ix_(own, bends - plain)] = weights
     return mixing
 
 

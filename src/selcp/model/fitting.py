@@ -23,22 +23,19 @@ def fit_predictor(
     cohort: Cohort,
     split: Split,
     seed: int,
-    start: Predictor | None = None,
 ) -> tuple[Encoder, Predictor]:
     """The encoder comes back without the automatic curves that the fit dropped."""
-    predictor = kind.train(training_of(encoder, cohort, split, seed, start))
+    predictor = kind.train(training_of(encoder, cohort, split, seed))
     return encoder.keeping(predictor.kept_curves), predictor
 
 
-def training_of(
-    encoder: Encoder, cohort: Cohort, split: Split, seed: int, start: Predictor | None = None
-) -> Training:
+def training_of(encoder: Encoder, cohort: Cohort, split: Split, seed: int) -> Training:
     known, once = cohort.take(split.train), split.counted[split.train]
     matrix, gaps = encoder.transform(known), None
     if encoder.joint and (rows := has_gap(known, encoder.columns)).any():
         matrix[rows], candidates = _imputed(encoder, encoder.joint, known, once, matrix[rows], seed)
         gaps = Gaps(np.flatnonzero(rows), encoder.joint.imputations, candidates)
-    return Training(matrix, known, once, seed, encoder.groups, gaps, start)
+    return Training(matrix, known, once, seed, encoder.groups, gaps)
 
 
 def _imputed(

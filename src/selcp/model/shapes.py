@@ -10,7 +10,9 @@ from selcp.numerics.arrays import Floats
 FEWEST_VALUES = 10
 # With fewer patients, holding four at each end would steepen the slope.
 FEWEST_HELD = 100
-KNOT_SHARES = np.array([0.05, 0.35, 0.65, 0.95])
+KNOT_SHARES = np.array([0.05, 0.275, 0.5, 0.725, 0.95])
+# Each later bend is divided by more, so that the curve's one penalty shrinks it more.
+BEND_DIVISORS = (1, 3, 6)
 _DOWN, _UP = Context(3, ROUND_FLOOR), Context(3, ROUND_CEILING)
 
 

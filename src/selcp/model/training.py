@@ -80,9 +80,9 @@ def fit_and_score(
     pieces = [(others, predicted(kept, predictor, cohort.take(others)))]
     if split.folds is not None:  # these scores are references, so preprocessing is held out too
         inputs = partial(fit_model_inputs, study, cohort, effort=effort.in_a_fold)
-        pieces += held_out_scores(study.model, inputs, cohort, split, seed, predictor)
+        pieces += held_out_scores(study.model, inputs, cohort, split, seed)
     elif study.training_scores == "held_out":
-        pieces += held_out_scores(study.model, lambda _: encoder, cohort, split, seed, predictor)
+        pieces += held_out_scores(study.model, lambda _: encoder, cohort, split, seed)
     return predictor, pieced(pieces)
 
 
@@ -92,12 +92,11 @@ def held_out_scores(
     cohort: Cohort,
     split: Split,
     seed: int,
-    start: Predictor | None = None,
 ) -> Iterator[tuple[Mask, Scores]]:
     """Each fold of the training patients, with its scores from a fit on the others."""
     for rows in held_out_folds(cohort, split, seed):
         training_rows(rest := split.without(rows))
-        encoder, predictor = fit_predictor(kind, inputs(rest), cohort, rest, seed, start)
+        encoder, predictor = fit_predictor(kind, inputs(rest), cohort, rest, seed)
         yield rows, predicted(encoder, predictor, cohort.take(rows))
 
 

@@ -65,10 +65,7 @@ class Likelihood:
         """The gradient of the penalised loss, and Newton's step against it."""
         gradient, information = self.derivatives(coefficients)
         gradient = gradient + ridge * coefficients
-        return gradient, self.solve(information + np.diag(ridge), gradient)
-
-    def solve(self, information: Floats, gradient: Floats) -> Floats:
-        return np.asarray(np.linalg.solve(information, gradient), dtype=np.float64)
+        return gradient, solve(information, ridge, gradient)
 
     def minimum(self, penalty: Penalty, start: Floats | None = None) -> Floats:
         return fit_ridge(self, penalty, start).coefficients
@@ -135,8 +132,14 @@ def is_negligible(decrement: float) -> bool:
     return decrement < 0.01**2
 
 
+def solve(information: Floats, ridge: Floats, score: Floats) -> Floats:
+    """Without a ridge on each, columns can be redundant, and in any unit."""
+    if ridge.all():
+        return np.asarray(np.linalg.solve(information + np.diag(ridge), score), dtype=np.float64)
+    return solve_singular(information + np.diag(ridge), score)
+
+
 def solve_singular(information: Floats, score: Floats) -> Floats:
-    """A solution that copes with redundant columns, and with columns in any unit."""
     scale = np.sqrt(np.maximum(np.diag(information), 0))
     scale[scale == 0] = np.inf
     scaled = information / scale / scale[:, None]

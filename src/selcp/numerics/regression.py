@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from selcp.numerics.arrays import Array, Floats, Ints, Mask, weighted_gram, with_intercept
-from selcp.numerics.newton import Likelihood, Penalty, solve_singular
+from selcp.numerics.newton import Likelihood, Penalty, solve
 
 MOST_FOR_HESSIAN = 300  # with more coefficients, conjugate gradients find a step sooner
 
@@ -172,6 +172,4 @@ class LeastSquares(Likelihood):
         """It needs no iteration."""
         if not np.any(penalty):
             return np.asarray(np.linalg.lstsq(self._design, self._outcomes)[0], dtype=np.float64)
-        solve = self.solve if np.all(penalty) else solve_singular
-        information = self._information + np.diag(self.ridge(penalty))
-        return solve(information, self._outcomes @ self._design)
+        return solve(self._information, self.ridge(penalty), self._outcomes @ self._design)

@@ -1,7 +1,8 @@
-"""A ridge penalty for each group of terms, by empirical Bayes.
+"""A ridge penalty for each straight term and for each curve, by empirical Bayes.
 
-Group 0 holds the straight terms, and each later group the bends of one curve. A penalty is one over
-the variance of its group's coefficients, which is estimated from the fit that it gave.
+A penalty is one over the variance of the coefficients that it holds, which is estimated from the
+fit that it gave. Each variance borrows from those of its kind, so that weak terms shrink together
+while a strong one stands, however rare.
 """
 
 from typing import NamedTuple
@@ -9,77 +10,70 @@ from typing import NamedTuple
 import numpy as np
 
 from selcp.numerics.arrays import Floats, Ints
-from selcp.numerics.newton import Likelihood, descend
+from selcp.numerics.newton import Likelihood, Penalty, descend
 
-# Of the straight terms, and of a curve. The cap on the first protects a rare, strong predictor.
-FIRST_PENALTIES, GREATEST_PENALTIES = (4.0, 50.0), (30.0, 1e5)
+
+class Kind(NamedTuple):
+    """Each borrows `df` degrees of freedom, at a `share` of the variance of all of its kind."""
+
+    first_penalty: float
+    greatest_penalty: float
+    df: float
+    share: float
+
+
+# A straight term never quite vanishes, so even a model of noise puts patients in an order.
+STRAIGHT, CURVE = Kind(4, 300, 2, 1 / 2), Kind(50, 1e5, 1, 1 / 4)
 LEAST_PENALTY = 0.1
-SETTLED, MOST_UPDATES = 0.02, 30
-# The likelihood is taken as quadratic for this many updates, which then need no pass over the rows.
-UPDATES_IN_A_PASS = 10
-# In degrees of freedom: a curve under the first is dropped, and under the second has vanished.
-FEWEST_KEPT, _VANISHED = 0.5, 0.05
+# The likelihood is taken as quadratic for several updates, which then need no pass over the rows.
+MOST_PASSES, UPDATES_IN_A_PASS = 4, 5
+# In degrees of freedom: the change that ends the updates, and the least that keeps a curve.
+SETTLED, FEWEST_KEPT = 0.02, 0.5
 
 
 class Ridge(NamedTuple):
-    """A fit, with the penalty of each group. `df` is each one's, if its penalty was learnt."""
+    """A fit. If its penalties were learnt, it has the degrees of freedom of each curve."""
 
     coefficients: Floats
-    penalties: Floats
-    df: Floats
+    penalty: Penalty
+    curve_df: Floats = np.zeros(0)
+
+    @property
+    def first_penalty(self) -> float:
+        return float(np.ravel(self.penalty)[0])
 
 
-def learn_penalties(
-    likelihood: Likelihood,
-    groups: Ints,
-    penalties: Floats | None = None,
-    start: Floats | None = None,
-) -> Ridge:
-    """`groups` has that of each column. The coefficients are near their minimum, not yet at it."""
-    count = groups.max() + 1
-    first, greatest = (
-        np.where(np.arange(count), *pair[::-1]) for pair in (FIRST_PENALTIES, GREATEST_PENALTIES)
-    )
-    penalties = first if penalties is None else penalties
-    point = likelihood.minimum(penalties[groups]) if start is None else start
-    members, slopes = (
-        np.repeat(groups, max(likelihood.intercepts, 1)),
-        slice(likelihood.intercepts, None),
-    )
-    df, updates = np.zeros(count), 0
-    while updates < MOST_UPDATES:
+def learn_penalties(likelihood: Likelihood, curves: Ints, start: Ridge | None = None) -> Ridge:
+    """`curves` has the number of each column's curve, or 0 for the straight terms, which are first.
+
+    The coefficients come back near their minimum, not yet at it.
+    """
+    straight = int((curves == 0).sum())
+    groups = np.where(curves, straight - 1 + curves, np.arange(len(curves)))
+    kinds = 1 * (np.arange(groups[-1] + 1) >= straight)
+    first, greatest, borrowed_df, share = np.array([STRAIGHT, CURVE])[kinds].T
+    penalty = start.penalty if start else first[groups]
+    point = start.coefficients if start else likelihood.minimum(penalty)
+    members = np.repeat(groups, max(likelihood.intercepts, 1))
+    df, slopes = np.zeros(len(kinds)), slice(likelihood.intercepts, None)
+    for _ in range(MOST_PASSES):
         gradient, information = likelihood.derivatives(point)
-        target = information @ point - gradient
+        target, at_first = information @ point - gradient, df
         # Least squares is not divided by the residual variance, so its penalties carry that.
-        dispersion = max(likelihood.dispersion(point, 1 + df.sum()), 1e-8 * likelihood.unit)
-        scale, passed = dispersion / likelihood.unit, updates
-        while updates < min(passed + UPDATES_IN_A_PASS, MOST_UPDATES):
-            updates += 1
-            ridge = likelihood.ridge(penalties[groups])
+        scale = max(likelihood.dispersion(point, 1 + df.sum()) / likelihood.unit, 1e-8)
+        for _ in range(UPDATES_IN_A_PASS):
+            ridge, before = likelihood.ridge(penalty), df
             inverse = np.linalg.inv(information + np.diag(ridge))
             fitted = inverse @ target
             df = np.bincount(members, (1 - ridge * inverse.diagonal())[slopes]).clip(1e-12)
             size = np.bincount(members, fitted[slopes] ** 2) / likelihood.unit
-            before = penalties
-            penalties = scale * np.clip(1 / _variances(size, df), LEAST_PENALTY, greatest)
-            if is_settled := _is_settled(penalties / before, df):
+            of_kind = (np.bincount(kinds, size) / np.bincount(kinds, df))[kinds]
+            variance = (size + borrowed_df * share * of_kind) / (df + borrowed_df)
+            penalty = scale / variance.clip(1 / greatest, 1 / LEAST_PENALTY)[groups]
+            if np.abs(df - before).max() < SETTLED / 2:
                 break
-        if is_settled and passed and updates == passed + 1:
+        current = likelihood.penalised(point, ridge)
+        point = descend(likelihood, ridge, point, point - fitted, current)[0]
+        if np.abs(df - at_first).max() < SETTLED:
             break
-        point = descend(
-            likelihood, ridge, point, point - fitted, likelihood.penalised(point, ridge)
-        )[0]
-    return Ridge(point, penalties, df)
-
-
-def _variances(size: Floats, df: Floats) -> Floats:
-    """Each curve borrows one degree of freedom, at half the variance of all curves."""
-    borrowed = size[1:].sum() / max(df[1:].sum(), 1e-12) / 2
-    variances = (size + borrowed) / (df + 1)
-    variances[0] = size[0] / df[0]
-    return np.asarray(variances.clip(1e-12))
-
-
-def _is_settled(growth: Floats, df: Floats) -> bool:
-    """The penalty of a curve that has vanished grows for ever, and changes nothing."""
-    return bool(((np.abs(growth - 1) < SETTLED) | ((df < _VANISHED) & (growth > 1))).all())
+    return Ridge(point, penalty, df[straight:])

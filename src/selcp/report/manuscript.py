@@ -139,9 +139,9 @@ def _models(found: Findings) -> Iterator[str]:
     if study.model.design.shape == "auto":
         yield (
             "Each numeric feature with ten or more values was offered a restricted cubic spline "
-            "with up to four knots and, if 100 training patients had it, held between its fifth "
-            "smallest and fifth largest values. The straight terms shared one penalty and each "
-            "spline had its own; a spline of under half a degree of freedom was dropped."
+            "with up to five knots and, if 100 training patients had it, held between its fifth "
+            "smallest and fifth largest values. Each straight term and each spline had its own "
+            "penalty; a spline of under half a degree of freedom was dropped."
         )
     if is_of(study, Regression) and study.model.design.shape == "auto":
         yield (

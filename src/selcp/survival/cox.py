@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from selcp.numerics.arrays import IN_CACHE, Floats, Ints, Mask, row_blocks
-from selcp.numerics.newton import Likelihood, fit_ridge, solve_singular
+from selcp.numerics.newton import Likelihood, fit_ridge
 
 # The product of two hazards within this limit is still a finite float.
 LOG_HAZARD_LIMIT = 300.0
@@ -62,9 +62,6 @@ class _NoEvents(Likelihood):
 
     def of_outcomes(self, coefficients: Floats, rows: Ints, linear: Floats) -> Floats:
         return np.zeros(linear.shape[1:])
-
-    def solve(self, information: Floats, gradient: Floats) -> Floats:
-        return solve_singular(information, gradient)
 
 
 class _RiskSets:
@@ -198,9 +195,6 @@ class PartialLikelihood(Likelihood):
         for rows in row_blocks(len(expected), self.size, IN_CACHE):
             squares += (columns[:, rows] * expected[rows]) @ columns[:, rows].T
         return columns @ excess, squares - means.outer_sum(event_weights)
-
-    def solve(self, information: Floats, gradient: Floats) -> Floats:
-        return solve_singular(information, gradient)
 
     def schoenfeld_residuals(self, coefficients: Floats) -> Floats:
         """A row for each event: its columns, less their mean among those at risk."""
