@@ -37,6 +37,13 @@ def new(rows: int, seed: int, wards: int = 0) -> pd.DataFrame:
     return labelled(rows, seed, wards).drop(columns=["outcome", "days", "status"])
 
 
+def with_gaps(rows: int, seed: int) -> pd.DataFrame:
+    """Each lacks one to three of the eight numbers."""
+    frame, rng = new(rows, seed, wards=30), np.random.default_rng(seed)
+    lacks = rng.random((rows, 8)).argsort(axis=1) < rng.integers(1, 4, (rows, 1))
+    return frame.assign(**frame[FEATURES[:8]].mask(lacks))
+
+
 def clinic(rows: int, seed: int) -> pd.DataFrame:
     """New patients with the columns of examples/clinic.xlsx, and its share of gaps."""
     rng = np.random.default_rng(seed)
@@ -94,6 +101,7 @@ KINDS = {
     "labelled-400": partial(labelled, wards=400),
     "new": new,
     "new-30": partial(new, wards=30),
+    "new-gaps": with_gaps,
     "clinic": clinic,
 }
 

@@ -77,15 +77,17 @@ def growth(title: str, study: str) -> Row:
     )
 
 
-def wide_category() -> Row:
+def wide_category() -> Iterator[Row]:
     with scratch() as folder:
         simulate(folder, 500_000, "labelled-150")
-        (folder / "study.yaml").write_text(WITH_WARD + "replicates: {count: 0}")
-        seconds, gigabytes = timed(
-            partial(afresh, folder, "selcp", "run", "study.yaml", "--cores", 1), 1
-        )
-    work = "A study of 500,000 rows with a category of 150 levels"
-    return Row(work, seconds, math.nan, f"{gigabytes:.2f} GB", "under 1.2 GB", "–", gigabytes < 1.2)
+        for title, model in {"": "{}", " and `shape: auto`": "{shape: auto}"}.items():
+            study = WITH_WARD + f"replicates: {{count: 0}}\nmodel: {model}"
+            (folder / "study.yaml").write_text(study)
+            seconds, size = timed(
+                partial(afresh, folder, "selcp", "run", "study.yaml", "--cores", 1), 1
+            )
+            work = f"A study of 500,000 rows with a category of 150 levels{title}"
+            yield Row(work, seconds, math.nan, f"{size:.2f} GB", "under 1.2 GB", "–", size < 1.2)
 
 
 def many_sites() -> Iterator[Row]:
@@ -173,6 +175,20 @@ def exports() -> Iterator[Row]:
         peer, _ = timed(partial(run, folder, "python", "-c", program), 1)
         work = "`selcp predict` on 50,000 patients to Excel, against pandas writing the same table"
         yield slower(work, ours, peer, 1, "–", True)
+
+
+def gaps() -> Row:
+    with scratch() as folder:
+        simulate(folder, 3000, "labelled-30")
+        (folder / "study.yaml").write_text(WITH_WARD + "  missing: impute\nmodel: {shape: auto}")
+        run(folder, "selcp", "run", "study.yaml", "results/study/model")
+        simulate(folder, 300_000, "new-30")
+        complete = predicting(folder, "out.parquet")
+        simulate(folder, 300_000, "new-gaps")
+        ours = predicting(folder, "out.parquet")
+        scored = pd.read_parquet(folder / "out.parquet").query("unknown != ''")["risk"].count()
+    work = "`selcp predict` on 300,000 patients who each lack one to three values, against none"
+    return slower(work, ours, complete, 2, f"{scored:,} imputed", scored == 300_000)
 
 
 def two_cores() -> Row:

@@ -170,6 +170,7 @@ BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
     "clinic": commands.clinic,
     "predict": commands.predictions,
     "export": commands.exports,
+    "gaps": commands.gaps,
     "modelling": modelling.tenfold,
     "serve": serving.requests,
     "cores": commands.two_cores,

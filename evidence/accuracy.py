@@ -76,7 +76,7 @@ def drafted(task: Task, train: np.ndarray) -> np.ndarray:
         return regression(task, train, shape="auto")
     study, cohort = study_of(task, {"shape": "auto"}, split={"folds": 10}), cohort_of(task)
     fitted = fit(study, cohort, 0, Split(np.where(train, REST, TEST), np.ones(len(train), bool)))
-    return two_columns(fitted.model.probability(fitted.model.scorer.score(cohort)))
+    return two_columns(fitted.model.chances(fitted.model.scorer.score(cohort))["probability"])
 
 
 def boosting(task: Task, train: np.ndarray) -> np.ndarray:

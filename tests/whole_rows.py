@@ -128,7 +128,7 @@ def _assert_interval_agrees(row):
     assert row["size"] == pytest.approx(row["upper"] - row["lower"])
     assert row["lower"] <= row["prediction"] <= row["upper"]
     if np.isinf(row["size"]):
-        assert "No value is ruled out" in row["answer"]
+        assert "Any value remains possible" in row["answer"]
     else:
         middle, low, high = map(
             float, re.findall(r"-?\d+(?:\.\d+)?", re.sub(r"\(tier \d+\)", "", row["answer"]))

@@ -28,8 +28,10 @@ def test_a_scored_table_leads_with_what_a_clinician_reads(tmp_path):
 
 def test_a_doubtful_or_unreadable_value_reassures_nobody(tmp_path):
     model = model_of(tmp_path)
-    assert said(model, age=6) == "A value is in doubt, so nothing is ruled out."
-    assert said(model, age=600) == "Flagged. A value is in doubt, so nothing is ruled out."
+    assert said(model, age=6) == "A value is in doubt, so every outcome remains possible."
+    assert (
+        said(model, age=600) == "Flagged. A value is in doubt, so every outcome remains possible."
+    )
     assert said(model, age=None) == "Not scored: missing age."
 
 

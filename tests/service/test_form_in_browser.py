@@ -127,7 +127,7 @@ def test_doubtful_values_are_marked_and_no_result_outlives_its_inputs(browser, t
 
         ask(page, TYPED | {"marker": "-99"})
         assert "check its unit" in page.inner_text("[data-mark=doubt]")
-        assert "nothing is ruled out" in page.inner_text("#answer")
+        assert "every outcome remains possible" in page.inner_text("#answer")
         assert not page.locator("#result svg").count()
 
         page.locator("[data-column=marker]").get_by_label("unknown").check()

@@ -66,4 +66,4 @@ def pieces(target: str, flag: str, is_bounded: bool) -> list[str]:
     """What stands around the prediction and, if the interval has them, its two ends."""
     if is_bounded:
         return [f"Predicted {target}: ", f". {flag}. Values from ", " to ", " remain possible."]
-    return [f"Predicted {target}: ", f". {flag}. No value is ruled out."]
+    return [f"Predicted {target}: ", f". {flag}. Any value remains possible."]

@@ -11,7 +11,7 @@ from selcp.conformal.policy import Policy
 from selcp.numerics.arrays import Array
 from selcp.numerics.draws import row_keys
 
-IN_DOUBT = "A value is in doubt, so nothing is ruled out."
+IN_DOUBT = "A value is in doubt, so every outcome remains possible."
 QUERIED = "A value needs checking, and what follows holds only if it is right."
 
 

@@ -32,7 +32,7 @@ def _print_coverage(arguments: Namespace) -> None:
         f"A group needs {references:,} calibration patients for its coverage to lie within "
         f"{100 * arguments.tolerance:.4g} points of {100 * (1 - alpha):.4g}%\nwith "
         f"probability {confidence:g}. "
-        f"With fewer than {references_needed(alpha):,}, no label can be ruled out.\n"
+        f"With fewer than {references_needed(alpha):,}, every set holds every outcome.\n"
     )
     print(f"{'To have that many':<28}{'share':>8}{'calibration':>14}{'labelled':>12}")
     for name, part in groups.items():

@@ -28,7 +28,7 @@ from selcp.reading.options import Reading
 from selcp.reading.read import read_table
 from selcp.reading.table import Conventions, Table
 from selcp.reading.typed import from_frame
-from selcp.reading.units import unit_named
+from selcp.reading.units import in_plural, unit_named
 from selcp.study.blocks import Roles
 
 
@@ -81,9 +81,9 @@ class NewPatients:
     def _joined(self, mark: str, *kinds: str) -> Array:
         found = np.full(len(self.cohort), "", dtype=object)
         for _, _, rows, texts in (remark for remark in self.remarks if remark.kind in kinds):
-            found[rows] = [
-                a + mark + b if a else b for a, b in zip(found[rows], texts, strict=True)
-            ]
+            before, found[rows] = found[rows], texts
+            further = rows[before != ""]
+            found[further] = before[before != ""] + mark + found[further]
         return found
 
     @cached_property
@@ -264,7 +264,10 @@ class Intake:
         new.remark("note", name, measured.bounded, f"{name} is a bound, and was read as its limit")
         unit = self.units.get(name)
         new.refuse_cells(
-            table, name, stray, f"not a number of {unit}" if unit else "not a finite number"
+            table,
+            name,
+            stray,
+            f"not a number of {in_plural(unit)}" if unit else "not a finite number",
         )
         if name in self.logs:
             new.refuse_cells(

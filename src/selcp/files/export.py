@@ -17,7 +17,7 @@ from selcp.errors import InputError
 from selcp.files.parquet import distinct_sets, set_columns
 
 EXCEL_ROWS, EXCEL_CHARACTERS = 1_048_575, 32_767
-_FORMULA_START = r"^(?:[\s\v\x1c-\x1f\x85\p{Z}]*[=+\-@]|[\t\r])"
+_SPACE, _SIGN = r"[\s\v\x1c-\x1f\x85\p{Z}]", r"[=+\-@]"
 
 
 def set_text(labels: list[str] | None) -> str | None:
@@ -38,13 +38,18 @@ def _sets_as_text(column: pd.Series) -> pd.Categorical:
 
 def _defused(texts: pd.Series) -> pa.Array:
     cells = pa.array(texts.astype("str"), pa.large_string())
-    if not pc.any(risky := pc.match_substring_regex(cells, _FORMULA_START)).as_py():
+    initials = pc.unique(pc.utf8_slice_codeunits(cells, 0, 1))  # far quicker to search
+    if not pc.any(pc.match_substring_regex(initials, f"{_SPACE}|{_SIGN}")).as_py():
         return cells
+    risky = pc.match_substring_regex(cells, rf"^(?:{_SPACE}*{_SIGN}|[\t\r])")
     risky = pc.and_not(risky, pc.match_substring_regex(cells, r"^[+-]?\d+(\.\d+)?$"))
     return pc.if_else(risky, pc.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
 def _csv_column(column: pd.Series) -> pa.Array:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        return _csv_column(column.cat.categories.to_series()).take(pa.array(codes, mask=codes < 0))
     if column.dtype.kind == "b":
         return pc.if_else(pa.array(column), "True", "False")
     return pa.array(column) if column.dtype.kind in "iuf" else _defused(column)

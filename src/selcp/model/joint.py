@@ -20,7 +20,7 @@ class Effort(NamedTuple):
     """How many `imputations` a regression pools, and how many `draws` score a patient's gaps."""
 
     imputations: int = 20
-    draws: int = 256
+    draws: int = 128
 
     @property
     def in_a_fold(self) -> "Effort":
@@ -127,9 +127,13 @@ class Joint:
     def _points(self) -> tuple[Floats, Floats]:
         """A Latin hypercube with a row for each column, as shares and as normal scores."""
         keys = np.arange(len(self.columns) * self.draws, dtype=np.uint64).reshape(-1, self.draws)
-        ranks = uniform(keys, 0, "plausible").argsort(axis=1)
         shares = (np.arange(self.draws) + 0.5) / self.draws
-        return shares[ranks], normal_quantiles(shares)[ranks]
+        scores = normal_quantiles(shares)
+        # Reordered, so that chance leaves the columns uncorrelated (Iman and Conover, 1982).
+        shuffled = scores[uniform(keys, 0, "plausible").argsort(axis=1)]
+        left, _, right = np.linalg.svd(shuffled, full_matrices=False)
+        ranks = (left @ right).round(9).argsort(axis=1, kind="stable").argsort(axis=1)
+        return shares[ranks], scores[ranks]
 
 
 def has_gap(cohort: Cohort, columns: list[str]) -> Mask:

@@ -7,7 +7,7 @@ import numpy as np
 
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.privacy import rare_levels
-from selcp.limits import FEWEST_SHOWN
+from selcp.limits import is_few
 from selcp.numerics.arrays import Array, Mask
 
 
@@ -45,6 +45,6 @@ def rare_terms(blocks: Iterable[Block], cohort: Cohort) -> Mask:
         for term, row in zip(terms, values, strict=True):
             is_rare = any((part.column, part.level) in levels for part in term.factors or [term])
             if term.is_indicator and not is_rare:
-                is_rare = 0 < len(np.unique(cohort.patients[row > 0])) < FEWEST_SHOWN
+                is_rare = bool(is_few(len(np.unique(cohort.patients[row > 0]))))
             rare.append(is_rare)
     return np.array(rare, dtype=bool)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from selcp.cohort.cohort import Cohort
 from selcp.errors import SettingNeeded
-from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN
+from selcp.limits import FEWEST_JUDGED, FEWEST_SHOWN, is_few
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.model.scorer import ScoredCohort
@@ -36,7 +36,7 @@ def summaries_by_outcome(patients: Cohort, names: list[str]) -> dict[str, dict[s
     """
     members = {name: patients.labels == y for y, name in enumerate(patients.outcome.classes)}
     sizes = {name: int(rows.sum()) for name, rows in members.items() if rows.sum() >= FEWEST_JUDGED}
-    if sizes and 0 < len(patients) - sum(sizes.values()) < FEWEST_SHOWN:
+    if sizes and is_few(len(patients) - sum(sizes.values())):
         del sizes[min(sizes, key=sizes.__getitem__)]
     return {label: _of_columns(patients.take(members[label]), names) for label in sizes}
 

@@ -78,7 +78,7 @@ def recalibrate(
         )
     notes += [*labelled.notes, *_about_the_rule(model, new, patients), *_shortages(new, patients)]
     notes += [
-        f"{name} has fewer than {FEWEST_SHOWN} references, so nothing is ruled out for "
+        f"{name} has fewer than {FEWEST_SHOWN} references, so every outcome stays possible for "
         "its patients."
         for name in scarce_strata(model, patients.cohort)
     ]

@@ -11,4 +11,5 @@ def log_of(probabilities: Floats) -> Floats:
 
 
 def probability(log_odds: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0.0, -log_odds))
+    smaller_odds = np.exp(-np.abs(log_odds))
+    return np.asarray(np.where(log_odds < 0, smaller_odds, 1.0) / (1 + smaller_odds))

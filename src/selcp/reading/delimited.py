@@ -20,7 +20,7 @@ def read_delimited(path: Path, wanted: Sequence[str], options: Reading) -> Table
     csv.field_size_limit(limits.UNPACKED_BYTES)  # a note can be longer than the default
     encoding, is_doubtful = encoding_of(path, wanted, options)
     with path.open(encoding=encoding, errors=MARK_ERRORS) as text:
-        sample = [cleaned(line[:50_000]) for line in islice(text, 120)]
+        sample = [line[:50_000] for line in cleaned(islice(text, 120))]
         delimiter = options.delimiter or _delimiter(sample, wanted, options)
         text.seek(0)
         has_row_names = _is_from_write_table(sample, delimiter)

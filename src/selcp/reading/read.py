@@ -84,11 +84,11 @@ def _read_file(path: Path, wanted: Sequence[str], options: Reading) -> Table:
         return read_excel(path, wanted, options)
     if kind == "parquet":
         return read_parquet_table(path, options)
-    if kind in ("sav", "por", "dta", "sas7bdat", "xport"):
-        from selcp.reading.statistical import read_statistical  # a tenth of a short command
+    if kind is None or kind == "gzip":
+        return read_delimited(path, wanted, options)
+    from selcp.reading.statistical import read_statistical  # a tenth of a short command
 
-        return read_statistical(path, kind, options)
-    return read_delimited(path, wanted, options)
+    return read_statistical(path, kind, options)
 
 
 def _only_member(archive: Path) -> str | None:

@@ -3,35 +3,30 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice, repeat, tee
 
 from selcp.errors import InputError
 from selcp.reading.header import Row, is_number
 from selcp.reading.marks import MISSING_MARKS
 
 
-def cleaned(line: str) -> str:
-    return line.replace("\0", "").removeprefix("\ufeff")
+def cleaned(lines: Iterable[str]) -> Iterator[str]:
+    without_nuls = map(str.replace, lines, repeat("\0"), repeat(""))
+    return map(str.removeprefix, without_nuls, repeat("\ufeff"))
 
 
 def records(text: Iterable[str], delimiter: str) -> Iterator[Row]:
-    record: list[str] = []
-
-    def recorded() -> Iterator[str]:
-        for line in text:
-            if "\0" in line or "\ufeff" in line:
-                line = cleaned(line)
-            record.append(line)
-            yield line
-
-    start, width = 1, 0
-    for cells in csv.reader(recorded(), delimiter=delimiter, skipinitialspace=True):
-        if len(record) > 1 and _swallows_rows(record, delimiter, width or len(cells)):
-            raise InputError(
-                f'line {start} opens a quote (") that runs over the next rows; close it'
-            )
+    lines, lines_again = tee(cleaned(text))
+    reader, start, width = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1, 0
+    for cells, first in zip(reader, lines_again, strict=False):
+        if further := reader.line_num - start:
+            record = [first, *islice(lines_again, further)]
+            if _swallows_rows(record, delimiter, width or len(cells)):
+                raise InputError(
+                    f'line {start} opens a quote (") that runs over the next rows; close it'
+                )
         yield start, cells
-        start += len(record)
-        record.clear()
+        start += 1 + further
         if len(cells) > width:
             width = len(cells)
 

@@ -25,6 +25,10 @@ def unit_named(word: str) -> str:
     return next((form for form in forms if _UNIT.fullmatch(form)), "")
 
 
+def in_plural(unit: str) -> str:
+    return unit + "s" * (unit in ("minute", "hour", "day", "week", "month", "year"))
+
+
 def split_units(texts: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Each cell's number and unit. A cell with no unit is left whole, beside ""."""
     fits = texts.str.match(_NUMBER_THEN_WORD)

@@ -67,6 +67,10 @@ def changing_hazards(tests: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def enough(patients: float) -> str:
+    return "no number" if np.isinf(patients) else count(patients)
+
+
 def sample_size_sentence(table: pd.DataFrame) -> str:
     whole, criteria = table.iloc[-1], table.iloc[:-1]
     fitted = (

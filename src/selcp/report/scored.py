@@ -18,7 +18,7 @@ def batch_in_words(answers: pd.DataFrame, output: str) -> list[str]:
     if scored < len(answers):
         lines.append(f"{len(answers) - scored:,} could not be scored: see the column `status`.")
     if doubtful:
-        lines.append(f"For {doubtful:,}, nothing is ruled out: see the column `status`.")
+        lines.append(f"For {doubtful:,}, a value is in doubt: see the column `status`.")
     if warned:
         lines.append(
             f"{warned:,} {'needs' if warned == 1 else 'need'} a look: see the column `warning`."

@@ -13,7 +13,7 @@ _COLUMNS = {
     "answer": "The answer in a sentence. The columns behind it are collapsed: press + above them.",
     "row": "The patient's place among the rows that were scored, from 1.",
     "line": "Where the patient is in that file: the sheet's row number, or the line of text.",
-    "status": "ok, or why the row has no answer, or why nothing is ruled out.",
+    "status": "ok, or why the row has no answer, or which value is in doubt.",
     "warning": "A value that may be a slip, as it is outside the range of the study.",
     "unknown": "The values that the patient lacks. The answer says if they could change it.",
     "method": "Whom the answer is calibrated on.",

@@ -13,6 +13,7 @@ from selcp.files.card import Card
 from selcp.model.fields import Field, fields_of
 from selcp.model.folder import Opened
 from selcp.model.model import Model
+from selcp.reading.units import in_plural
 from selcp.report.formats import level
 from selcp.report.naming import promised_to
 from selcp.report.reasons import TITLES
@@ -58,7 +59,7 @@ def hint(field: Field) -> str:
         is_percent = field.probability_scale == 100
         return "in percent, from 0 to 100" if is_percent else "a probability, from 0 to 1"
     is_news = field.unit and not re.search(rf"\b{re.escape(field.unit)}s?\b", field.label, re.I)
-    parts = [f"in {field.unit}"] if is_news and not field.choices else []
+    parts = [f"in {in_plural(field.unit or '')}"] if is_news and not field.choices else []
     if field.usual and not field.choices:
         low, high = field.usual
         digits = 2 if high - low > 0.2 * abs(high) else 3
@@ -68,7 +69,7 @@ def hint(field: Field) -> str:
 
 def asking_for(field: Field) -> str:
     verb = "Choose one" if field.choices else "Enter a number"
-    verb += f" of {field.unit}" if field.unit and not field.choices else ""
+    verb += f" of {in_plural(field.unit)}" if field.unit and not field.choices else ""
     return f"{verb}, or say that it is unknown." if field.may_be_unknown else f"{verb}."
 
 
