@@ -10,7 +10,21 @@ from http.client import HTTPConnection
 from tempfile import TemporaryDirectory, TemporaryFile
 from types import SimpleNamespace
 
+import jsonschema
 from helpers import BIN, followed, saved_model, study_on
+
+from selcp.server.app import predict
+
+SOUND = {"age": 61, "marker": 3.25, "sex": "male"}
+NEW = followed(40, seed=5)
+
+
+def asked(served, *patients):
+    return json.loads(predict(served, json.dumps({"patients": patients}).encode(), {}).body)
+
+
+def check_against(schema, name, value):
+    jsonschema.validate(value, {"$ref": f"#/components/schemas/{name}"} | schema)
 
 
 def model_in(folder, frame=None, **blocks):
