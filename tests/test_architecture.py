@@ -45,6 +45,12 @@ def test_scoring_patients_loads_neither_scipy_nor_the_server(tmp_path):
     assert out.exists() and not {"scipy", "fastapi", "matplotlib"} & loaded
 
 
+def test_planning_a_run_and_opening_a_job_load_no_part_of_scipy():
+    loaded = loaded_by("import selcp.workflow.lifecycle, selcp.workflow.given, selcp.report.page")
+    assert "selcp.evaluation.pooling" in loaded
+    assert not {"scipy.special", "scipy.optimize", "scipy.linalg"} & loaded
+
+
 def test_each_imported_package_is_declared():
     def plain(name):
         return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")

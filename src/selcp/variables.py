@@ -33,7 +33,7 @@ _Entries = dict[str, Annotated[Variable, BeforeValidator(_filled)]]
 class Variables(RootModel[_Entries]):
     """The `variables` block. Whatever it does not name stands as it is in the table."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
     root: _Entries = Field(default_factory=dict)
 
     def __getitem__(self, column: str) -> Variable:
@@ -113,4 +113,4 @@ def _any_of(texts: Iterable[str]) -> str:
     return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
-_UNNAMED = Variable()
+_UNNAMED = Variable.model_construct()

@@ -200,8 +200,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.others = others
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
+        gc.disable()  # else the imports are searched for garbage, again and again
         command = import_module(f"selcp.cli.{arguments.command}")
-        gc.freeze()  # else the imports are searched for garbage, again and again
+        gc.freeze()
+        gc.enable()
         command.main(arguments)
     except InputError as error:
         sys.exit(f"Error: {error}")

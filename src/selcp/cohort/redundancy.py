@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
-from scipy.linalg import solve_triangular
+import scipy
 
 from selcp.numerics.arrays import Floats, Ints
 
@@ -54,9 +54,9 @@ def redundant_features(
     for name in names:
         own = np.flatnonzero((owners == name) & (gram.diagonal() > 0))
         lower = factor[: len(kept), : len(kept)]
-        along = solve_triangular(lower, gram[:, own][kept], lower=True)
+        along = scipy.linalg.solve_triangular(lower, gram[:, own][kept], lower=True)
         if len(own) and (1 - (along**2).sum(axis=0)).max() < LEFT_BY_ONE:
-            weights = np.abs(solve_triangular(lower.T, along)).max(axis=1)
+            weights = np.abs(scipy.linalg.solve_triangular(lower.T, along)).max(axis=1)
             closest = [str(owners[kept][weights.argmax()])]
             several = [other for other in columns if other in owners[kept][weights > 0.01]]
             if others := next((o for o in (closest, several) if is_determined(name, o)), None):
@@ -64,7 +64,7 @@ def redundant_features(
                 continue
         for term in own.tolist():
             size = len(kept)
-            row = solve_triangular(factor[:size, :size], gram[kept, term], lower=True)
+            row = scipy.linalg.solve_triangular(factor[:size, :size], gram[kept, term], lower=True)
             if (left := 1 - row @ row) > 1e-9:
                 factor[size, : size + 1] = [*row, left**0.5]
                 kept.append(term)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincc, ndtr
+import scipy
 
 from selcp.conformal.coverage_test import FALSE_FAILURES
 from selcp.evaluation.disclosure import HIDDEN
@@ -50,12 +50,14 @@ def with_failures(rows: pd.DataFrame, guaranteed: Iterable[str], target: float) 
     names = [measure_name(COVERAGE, group) for group in guaranteed]
     groups = rows[rows["measure"].isin(names) & (rows["effective_n"] >= FEWEST_JUDGED)]
     size, covered = groups["effective_n"], groups["effective_n"] * groups["value"]
-    of_groups = betaincc(covered + 1, (size - covered).clip(lower=1e-9), max(target - FAR_SHORT, 0))
+    of_groups = scipy.special.betaincc(
+        covered + 1, (size - covered).clip(lower=1e-9), max(target - FAR_SHORT, 0)
+    )
     name = RATIO + OF_PROBABILITY if (rows["measure"] == RATIO + OF_PROBABILITY).any() else RATIO
     ratios = rows[(rows["measure"] == name) & rows["se"].notna()]
     # The root of a count has the same error, whatever the count.
     root, (least, most) = np.sqrt(ratios["for_pooling"]), np.sqrt(CALIBRATED[RATIO])
-    of_ratios = 2 * ndtr(2 * np.minimum(root - least, most - root) / ratios["se"])
+    of_ratios = 2 * scipy.special.ndtr(2 * np.minimum(root - least, most - root) / ratios["se"])
     p_values = pd.concat([of_groups, of_ratios]).dropna()
     fails = p_values * len(p_values) <= FALSE_FAILURES
     return rows.assign(fails=fails.reindex(rows.index, fill_value=False))

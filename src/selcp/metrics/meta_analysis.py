@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import betaincinv, ndtr, ndtri, softmax, stdtrit
+import scipy
 
 from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import Z
@@ -41,7 +40,7 @@ def random_effects(
     weights = 1 / (errors**2 + tau2)
     mean = float(np.average(values, weights=weights))
     factor = max(weights @ (values - mean) ** 2 / (sites - 1), 1.0)
-    margin = stdtrit(sites - 1, 0.975) * np.sqrt(factor / weights.sum())
+    margin = scipy.special.stdtrit(sites - 1, 0.975) * np.sqrt(factor / weights.sum())
     reach = _new_site_range(values, errors**2, prior_scale, doubt) if sites > 2 else ()
     return Pooled(mean, mean - margin, mean + margin, tau2, *reach)
 
@@ -52,7 +51,7 @@ def _new_site_range(
     """Few sites say little of their spread, so it is integrated out under a half-Cauchy prior."""
     quantiles = (np.arange(PRIOR_POINTS) + 0.5) / PRIOR_POINTS
     tau2, fits = (prior_scale * np.tan(np.pi / 2 * quantiles)) ** 2, []
-    for factor in np.unique(np.exp(doubt * ndtri(np.arange(0.05, 1, 0.1)))):
+    for factor in np.unique(np.exp(doubt * scipy.special.ndtri(np.arange(0.05, 1, 0.1)))):
         weights = 1 / (factor * variances + tau2[:, None])
         totals = weights.sum(axis=1)
         means = weights @ values / totals
@@ -60,13 +59,13 @@ def _new_site_range(
         likelihood = (np.log(weights).sum(axis=1) - np.log(totals) - squares) / 2
         fits.append([means, np.sqrt(tau2 + 1 / totals), likelihood])
     means, spreads, likelihood = np.concatenate(fits, axis=1)
-    posterior = softmax(likelihood)
+    posterior = scipy.special.softmax(likelihood)
 
     def excess(value: float, share: float) -> float:
-        return float(posterior @ ndtr((value - means) / spreads) - share)
+        return float(posterior @ scipy.special.ndtr((value - means) / spreads) - share)
 
     ends = (means - 3 * spreads).min(), (means + 3 * spreads).max()
-    return [brentq(excess, *ends, args=(share,)) for share in (0.025, 0.975)]
+    return [scipy.optimize.brentq(excess, *ends, args=(share,)) for share in (0.025, 0.975)]
 
 
 def spread_of_shares(shares: Floats, sizes: Floats) -> tuple[float, float, float]:
@@ -88,12 +87,16 @@ def spread_of_shares(shares: Floats, sizes: Floats) -> tuple[float, float, float
     def excess(correlation: float) -> float:
         return float(((shares - mean) ** 2 / variances(correlation)).sum() - (sites - 1))
 
-    correlation = 0.0 if excess(0) <= 0 else 1.0 if excess(1) >= 0 else brentq(excess, 0, 1)
+    correlation = (
+        0.0 if excess(0) <= 0 else 1.0 if excess(1) >= 0 else scipy.optimize.brentq(excess, 0, 1)
+    )
     tau2 = correlation * binomial
-    variance = (tau2 + variances(correlation).mean() / sites) * (stdtrit(sites - 2, 0.975) / Z) ** 2
+    variance = (tau2 + variances(correlation).mean() / sites) * (
+        scipy.special.stdtrit(sites - 2, 0.975) / Z
+    ) ** 2
     if (strength := binomial / variance - 1) <= 0:
         return tau2, 0.0, 1.0
-    low, high = betaincinv(mean * strength, (1 - mean) * strength, [0.025, 0.975])
+    low, high = scipy.special.betaincinv(mean * strength, (1 - mean) * strength, [0.025, 0.975])
     return tau2, float(low), float(high)
 
 
@@ -116,5 +119,7 @@ def _between_sites(values: Floats, variances: Floats) -> float:
     grid = np.append(0.0, np.geomspace(variances.min() / 1000, most, GRID_POINTS))
     rises = np.array([score(tau2) > 0 for tau2 in grid])
     turns = np.flatnonzero(rises[:-1] & ~rises[1:])
-    peaks = [float(brentq(score, grid[i], grid[i + 1], xtol=most * 1e-14)) for i in turns]
+    peaks = [
+        float(scipy.optimize.brentq(score, grid[i], grid[i + 1], xtol=most * 1e-14)) for i in turns
+    ]
     return min([0.0, *peaks], key=deviance)

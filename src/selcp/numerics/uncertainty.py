@@ -1,7 +1,7 @@
 """The uncertainty of a measured coverage."""
 
 import numpy as np
-from scipy.special import betaincinv
+import scipy
 
 from selcp.numerics.arrays import Array, Floats
 
@@ -9,8 +9,16 @@ from selcp.numerics.arrays import Array, Floats
 def exact_interval(successes: Array, trials: Array) -> tuple[Floats, Floats]:
     """The 95% Clopper-Pearson interval; NaN where there are no trials."""
     failures = trials - successes
-    low = np.where(successes > 0, betaincinv(np.maximum(successes, 1e-9), failures + 1, 0.025), 0.0)
-    high = np.where(failures > 0, betaincinv(successes + 1, np.maximum(failures, 1e-9), 0.975), 1.0)
+    low = np.where(
+        successes > 0,
+        scipy.special.betaincinv(np.maximum(successes, 1e-9), failures + 1, 0.025),
+        0.0,
+    )
+    high = np.where(
+        failures > 0,
+        scipy.special.betaincinv(successes + 1, np.maximum(failures, 1e-9), 0.975),
+        1.0,
+    )
     return np.where(trials > 0, low, np.nan), np.where(trials > 0, high, np.nan)
 
 

@@ -53,8 +53,8 @@ class Study(Block):
     )
     thresholds: Annotated[list[float], Listed, Field(max_length=100)] = Field(default_factory=list)
     sweep: dict[str, Any] = Field(default_factory=dict)
-    variables: Variables = Variables()
-    report: blocks.Report = blocks.Report()
+    variables: Variables = Field(default_factory=Variables)
+    report: blocks.Report = Field(default_factory=blocks.Report)
     also_run: Annotated[list[File], Listed] = Field(default_factory=list)
     _states_value: bool = False
 

@@ -15,12 +15,12 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
-from tqdm import tqdm
 
 from selcp.errors import InputError
 from selcp.files.access import deny_to_new_files
 from selcp.files.atomic import atomically
 from selcp.files.parquet import read_metadata, read_parquet, write_parquet
+from selcp.workflow import USUAL_THRESHOLD
 
 if TYPE_CHECKING:
     from selcp.evaluation.tables.base import Table
@@ -110,6 +110,8 @@ class Job:
 
     def with_progress(self, numbers: range, what: str) -> Iterator[int]:
         """A slow job shows a bar, and keeps the share that is done in its log for `selcp run`."""
+        from tqdm import tqdm  # few steps need it
+
         title, log = f"{self.wildcards.study}: {what}", Path(self._snakemake.log[0])
         noted = time.monotonic()
         for done, number in enumerate(tqdm(numbers, title, delay=5, mininterval=5)):
@@ -127,6 +129,7 @@ def running(script_globals: dict[str, Any]) -> Iterator[Job]:
     """Runs a script's body. A failure is left as one line, which the run prints last."""
     snakemake, started = script_globals["snakemake"], time.monotonic()
     gc.freeze()  # searching the imports for garbage, again at exit, costs more than most steps
+    gc.set_threshold(*USUAL_THRESHOLD)
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so it tidies up
     log = Path(snakemake.log[0])
     deny_to_new_files(snakemake.params.step.denied)

@@ -12,7 +12,7 @@ def record():
     loaded = [
         module.__file__
         for name, module in sys.modules.items()
-        if name.startswith("selcp.") and name != "selcp.workflow"  # which is only a docstring
+        if name.startswith("selcp.") and name != "selcp.workflow"  # which changes no result
     ]
     Path(f"{os.getpid()}.trace").write_text(json.dumps([script, loaded]))
 

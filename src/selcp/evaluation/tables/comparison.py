@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.study.comparators import OWN
@@ -79,7 +79,7 @@ def _margins(
     count = splits.count()
     if resampled.empty:
         variance = splits.var() * (1 / count + share_tested / (1 - share_tested))
-        return stdtrit(count - 1, 0.975) * variance**0.5
+        return scipy.special.stdtrit(count - 1, 0.975) * variance**0.5
     means = resampled.groupby(["model", "measure", "resample"])[_FIGURES].mean()
     draws = means.groupby(["model", "measure"])
     of_fits, of_patients = (splits.var() / count).fillna(0.0), draws.var()
@@ -88,7 +88,7 @@ def _margins(
     freedom = variance**2 / (
         of_fits**2 / (count - 1).clip(lower=1) + of_patients**2 / (draws.count() - 1)
     )
-    return stdtrit(freedom.fillna(1.0), 0.975) * variance**0.5
+    return scipy.special.stdtrit(freedom.fillna(1.0), 0.975) * variance**0.5
 
 
 def mean_curves(values: pd.DataFrame) -> pd.DataFrame:
