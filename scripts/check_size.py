@@ -4,9 +4,7 @@ from selcp.evaluation.feasibility import check_study, check_sweep
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    cohort = Cohort.read(job.path("clean"))
-    if job.paths("given"):
-        cohort = with_split_file(cohort, job.path("given"))
+    cohort = with_split_file(Cohort.read(job.path("clean")), job.optional_path("given"))
     job.study.variables.check(job.metadata("clean")["header"])
     check_study(job.study, cohort)
     check_sweep(vars(job.study)["swept_studies"], cohort)

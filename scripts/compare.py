@@ -6,9 +6,8 @@ from selcp.study.comparators import OWN
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    study, cohort = job.study, Cohort.read(job.path("clean"))
-    if job.paths("given"):
-        cohort = with_split_file(cohort, job.path("given"))
+    study = job.study
+    cohort = with_split_file(Cohort.read(job.path("clean")), job.optional_path("given"))
     cohort = compared_patients(study, cohort)
     job.write(
         "measured",

@@ -4,7 +4,5 @@ from selcp.cohort.splitting import sample_test
 from selcp.workflow.job import running
 
 with running(globals()) as job:
-    cohort = Cohort.read(job.path("clean"))
-    if job.paths("given"):
-        cohort = with_split_file(cohort, job.path("given"))
+    cohort = with_split_file(Cohort.read(job.path("clean")), job.optional_path("given"))
     job.write("test", sample_test(cohort, job.study.test_choice, job.study.seed).to_frame(cohort))

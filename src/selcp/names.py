@@ -33,6 +33,10 @@ def find(name: str, names: Collection[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
+def look_up(name: str, values: Mapping[str, Value], default: Value) -> Value:
+    return values.get(find(name, values) or "", default)
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     shown = [repr(str(name)[:60]) for name in names]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, RootModel
 
 from selcp.errors import InputError
-from selcp.names import find, suggestion
+from selcp.names import find, look_up, suggestion
 from selcp.settings import Block
 
 # Only here can a word be a column's name: a study may well have columns called `time` and `risk`.
@@ -37,7 +37,7 @@ class Variables(RootModel[_Entries]):
     root: _Entries = Field(default_factory=dict)
 
     def __getitem__(self, column: str) -> Variable:
-        return self.root.get(find(column, self.root) or "", _UNNAMED)
+        return look_up(column, self.root, _UNNAMED)
 
     def check(self, columns: list[str]) -> None:
         for name in self.root:
@@ -49,7 +49,7 @@ class Variables(RootModel[_Entries]):
         """A cohort holds a file's labels in place of its `codes`, and a study may name either."""
 
         def named(column: str, levels: dict[str, str]) -> dict[str, str]:
-            labels = codes.get(find(column, codes) or "", {})
+            labels = look_up(column, codes, {})
             return levels | {labels[code]: word for code, word in levels.items() if code in labels}
 
         return type(self)(
@@ -70,7 +70,7 @@ class Variables(RootModel[_Entries]):
         """A class of several values, such as "1 or 2", takes the words of each."""
         levels, text = self[column].levels, value if isinstance(value, str) else f"{value:.15g}"
         parts = [text] if find(text, levels) else text.split(" or ")
-        return " or ".join(dict.fromkeys(levels.get(find(p, levels) or "", p) for p in parts))
+        return " or ".join(dict.fromkeys(look_up(part, levels, part) for part in parts))
 
     def group(self, column: str, level: str) -> str:
         """As in "Menopause = after"."""

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from helpers import clinic, saved_model, study_on
 
+from selcp.cohort.subgroups import is_measurement
+
 FRAME = clinic().assign(status=np.resize([60, 70, 80, 90, 100], 400))
 FEATURES = {"features": ["age", "grade", "status"]}
 
@@ -38,3 +40,8 @@ def test_a_value_of_a_few_patients_is_not_stored(tmp_path):
     model_of(frame, tmp_path)
     stored = json.loads((tmp_path / "model/model.json").read_text())
     assert stored["about"]["intake"]["scales"]["grade"] == [1, 2, 3, 4, 5]
+
+
+def test_a_large_table_that_is_sorted_by_a_measurement_still_shows_it_to_be_one():
+    assert is_measurement(np.repeat(np.arange(18.0, 90), 1000))
+    assert not is_measurement(np.repeat(np.arange(20.0), 1000))

@@ -79,3 +79,10 @@ def test_an_encoding_is_found_from_the_last_row(tmp_path):
         ("a,b\n" + "1,x\n" * 100_000 + "2,größer\n").encode("cp1252")
     )
     assert read_table(tmp_path / "file.csv", ["b"], Reading()).categories("b")[1] == ["größer", "x"]
+
+
+def test_grades_are_seen_however_late_the_first_positive_comes():
+    table = from_frame(pd.DataFrame({"protein": ["-"] * 1500 + ["+1", "+2"] * 20}), Reading())
+    values, stray = table.numbers("protein")
+    assert np.isnan(values).all() and stray[1500:].all()
+    assert sorted(table.categories("protein")[1]) == ["+1", "+2", "-"]

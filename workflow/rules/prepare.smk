@@ -42,7 +42,7 @@ rule check_size:
     input:
         settings=plan.stamp("check_size"),
         clean="results/{study}/clean.parquet",
-        given=plan.files(lambda planned: getattr(planned.study.split, "file", None)),
+        given=plan.files(lambda planned: planned.study.split_file),
     output:
         ok="results/{study}/.settings/size.ok",
     log:
@@ -62,7 +62,7 @@ rule sample_test:
     input:
         settings=plan.stamp("sample_test"),
         clean="results/{study}/clean.parquet",
-        given=plan.files(lambda planned: getattr(planned.study.split, "file", None)),
+        given=plan.files(lambda planned: planned.study.split_file),
     output:
         test="results/{study}/test.parquet",
     log:

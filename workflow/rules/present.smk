@@ -1,7 +1,7 @@
 rule draw:
     """Draw the figures, as PNG and SVG."""
     input:
-        unpack(plan.drawn_tables),
+        unpack(lambda wildcards: plan.tables(wildcards, drawn=True)),
         settings=plan.stamp("draw"),
         clean="results/{study}/clean.parquet",
         split="results/{study}/split.parquet",

@@ -46,7 +46,7 @@ rule compare:
     input:
         settings=plan.stamp("compare"),
         clean="results/{study}/clean.parquet",
-        given=plan.files(lambda planned: getattr(planned.study.split, "file", None)),
+        given=plan.files(lambda planned: planned.study.split_file),
     output:
         measured="results/{study}/compare/batches/{start}-{stop}.parquet",
     log:

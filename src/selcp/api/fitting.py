@@ -79,8 +79,7 @@ def fit(frame: pd.DataFrame, study: Mapping[str, Any] | str | Path) -> FittedMod
     parsed = _study_of_frame(study)
     table = from_frame(frame, parsed.data)
     cohort, excluded = clean(table, parsed.data, parsed.roles, parsed.column_split)
-    if listed := getattr(parsed.split, "file", None):
-        cohort = with_split_file(cohort, listed)
+    cohort = with_split_file(cohort, parsed.split_file)
     parsed.variables.check(list(table.cells))
     check_study(parsed, cohort := worded_cohort(cohort, parsed.variables))
     fitted = training.fit(parsed, cohort, parsed.seed)

@@ -3,6 +3,7 @@
 from argparse import Namespace
 
 from selcp.api.saved_model import load
+from selcp.cli.reading import refuse_replacing
 from selcp.errors import InputError
 from selcp.files.atomic import atomically
 from selcp.report.bedside.calculator import render_calculator
@@ -12,8 +13,7 @@ def main(arguments: Namespace) -> None:
     output = arguments.output
     if output.suffix.lower() not in (".html", ".htm") or output.is_dir():
         raise InputError(f"cannot write {output}; name an .html file")
-    if output.exists() and not arguments.overwrite:
-        raise InputError(f"{output} exists; choose another name, or pass --overwrite")
+    refuse_replacing(arguments)
     saved = load(arguments.model)
     assert saved.card
     with atomically(output) as partial:

@@ -28,7 +28,7 @@ def main(arguments: Namespace) -> None:
         arguments.model,
         arguments.table,
         arguments.output,
-        _flags(arguments, "outcome", "sheet", "delimiter", "decimal", "encoding", "columns"),
+        _flags(arguments, "outcome", "sheet", "delimiter", "decimal", "encoding"),
         _flags(arguments, "date", "date_format", "site"),
     )
     write_check(found, arguments.output, command)
@@ -38,5 +38,5 @@ def main(arguments: Namespace) -> None:
 
 
 def _flags(arguments: Namespace, *names: str) -> list[str]:
-    given = {name: getattr(arguments, name, None) for name in names}
-    return [f"--{name.replace('_', '-')}={value}" for name, value in given.items() if value]
+    given = vars(arguments)
+    return [f"--{name.replace('_', '-')}={given[name]}" for name in names if given[name]]

@@ -4,8 +4,6 @@ import os
 import shlex
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,8 +17,8 @@ from selcp.evaluation.feasibility import check_study
 from selcp.files.atomic import atomically
 from selcp.model.training import fit
 from selcp.names import folder_name
-from selcp.reading.fetch import fetch
-from selcp.reading.options import Reading, Source
+from selcp.reading.archive import unpack
+from selcp.reading.options import Reading
 from selcp.reading.read import read_table
 from selcp.reading.table import Table
 from selcp.study.refusals import parse
@@ -31,7 +29,10 @@ MOST_ROWS_FITTED = 20_000
 def main(arguments: Namespace) -> None:
     reading, output = reading_options(arguments), arguments.output
     source = {"path": _path_from(output, arguments.table), "member": arguments.member} | reading
-    with _unpacked(arguments.table, arguments.member) as path:
+    with TemporaryDirectory() as scratch:
+        path = arguments.table
+        if member := arguments.member:
+            path = unpack(path, member, Path(scratch, Path(member).name))
         table = read_table(path, [arguments.outcome], Reading(**reading))
         draft = draft_study(table, arguments)
         text = draft.text(folder_name(path.stem), source)
@@ -43,17 +44,6 @@ def main(arguments: Namespace) -> None:
     if output:
         study = shlex.quote(str(output))
         print(f"Wrote {output}. Read it, then: selcp run {study}", file=sys.stderr)
-
-
-@contextmanager
-def _unpacked(table: Path, member: str | None) -> Iterator[Path]:
-    if not member:
-        yield table
-        return
-    with TemporaryDirectory() as scratch:
-        path = Path(scratch, Path(member).name)
-        fetch(Source(path=table, url=None, sha256=None, member=member), path, [])
-        yield path
 
 
 def _try_draft(draft: str, table: Table) -> None:

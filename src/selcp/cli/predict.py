@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from selcp.api.saved_model import load
-from selcp.cli.reading import guard_output, reading_options
+from selcp.cli.reading import guard_output, reading_options, refuse_replacing
 from selcp.errors import InputError
 from selcp.files.atomic import atomically
 from selcp.files.export import write_csv
@@ -18,7 +18,7 @@ def main(arguments: Namespace) -> None:
     if suffix not in (".parquet", ".csv", ".xlsx") or output.is_dir():
         raise InputError(f"cannot write {output}; name a .parquet, .csv or .xlsx file")
     guard_output(arguments)
-    _refuse_replacing(arguments)
+    refuse_replacing(arguments)
     model = load(arguments.model)
     answers = model.predict_file(
         arguments.table, accept_shift=arguments.accept_shift, **reading_options(arguments)
@@ -33,12 +33,7 @@ def main(arguments: Namespace) -> None:
             write_csv(answers, partial)
         else:
             write_workbook(model.opened, answers, partial)
-        _refuse_replacing(arguments)  # a large batch leaves time for the file to appear
+        refuse_replacing(arguments)  # a large batch leaves time for the file to appear
     if why := why_nobody(answers):
         raise InputError(f"{why}; {output} has each row's `status`")
     print(*batch_in_words(answers, str(output)), *model.about.caveats, sep="\n", file=sys.stderr)
-
-
-def _refuse_replacing(arguments: Namespace) -> None:
-    if arguments.output.exists() and not arguments.overwrite:
-        raise InputError(f"{arguments.output} exists; choose another name, or pass --overwrite")

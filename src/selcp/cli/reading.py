@@ -21,6 +21,11 @@ def reading_options(arguments: Namespace) -> dict[str, Any]:
         raise InputError(f"--{explain(error)}") from None
 
 
+def refuse_replacing(arguments: Namespace) -> None:
+    if arguments.output.exists() and not arguments.overwrite:
+        raise InputError(f"{arguments.output} exists; choose another name, or pass --overwrite")
+
+
 def guard_output(arguments: Namespace) -> None:
     """The output harms neither the model nor the table, and is as private as the table."""
     output, table = arguments.output.resolve(), arguments.table.resolve()

@@ -1,5 +1,6 @@
 """`selcp run`: Snakemake, with the workflow that came with the package, and without its chatter."""
 
+import re
 from argparse import Namespace
 from itertools import pairwise
 from pathlib import Path
@@ -40,8 +41,11 @@ def snakemake_arguments(words: list[str]) -> list[str]:
         raise InputError(
             f"{flags[0]} is not a .yaml study file; `selcp init` drafts one from a table"
         )
-    if not Path("slurm").is_dir():
-        flags = _with_slurm_profile(flags, root / "profiles/slurm")
+    if not Path("slurm").is_dir():  # then `--profile slurm` is the one that came with the package
+        flags = [
+            str(root / "profiles/slurm") if pair == ("--profile", "slurm") else pair[1]
+            for pair in pairwise(["", *flags])
+        ]
     given = [*flags, *(f"--{key}" for key in _profile(_OWN_PROFILE))]
     cores = [] if any(flag.startswith(_PLACEMENT_FLAGS) for flag in given) else ["--cores=all"]
     # As flags, since a profiles/default in the user's folder displaces ours. Their own flags win.
@@ -51,17 +55,6 @@ def snakemake_arguments(words: list[str]) -> list[str]:
     ]
     files = ["--configfile", *studies] if studies else []
     return [f"--snakefile={root / 'Snakefile'}", *ours, *cores, *flags, *files]
-
-
-def _with_slurm_profile(flags: list[str], profile: Path) -> list[str]:
-    """`--profile slurm` means the one that came with the package."""
-    found = list(flags)
-    for position, (before, flag) in enumerate(pairwise(["", *flags])):
-        if (before, flag) == ("--profile", "slurm"):
-            found[position] = str(profile)
-        elif flag == "--profile=slurm":
-            found[position] = f"--profile={profile}"
-    return found
 
 
 def _profile(folder: Path) -> dict[str, Any]:
@@ -76,12 +69,9 @@ def _studies_and_flags(words: list[str]) -> tuple[list[str], list[str]]:
     studies: list[str] = []
     flags: list[str] = []
     for before, word in pairwise(["", *words]):
-        if word in ("--configfile", "--configfiles"):
-            continue
-        is_yaml = (
-            word.lower().endswith((".yaml", ".yml"))
-            and not word.startswith("-")
-            and "=" not in word
-        )
-        (studies if is_yaml and before not in _FLAGS_WITH_YAML else flags).append(word)
+        if word.startswith(("--profile=", "--logger=")):  # so that each has one spelling
+            flags += word.split("=", 1)
+        elif word not in ("--configfile", "--configfiles"):
+            is_yaml = re.fullmatch(r"(?i)(?!-)[^=]*\.ya?ml", word)
+            (studies if is_yaml and before not in _FLAGS_WITH_YAML else flags).append(word)
     return studies, flags

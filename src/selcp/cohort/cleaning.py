@@ -10,10 +10,7 @@ from selcp.cohort import safeguards
 from selcp.cohort.cohort import OWN_COLUMNS, Cohort, Layout
 from selcp.cohort.eligibility import eligible_rows
 from selcp.cohort.given_split import parts_from_column
-from selcp.cohort.ids import (
-    looks_like_id,
-    refuse_rounded_ids,
-)
+from selcp.cohort.ids import looks_like_id, refuse_rounded_ids
 from selcp.cohort.reasons import Reasons
 from selcp.cohort.sites import with_sites
 from selcp.cohort.subgroups import is_measurement, thirds

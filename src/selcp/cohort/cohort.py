@@ -129,15 +129,8 @@ class Cohort:
         if self.layout.copies_are_one_patient:
             inputs: list[Array] = [self.values[name] for name in self.layout.inputs]
             inputs += [] if self.sites is None else [self.sites]
-            return np.asarray(
-                pd.factorize(
-                    row_keys(
-                        [*inputs, *self.outcome.details(self.outcomes).values(), self.labels],
-                        len(self),
-                    ),
-                    sort=True,
-                )[0]
-            )
+            inputs += [*self.outcome.details(self.outcomes).values(), self.labels]
+            return np.asarray(pd.factorize(row_keys(inputs, len(self)), sort=True)[0])
         if self.ids is None:
             return np.arange(len(self))
         numbers = pd.factorize(self.ids, sort=True)[0]
@@ -250,16 +243,15 @@ class Cohort:
     @classmethod
     def read(cls, path: Path) -> "Cohort":
         frame, layout = read_parquet(path), Layout.read(path)
-
-        def column(name: str, levels: list[str] | None) -> Array:
-            return codes_of(frame[name], levels) if levels else frame[name].to_numpy(np.float64)
-
         values = {}
         for name in frame.columns.difference(
             [*OWN_COLUMNS, *layout.outcome.own_columns, layout.id_column], sort=False
         ):
-            read = column(name, layout.levels.get(name))
-            values[name] = np.where(read < 0, np.nan, read) if name in layout.levels else read
+            if levels := layout.levels.get(name):
+                codes = codes_of(frame[name], levels)
+                values[name] = np.where(codes < 0, np.nan, codes)
+            else:
+                values[name] = frame[name].to_numpy(np.float64)
         names = frame["data_site"].drop_duplicates().sort_values().tolist() if layout.site else []
         return cls(
             layout,
@@ -267,8 +259,8 @@ class Cohort:
             values,
             layout.outcome.from_columns(frame),
             frame[layout.id_column].to_numpy(dtype=object) if layout.id else None,
-            column("given_part", PARTS) if "given_part" in frame else None,
+            codes_of(frame["given_part"], PARTS) if "given_part" in frame else None,
             frame["file_line"].to_numpy() if "file_line" in frame else None,
-            column("data_site", names) if names else None,
+            codes_of(frame["data_site"], names) if names else None,
             names,
         )

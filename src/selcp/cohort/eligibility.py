@@ -68,7 +68,8 @@ def _joined(table: Table, key: str, outcomes: Sequence[str]) -> Table:
 
     for name in outcomes:
         _refuse_disagreement(table, name, sources(name)[first], has_id)
-    return table.rearranged(sources).without(first != positions, JOINED)
+    joined = table.rewritten(lambda name: pd.Series(table.cells[name].array[sources(name)]))
+    return joined.without(first != positions, JOINED)
 
 
 def _refuse_disagreement(table: Table, name: str, sources: Ints, rows: Mask) -> None:

@@ -48,7 +48,9 @@ def _read_parts(table: Table, column: str, usable: Mask) -> Ints:
     return parts
 
 
-def with_split_file(cohort: Cohort, path: Path) -> Cohort:
+def with_split_file(cohort: Cohort, path: Path | None) -> Cohort:
+    if not path:
+        return cohort
     try:
         table = read_table(path, ["row", "part"], Reading())
         rows = pd.Index(table.numbers("row")[0])

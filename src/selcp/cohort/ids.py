@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selcp.errors import InputError
-from selcp.numerics.arrays import Array, Floats, Ints
+from selcp.numerics.arrays import Array, Floats
 from selcp.reading.repeats import agreement, pairs_within
 from selcp.reading.table import Table
 
@@ -36,19 +36,11 @@ def is_named_as_id(name: str) -> bool:
     return bool(PATIENT.search(name) or _SOME_ID.search(name))
 
 
-def patients_by_category(codes: Array, patients: Array) -> Ints:
-    """How many patients have each code. Codes are -1 or NaN where missing."""
-    pairs = pd.DataFrame({"code": codes, "patient": patients})[codes >= 0].drop_duplicates()
-    return np.bincount(pairs["code"].astype(int))
-
-
 def singles_out_patients(codes: Array, patients: Array) -> bool:
     """True of names and addresses: a model would learn each patient, and report what it learnt."""
-    sizes = patients_by_category(codes, patients)
-    return bool(
-        np.count_nonzero(sizes) > _MANY_LEVELS
-        and sizes[sizes < FEWEST_IN_CATEGORY].sum() > sizes.sum() / 2
-    )
+    sizes = pd.Series(patients[codes >= 0]).groupby(codes[codes >= 0]).nunique()
+    in_small = sizes[sizes < FEWEST_IN_CATEGORY].sum()
+    return bool(len(sizes) > _MANY_LEVELS and in_small > sizes.sum() / 2)
 
 
 def looks_like_id(table: Table, name: str) -> bool:

@@ -260,15 +260,10 @@ class Intake:
 
     def _numbers(self, table: Table, name: str, new: NewPatients) -> Floats:
         measured = table.measure(name)
-        values, stray = measured.values, measured.stray
+        values, unit = measured.values, self.units.get(name)
         new.remark("note", name, measured.bounded, f"{name} is a bound, and was read as its limit")
-        unit = self.units.get(name)
-        new.refuse_cells(
-            table,
-            name,
-            stray,
-            f"not a number of {in_plural(unit)}" if unit else "not a finite number",
-        )
+        why = f"not a number of {in_plural(unit)}" if unit else "not a finite number"
+        new.refuse_cells(table, name, measured.stray, why)
         if name in self.logs:
             new.refuse_cells(
                 table, name, values <= 0, "no logarithm of a value that is not positive"

@@ -8,11 +8,7 @@ import numpy as np
 from selcp.cohort.cohort import Cohort
 from selcp.cohort.copies import suspect_copies
 from selcp.cohort.given_split import check_copies_share_a_part
-from selcp.cohort.ids import (
-    is_headed_as_names,
-    names_patients,
-    singles_out_patients,
-)
+from selcp.cohort.ids import is_headed_as_names, names_patients, singles_out_patients
 from selcp.cohort.reasons import Reasons
 from selcp.errors import InputError
 from selcp.names import find
@@ -88,18 +84,15 @@ def check_categories(cohort: Cohort, data: Data) -> None:
                 "its values, or leave it out of data.features and subgroups"
             )
         may_be_visits = not data.id and not find(name, data.categorical)
-        if is_headed_as_names(name, levels) or (
+        is_headed = is_headed_as_names(name, levels)
+        if is_headed or (
             may_be_visits
             and names_patients(name, cohort[name], levels, cohort.values, cohort.labels)
         ):
+            otherwise = "" if is_headed else " (if it is not, list it in data.categorical)"
             raise InputError(
                 f"column {name!r} looks like the patients' names; set data.id to it, or leave it "
-                "out of data.features and subgroups"
-                + (
-                    ""
-                    if is_headed_as_names(name, levels)
-                    else " (if it is not, list it in data.categorical)"
-                )
+                f"out of data.features and subgroups{otherwise}"
             )
 
 

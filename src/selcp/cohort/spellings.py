@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from selcp.names import find, fold
+from selcp.names import find, fold, look_up
 from selcp.reading.header import is_number
 
 _YES, _NO = ("1", "y", "yes", "true", "checked"), ("0", "n", "no", "false", "unchecked")
@@ -28,7 +28,7 @@ def other_spellings(
         for word, value in zip(named, words, strict=True)
         if named.count(word) == 1 and not is_number(word)
     }
-    by_word = {words.get(find(value, words) or "", value): value for value in values}
+    by_word = {look_up(value, words, value): value for value in values}
     if pair := yes_and_no(by_word):
         first = any(
             text.isdigit() and text not in ("0", "1") for text in map(fold, [*found, *taken])

@@ -186,12 +186,11 @@ def _counts_by_label(cohort: Cohort, asked: dict[str, int], labels: Ints) -> Int
 def _checked_given_parts(cohort: Cohort) -> Ints:
     parts = cohort.given_parts
     assert parts is not None
-    if not (parts == TEST).any():
-        raise InputError("the split leaves no test patients; check its column, values or date")
-    if not np.isin(parts, [CALIBRATION, REST]).any():
-        raise InputError(
-            "the split leaves no calibration patients; check its column, values or date"
-        )
+    for name, some in (("test", [TEST]), ("calibration", [CALIBRATION, REST])):
+        if not np.isin(parts, some).any():
+            raise InputError(
+                f"the split leaves no {name} patients; check its column, values or date"
+            )
     part_of = np.empty(len(cohort), dtype=parts.dtype)
     part_of[cohort.clusters] = parts
     torn = part_of[cohort.clusters] != parts

@@ -12,7 +12,8 @@ MOST_VALUES = 20
 
 
 def is_measurement(values: Floats) -> bool:
-    return len(pd.unique(values[~np.isnan(values)][:10_000])) > MOST_VALUES
+    known = values[~np.isnan(values)]  # the first rows mostly show it, unless they are sorted
+    return any(len(pd.unique(part)) > MOST_VALUES for part in (known[:10_000], known))
 
 
 def thirds(values: Floats) -> list[float]:

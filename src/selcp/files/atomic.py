@@ -12,6 +12,7 @@ from pathlib import Path
 from zlib import crc32
 
 PARTIAL_PREFIX = ".partial-"
+PARTIAL_FILES = f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*"
 _HOST = f"{crc32(os.uname().nodename.encode()):08x}"
 _LONGEST_WRITE_SECONDS = 24 * 3600
 
@@ -50,7 +51,7 @@ def partial_beside(target: Path) -> Iterator[Path]:
 
 def remove_abandoned(folder: Path) -> None:
     """The partial files of processes that have ended. Another host's are judged by their age."""
-    for path in folder.glob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*"):
+    for path in folder.glob(PARTIAL_FILES):
         host, process, *_ = path.name.removeprefix(PARTIAL_PREFIX).split("-")
         with suppress(OSError):  # it is another user's, or has just gone
             is_old = time.time() - path.lstat().st_ctime > _LONGEST_WRITE_SECONDS

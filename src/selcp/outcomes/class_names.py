@@ -7,7 +7,7 @@ It takes a word of `variables` as a noun: the chance of death.
 import re
 from typing import NamedTuple
 
-from selcp.names import find
+from selcp.names import look_up
 from selcp.variables import Variables
 
 _YES = re.compile(r"(?i)1|y|yes|t|true|\+|pos|positive|present|checked")
@@ -63,7 +63,7 @@ def class_names(
 
 def event_label(column: str, values: list[str], labels: dict[str, str]) -> str:
     """What a table calls the event of a time: its own value, or a column such as `relapse` of 1."""
-    names = [labels.get(find(value, labels) or "", value) for value in values]
+    names = [look_up(value, labels, value) for value in values]
     names = [_CODE_PREFIX.sub("", name) for name in names]
     if not any(_CODE.fullmatch(name) or _GENERIC.search(name) for name in names):
         return " or ".join(names)

@@ -66,12 +66,9 @@ class Numeric(Outcome):
         return OutcomeColumn(outcome, *outcome.read_again(table, data, usable))
 
     def read_again(self, table: "Table", data: Data, usable: Mask) -> tuple[Array, list[Gap]]:
-        from selcp.reading.measurements import refuse_stray
-        from selcp.reading.placeholders import refuse_missing_codes
+        from selcp.reading.measurements import sound_numbers
 
-        values, stray = table.numbers(data.outcome)
-        refuse_stray(table, data.outcome, stray & usable)
-        refuse_missing_codes(table, data.outcome, values[usable])
+        values = sound_numbers(table, data.outcome, usable)
         return values, [Gap(np.isnan(values), data.outcome)]
 
     def groups(self, y: Array) -> tuple[list[str], Ints]:

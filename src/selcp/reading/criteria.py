@@ -12,8 +12,8 @@ from pydantic import BeforeValidator, Field, model_validator
 from selcp.errors import InputError
 from selcp.names import find, suggestion
 from selcp.numerics.arrays import Array, Mask
-from selcp.reading.measurements import refuse_stray
-from selcp.reading.placeholders import refuse_missing_codes, refuse_placeholder_dates
+from selcp.reading.measurements import sound_numbers
+from selcp.reading.placeholders import sound_moments
 from selcp.reading.table import Table
 from selcp.settings import Block, Names
 
@@ -83,13 +83,8 @@ class Criterion(Block):
     def _values(self, table: Table, date_format: str | None, usable: Mask) -> Array:
         name = self.column
         if isinstance(self.start, date) or isinstance(self.to, date) or table.spells_dates(name):
-            days = table.moments(name, date_format, usable).days
-            refuse_placeholder_dates(table, name, days, usable)
-            return days
-        values, stray = table.numbers(name)
-        refuse_stray(table, name, stray & usable, "; for categories, list the values to keep")
-        refuse_missing_codes(table, name, values[usable])
-        return values
+            return sound_moments(table, name, date_format, usable).days
+        return sound_numbers(table, name, usable, "; for categories, list the values to keep")
 
 
 def _day(limit: float | date, month: int, day: int) -> Any:

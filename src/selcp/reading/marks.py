@@ -27,7 +27,7 @@ def has_positive(folded: Collection[str]) -> bool:
 def are_grades(texts: Collection[str]) -> bool:
     """A dipstick's `-`, `+1` and `+2` are no numbers with gaps."""
     present = (text for text in texts if text.lower() not in MISSING_MARKS)
-    return "-" in texts and has_positive(texts) and all(map(_POSITIVE.fullmatch, present))
+    return all(map(_POSITIVE.fullmatch, present)) and has_positive(texts)
 
 
 def are_two_letter_codes(levels: Collection[str]) -> bool:

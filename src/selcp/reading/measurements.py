@@ -1,9 +1,18 @@
-"""Words in a column of measurements."""
+"""Words, and codes for a missing value, in a column of measurements."""
 
 from selcp.errors import InputError
-from selcp.numerics.arrays import Mask
+from selcp.numerics.arrays import Floats, Mask
+from selcp.reading.placeholders import refuse_missing_codes
 from selcp.reading.table import Table
 from selcp.reading.units import split_units
+
+
+def sound_numbers(table: Table, name: str, usable: Mask, otherwise: str = "") -> Floats:
+    """`otherwise` is one more fix for a cell that is no number."""
+    values, stray = table.numbers(name)
+    refuse_stray(table, name, stray & usable, otherwise)
+    refuse_missing_codes(table, name, values[usable])
+    return values
 
 
 def refuse_stray(table: Table, name: str, stray: Mask, otherwise: str = "") -> None:

@@ -5,8 +5,9 @@ from datetime import date, timedelta
 import numpy as np
 
 from selcp.errors import InputError
-from selcp.names import find, fold
+from selcp.names import fold, look_up
 from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.reading.dates import Moments
 from selcp.reading.header import is_number
 from selcp.reading.table import Table
 
@@ -25,7 +26,7 @@ def missing_codes(table: Table, name: str, values: Floats) -> list[str]:
     """Usual codes that lie far beyond all else, and that the study has not called real."""
     if _all_are_real(table, name):
         return []
-    real = [fold(mark).replace(",", ".") for mark in _listed(table.options.real_values, name)]
+    real = [fold(mark).replace(",", ".") for mark in look_up(name, table.options.real_values, [])]
     is_candidate = np.isin(values, CODES) | (values < 0)
     candidates, counts = np.unique(values[is_candidate], return_counts=True)
     others = values[~is_candidate & ~np.isnan(values)]
@@ -34,7 +35,7 @@ def missing_codes(table: Table, name: str, values: Floats) -> list[str]:
     is_code = _far_above(candidates, others) | _far_below(candidates, others)
     is_code[is_code] = [f"{code:.10g}" not in real for code in candidates[is_code]]
     # One large value may be real, unless the column has other codes.
-    is_coded = any(map(is_number, _listed(table.options.missing_values, name)))
+    is_coded = any(map(is_number, table.declared_missing(name)))
     is_code &= is_coded | (counts[is_code] > 1).any() | np.isin(-candidates, CODES)
     return [f"{code:.10g}" for code in candidates[is_code]]
 
@@ -51,7 +52,7 @@ def _far_below(candidates: Floats, others: Floats) -> Mask:
     if not len(negative) or not np.ptp(others):
         return np.zeros(len(candidates), dtype=bool)
     if len(negative) <= _MOST_CODES and not (negative[~is_usual[: len(negative)]] % 1).any():
-        is_measured = len(np.unique(others[:10_000])) > 10
+        is_measured = len(np.unique(others)) > 10
         stands_apart = others.min() - negative.max() > max(np.ptp(others) / 4, 2)
         if is_usual[: len(negative)].all() or (
             is_measured and (stands_apart or np.mean(others % 1 > 0) > 0.5)
@@ -86,32 +87,29 @@ def placeholder_dates(table: Table, name: str, days: Array, usable: Mask) -> lis
         if is_apart.any():
             is_odd[::step][: np.flatnonzero(is_apart)[-1] + 1] = True
     cells = table.cells[table.column(name)][known & np.isin(days, distinct[is_odd])]
-    real = {fold(mark) for mark in _listed(table.options.real_values, name)}
+    real = {fold(mark) for mark in look_up(name, table.options.real_values, [])}
     return [text for text in cells.value_counts().index if fold(text) not in real]
 
 
-def refuse_placeholder_dates(table: Table, name: str, days: Array, usable: Mask) -> None:
-    if texts := placeholder_dates(table, name, days, usable):
+def sound_moments(table: Table, name: str, date_format: str | None, usable: Mask) -> Moments:
+    moments = table.moments(name, date_format, usable)
+    if texts := placeholder_dates(table, name, moments.days, usable):
         first = (table.cells[table.column(name)] == texts[0]).argmax()
         quoted = [repr(text) for text in texts[:_MOST_CODES]]
         raise InputError(
             f"{table.where(int(first), name)}, a date in the future or far from the rest, like a "
             f"placeholder for a missing one; correct it, or {_settle(table, name, quoted)}"
         )
-
-
-def _listed(marks: dict[str, list[str]], name: str) -> list[str]:
-    return marks.get(find(name, marks) or "", [])
+    return moments
 
 
 def _all_are_real(table: Table, name: str) -> bool:
-    declared = table.options.missing_values
-    return bool(find(name, declared)) and not _listed(declared, name)
+    return look_up(name, table.options.missing_values, None) == []
 
 
 def _settle(table: Table, name: str, marks: list[str]) -> str:
     listed = ", ".join(marks)
-    if _listed(table.options.missing_values, name):
+    if table.declared_missing(name):
         return (
             f"add {listed} to that column's data.missing_values, or set data.real_values to "
             f"{{{name}: [{listed}]}} if it is real"

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from selcp.errors import InputError, SettingNeeded
-from selcp.names import find, fold, listing, suggestion, tidy
+from selcp.names import find, fold, listing, look_up, suggestion, tidy
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.reading import marks
 from selcp.reading.bounds import at_their_limits
@@ -138,12 +138,6 @@ class Table:
 
         return replace(self, cells=LazyColumns(self.cells, text_of))
 
-    def rearranged(self, sources: Callable[[str], Ints]) -> "Table":
-        """Each column's cells come from the rows that `sources` gives for it."""
-        return self.rewritten(
-            lambda name: self.cells[name].take(sources(name)).reset_index(drop=True)
-        )
-
     def without(self, rows: Mask, reason: str) -> "Table":
         """Those rows keep their place, but are emptied: what they hold must decide nothing."""
         if not (rows := rows & self.usable).any():
@@ -196,12 +190,11 @@ class Table:
                 "encoding",
             )
 
-    def _declared_missing(self, name: str) -> list[str]:
-        declared = self.options.missing_values
-        return declared.get(find(name, declared) or "", [])
+    def declared_missing(self, name: str) -> list[str]:
+        return look_up(name, self.options.missing_values, [])
 
     def _is_missing(self, texts: pd.Series, name: str) -> Mask:
-        declared = [mark.lower() for mark in self._declared_missing(name)]
+        declared = [mark.lower() for mark in self.declared_missing(name)]
         missing = pa.array(marks.MISSING_MARKS + declared, pa.large_string())
         return np.array(pc.is_in(pc.utf8_lower(pa.array(texts)), missing), dtype=bool)
 
@@ -230,7 +223,7 @@ class Table:
         positions, distinct = pd.factorize(self._texts(name).array)
         spellings = distinct.tolist()
         labels = self.value_labels.get(self.column(name), {}) if labelled else {}
-        declared = {fold(mark) for mark in self._declared_missing(name)}
+        declared = {fold(mark) for mark in self.declared_missing(name)}
         missing = {fold(mark) for mark in marks.MISSING_MARKS} | declared
         present = [text for text in spellings if fold(text) not in missing]
         results = self._marks_that_are_results(present, known) - declared
@@ -270,16 +263,13 @@ class Table:
         return measured.values, measured.stray
 
     def measure(self, name: str) -> Measured:
-        bounded = np.zeros(len(self), dtype=bool)
-        if (
-            not self._declared_missing(name)
-            and (typed := self.typed_values(self.column(name))) is not None
-        ):
+        bounded, declared = np.zeros(len(self), dtype=bool), self.declared_missing(name)
+        unit = self.conventions.units.get(name) if self.conventions else None
+        if not declared and (typed := self.typed_values(self.column(name))) is not None:
             stray = np.abs(typed) > LARGEST_NUMBER
-            unit = self.conventions.units.get(name) if self.conventions else None
             return Measured(np.where(stray, np.nan, typed + 0.0), stray, bounded, None, unit)
         texts = with_ascii_digits(self._texts(name))
-        if not self.conventions and marks.are_grades(texts.iloc[:1000].unique()):
+        if not self.conventions and (texts == "-").any() and marks.are_grades(texts.unique()):
             return Measured(np.full(len(texts), np.nan), ~self._is_missing(texts, name), bounded)
         numerals = Numerals(texts)
         is_missing = np.zeros(len(self), dtype=bool)
@@ -288,10 +278,8 @@ class Table:
         if not (numerals.is_number | is_missing).all():
             limits, bounded = at_their_limits(texts, bool(self.conventions))
             bounded &= ~is_missing
-            numerals = (
-                Numerals(texts := limits.where(bounded, texts)) if bounded.any() else numerals
-            )
-        unit = self.conventions.units.get(name) if self.conventions else None
+            if bounded.any():
+                numerals = Numerals(texts := limits.where(bounded, texts))
         if not self.conventions and (others := ~(numerals.is_number | is_missing)).any():
             unit = usual_unit(texts[others], int(numerals.is_number.sum()))
         if unit and not (self.conventions and (numerals.is_number | is_missing).all()):
@@ -303,7 +291,7 @@ class Table:
         decimal = self._decimal_mark(name, numerals)
         values = numerals.values(decimal)
         stray = np.isnan(values) & ~is_missing
-        if declared := self._declared_missing(name):
+        if declared:
             codes = pd.to_numeric(pd.Series(declared, dtype=str), errors="coerce")
             values[np.isin(values, codes) | is_missing] = np.nan
         return Measured(values, stray, bounded & ~np.isnan(values), decimal, unit)
@@ -368,7 +356,7 @@ class Table:
             texts, date_format, lambda code: self.where(int(np.argmax(codes == code)), name)
         )
         # A declared 2999-01-01 holds however the file spells that day.
-        declared = pd.Series(self._declared_missing(name), dtype=str)
+        declared = pd.Series(self.declared_missing(name), dtype=str)
         declared = pd.to_datetime(declared, format="%Y-%m-%d", errors="coerce")
         missing = np.datetime64("NaT", "D")
         days = np.where(np.isin(days, declared.to_numpy("datetime64[D]")), missing, days)

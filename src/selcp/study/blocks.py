@@ -2,22 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, field_validator, model_validator
 
 from selcp.reading.criteria import Criterion, Limit
-from selcp.settings import (
-    Block,
-    Count,
-    File,
-    Keyword,
-    Names,
-    Positive,
-    Scale,
-)
+from selcp.settings import Block, Count, File, Keyword, Names, Positive, Scale
 
 FEWEST_FOLDS = 5
 

@@ -92,10 +92,7 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
 
 def _design(settings: Settings) -> SweptStudy:
     study = parse(settings)
-    for key, path in (
-        ("data.path", study.data.path),
-        ("split.file", getattr(study.split, "file", None)),
-    ):
+    for key, path in (("data.path", study.data.path), ("split.file", study.split_file)):
         if path and not path.exists():
             raise InputError(
                 f"{key}: there is no file {path}; paths start at the study file's folder"

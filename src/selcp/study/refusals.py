@@ -86,26 +86,17 @@ def answering_problems(
             "conformal.delta has no guarantee with this selection, which moves with the "
             "calibration or test patients; use a threshold, tiers or a rule learnt on training rows"
         )
-    cutoffs = _in_use(
-        {
-            "conformal.delta": conformal.delta,
-            "conformal.quantile: interpolated": conformal.quantile == "interpolated",
-        }
-    )
-    used = cutoffs + _in_use({"conformal.smoothing": conformal.smoothing})
-    if label_shift:
-        used.append(label_shift)
+    cutoffs = ["conformal.delta"] if conformal.delta else []
+    cutoffs += ["conformal.quantile: interpolated"] if conformal.quantile == "interpolated" else []
+    used = cutoffs + (["conformal.smoothing"] if conformal.smoothing else [])
+    used += [label_shift] if label_shift else []
     if cutoffs and used[1:]:
         yield f"{used[0]} has no guarantee with {used[1]}, as it assumes plain ranks; remove one"
     refusals = outcome.refusals(conformal)
-    given = _in_use({"conformal.censoring": conformal.censoring})
+    given = ["conformal.censoring"] if conformal.censoring else []
     yield from (f"{key} {refusals[key]}" for key in [*used, *given] if key in refusals)
     if rule.reads_events and not outcome.Answers.has_classes:
         yield f"selection.rule {rule.name} needs events, and there are none; use top_share"
-
-
-def _in_use(settings: dict[str, object]) -> list[str]:
-    return [key for key, value in settings.items() if value]
 
 
 def _outcome_problems(study: Study) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """A whole study, its defaults, and the derived settings that steps depend on."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
@@ -10,7 +12,7 @@ from selcp.conformal.methods import methods_of
 from selcp.conformal.policy import Calls, Conformal
 from selcp.conformal.rules import AnyRule, Rule, Threshold
 from selcp.learners.base import Design, ModelKind
-from selcp.names import find
+from selcp.names import find, look_up
 from selcp.outcomes.base import Outcome, kind_of
 from selcp.outcomes.data import Data
 from selcp.reading.options import Source
@@ -110,13 +112,9 @@ class Study(Block):
     def certain_risk(self) -> float | None:
         """The risk of a certain event: 1 or 100. None if the risk is only a score."""
         if isinstance(self.risk, blocks.ColumnRisk):
-            certain = self.roles.certain
             is_the_event = len(self.model.outside_columns) < 2 or self.risk.scale
-            return (
-                certain.get(find(self.risk.column, certain) or "")
-                if is_the_event and self.risk_sign > 0
-                else None
-            )
+            is_chance = is_the_event and self.risk_sign > 0
+            return look_up(self.risk.column, self.roles.certain, None) if is_chance else None
         return 1.0 if not self.risk_from_model or self.model.probability_scale else None
 
     @property
@@ -157,10 +155,7 @@ class Study(Block):
     @property
     def roles(self) -> blocks.Roles:
         outside = self.model.outside_columns
-        numbers = [
-            *outside,
-            *([self.risk.column] if isinstance(self.risk, blocks.ColumnRisk) else []),
-        ]
+        scores = [self.risk.column] if isinstance(self.risk, blocks.ColumnRisk) else []
         predictors = getattr(self.risk, "predictors", None) or getattr(
             self.risk, "coefficients", []
         )
@@ -168,18 +163,22 @@ class Study(Block):
         models_censoring = self.outcome.Answers.is_censored and bool(self.data.features)
         uses_features = not outside or fits_features or models_censoring
         listed = (self.data.features or []) if uses_features else []
-        certain = dict.fromkeys(outside, self.model.probability_scale or 1.0) if outside else {}
+        certain = dict.fromkeys(outside, self.model.probability_scale or 1.0)
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
         chances = certain if self.outcome.Answers.has_classes else {}
+
+        def unlisted(names: Iterable[str]) -> list[str]:
+            return sorted(name for name in names if not find(name, listed))
+
         return blocks.Roles(
-            predictors=sorted(name for name in predictors if not find(name, listed)),
-            numbers=sorted(set(numbers)),
+            predictors=unlisted(predictors),
+            numbers=sorted({*outside, *scores}),
             probabilities=sorted(name for name in outside if name in chances),
             certain=chances,
-            subgroups=sorted(name for name in self.subgroups if not find(name, listed)),
+            subgroups=unlisted(self.subgroups),
             cuts={name: sorted(set(cuts)) for name, cuts in self.subgroup_cuts.items()},
-            conditions=sorted(name for name in self.selection.columns if not find(name, listed)),
+            conditions=unlisted(self.selection.columns),
             comparators=self._comparators_columns(uses_features),
             uses_features=uses_features,
             by_site=self.conformal.by_site,
@@ -206,6 +205,10 @@ class Study(Block):
         """The split, if it reads a column of the table."""
         choice = self.test_choice
         return choice if isinstance(choice, blocks.HoldoutSplit | blocks.ColumnSplit) else None
+
+    @property
+    def split_file(self) -> Path | None:
+        return self.split.file if isinstance(self.split, blocks.FileSplit) else None
 
     @property
     def test_choice(self) -> blocks.Split:

@@ -64,6 +64,9 @@ class Job:
     def path(self, name: str) -> Path:
         return self.paths(name)[0]
 
+    def optional_path(self, name: str) -> Path | None:
+        return next(iter(self.paths(name)), None)
+
     def frame(self, name: str, **options: Any) -> pd.DataFrame:
         return read_parquet(self.path(name), **options)
 

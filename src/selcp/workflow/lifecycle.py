@@ -25,12 +25,10 @@ OPENED: list[Plan] = []
 
 def open_plan(workflow: Any) -> Plan:
     """Validate every study and take the folder, or stop with one line."""
-    root = Path(workflow.basedir)
-    files = [Path(file) for file in workflow.overwrite_configfiles or []]
+    root, given = Path(workflow.basedir), workflow.config_settings
+    files = [Path(file) for file in given.configfiles or []]
     try:
-        designs = load_designs(
-            root / "config.yaml", files, dict(workflow.config_settings.config or {})
-        )
+        designs = load_designs(root / "config.yaml", files, dict(given.config or {}))
         plan = Plan(designs, root / "scripts", workflow)
         if workflow.is_main_process and not workflow.output_settings.dryrun:
             _hold_folder()

@@ -15,7 +15,7 @@ from typing import Any
 
 from selcp.evaluation.tables.registry import all_tables, tables_of
 from selcp.files.access import denied, deny
-from selcp.files.atomic import PARTIAL_PREFIX, remove, sha256_of
+from selcp.files.atomic import PARTIAL_FILES, remove, sha256_of
 from selcp.model.versions import versions
 from selcp.study.load import SweptStudy
 from selcp.study.schema import Study
@@ -136,25 +136,24 @@ class StudyPlan:
 
     @property
     def replicate_batches(self) -> list[Path]:
-        spans = self._spans(self.study.replicates.count)
-        return [self.folder / "replicates/batches" / f"{span}.parquet" for span in spans]
+        return self._batches("replicates/batches/") if self.study.replicates.count else []
 
     @property
     def sweep_batches(self) -> list[Path]:
-        spans = self._spans(max(1, self.study.replicates.count))
         points = dict.fromkeys(point for point, *_ in self.points)
-        return [
-            self.folder / "sweep/batches" / f"{p}-{span}.parquet" for p in points for span in spans
-        ]
+        return [path for point in points for path in self._batches(f"sweep/batches/{point}-")]
 
     @property
     def comparison_batches(self) -> list[Path]:
-        spans = self._spans(max(1, self.study.replicates.count)) if self.study.compare else []
-        return [self.folder / "compare/batches" / f"{span}.parquet" for span in spans]
+        return self._batches("compare/batches/") if self.study.compare else []
 
-    def _spans(self, count: int) -> list[str]:
-        size = self.study.replicates.batch_size
-        return [f"{start:06}-{min(start + size, count):06}" for start in range(0, count, size)]
+    def _batches(self, prefix: str) -> list[Path]:
+        """With no replicates, a sweep or a comparison still has one split."""
+        count, size = max(1, self.study.replicates.count), self.study.replicates.batch_size
+        return [
+            self.folder / f"{prefix}{start:06}-{min(start + size, count):06}.parquet"
+            for start in range(0, count, size)
+        ]
 
     def optional(self, name: str) -> list[Path]:
         """The file, if this study has it."""
@@ -162,33 +161,27 @@ class StudyPlan:
 
     @property
     def targets(self) -> list[Path]:
+        tables = table_files(table.name for table in self.tables).values()
+        sites = SITE_BATCHES if self.study.data.site else []
         return [
-            *(self.folder / name for name in _ALWAYS),
-            *(
-                self.folder / path
-                for path in table_files(table.name for table in self.tables).values()
-            ),
+            *map(self.folder.joinpath, _ALWAYS),
+            *map(self.folder.joinpath, [*tables, *sites]),
             *(path for name in _OPTIONAL for path in self.optional(name)),
             *self.replicate_batches,
             *self.sweep_batches,
             *self.comparison_batches,
-            *(self.folder / path for path in SITE_BATCHES if self.study.data.site),
         ]
 
     def remove_partial_files(self) -> None:
         """Those that a killed run left."""
-        for path in list(self.folder.rglob(f"{PARTIAL_PREFIX}{'[0-9a-f]' * 8}-*")):
+        for path in list(self.folder.rglob(PARTIAL_FILES)):
             remove(path)
 
     def tidy(self) -> None:
         """Remove the results that this study no longer makes."""
         planned = set(self.targets)
-        unplanned = [
-            path
-            for path in self._possible
-            if path not in planned and was_written(path, self.folder)
-        ]
-        for path in unplanned:
+        # Before any is removed, since a table's CSV is known by its Parquet file.
+        for path in [p for p in self._possible if p not in planned and was_written(p, self.folder)]:
             remove(path)
         for path in self.folder.glob("*/batches/*-*.parquet"):
             is_batch = _BATCH.fullmatch(path.relative_to(self.folder).as_posix())
@@ -202,7 +195,7 @@ class StudyPlan:
 
     @property
     def inputs(self) -> list[Path]:
-        return list(filter(None, [self.study.data.path, getattr(self.study.split, "file", None)]))
+        return list(filter(None, [self.study.data.path, self.study.split_file]))
 
     @property
     def outputs(self) -> list[Path]:
@@ -229,7 +222,7 @@ class StudyPlan:
 
 def _users_file(step: str, study: Study) -> Path | None:
     if step in ("sample_test", "compare"):
-        return getattr(study.split, "file", None)
+        return study.split_file
     return study.data.path if step in ("download", "clean") else None
 
 

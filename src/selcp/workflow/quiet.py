@@ -120,15 +120,10 @@ def quietly(snakemake: Callable[[list[str]], None], arguments: list[str]) -> Non
 
 def _with_plugin(arguments: list[str]) -> list[str]:
     """Only the last `--logger` counts, so ours joins any that the user names."""
-    words = [
-        word
-        for argument in arguments
-        for word in (argument.split("=", 1) if argument.startswith("--logger=") else [argument])
-    ]
-    if "--logger" not in words:
-        return [f"--logger={_PLUGIN}", *words]
-    words.insert(words.index("--logger") + 1, _PLUGIN)
-    return words
+    if "--logger" not in arguments:
+        return [f"--logger={_PLUGIN}", *arguments]
+    place = arguments.index("--logger") + 1
+    return [*arguments[:place], _PLUGIN, *arguments[place:]]
 
 
 def _conclude(events: set[LogEvent], status: str | int | None, start: int) -> None:

@@ -79,17 +79,13 @@ class Plan:
 
         return for_job
 
-    def tables(self, wildcards: Any) -> dict[str, str]:
-        """An input function for all of a study's tables."""
+    def tables(self, wildcards: Any, drawn: bool = False) -> dict[str, str]:
+        """An input function for all of a study's tables, or for those that are drawn."""
         study = self.studies[wildcards.study]
         return {
             TABLE_PREFIX + table.name: str(study.folder / table_path(table.name))
-            for table in study.tables
+            for table in (study.drawn_tables if drawn else study.tables)
         }
-
-    def drawn_tables(self, wildcards: Any) -> dict[str, str]:
-        paths, tables = self.tables(wildcards), self.studies[wildcards.study].drawn_tables
-        return {name: paths[name] for name in (TABLE_PREFIX + table.name for table in tables)}
 
     def files(self, choose: Callable[[StudyPlan], Any]) -> Callable[[Any], list[str]]:
         """An input function for the path, paths or None that `choose` picks for a job's study."""

@@ -9,7 +9,6 @@ from selcp import limits
 from selcp.cli.drafting import gaps
 from selcp.cohort.cohort import OWN_COLUMNS
 from selcp.cohort.ids import TRAIT, looks_like_id, names_patients, singles_out_patients
-from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.outcomes.base import OutcomeColumn
 from selcp.reading.table import Table
@@ -35,15 +34,6 @@ def judge_column(
     table: Table, name: str, outcomes: OutcomeColumn, patients: Array, usable: Mask
 ) -> Choice:
     """`patients` holds the ids, or row numbers if there are none."""
-    try:
-        return _judge(table, name, outcomes, patients, usable)
-    except InputError as error:
-        return Choice(False, f"cannot be used: {error}")
-
-
-def _judge(
-    table: Table, name: str, outcomes: OutcomeColumn, patients: Array, usable: Mask
-) -> Choice:
     if name in (*OWN_COLUMNS, *outcomes.outcome.own_columns):
         return Choice(False, "has a name that selcp's outputs use; rename it to use it")
     if table.spells_dates(name):
@@ -52,7 +42,8 @@ def _judge(
         return Choice(False, "looks like an id")
     if name not in table.value_labels:
         gaps.declare_number_gaps(table, name, usable)
-        gaps.declare_small_codes(table, name, usable)
+        if codes := gaps.small_codes(table.numbers(name)[0][usable]):
+            gaps.declare(table, name, codes)
     values, stray = table.numbers(name)
     stray &= usable
     numbers = values[usable & ~np.isnan(values)]

@@ -37,7 +37,12 @@ def judge_columns(
 ) -> dict[str, Choice]:
     labelled, usable = drafted.labelled, drafted.usable
     patients = table.ids(patient) if patient else np.arange(len(table))
-    choices = {name: judge_column(table, name, labelled, patients, usable) for name in names}
+    choices = {}
+    for name in names:
+        try:
+            choices[name] = judge_column(table, name, labelled, patients, usable)
+        except InputError as error:
+            choices[name] = Choice(False, f"cannot be used: {error}")
     columns = {name: found.values for name, found in choices.items() if found.values is not None}
     categorical = [name for name in columns if choices[name].categorical]
     later = known_later(table, columns, categorical, labelled, usable)

@@ -38,7 +38,7 @@ def declare_outcome_gaps(table: Table, name: str, named: list[str]) -> None:
     labels = table.code_labels.get(name, {})
     words = [level for level in levels if _GAP.fullmatch(labels.get(level, level))]
     if name not in table.value_labels:
-        words += _small_codes(table.numbers(name)[0])
+        words += small_codes(table.numbers(name)[0])
     words = [word for word in words if not (find(word, named) or find(labels.get(word, ""), named))]
     if words or "NA" in levels:
         declare(table, name, words)
@@ -78,12 +78,7 @@ def _is_label_of_gap(code: str, label: str) -> bool:
     return bool(_GAP.match(label)) or (is_usual and _says_nothing(label))
 
 
-def declare_small_codes(table: Table, name: str, usable: Mask) -> None:
-    if codes := _small_codes(table.numbers(name)[0][usable]):
-        declare(table, name, codes)
-
-
-def _small_codes(values: Floats) -> list[str]:
+def small_codes(values: Floats) -> list[str]:
     """As surveys write them: 7 and 9 beyond answers of 1 to 5, or -1 and -3 among counts.
 
     A value that nobody has parts them from the answers, where a thin tail can't explain it.
