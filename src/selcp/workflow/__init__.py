@@ -4,5 +4,4 @@ import gc
 
 # A job imports this first, and then its libraries. They leave no garbage, and searching them for
 # it would take a tenth of the job's time. `job.running` puts the threshold back.
-USUAL_THRESHOLD = gc.get_threshold()
 gc.set_threshold(500_000)
