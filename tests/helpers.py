@@ -182,3 +182,14 @@ def followed(count=900, seed=0, lost_after=900):
     return frame.assign(
         days=ends.min(axis=0), status=status, died=(status == "none") & (rng.random(count) < 0.2)
     )
+
+
+def followed_with_gaps(count, **every):
+    """With a site, and death as an `ending`. Each named column lacks every so-manyth value."""
+    frame = followed(count).assign(
+        site=np.resize(["east", "north", "north", "west"], count),
+        ending=lambda rows: rows["status"].mask(rows["died"], "died"),
+    )
+    return frame.assign(
+        **{name: frame[name].mask(frame.index % every[name] == 0) for name in every}
+    )

@@ -14,6 +14,7 @@ from selcp.evaluation.tables.sample_size import sample_size_table
 from selcp.metrics.sample_size import for_two_classes, r2_of_classes
 from selcp.model.training import fit
 from selcp.report.check_page import render_check
+from selcp.report.check_words import CheckWords
 
 DATA = {"id": None, "outcome": "y", "event": "a", "features": ["u", "v"]}
 
@@ -46,17 +47,25 @@ def test_each_class_and_the_confusion_are_scikit_learns(model):
     )
 
 
-def test_a_perfect_event_does_not_hide_classes_that_are_shuffled():
-    def shuffled(count, seed):  # so many that a class is no longer told by not being the event
-        frame, rng = three(count, seed, (0.04, 0.48, 0.48)), np.random.default_rng(seed)
-        return frame.assign(y=frame["y"].where(frame["y"] == "a", rng.choice(list("bcd"), count)))
+@pytest.mark.parametrize(
+    ("share", "said"),
+    [  # the commoner the event, the better a class is told by not being it
+        (0.04, "does not recognise “y = b”, “y = c” and “y = d”"),
+        (0.2, "recognises “y = b”, “y = c” and “y = d” only weakly"),
+    ],
+)
+def test_a_perfect_event_does_not_hide_classes_that_are_shuffled(share, said):
+    def shuffled(seed):
+        frame = three(2000, seed, (share, (1 - share) / 2, (1 - share) / 2))
+        others = np.random.default_rng(seed).choice(list("bcd"), len(frame))
+        return frame.assign(y=frame["y"].where(frame["y"] == "a", others))
 
-    check = selcp.fit(shuffled(2000, 0), settings(data=DATA)).check(shuffled(2000, 1))
+    check = selcp.fit(shuffled(0), settings(data=DATA)).check(shuffled(1))
     row = check.verdicts.set_index("question").loc["discrimination"]
-    assert row["text"].startswith(
-        "The model does not recognise “y = b”, “y = c” and “y = d”. Its AUROC for “y = a”"
-    )
+    assert row["text"].startswith(f"The model {said}. Its AUROC for “y = a”")
     assert "No fault was found" not in repr(check)
+    lowest = check.classes.query("measure == 'AUROC'")["value"].min()
+    assert f"lowest class {lowest:.2f}" in CheckWords(check).verdict.reasons.line("discrimination")
 
 
 def test_a_rare_class_sets_the_size_of_the_study(tmp_path):

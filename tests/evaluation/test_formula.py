@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, TIMED, followed, study_on
+from helpers import NUMERIC, TIMED, followed, followed_with_gaps, study_on
 
 from selcp.evaluation.regression import FittedRegression
 from selcp.evaluation.tables.coefficients import coefficients
@@ -14,16 +14,8 @@ from selcp.evaluation.tables.formula import baseline_hazard_table, formula_table
 from selcp.model.training import fit
 from selcp.report.modelling import is_whole
 
-FRAME = followed(500).assign(
-    site=np.resize(["east", "north", "north", "west"], 500),
-    ending=lambda rows: rows["status"].mask(rows["died"], "died"),
-)
-FRAME = FRAME.assign(
-    marker=FRAME["marker"].mask(FRAME.index % 11 == 0),
-    age=FRAME["age"].mask(FRAME.index % 17 == 0),
-    site=FRAME["site"].mask(FRAME.index % 13 == 0),
-    days=FRAME["days"].mask(FRAME.index % 40 == 0, 0),
-)
+FRAME = followed_with_gaps(500, marker=11, age=17, site=13)
+FRAME["days"] = FRAME["days"].mask(FRAME.index % 40 == 0, 0)
 DATA = {"features": ["age", "marker", "sex", "site"], "missing": "indicate"}
 SHAPES = {
     "log": ["marker"],

@@ -8,12 +8,15 @@ from helpers import NUMERIC, clinic, study_on
 from sklearn.metrics import roc_auc_score
 
 from selcp import Threshold
+from selcp.conformal.calls import Cutoffs
+from selcp.conformal.policy import Calls
 from selcp.evaluation.coverage import pooled_table
 from selcp.evaluation.held_out import held_out_predictions
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.regression import FittedRegression
 from selcp.evaluation.replicates import fit_replicate, group_sizes, replicate
 from selcp.evaluation.tables.baseline import baseline_table
+from selcp.evaluation.tables.calls import call_curves
 from selcp.evaluation.tables.coefficients import coefficients
 from selcp.evaluation.tables.thresholds import threshold_table
 from selcp.model.training import fit
@@ -136,13 +139,26 @@ def test_more_replicates_do_not_shrink_an_interval_below_the_patients_error(tmp_
     assert row["ci_high"] - row["ci_low"] == pytest.approx(2 * 1.96 * (0.09 / men) ** 0.5, rel=0.2)
 
 
-def test_a_subgroup_has_its_true_size_however_few_the_replicates(tmp_path):
+def test_few_replicates_count_the_patients_whom_they_tested(tmp_path):
     study, cohort, _ = study_on(clinic(), tmp_path, subgroups=["sex"])
     counts, sizes = replicate(study, cohort, range(3)), group_sizes(study, cohort)
     patients = pooled_table(counts, cohort.outcome, 0.2, sizes).groupby("group")["patients"].first()
-    men = (clinic()["sex"] == "male").sum()
+    tested = np.any([fit_replicate(study, cohort, n).split.test for n in range(3)], axis=0)
+    assert patients["all"] == pytest.approx(tested.sum(), rel=0.1)
+    men = (clinic()["sex"] == "male").mean() * patients["all"]
     assert patients["all/sex=male"] == pytest.approx(men)
     assert patients[["selected/sex=male", "unselected/sex=male"]].sum() == pytest.approx(men)
+
+
+@pytest.mark.parametrize("decimals", [2, 8])
+@pytest.mark.parametrize("count", [382, 1200])
+def test_both_calls_get_a_whole_curve_with_points_five_patients_apart(count, decimals):
+    rng, ones = np.random.default_rng(0), np.ones(count)
+    ill = rng.random(count) < (risk := rng.random(count).round(decimals))
+    curves = call_curves(Cutoffs.fit(Calls(rule_in=0.2, rule_out=0.2), risk, ill, ~ill, ones, ones))
+    assert curves.groupby("call")["called"].diff().max() < 0.05
+    riskier = curves["called"].where(curves["call"] == "rule_in", 1 - curves["called"]) * count
+    assert np.diff(np.unique(riskier.round())).min() >= 5
 
 
 def test_with_no_test_set_a_top_k_is_of_a_batch_the_size_of_a_fifth(tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import NUMERIC, TIMED, followed, saved_model, study_on
+from helpers import NUMERIC, TIMED, followed_with_gaps, saved_model, study_on
 from scipy import stats
 from simulated_regressions import (
     KEYS,
@@ -21,15 +21,7 @@ from selcp.evaluation.tables.coefficients import coefficients
 from selcp.model.training import fit
 from selcp.numerics.inference import Inference
 
-WHOLE = followed(700).assign(
-    site=np.resize(["east", "north", "north", "west"], 700),
-    ending=lambda rows: rows["status"].mask(rows["died"], "died"),
-)
-FRAME = WHOLE.assign(
-    marker=WHOLE["marker"].mask(WHOLE.index % 5 == 0),
-    age=WHOLE["age"].mask(WHOLE.index % 7 == 0),
-    site=WHOLE["site"].mask(WHOLE.index % 13 == 0),
-)
+WHOLE, FRAME = followed_with_gaps(700), followed_with_gaps(700, marker=5, age=7, site=13)
 DATA = {"features": ["age", "marker", "sex", "site"], "missing": "impute"}
 SHAPES = {
     "log": ["marker"],

@@ -52,7 +52,7 @@ def test_a_drift_late_in_the_file_fails_and_is_dated(model):
     said, answers = check_summary(check), model.predict(later)
     wrong = ((answers["call"] == "rule_out") & (later["outcome"] == "ill")).sum()
     assert abs(int(said.split("Wrongly ruled out: ")[1].split()[0]) - wrong) <= 4
-    assert "Pause the model. Review the patients who were not flagged" in said
+    assert "Pause the model. Review the patients who were not flagged or were reassured" in said
     assert said.split("ruled out, from ")[1][:7] <= month and "model.recalibrate" not in said
 
 

@@ -22,6 +22,7 @@ TIME = {
         "event": "relapse",
         "time": "days",
         "horizon": 300,
+        "also_at": [150],
         "time_unit": "days",
         "labels": {"1": "relapse", "0": "well"},
         "features": ["age", "marker", "year", "arm"],

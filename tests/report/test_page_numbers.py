@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from report.reading import assert_shows, part, table_of, text_of
@@ -135,8 +136,11 @@ def test_performance_and_the_formula(results, read, study):
     names = ["risk_model", "risk_model-variants"] if study == "time" else ["risk_model"]
     shown = pd.concat(table_of(page, name) for name in names)
     assert "Cox" not in "".join(table_of(page, "risk_model").index)
-    for column, name in enumerate(["risk_model", "probability"]):
-        for row in read(f"tables/{name}", study).itertuples():
+    own, told = (read(f"tables/{name}", study) for name in ("risk_model", "probability"))
+    is_corrected = not np.allclose(own["value"], told["value"], equal_nan=True)
+    assert len(shown.columns) == 1 + is_corrected
+    for column, table in zip([0, -1], [own, told], strict=True):
+        for row in table.itertuples():
             assert_shows(shown.loc[row.measure].iloc[column], row.value, row.ci_low, row.ci_high)
     rows = read("tables/coefficients", study)[["coefficient", "ratio", *INTERVAL]]
     for line, row in zip(table_of(page, "coefficients-1").values, rows.values, strict=True):
@@ -160,7 +164,7 @@ def test_thresholds_rivals_and_subgroups(page, read):
     mine = table.query("model == 'model'").set_index("measure")["value"]
     for row in table.query("model == 'curved'").itertuples():
         figures = mine[row.measure], row.value, row.difference, row.ci_low, row.ci_high
-        assert_shows(shown.loc[row.measure], *figures)
+        assert_shows(shown.loc[row.measure.replace("0.2", "20%").replace("0.6", "60%")], *figures)
     shown, covered = table_of(page, "subgroup-performance-1"), table_of(page, "subgroup-coverage")
     whom = {"coverage": "Patients", "coverage of the selected": "Selected patients"}
     for row in read("tables/subgroups").itertuples():

@@ -113,6 +113,29 @@ def test_the_methods_are_those_of_the_study(results):
         assert said in text
 
 
+def test_the_methods_name_all_that_the_results_rest_on(results):
+    text = text_of(part(page_of(results, "time"), "details", "manuscript"))
+    for said in (
+        "Mondrian cross-fitted conformal",
+        "five-fold cross-validation",
+        "a lower bound on the time",
+        "also gave the chance within 150 days",
+        "For the chance within 150 days",
+        "the patient’s own chance",
+    ):
+        assert said in text
+    assert "We selected" not in text  # a reviewer would take it for a criterion of entry
+
+
+def test_chance_in_one_split_is_owned_up_to_once(results):
+    assert len(re.findall("lands? (well )?above or below", page_of(results, "classes"))) == 1
+
+
+@pytest.mark.parametrize("figure", ["calibration", "net_benefit", "scale"])
+def test_an_axis_of_risk_is_in_percent(results, figure):
+    assert ">60%<" in (results / f"time/figures/{figure}.svg").read_text()
+
+
 def test_the_checklist_covers_every_item_and_links_to_sections_that_exist(results):
     page = page_of(results, "time")
     items = table_of(page, "tripod")

@@ -55,8 +55,9 @@ def pooled_table(
 ) -> pd.DataFrame:
     """Over replicates that each test that share of the patients who can be tested.
 
-    Replicates reuse the cohort's `patients`, so however many there are, an interval is no narrower
-    than those allow. `fcr` is the mean share missed, counting an empty group as no misses.
+    Replicates reuse the cohort, so however many there are, an interval is no narrower than that
+    allows. `patients` estimates how many different ones were tested. `fcr` is the mean share
+    missed, counting an empty group as no misses.
     """
     grouped = counts.groupby(KEYS, sort=False, observed=True)
     totals = grouped[list(counts.loc[:, "n":])].sum(skipna=False).reset_index()
@@ -82,7 +83,8 @@ def pooled_table(
     effective_n = 1 / (1 / patients + simulation)
     table["ci_low"], table["ci_high"] = wilson(share, effective_n)
     estimated = totals["n"] / table["replicates"] / share_tested
-    table["patients"] = _to_known_sizes(estimated, totals, sizes or {})
+    ever_tested = 1 - (1 - share_tested) ** table["replicates"]
+    table["patients"] = _to_known_sizes(estimated, totals, sizes or {}) * ever_tested
     shares = _shares(totals, outcome, visits).assign(effective_n=effective_n)
     return totals[[*KEYS, "n", "covered"]].join(table).join(shares)
 

@@ -162,6 +162,14 @@ class Verdict:
         return self.probability if self.probability.patients else self.risk
 
     @cached_property
+    def classes(self) -> dict[str, Performance]:
+        """Of each against all the others, if there are several."""
+        each = (
+            self.tables["classes"].groupby("class", sort=False) if "classes" in self.tables else ()
+        )
+        return {name: Performance.of(rows) for name, rows in each}
+
+    @cached_property
     def findings(self) -> dict[str, Finding]:
         """By question, with each `no` first. A fault in the file leads, as it may cause others."""
         found = {
@@ -215,15 +223,14 @@ class Verdict:
     def _discrimination(self) -> Finding:
         if (answer := self.risk.discrimination) == NO:
             return Finding(NO, "no_better")
-        if (classes := self.tables.get("classes")) is not None:
-            each = {
-                name: Performance.of(rows) for name, rows in classes.groupby("class", sort=False)
-            }
-            if names := [name for name, own in each.items() if own.discrimination == NO]:
-                return Finding(answer, "class_fails", tuple(names))
+        if names := tuple(name for name, own in self.classes.items() if own.discrimination == NO):
+            return Finding(answer, "class_fails", names)
         if answer == UNCLEAR:
             return TOO_FEW
-        return Finding(YES, "weak" if self.risk.is_weak else "tells_apart")
+        if self.risk.is_weak:
+            return Finding(YES, "weak")
+        names = tuple(name for name, own in self.classes.items() if own.is_weak)
+        return Finding(YES, "weak_classes" if names else "tells_apart", names)
 
     def _calibration(self) -> Finding:
         if SLOPE not in self.chance.estimates:

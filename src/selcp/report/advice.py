@@ -83,7 +83,7 @@ class Advice:
             before = [name for name in periods if name < check.began] or [check.began]
             when = f", from {before[-1].split(' to ')[0]} on"
         whom = (
-            "the patients who were not flagged or were ruled out" if has_events else "every answer"
+            "the patients who were not flagged or were reassured" if has_events else "every answer"
         )
         if "changed_unit" in faults:
             whom = (

@@ -15,7 +15,7 @@ def corrections_sentence(corrections: pd.DataFrame) -> str:
     """Of the table `corrections`."""
     made = corrections[corrections["correction"] != "none"]
     if made.empty:
-        return "It found no fault, so each patient’s chance is the model’s own probability."
+        return "It made no correction, so each patient’s chance is the model’s own probability."
     parts = [
         _CORRECTED[row.correction] + (f" among {row.group}" if row.group else "")
         for row in made.itertuples()

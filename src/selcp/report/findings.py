@@ -207,7 +207,7 @@ class Findings:
         """The rows and patients of each part, and the patients with each of the `endings`."""
         split = self.tables["split"]
         counts = {"rows": True, "patients": split["counted"]}
-        counts |= {f"{name}: ": rows & split["counted"] for name, rows in self.endings.items()}
+        counts |= {name: rows & split["counted"] for name, rows in self.endings.items()}
         flow = pd.DataFrame(counts).groupby(split["part"]).sum()
         return flow.loc[[part for part in PARTS if part in flow.index]].rename(index=PART_NAMES)
 

@@ -7,7 +7,8 @@ from typing import Any
 import pandas as pd
 
 from selcp.conformal.methods import methods_of
-from selcp.evaluation.regression import is_fitted, is_of
+from selcp.evaluation.guarantees import BOUND
+from selcp.evaluation.regression import CURVED_AT, is_fitted, is_of
 from selcp.learners.base import ModelKind
 from selcp.learners.regression import Regression
 from selcp.model.joint import FOR_NEW_PATIENTS, IN_A_REPLICATE
@@ -138,25 +139,29 @@ def _models(found: Findings) -> Iterator[str]:
         yield f"The features were {series(labels)}."
     if study.model.design.shape == "auto":
         yield (
-            "Each numeric feature with ten or more values was offered a restricted cubic spline "
-            "with up to five knots and, if 100 training patients had it, held between its fifth "
-            "smallest and fifth largest values. Each straight term and each spline had its own "
-            "penalty; a spline of under half a degree of freedom was dropped."
+            "Each numeric feature with ten or more distinct values was offered a restricted cubic "
+            "spline with up to five knots. If it was known for 100 training patients, it was first "
+            "held between its fifth smallest and fifth largest values. Each straight term and each "
+            "spline had its own penalty; a spline of under half a degree of freedom was dropped."
         )
     if is_of(study, Regression) and study.model.design.shape == "auto":
+        formulas = found.tables["coefficients"]["outcome"].nunique()
         yield (
             "Ratios and their intervals came from a refit without that shrinkage of the straight "
-            "terms, which kept the splines whose curvature had a Wald p-value under 0.01."
+            "terms, which kept the splines whose curvature had a Wald p-value under "
+            f"{CURVED_AT / max(formulas, 1):.2g}."
         )
     if "hazards_test" in found.tables:
         if found.tables["hazards_test"]["outcome"].nunique() > 1:
             yield "Each cause had its own model, and the risk was the cumulative incidence."
+        if sooner := found.layout.outcome.naming.sooner:
+            yield f"The same fit also gave the chance {series(sooner)}."
         yield f"Proportional hazards were tested on Schoenfeld residuals {cite('hazards')}."
     if "sample_size" in found.tables:
         yield f"The training set’s size was compared with Riley’s criteria {cite('sample_size')}."
     if source := _risk(found):
         yield f"The risk came from {source}."
-    yield f"We selected {found.who}."
+    yield f"The decision rule selected {found.who}."
     if study.compare:
         yield from Comparators(found).methods()
 
@@ -195,7 +200,7 @@ def _answers(found: Findings) -> Iterator[str]:
     (first, *others), noun = methods_of(conformal), found.layout.outcome.answers.noun
     scores = [words.scores.get(score, score) for score in conformal.scores]
     is_mondrian = any(part.by_side or part.by_class for part in first.taxonomies)
-    kind = "full" if first.rescores else "split"
+    kind = "full" if first.rescores else "cross-fitted" if study.drawn_parts.folds else "split"
     yield (
         f"We formed {level(found.coverage.target)} prediction {noun}s by "
         f"{f'Mondrian {kind}' if is_mondrian else kind} conformal prediction {cite('conformal')}. "
@@ -227,6 +232,11 @@ def _answers(found: Findings) -> Iterator[str]:
     else:
         yield words.assumes
     yield words.warning
+    if (found.tables["guarantees"]["promise"] == BOUND).any():
+        yield (
+            "Each patient also got a lower bound on the time to the event, with the same target on "
+            "each side of the rule."
+        )
     if found.verdict.verdict.probability.patients:
         yield (
             "A closed test on the calibration patients decided whether to correct the model’s "
@@ -242,7 +252,8 @@ def _calls(rows: list[dict[str, Any]]) -> Iterator[str]:
     yield (
         f"We sought cut-offs on the risk by Learn then Test {cite('learn_then_test')}, such that "
         f"with {level(rows[0]['confidence'])} confidence the share of wrong calls would be at most "
-        f"{limits}."
+        f"{limits}. A call also needed the patient’s own chance of its being wrong to be within "
+        "that limit."
     )
     for row in rows:
         call = row["call"].replace("_", "-")
@@ -267,11 +278,13 @@ def _evidence(found: Findings) -> Iterator[str]:
     yield f"We measured the {measures} on {whom}."
     if found.redraws_test and study.validated_on == "test":
         yield "Discrimination and calibration were also judged by five-fold cross-validation."
-    if len(found.tables.get("classes", ())):
-        yield f"Those were of {found.words.event}; each class was also set against all the others."
+    if study.validated_on == "held_out":
+        yield "That was by five-fold cross-validation of the whole analysis."
+    if found.verdict.verdict.classes:
+        yield f"The measures were of {found.words.event}; each class was also set against the rest."
     if found.layout.outcome.Answers.is_censored:
         yield "Measures were taken at the horizon, with inverse probability of censoring weights."
-    yield "Confidence intervals were derived from influence functions."
+    yield "Their 95% intervals were derived from influence functions."
     if len(thresholds := found.tables["thresholds"]):
         cuts = thresholds.query("~own")["threshold"].unique()
         listed = f" and at {series(cut_text(cut, study.certain_risk) for cut in cuts)}"

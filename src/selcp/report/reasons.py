@@ -1,6 +1,6 @@
 """Each finding of the verdict in sentences that need no page around them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,6 +52,7 @@ HEADLINES = {
     "no_better": "The model does little or no better than a guess.",
     "class_fails": "The model does not recognise {names}.",
     "weak": "The model beats a guess, but only weakly.",
+    "weak_classes": "The model recognises {names} only weakly.",
     "tells_apart": "The model tells patients apart.",
     "no_probability": "Not judged: patients are given no probability, and the score is not one.",
     "miscalibrated": "The {figures} are {fault}.",
@@ -97,8 +98,11 @@ class Reasons:
     units: str = "patients"
 
     def headline(self, finding: Finding) -> str:
-        namers = {"never_called": call_name, "class_fails": self.words.labels.__getitem__}
-        names = map(namers.get(finding.reason, str), finding.names)
+        names: Iterable[str] = finding.names
+        if finding.reason == "never_called":
+            names = map(call_name, names)
+        elif finding.reason in ("class_fails", "weak_classes"):
+            names = (self.words.labels[name] for name in names)
         fault = _fault(self.verdict.chance)
         return HEADLINES[finding.reason].format(
             units=self.units, names=quoted(names), figures=self.words.figures, fault=fault
@@ -123,7 +127,9 @@ class Reasons:
                 f"Lowest {share(row['coverage'], row)} for {who}; aim {level(1 - verdict.alpha)}."
             )
         if question == "discrimination":
-            return f"{self._skill} {estimate(verdict.risk.judged(verdict.risk.skill))}."
+            said = f"{self._skill} {estimate(verdict.risk.judged(verdict.risk.skill))}"
+            areas = pd.Series([own.judged(own.skill).value for own in verdict.classes.values()])
+            return f"{said}; lowest class {decimals(areas.min())}." if areas.count() else f"{said}."
         if question == "calibration" and (figures := _calibration_figures(verdict.chance, _SHORT)):
             return f"{figures[0].upper()}{figures[1:]}."
         if question == "sample_size":
@@ -178,8 +184,9 @@ class Reasons:
 
     @property
     def _skill(self) -> str:
-        has_several = len(self.verdict.tables.get("classes", ()))
-        return self.verdict.risk.skill + (f" for {self.words.event}" if has_several else "")
+        return self.verdict.risk.skill + (
+            f" for {self.words.event}" if self.verdict.classes else ""
+        )
 
     @property
     def _call_rows(self) -> list[dict[str, Any]]:

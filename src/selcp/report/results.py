@@ -30,9 +30,11 @@ def results_section(found: Findings) -> dict[str, str]:
 def _patients(found: Findings) -> Iterator[str]:
     yield f"We analysed {count(found.patients)} patients."
     counts = found.flow.iloc[:, 2:].sum()
+    sizes = found.baseline.query("group != 'all'").groupby("group", sort=False)["n"].first()
+    if found.verdict.verdict.classes and sizes.sum() == found.patients:  # so none is withheld
+        counts = sizes.rename(found.words.labels)
     endings = [
-        f"{name.removesuffix(': ')} in {count(n)} ({percent(n / found.patients)})"
-        for name, n in counts.items()
+        f"{name} in {count(n)} ({percent(n / found.patients)})" for name, n in counts.items()
     ]
     if endings:
         yield f"Their outcome was {series(endings)}."
@@ -45,7 +47,7 @@ def _performance(found: Findings) -> Iterator[str]:
     measured += _measures(verdict.chance, [RATIO, OFFSET, SLOPE])
     if measured:
         whom = _plain(found.of_verdict)
-        event = f" for {found.words.event}" if len(tables.get("classes", ())) else ""
+        event = f" for {found.words.event}" if verdict.classes else ""
         yield f"In {whom}, the model{event} had {series(measured)}; brackets hold 95% intervals."
     if "classes" in tables and len(areas := tables["classes"].query("measure == 'AUROC'").dropna()):
         ends = areas.sort_values("value").iloc[[0, -1]].to_dict("records")
@@ -53,11 +55,11 @@ def _performance(found: Findings) -> Iterator[str]:
             f"{decimals(row['value'])} for {found.words.labels[row['class']]}" for row in ends
         )
         yield f"Each class’s own AUROC ranged from {low} to {high}."
-    for time, rows in tables["horizons"].groupby("time") if "horizons" in tables else ():
-        if time < tables["horizons"]["time"].max() and (
-            own := _measures(Performance.of(rows), ["AUROC", RATIO])
-        ):
-            yield f"By time {time:,g}, in {_plain(found.of_performance)}, it had {series(own)}."
+    by_time = tables["horizons"].groupby("time") if "horizons" in tables else ()
+    for when, (_, rows) in zip(found.layout.outcome.naming.sooner, by_time, strict=False):
+        if own := _measures(Performance.of(rows), ["AUROC", RATIO]):
+            whom = _plain(found.of_performance)
+            yield f"For the chance {when}, in {whom}, the model had {series(own)}."
     for question, finding in verdict.findings.items():
         if question not in ("coverage", "calls") and (
             finding.answer == NO or finding.reason in CAUTIONS

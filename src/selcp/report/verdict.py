@@ -14,6 +14,7 @@ from selcp.report.reasons import TITLES, Reasons
 
 CAUTIONS = {
     "weak",
+    "weak_classes",
     "class_fails",
     "may_be_off",
     "only_risk_off",

@@ -79,26 +79,25 @@ def calls_made(coverage: pd.DataFrame, call: str) -> dict[str, float]:
 
 
 def call_curves(cutoffs: Cutoffs | None) -> pd.DataFrame:
-    """Among the calibration patients. The points of both calls lie five or more apart."""
+    """Among the calibration patients. The points of both calls lie five or more apart.
+
+    So both divide the patients at the same places, or the first would leave the second no room.
+    """
     parts, taken = [], [0.0]
     for call, found in cutoffs.candidates.items() if cutoffs else ():
         total = found.called[-1] if len(found.called) else 0
-        points = np.unique(np.searchsorted(found.called, np.linspace(0, total, MOST_POINTS)[1:]))
-        points, taken = points[points < len(found.called)], [*taken, total]
-        called = found.called[points]
-        points = points[spaced(called if call == "rule_in" else total - called, taken)]
+        places = np.linspace(0, total, MOST_POINTS).round()
+        if call == "rule_in":
+            riskier, points = found.called, np.searchsorted(found.called, places[1:])
+        else:
+            riskier = total - found.called
+            points = np.searchsorted(found.called, total - places, "right") - 1
+        points = np.intersect1d(points, np.arange(len(riskier)))
+        taken.append(total)
+        points = points[spaced(riskier[points], taken)]
         size = found.size[points]
         wrong = found.wrong[points] / np.where(size > 0, size, np.nan)
-        values = [
-            call,
-            [float(f"{risk:.3g}") for risk in found.risks[points]],
-            found.called[points] / total,
-            wrong,
-            *wilson(wrong, size),
-        ]
+        risks = [float(f"{risk:.3g}") for risk in found.risks[points]]
+        values = [call, risks, found.called[points] / total, wrong, *wilson(wrong, size)]
         parts.append(pd.DataFrame(dict(zip(CallCurves.columns, values, strict=True))))
-    return (
-        pd.concat(parts, ignore_index=True)
-        if parts
-        else pd.DataFrame(columns=list(CallCurves.columns))
-    )
+    return pd.concat(parts or [pd.DataFrame(columns=CallCurves.columns)], ignore_index=True)

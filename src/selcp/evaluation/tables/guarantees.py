@@ -63,7 +63,7 @@ def study_groups(
             "effective_references": count * calibration_sets,
         }
         if is_pooled:
-            row |= {"n": int(np.ceil(round(row["patients"], 6))), "covered": np.nan}
+            row |= {"n": round(row["patients"]), "covered": np.nan}
         yield row
         if side != "all" and by != "label":
             yield from of_time_bound(row)

@@ -12,7 +12,7 @@ from selcp.report.formats import level
 
 
 def draw_all(
-    calls: pd.DataFrame, curves: pd.DataFrame, whom: str = "test patients"
+    calls: pd.DataFrame, curves: pd.DataFrame, whom: str = "held-out patients"
 ) -> style.Drawings:
     for row in calls.to_dict("records"):
         curve = curves[curves["call"] == row["call"]].dropna(subset="wrong")

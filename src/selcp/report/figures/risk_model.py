@@ -101,12 +101,16 @@ def _calibration(curve: pd.DataFrame, bars: pd.DataFrame, words: Words) -> Drawi
     below.bar(bars["x"][:-1], heights, widths, align="edge", color=style.GREY, ec="white", lw=0.4)
     below.set(xlabel=across, ylabel="Patients")
     below.locator_params(axis="y", nbins=2, integer=True)
+    shown = percent if words.labels else number
+    if words.labels:
+        style.as_percent(below.xaxis)
+        style.as_percent(axes.yaxis)
     figure.align_ylabels()
     axes.axline((curve["x"].iloc[0],) * 2, slope=1, color=style.INK, ls="--", lw=0.9)
     far = curve.loc[(curve["y"] - curve["x"]).abs().idxmax()]
     shows = (
-        f"A curve in a band. It is farthest from the diagonal where {number(far['x'])} is "
-        f"predicted and {number(far['y'])} observed. Bars beneath show where the patients are."
+        f"A curve in a band. It is farthest from the diagonal where {shown(far['x'])} is "
+        f"predicted and {shown(far['y'])} observed. Bars beneath show where the patients are."
     )
     return Drawing("calibration", figure, shows)
 
@@ -117,6 +121,7 @@ def _net_benefit(models: dict[str, pd.DataFrame], everyone: pd.DataFrame) -> Dra
     )
     axes.plot(everyone["x"], everyone["y"], color=style.INK, lw=0.9)
     axes.axhline(0, color=style.INK, ls="--", lw=0.9)
+    style.as_percent(axes.xaxis)
     top = max(0.01, *(curve["y"].max() for curve in [*models.values(), everyone]))
     axes.set_ylim(-0.2 * top, 1.1 * top)
     names = [*map(style.short, models), "act on all", "act on none"]
