@@ -7,6 +7,11 @@ from helpers import TIMED, clinic, followed
 import selcp
 from selcp.outcomes.class_names import class_names, event_noun
 from selcp.outcomes.words import within
+from selcp.report.bedside.form import hint
+from selcp.report.scored import batch_in_words
+from selcp.report.workbook import legend
+from selcp.server.form import answer_form
+from selcp.server.patients import ServedModel
 from selcp.variables import Variables
 
 WORDS = Variables.model_validate(
@@ -135,3 +140,53 @@ def test_a_word_that_is_another_value_is_that_value():
     model = selcp.fit(FRAME, {"data": DATA, "variables": {"SEX": {"levels": {"male": "female"}}}})
     plain = selcp.fit(FRAME, {"data": DATA})
     assert model.predict(FRAME)["risk"].tolist() == plain.predict(FRAME)["risk"].tolist()
+
+
+@pytest.fixture(scope="module")
+def labelled():
+    variables = VARIABLES | {
+        "age": {"label": "Age at entry"},
+        "marker": {"label": "pressure", "unit": "mmHg"},
+        "sex": {"label": "Sex", "levels": {"male": "man", "female": "woman"}},
+        "meno": {"unit": "phase", "levels": {0: "before", 1: "after"}},
+    }
+    study = {
+        "data": DATA | {"features": [*DATA["features"], "marker"]},
+        "model": {"log": ["age"]},
+        "selection": {"rule": "any", "conditions": [{"from": 0.5}, {"column": "age", "from": 80}]},
+        "variables": variables,
+    }
+    return selcp.fit(FRAME, study)
+
+
+PATIENT = {"age": 60, "meno": 1, "sex": "male", "marker": 2}
+
+
+def test_a_row_with_no_answer_is_told_why_in_words_and_its_status_keeps_the_names(labelled):
+    changes = [{"age": None}, {"marker": "high, age"}]
+    answers = labelled.predict(pd.DataFrame([PATIENT | change for change in [{}, *changes]]))
+    assert answers["answer"][1:].tolist() == [
+        "Not scored: missing Age at entry.",
+        "Not scored: not a number of mmHg in pressure: 'high, age'.",
+    ]
+    assert answers["status"][1] == "missing age"
+
+
+def test_a_batch_and_its_legend_are_in_words(labelled):
+    answers = labelled.predict(FRAME[FRAME["sex"] == "female"])
+    said = batch_in_words(answers, "out", labelled.model.layout.outcome.variables)[-1]
+    assert "sex=" in answers["batch_shift"].iloc[0] and "Sex = " in said and "male" not in said
+    assert legend(labelled.opened, ["p_event"])["p_event"].startswith("The p-value of a relapse ")
+
+
+def test_the_form_is_in_words_and_whole_sentences(labelled):
+    served = ServedModel(labelled)
+    fields = {field.name: field for field in served.fields}
+    assert list(fields["sex"].choices.values()) == ["man", "woman"]
+    assert hint(fields["meno"]) == "in phase"
+    flag = answer_form(served, PATIENT)["view"]["facts"][0][1]
+    assert flag.endswith("for whom the risk is at least 0.5, or Age at entry is at least 80.")
+    (doubt,) = answer_form(served, PATIENT | {"marker": 900})["marks"]
+    assert "Pressure is far outside" in doubt["text"] and doubt["text"].endswith("its unit.")
+    (fault,) = answer_form(served, PATIENT | {"age": 0})["marks"]
+    assert fault["text"] == "Enter a number above 0."

@@ -8,6 +8,7 @@ from helpers import ROOT
 
 import selcp
 from selcp.report.scored import batch_in_words
+from selcp.variables import Variables
 
 FEATURES = ["age", "lab", "harmless", "other"]
 TYPICAL = {"age": 0.0, "lab": 0.0, "harmless": 0.0, "other": 0.0}
@@ -82,7 +83,8 @@ def test_the_row_names_what_is_unknown_and_whether_measuring_it_could_matter():
     ]
     assert answers["unknown"].tolist() == ["harmless", "lab", "lab", "harmless, lab", ""]
     assert set(answers["warning"]) == {""}
-    assert batch_in_words(answers, "out")[1:] == ["4 lack a value: see the column `unknown`."]
+    lines = batch_in_words(answers, "out", Variables())
+    assert lines[1:] == ["4 lack a value: see the column `unknown`."]
 
 
 def test_where_measuring_could_not_change_the_flag_it_almost_never_does():

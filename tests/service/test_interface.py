@@ -105,7 +105,7 @@ def test_each_bad_value_is_named_with_its_patient_and_cause(served):
 def test_a_decimal_comma_is_read_as_in_a_file(served):
     assert asked(served, SOUND | {"marker": "3,25"}) == asked(served, SOUND)
     marks = answer_form(served, SOUND | {"marker": "3,250"})["marks"]
-    assert marks[0]["text"].startswith("Read as 3250. marker is far outside")
+    assert marks[0]["text"].startswith("Read as 3250. Marker is far outside")
     without_a_file = ServedModel(selcp.fit(followed(), settings()))
     assert "thousands" in faults(without_a_file, SOUND, SOUND | {"age": "6,100"})[1, "age"]
 

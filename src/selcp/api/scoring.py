@@ -1,5 +1,6 @@
 """Answers for a table of new patients: a row for each of its rows, with its status."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +11,10 @@ from selcp.conformal.answers import texts_by_code
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.monitoring.drift import shifts_of
-from selcp.numerics.arrays import Mask
+from selcp.numerics.arrays import Array, Mask
 from selcp.numerics.draws import one_row_each
 from selcp.reading.table import Table
+from selcp.variables import Variables
 
 # After the id, what a clinician reads.
 LEADING_COLUMNS = ("answer", "selected", "call", "probability", "warning")
@@ -51,7 +53,7 @@ def score(opened: Opened, new: NewPatients, accept_shift: bool) -> Scores:
     for name, column in _columns(answered).items():
         columns[name] = column if usable.all() else _spread(column, usable)
     if not usable.all():
-        columns["answer"][~usable] = "Not scored: " + status[~usable] + "."
+        columns["answer"][~usable] = _not_scored(status[~usable], model.layout.outcome.variables)
     for name, text in {"batch_shift": shift, "model_id": opened.model_id}.items():
         columns[name] = texts_by_code([text], np.zeros(count, dtype=np.int64))
     patient = model.layout.id_column if new.cohort.ids is not None else "row"
@@ -72,6 +74,12 @@ def _columns(answered: CohortAnswers) -> dict[str, Any]:
     if reassured.any():
         columns["selected"][reassured] = columns["side"][reassured] = None
     return columns
+
+
+def _not_scored(reasons: Array, variables: Variables) -> list[str]:
+    """In the study's words, but for any cell that the reason quotes."""
+    phrase, parts = cache(variables.phrase), (reason.partition(": '") for reason in reasons)
+    return [f"Not scored: {phrase(why)}{mark}{cell}." for why, mark, cell in parts]
 
 
 def _spread(column: Any, rows: Mask) -> Any:

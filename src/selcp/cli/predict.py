@@ -36,4 +36,5 @@ def main(arguments: Namespace) -> None:
         refuse_replacing(arguments)  # a large batch leaves time for the file to appear
     if why := why_nobody(answers):
         raise InputError(f"{why}; {output} has each row's `status`")
-    print(*batch_in_words(answers, str(output)), *model.about.caveats, sep="\n", file=sys.stderr)
+    summary = batch_in_words(answers, str(output), model.model.layout.outcome.variables)
+    print(*summary, *model.about.caveats, sep="\n", file=sys.stderr)

@@ -262,6 +262,8 @@ class Intake:
         measured = table.measure(name)
         values, unit = measured.values, self.units.get(name)
         new.remark("note", name, measured.bounded, f"{name} is a bound, and was read as its limit")
+        given = self.layout.outcome.variables[name].unit
+        unit = given if unit_named(given) == unit else unit  # as its user spells it
         why = f"not a number of {in_plural(unit)}" if unit else "not a finite number"
         new.refuse_cells(table, name, measured.stray, why)
         if name in self.logs:

@@ -33,12 +33,13 @@ def fields_of(model: Model, about: About) -> list[Field]:
         name = find(given, fields) or find(given, [*layout.levels, *intake.ranges]) or given
         summary = about.summaries.get(name)
         usual = (summary.usual[0], summary.usual[1]) if summary and summary.usual else None
+        choices = _choices(intake, name)
         fields[name] = Field(
             name,
             variables.label(name),
             name in intake.imputed or name not in layout.inputs,
-            _choices(intake, name),
-            variables[name].unit or intake.units.get(name),
+            choices,
+            variables[name].unit or (None if choices else intake.units.get(name)),
             usual if usual and usual[0] < usual[1] else intake.ranges.get(name),
             intake.certain.get(name),
         )
@@ -50,7 +51,8 @@ def _choices(intake: Intake, name: str) -> dict[str, str]:
         intake.layout.outcome.variables,
         intake.levels(name) or intake.values_of(name),
     )
-    words = {value: variables.level(name, value) for value in values}
+    listed = [find(value, values) for value in variables[name].levels]  # in the study's order
+    words = {value: variables.level(name, value) for value in [*filter(None, listed), *values]}
     if name in intake.layout.levels or (
         values and all(value != word for value, word in words.items())
     ):

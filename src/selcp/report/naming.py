@@ -4,7 +4,7 @@ from itertools import product
 
 from selcp.conformal.methods import own_method
 from selcp.conformal.policy import Conformal
-from selcp.conformal.rules import Rule, Threshold, Tiers
+from selcp.conformal.rules import AnyOf, Rule, Threshold, Tiers
 from selcp.outcomes.base import Outcome
 from selcp.outcomes.words import Words
 from selcp.report.formats import level as as_percent
@@ -83,7 +83,12 @@ def selection_text(
         return f"patients with a {score} of {cuts} or {'more' if rule.sign > 0 else 'less'}"
     if isinstance(rule, Tiers):
         return f"the {rule.end}est of {len(rule.cuts) + 1} tiers of {score}, cut at {cuts}"
-    return f"{(variables or Variables()).phrase(rule.describe())}, where the score is the {score}"
+    described = (variables or Variables()).phrase(rule.describe())
+    if score == "score":
+        return described
+    if isinstance(rule, AnyOf):  # its conditions name what they read
+        return described.replace("the risk is", f"the {score} is")
+    return f"{described}, where the score is the {score}"
 
 
 def score_name(words: Words, column: str | None, is_probability: bool) -> str:

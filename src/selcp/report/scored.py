@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from selcp.variables import Variables
+
 
 def why_nobody(answers: pd.DataFrame) -> str | None:
     """None if somebody was scored."""
@@ -11,7 +13,7 @@ def why_nobody(answers: pd.DataFrame) -> str | None:
     return f"nobody in the table could be scored ({why})"
 
 
-def batch_in_words(answers: pd.DataFrame, output: str) -> list[str]:
+def batch_in_words(answers: pd.DataFrame, output: str, variables: Variables) -> list[str]:
     doubtful = (answers["risk"].notna() & (answers["status"] != "ok")).sum()
     scored, warned = answers["risk"].notna().sum(), (answers["warning"] != "").sum()
     lines = [f"Scored {scored:,} of {len(answers):,} rows into {output}."]
@@ -27,7 +29,7 @@ def batch_in_words(answers: pd.DataFrame, output: str) -> list[str]:
         lines.append(f"{gaps:,} lack{'s' * int(gaps == 1)} a value: see the column `unknown`.")
     if shift := answers["batch_shift"].iloc[0]:
         lines.append(
-            f"This batch differs clearly from the calibration patients: {shift}. The coverage "
-            "guarantee may not hold; see `selcp check`."
+            f"This batch differs clearly from the calibration patients: {variables.phrase(shift)}. "
+            "The coverage guarantee may not hold; see `selcp check`."
         )
     return lines

@@ -51,10 +51,10 @@ def legend(opened: Opened, columns: Iterable[str]) -> dict[str, str]:
     layout, outcome = opened.model.layout, opened.model.layout.outcome
     meanings = _COLUMNS | {str(layout.id_column): "The patient."}
     meanings |= {
-        f"p_{name}": f"The p-value of {name}: if small, the set omits it. It is not a chance."
-        for name in outcome.classes
+        f"p_{name}": f"The p-value of {word}: if small, the set omits it. It is not a chance."
+        for name, word in zip(outcome.classes, outcome.naming.labels, strict=True)
     }
-    chances = zip(outcome.answers.class_columns, outcome.classes, strict=False)
+    chances = zip(outcome.answers.class_columns, outcome.naming.labels, strict=False)
     meanings |= {column: f"The chance of {name}." for column, name in chances}
     sooner = zip(outcome.answers.earlier_columns, outcome.naming.sooner, strict=True)
     meanings |= {column: f"The chance of the event {by}." for column, by in sooner}

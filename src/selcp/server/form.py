@@ -3,7 +3,6 @@
 import math
 from typing import Any
 
-from selcp.answers.sentences import opening
 from selcp.cohort.intake import NewPatients
 from selcp.report.bedside import form
 from selcp.report.bedside.details import render_details
@@ -43,17 +42,21 @@ def _marks(served: ServedModel, typed: Patient, new: NewPatients) -> Marks:
     An empty field, or a dash, may be an oversight. Only one that is marked as unknown is filled in.
     """
     marks: Marks = {}
-    model, worded = served.saved.model, served.saved.model.layout.outcome.variables.phrase
+    model = served.saved.model
     for field in served.fields:
         remarks = [remark for remark in new.remarks if remark.column == field.name]
         value, given = new.cohort[field.name][0], typed.get(field.name)
         is_gap = math.isnan(value) and (given is not None or not field.may_be_unknown)
         if is_gap:
             marks[field.name] = "fault", form.asking_for(field)
+        elif value <= 0 and field.name in served.saved.about.intake.logs:
+            marks[field.name] = "fault", "Enter a number above 0."
         elif faults := [remark.texts[0] for remark in remarks if remark.kind == "fault"]:
-            marks[field.name] = "fault", worded(faults[0])
+            marks[field.name] = "fault", form.remark(faults[0], model)
         else:
-            doubts = [worded(r.texts[0]) for r in remarks if r.kind in ("doubt", "query")]
+            doubts = [
+                form.remark(r.texts[0], model) for r in remarks if r.kind in ("doubt", "query")
+            ]
             if text := " ".join([form.as_read(field, given, value, model), *doubts]).strip():
                 marks[field.name] = "doubt" if doubts else "note", text
     return marks
@@ -63,9 +66,8 @@ def _view(served: ServedModel, new: NewPatients) -> View:
     model, (table, answered) = served.saved.model, served.score(new)
     row, views = table.iloc[0], Views(model, answered)
     remarks = [remark.texts[0] for remark in new.remarks if not remark.column]
-    notices = map(model.layout.outcome.variables.phrase, filter(None, [*remarks, row["note"]]))
     return views.of(0, row["answer"]) | {
         "classes": views.classes(0),
-        "notices": " ".join(f"{opening(text)}." for text in notices),
+        "notices": " ".join(form.remark(text, model) for text in [*remarks, row["note"]] if text),
         "details": render_details(model, row, answered),
     }

@@ -47,4 +47,5 @@ def scored_workbook(
             raise InputError(why)
         served.refuse_alone(answers)
         write_workbook(served.saved.opened, answers, scored)
-        return scored.read_bytes(), " ".join(batch_in_words(answers, scored.name))
+        variables = served.saved.model.layout.outcome.variables
+        return scored.read_bytes(), " ".join(batch_in_words(answers, scored.name, variables))

@@ -21,7 +21,7 @@ from selcp.model.model import Model
 from selcp.model.terms import Term
 from selcp.numerics.splines import cube_weights
 from selcp.report.bedside.bands import DOUBTFUL, QUERIED, SOUND, Bands, edges
-from selcp.report.bedside.form import MEND_MARKED, asking_for, asset, held_at, render_form
+from selcp.report.bedside.form import MEND_MARKED, asking_for, asset, held_at, remark, render_form
 from selcp.report.bedside.views import Views
 from selcp.survival.censoring_model import FARTHEST, LOG_RATIO_LIMIT, CensoringModel
 
@@ -68,12 +68,12 @@ def render_calculator(opened: Opened, card: Card) -> str:
 
 
 def _field(field: Field, opened: Opened) -> Data:
-    encoder, variables = opened.model.scorer.encoder, opened.model.layout.outcome.variables
+    encoder = opened.model.scorer.encoder
     known, held = opened.about.intake.known_range(field.name), encoder.limits.get(field.name, [])
     objections = [
         {
             "state": DOUBTFUL if objection.kind == "doubt" else QUERIED,
-            "text": variables.phrase(objection.text),
+            "text": remark(objection.text, opened.model),
             "within": np.nan_to_num([objection.least, objection.most]).tolist(),
             "among": known.on_the_scale if objection.scale else None,
         }

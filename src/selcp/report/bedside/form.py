@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from selcp import limits
+from selcp.answers.sentences import opening
 from selcp.files.card import Card
 from selcp.model.fields import Field, fields_of
 from selcp.model.folder import Opened
@@ -59,7 +60,7 @@ def hint(field: Field) -> str:
         is_percent = field.probability_scale == 100
         return "in percent, from 0 to 100" if is_percent else "a probability, from 0 to 1"
     is_news = field.unit and not re.search(rf"\b{re.escape(field.unit)}s?\b", field.label, re.I)
-    parts = [f"in {in_plural(field.unit or '')}"] if is_news and not field.choices else []
+    parts = [f"in {in_plural(field.unit or '')}"] if is_news else []
     if field.usual and not field.choices:
         low, high = field.usual
         digits = 2 if high - low > 0.2 * abs(high) else 3
@@ -71,6 +72,11 @@ def asking_for(field: Field) -> str:
     verb = "Choose one" if field.choices else "Enter a number"
     verb += f" of {in_plural(field.unit)}" if field.unit and not field.choices else ""
     return f"{verb}, or say that it is unknown." if field.may_be_unknown else f"{verb}."
+
+
+def remark(text: str, model: Model) -> str:
+    """One of the reader's, as a sentence in the study's words."""
+    return f"{opening(model.layout.outcome.variables.phrase(text))}."
 
 
 def held_at(limit: float) -> str:
