@@ -107,7 +107,7 @@ class Sets(_Immutable):
             "prediction": texts_by_code(classes, self.prediction),
             "confidence": self.confidence,
             "credibility": self.credibility,
-        } | _sizes(self, "a label that lacks them is always kept")
+        } | _sizes(self, "an outcome that so few calibration patients had stays possible")
 
     def union(self, other: "Sets") -> "Sets":
         return replace(

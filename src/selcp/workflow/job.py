@@ -131,7 +131,7 @@ def running(script_globals: dict[str, Any]) -> Iterator[Job]:
     """Runs a script's body. A failure is left as one line, which the run prints last."""
     snakemake, started = script_globals["snakemake"], time.monotonic()
     gc.freeze()  # searching the imports for garbage, again at exit, costs more than most steps
-    gc.set_threshold(2000)  # as Python has it; the package raised it for the imports
+    gc.set_threshold(2000)  # the usual one; the package raised it for the imports
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so it tidies up
     log = Path(snakemake.log[0])
     deny_to_new_files(snakemake.params.step.denied)
