@@ -34,6 +34,7 @@ from selcp.study.schema import Study
 
 ALPHA, HORIZON = 0.1, 1.0
 NETWORKS = {4: range(100, 600), 30: range(60, 300), 300: range(25, 60)}
+SLOPES_AND_SPREADS = [(1, 0.05), (1, 0.15), (1, 0.4), (0.6, 0.15)]
 KEYS: dict[str, dict[str, Any]] = {
     "classes": {"event": "ill"},
     "number": {},
@@ -177,14 +178,14 @@ def unequal_range_coverage(sites: int, repeats: int) -> Found:
 
 
 def simulated_range_coverage(
-    sites: int, sizes: range, spread: float, repeats: int
+    sites: int, sizes: range, mean_slope: float, spread: float, repeats: int
 ) -> Iterator[Found]:
     """Of a model whose intercept and slope each vary by `spread` from site to site."""
     inside: dict[str, list[float]] = {"O:E": [], "calibration slope": []}
     grid = np.random.default_rng(0).normal(-1, 1.3, 2000)
     for seed in range(repeats):
         rng, rows = np.random.default_rng([seed, sites]), []
-        shifts, slopes = rng.normal([[0], [1]], spread, (2, sites + 100))
+        shifts, slopes = rng.normal([[0], [mean_slope]], spread, (2, sites + 100))
         for shift, slope in zip(shifts[:sites], slopes[:sites], strict=True):
             odds = rng.normal(-1, 1.3, rng.choice(sizes))
             ill = rng.random(len(odds)) < expit(shift + slope * odds)
@@ -214,9 +215,12 @@ def main(repeats: int) -> bool:
     for sites in (5, 30):
         ranges = [*range_coverage(sites, repeats // 2), unequal_range_coverage(sites, repeats)]
         print(f"The 95% range from {sites} sites", *ranges, sep="\n  ")
-    for (sites, sizes), spread in product(NETWORKS.items(), (0.05, 0.15, 0.4)):
-        ranges = list(simulated_range_coverage(sites, sizes, spread, max(repeats * 4 // sites, 10)))
-        print(f"The 95% range from {sites} sites that differ by {spread}", *ranges, sep="\n  ")
+    for (sites, sizes), (slope, spread) in product(NETWORKS.items(), SLOPES_AND_SPREADS):
+        ranges = simulated_range_coverage(
+            sites, sizes, slope, spread, max(repeats * 4 // sites, 20)
+        )
+        title = f"The 95% range from {sites} sites that differ by {spread} about a slope of {slope}"
+        print(title, *ranges, sep="\n  ")
     return passed
 
 

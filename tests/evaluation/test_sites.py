@@ -172,6 +172,16 @@ def test_one_small_odd_site_does_not_sway_the_mean(measure):
     assert after["sites"] == 9 and abs(after["value"] - before["value"]) < 0.1
 
 
+@pytest.mark.parametrize("mean", [0.6, 1.4])
+def test_small_sites_show_the_spread_of_slopes_that_are_not_1(mean):
+    rng, sites = np.random.default_rng(0), []
+    for slope in rng.normal(mean, 0.25, 1000):
+        odds = rng.normal(-1, 1.3, 50)
+        sites.append((1 / (1 + np.exp(-odds)), rng.logistic(size=50) < slope * odds))
+    row = pooled_of(sites).loc["calibration slope"]
+    assert [row["value"], row["tau2"] ** 0.5] == pytest.approx([mean, 0.25], abs=0.05)
+
+
 def test_a_few_alike_sites_do_not_promise_the_next():
     pooled = random_effects(np.full(4, 1.4), np.full(4, 0.1))
     assert pooled.new_site_low < 1.4 - 1.96 * 0.1 and pooled.high - pooled.low > 2 * 1.96 * 0.05

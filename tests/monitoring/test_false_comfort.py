@@ -81,7 +81,9 @@ def test_a_hospital_that_misses_its_cancers_is_named(model):
     later.loc[(later["hospital"] == "east") & (later["outcome"] == "ill"), "size"] *= 0.7
     check = model.check(later, site="hospital")
     assert finding(check, "sites")["answer"] == "no"
-    assert finding(check, "sites")["text"].startswith("The model fails at “east”. At “east”")
+    assert finding(check, "sites")["text"].startswith(
+        "The model fails at the site “east”. At “east”"
+    )
     assert set(check.sites.query("fails")["site"]) == {"east"} and check.needs_attention
     with pytest.raises(selcp.InputError, match="hospitl"):
         model.check(later, site="hospitl")

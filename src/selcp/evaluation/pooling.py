@@ -8,11 +8,12 @@ import scipy
 
 from selcp.conformal.coverage_test import FALSE_FAILURES
 from selcp.evaluation.disclosure import HIDDEN
-from selcp.evaluation.performance import CALIBRATED, RATIO
+from selcp.evaluation.performance import CALIBRATED, OFFSET, RATIO, SLOPE
 from selcp.evaluation.site_means import effective_patients, sum_names
 from selcp.limits import FEWEST_JUDGED, is_few
 from selcp.metrics.meta_analysis import PRIOR_SCALE, Pooled, random_effects, spread_of_shares
 from selcp.metrics.site_estimates import SCALES
+from selcp.numerics.arrays import Floats
 from selcp.numerics.intervals import wilson
 
 COLUMNS = [
@@ -27,7 +28,7 @@ COVERAGE, BOUND, SINGLE, WIDTH = "coverage", "coverage of the bound", "single an
 OF_PROBABILITY = " of the probability"
 FAR_SHORT = 0.1
 SLOPE_DOUBT = 0.1
-"""A tiny site's slope varies up to a sixth less than its error says, which would hide spread."""
+"""A tiny site's variance is only known roughly, and one that is overstated would hide spread."""
 LARGE = 20
 """Patients in a group, from which a site's own coverage says something."""
 
@@ -94,19 +95,38 @@ def _performance(rows: pd.DataFrame, measure: str) -> dict[str, float]:
     measure = measure.removesuffix(OF_PROBABILITY)
     (onto, back), errors, prior = SCALES[measure], rows["se"].to_numpy(), PRIOR_SCALE
     values = onto(rows["for_pooling"].to_numpy())
-    if measure == "O:E":  # fewer events than expected also vary less
+    if measure == RATIO:  # fewer events than expected also vary less
         errors = errors * np.sqrt(np.clip(np.average(values, weights=errors**-2), 0.01, 1))
-    elif measure == "calibration slope":  # one site that separates the outcomes would sway all
-        reach = np.maximum(1, 3 * errors)
-        values = values.clip(np.median(values) - reach, np.median(values) + reach)
-    elif measure == "mean error":  # it has the outcome's unit
+    elif measure == SLOPE:
+        if rows["events"].notna().all():
+            errors = _at_mean_slope(values, errors, rows["n"].to_numpy())
+        tau2 = random_effects(_near_median(values, errors), errors).tau2
+        values = _near_median(values, np.sqrt(errors**2 + np.nan_to_num(tau2)))
+    elif measure == OFFSET:  # it has the outcome's unit
         prior *= np.median(errors * np.sqrt(rows["n"]))
-    pooled = random_effects(values, errors, prior, SLOPE_DOUBT * (measure == "calibration slope"))
-    if measure == "O:E":
+    pooled = random_effects(values, errors, prior, SLOPE_DOUBT * (measure == SLOPE))
+    if measure == RATIO:
         pooled = Pooled(*np.maximum(pooled, 0))
     with np.errstate(invalid="ignore"):  # two sites have no range
         figures = Pooled(*back(np.array(pooled)))._replace(tau2=pooled.tau2)
     return dict(zip(POOLED_COLUMNS[2:8], figures, strict=True))
+
+
+def _near_median(slopes: Floats, spreads: Floats) -> Floats:
+    """One site that separates the outcomes would sway all."""
+    reach = np.maximum(1, 3 * spreads)
+    return np.asarray(slopes.clip(np.median(slopes) - reach, np.median(slopes) + reach))
+
+
+def _at_mean_slope(slopes: Floats, errors: Floats, sizes: Floats) -> Floats:
+    """A site's error is for a slope of 1. A flatter one varies less, which would hide the spread.
+
+    If the log odds are normal in each class, the variance at a slope b is a constant plus 3b²/n.
+    For other log odds, some of the constant is always left.
+    """
+    mean = np.average(_near_median(slopes, errors), weights=errors**-2)
+    from_slope = np.minimum(3 / sizes, 0.9 * errors**2)
+    return np.asarray(np.sqrt(errors**2 + from_slope * (mean**2 - 1)))
 
 
 def _mean(rows: pd.DataFrame, kind: str, target: float) -> dict[str, float]:

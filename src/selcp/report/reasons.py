@@ -68,7 +68,7 @@ HEADLINES = {
     "changed": "The model has got worse over time.",
     "off_throughout": "These patients have differed from the calibration patients from the start.",
     "steady": "No change over time was found.",
-    "site_fails": "The model fails at {names}.",
+    "site_fails": "The model fails at the site{s} {names}.",
     "mean_falls_short": "Coverage falls short at the average site.",
     "mean_under_target": "Coverage is under the target at the average site.",
     "sites_sound": "No site was found to fail.",
@@ -105,7 +105,11 @@ class Reasons:
             names = (self.words.labels[name] for name in names)
         fault = _fault(self.verdict.chance)
         return HEADLINES[finding.reason].format(
-            units=self.units, names=quoted(names), figures=self.words.figures, fault=fault
+            s="s" * (len(finding.names) > 1),
+            units=self.units,
+            names=quoted(names),
+            figures=self.words.figures,
+            fault=fault,
         )
 
     def text(self, question: str) -> str:
