@@ -107,21 +107,22 @@ def _slope(risk: Floats, labels: Labels) -> ForPooling:
     weights = labels.weights * _effective_size(labels) / labels.weights.sum()
     design = np.column_stack([np.ones(len(risk)), odds - odds.mean()])
 
-    def curvature(fitted: Floats) -> tuple[Floats, Floats, Floats]:
-        spread = weights * np.maximum(fitted * (1 - fitted), 1e-12)
-        inverse = np.linalg.pinv((design.T * spread) @ design, hermitian=True)
-        return spread, inverse, spread * ((design @ inverse) * design).sum(axis=1)
+    def spread_of(fitted: Floats) -> Floats:
+        return np.asarray(weights * np.maximum(fitted * (1 - fitted), 1e-12))
 
     coefficients = np.zeros(2)
     for _ in range(FIRTH_STEPS):
         fitted = probability(design @ coefficients)
-        _, inverse, leverage = curvature(fitted)
+        spread = spread_of(fitted)
+        inverse = np.linalg.pinv((design.T * spread) @ design, hermitian=True)
+        leverage = spread * ((design @ inverse) * design).sum(axis=1)
         residuals = weights * (labels.is_event - fitted) + leverage * (0.5 - fitted)
         coefficients += (step := inverse @ design.T @ residuals)
         if np.abs(step).max() < 1e-8:
             break
     else:
         return ForPooling()
-    spread, _, leverage = curvature(LogisticFit.of(design[:, :1], labels, odds).fitted)
+    spread = spread_of(LogisticFit.of(design[:, :1], labels, odds).fitted)
+    leverage = spread / spread.sum()  # on the intercept, which alone is fitted here
     information = (spread * (1 - leverage)) @ (odds - np.average(odds, weights=spread)) ** 2
     return ForPooling(coefficients[1], float(information**-0.5) if information > 0 else np.nan)
