@@ -97,11 +97,12 @@ def scenarios() -> Iterator[tuple[str, Scenario]]:
 
 
 def _at_thresholds(scenario: Scenario, risk: Floats, outcome: Any) -> dict[str, Any]:
-    tables = scenario.kind.at_thresholds(risk, outcome, THRESHOLDS, True)
     return {
         f"{name} at {threshold}": estimate
-        for threshold, table in zip(THRESHOLDS, tables, strict=True)
-        for name, estimate in table.items()
+        for threshold in THRESHOLDS
+        for name, estimate in scenario.kind.of_flagged(
+            risk >= threshold, outcome, threshold
+        ).items()
     }
 
 

@@ -131,7 +131,7 @@ def test_net_benefit_matches_dcurves(censoring):
     assert expected.notna().all()
     found = censored.net_benefit(risk, follow_up, np.array(thresholds))
     np.testing.assert_allclose(found, expected)
-    tables = censored.at_thresholds(risk, follow_up, thresholds, True)
+    tables = [censored.of_flagged(risk >= cut, follow_up, cut) for cut in thresholds]
     np.testing.assert_allclose([table["net benefit"].value for table in tables], expected)
 
 

@@ -110,7 +110,7 @@ def test_shares_at_a_threshold_have_wilsons_intervals():
         "PPV": (tp, tp + fp),
         "NPV": (tn, tn + fn),
     }
-    [found] = binary.at_thresholds(RISK, EVENT, [0.35], False)
+    found = binary.of_flagged(RISK >= 0.35, EVENT)
     assert list(found) == list(counts)
     for name, (count, total) in counts.items():
         limits = proportion_confint(count, total, method="wilson")
@@ -118,7 +118,7 @@ def test_shares_at_a_threshold_have_wilsons_intervals():
 
 
 def test_flagging_everyone_or_no_one():
-    everyone, no_one = binary.at_thresholds(RISK, EVENT, [0, 0.999], True)
+    everyone, no_one = (binary.of_flagged(cut <= RISK, EVENT, cut) for cut in (0, 0.999))
     assert (everyone["sensitivity"].value, everyone["specificity"].value) == (1, 0)
     assert (no_one["sensitivity"].value, no_one["net benefit"].value) == (0, 0)
     assert no_one["sensitivity"].high == pytest.approx(
@@ -132,7 +132,7 @@ def test_net_benefit_matches_dcurves():
     curves = dca(pd.DataFrame({"y": EVENT * 1, "risk": RISK}), "y", ["risk"], thresholds)
     expected = curves.loc[curves["model"] == "risk", "net_benefit"]
     np.testing.assert_allclose(binary.net_benefit(RISK, EVENT, np.array(thresholds)), expected)
-    tables = binary.at_thresholds(RISK, EVENT, thresholds, True)
+    tables = [binary.of_flagged(cut <= RISK, EVENT, cut) for cut in thresholds]
     np.testing.assert_allclose([table["net benefit"].value for table in tables], expected)
 
 
@@ -201,7 +201,7 @@ def test_any_small_cohort_gives_ordered_limits_or_nan(patients, copies):
     risk, time, status = np.array(patients * copies, dtype=float).reshape(-1, 3).T
     follow_up = FollowUp(time, status.astype(int), 3.0, np.ones(len(time)))
     for kind, outcome in [(binary, status == 1), (censored, follow_up), (numeric, time)]:
-        tables = kind.at_thresholds(risk, outcome, [0, 0.5, 1], True)
+        tables = [kind.of_flagged(risk >= cut, outcome, cut) for cut in (0, 0.5, 1)]
         for table in [kind.measures(risk, outcome, True), *tables]:
             for name, (value, low, high) in table.items():
                 assert not (low > value + 1e-9 or value > high + 1e-9 or np.isinf(value)), name

@@ -53,7 +53,7 @@ def test_a_drift_late_in_the_file_fails_and_is_dated(model):
     wrong = ((answers["call"] == "rule_out") & (later["outcome"] == "ill")).sum()
     assert abs(int(said.split("Wrongly ruled out: ")[1].split()[0]) - wrong) <= 4
     assert "Pause the model. Review the patients who were not flagged or were reassured" in said
-    assert said.split("ruled out, from ")[1][:7] <= month and "model.recalibrate" not in said
+    assert said.split("reassured, from ")[1][:7] <= month and "model.recalibrate" not in said
 
 
 def test_a_time_to_an_event_has_no_monitor_and_is_judged_by_its_periods():

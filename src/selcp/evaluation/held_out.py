@@ -40,12 +40,12 @@ def held_out_predictions(study: Study, cohort: Cohort, in_turn: InTurn = iter) -
 
 def held_out_answers(study: Study, cohort: Cohort, in_turn: InTurn = iter) -> pd.DataFrame:
     """The rows of predictions.parquet, from the same folds."""
-    by_fold = [predictions_of(fitted) for fitted in _fits_in_turn(study, cohort, in_turn)]
+    by_fold = map(_predictions_of, _fits_in_turn(study, cohort, in_turn))
     by_method = (pd.concat(parts).sort_values("row") for parts in zip(*by_fold, strict=True))
     return pd.concat(by_method, ignore_index=True)
 
 
-def predictions_of(fitted: FittedSplit) -> list[pd.DataFrame]:
+def _predictions_of(fitted: FittedSplit) -> list[pd.DataFrame]:
     """The test patients' answers, by each method and score."""
     answered = fitted.answer_test()
     return list(map(answered.labelled_frame, answered.answers))
@@ -72,7 +72,7 @@ def held_out_sites(study: Study, cohort: Cohort, slots: Iterable[int]) -> pd.Dat
         for trial, patients in trials if rows.any() else ():
             try:
                 split = Split(np.where(rows, TEST, REST), counted)
-                (answers,) = predictions_of(fit(trial, patients, study.seed, split))
+                (answers,) = _predictions_of(fit(trial, patients, study.seed, split))
             except InputError as error:
                 name = cohort.site_names[cohort.sites[rows.argmax()]]
                 raise InputError(f"data.site: with {name!r} held out, {error}") from None

@@ -40,13 +40,8 @@ class ValidationSet:
         outcome = patients.cohort.outcome
         sign, risk_scale = (sign, risk_scale) if outcome.classes else (1, None)
         prediction = sign * outcome.prediction(patients) / (risk_scale or 1)
-        return cls(
-            patients.cohort,
-            prediction,
-            outcome.truth(patients),
-            sign * (risk_scale or 1),
-            bool(risk_scale),
-        )
+        unit = sign * (risk_scale or 1)
+        return cls(patients.cohort, prediction, outcome.truth(patients), unit, bool(risk_scale))
 
     def of_chances(self, chances: Any) -> "ValidationSet":
         """Judging those columns of an answer instead, among the patients who are told a chance."""

@@ -34,7 +34,10 @@ class Group(NamedTuple):
 
     def members(self, answered: CohortAnswers) -> Mask:
         cohort, policy = answered.cohort, answered.ranking.policy
-        members = strata_of(cohort, policy.strata)[self.stratum]
+        members = np.ones(len(cohort), dtype=bool)
+        if self.stratum:
+            keys = {name: key for key, name in named_strata(cohort, policy.strata).items()}
+            members = cohort.strata(policy.strata) == keys[self.stratum]
         if self.side != ALL:
             members = members & (answered.sides.side == policy.side_names.index(self.side))
         if self.label:
@@ -110,11 +113,12 @@ def named_strata(cohort: Cohort, columns: list[str]) -> dict[int, str]:
     }
 
 
-def strata_of(cohort: Cohort, columns: list[str]) -> dict[str, Mask]:
-    """The rows of each named stratum, after those of the whole cohort."""
-    keys = cohort.strata(columns)
-    named = {name: keys == key for key, name in named_strata(cohort, columns).items()}
-    return {"": np.ones(len(cohort), dtype=bool)} | named
+def strata_by_key(levels: dict[str, list[str]]) -> dict[int, str]:
+    """References keep only a key, so it is found again from each combination of the levels."""
+    names = [[f"{column}={level}" for level in own] for column, own in levels.items()]
+    codes = np.array(list(product(*(range(len(own)) for own in names))), dtype=float)
+    keys = row_keys(codes.T, len(codes)).view(np.int64).tolist()
+    return dict(zip(keys, map(", ".join, product(*names)), strict=True))
 
 
 def scarce_strata(model: Model, cohort: Cohort) -> list[str]:
@@ -124,11 +128,7 @@ def scarce_strata(model: Model, cohort: Cohort) -> list[str]:
     scarce = set(keys[counts >= FEWEST_SHOWN]) - set(named_strata(cohort, columns))
     if not (columns and scarce):
         return []
-    levels = [[f"{name}={level}" for level in cohort.grouped(name)[1] or []] for name in columns]
-    codes = np.array(list(product(*(range(len(each)) for each in levels))), dtype=float)
-    found = row_keys(codes.T, len(codes)).view(np.int64)
-    names = [
-        ", ".join(name) for name, key in zip(product(*levels), found, strict=True) if key in scarce
-    ]
+    known = strata_by_key({name: cohort.grouped(name)[1] or [] for name in columns})
+    names = [name for key, name in known.items() if key in scarce]
     # A key can't be turned back into a number or a gap.
     return names + [f"A group of {' and '.join(columns)}"] * (len(names) < len(scarce))

@@ -20,7 +20,7 @@ from selcp.model.joint import FOR_NEW_PATIENTS
 from selcp.model.risk import fit_formula
 from selcp.model.scorer import ScoredCohort, Scorer
 from selcp.model.terms import Term, rare_terms
-from selcp.numerics.arrays import Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Mask
 from selcp.numerics.inference import COLLINEARITY, Inference
 from selcp.outcomes.base import Outcome
 from selcp.study import blocks
@@ -115,6 +115,11 @@ class FittedRegression:
     @cached_property
     def terms(self) -> list[Term]:
         return self.encoder.described(self.cohort.layout)
+
+    @cached_property
+    def features(self) -> Array:
+        """That of each term."""
+        return np.array([term.feature for term in self.terms])
 
     @cached_property
     def rare(self) -> Mask:

@@ -1,7 +1,5 @@
 """Measures of a risk against an outcome of two classes. A higher risk means the event."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from selcp.metrics import accuracy, calibration, sample_size, site_estimates
@@ -14,7 +12,7 @@ from selcp.metrics.estimate import (
     without_intervals,
 )
 from selcp.metrics.labels import Labels
-from selcp.metrics.thresholds import at_each, benefit, decisions, share_of
+from selcp.metrics.thresholds import benefit, decisions, share_of
 from selcp.numerics.arrays import Floats, Mask
 
 SKILL = "AUROC"
@@ -45,12 +43,6 @@ def of_flagged(
     flagged: Mask, is_event: Mask, threshold: float | None = None
 ) -> dict[str, Estimate]:
     return decisions(flagged, lambda side: share_of(is_event[side]), threshold)
-
-
-def at_thresholds(
-    risk: Floats, is_event: Mask, thresholds: Iterable[float], is_probability: bool
-) -> list[dict[str, Estimate]]:
-    return at_each(risk, lambda side: share_of(is_event[side]), thresholds, is_probability)
 
 
 def net_benefit(risk: Floats, is_event: Mask, thresholds: Floats) -> Floats:

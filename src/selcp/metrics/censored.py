@@ -5,7 +5,6 @@ Cox weights, the AUROC and the Brier score are repeated with them, and the calib
 intercept, index and curve use them: those are biased otherwise, if risk drives censoring.
 """
 
-from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -24,7 +23,7 @@ from selcp.metrics.estimate import (
     without_intervals,
 )
 from selcp.metrics.follow_up import Censoring, FollowUp
-from selcp.metrics.thresholds import NO_SHARE, Share, at_each, benefit, decisions
+from selcp.metrics.thresholds import NO_SHARE, Share, benefit, decisions
 from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.numerics.intervals import effective_size
 from selcp.survival.curves import CENSORED, EVENT, UNKNOWN, cumulative_incidence, labels_at
@@ -60,12 +59,6 @@ def of_flagged(
 ) -> dict[str, Estimate]:
     """From the Aalen-Johansen risk of the flagged and of the rest, each on its own."""
     return decisions(flagged, partial(_observed_risk, follow_up), threshold)
-
-
-def at_thresholds(
-    risk: Floats, follow_up: FollowUp, thresholds: Iterable[float], is_probability: bool
-) -> list[dict[str, Estimate]]:
-    return at_each(risk, partial(_observed_risk, follow_up), thresholds, is_probability)
 
 
 def net_benefit(risk: Floats, follow_up: FollowUp, thresholds: Floats) -> Floats:

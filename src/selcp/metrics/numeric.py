@@ -4,8 +4,6 @@
 nothing, so that a caller can treat every kind of outcome alike.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from selcp.metrics import sample_size, site_estimates
@@ -71,12 +69,6 @@ def of_flagged(
     flagged: Mask, observed: Floats, threshold: float | None = None
 ) -> dict[str, Estimate]:
     return {}
-
-
-def at_thresholds(
-    predicted: Floats, observed: Floats, thresholds: Iterable[float], is_probability: bool = False
-) -> list[dict[str, Estimate]]:
-    return [{} for _ in thresholds]
 
 
 def net_benefit(predicted: Floats, observed: Floats, thresholds: Floats) -> Floats:

@@ -1,6 +1,6 @@
 """What follows from acting on the flagged patients, given the observed risk on each side."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -49,18 +49,6 @@ def decisions(
     if threshold is not None:
         found["net benefit"] = _net_benefit(found["flagged"], found["PPV"], threshold)
     return found
-
-
-def at_each(
-    risk: Floats,
-    observed_risk: Callable[[Mask], Share],
-    thresholds: Iterable[float],
-    is_probability: bool,
-) -> list[dict[str, Estimate]]:
-    return [
-        decisions(risk >= threshold, observed_risk, threshold if is_probability else None)
-        for threshold in thresholds
-    ]
 
 
 def benefit(flagged: Floats, true: Floats, thresholds: Floats) -> Floats:

@@ -92,10 +92,8 @@ def check(
     periods = Periods.of(
         np.full(len(measured), "NaT", "datetime64[D]") if days is None else days, described
     )
-    sites, by_period = (
-        dict(whole.sites()),
-        dict(whole.parts(periods.codes[measured], periods.names)),
-    )
+    sites = dict(whole.sites())
+    by_period = dict(whole.parts(periods.codes[measured], periods.names))
     tables = evaluate(whole, {"site": sites, "period": by_period})
     tables |= {
         "answers": tables["coverage"],

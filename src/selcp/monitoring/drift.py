@@ -64,11 +64,8 @@ def _thinned(values: Floats) -> Floats:
 
 
 def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) -> list[Any]:
-    level = (
-        levels[int(shift.code)]
-        if levels and shift.code is not None and 0 <= shift.code < len(levels)
-        else ""
-    )
+    code = -1 if shift.code is None else shift.code
+    level = levels[int(code)] if levels and 0 <= code < len(levels) else ""
     return [
         *(kind, name, level, shift.measure, shift.known, shift.batch),
         *(shift.standardised_difference, shift.known_missing, shift.batch_missing, shift.p_value),
@@ -93,33 +90,16 @@ def drift_table(opened: Opened, patients: ScoredCohort) -> pd.DataFrame:
     if cohort.known_outcomes is None:
         return pd.DataFrame(rows, columns=COLUMNS)
     if not cohort.outcome.classes:
-        rows.append(
-            _row(
-                "outcome",
-                "outcome",
-                compare(summarise(known.outcomes), cohort.outcomes, tests),
-            )
-        )
+        shift = compare(summarise(known.outcomes), cohort.outcomes, tests)
+        rows.append(_row("outcome", "outcome", shift))
     # Under the worst case, references have no weights, and their rates are not known.
     known_weights = (
         known.weights if (known.outcomes >= 0).all() or known.fitted else np.zeros(len(known))
     )
     for label, name in enumerate(cohort.outcome.classes):
-        before, after = (
-            _rate(known.outcomes == label, known_weights),
-            _rate(cohort.labels == label, patients.evidence_weights),
-        )
-        rows.append(
-            [
-                "outcome",
-                "outcome",
-                name,
-                "share",
-                before[0],
-                after[0],
-                *_change(before, after, tests),
-            ]
-        )
+        before = _rate(known.outcomes == label, known_weights)
+        after = _rate(cohort.labels == label, patients.evidence_weights)
+        rows.append(_row("outcome", "outcome", _changed_rate(before, after, tests), [name]))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -145,16 +125,12 @@ def drift_by_outcome(
 def _feature_rows(
     summaries: dict[str, Summary], cohort: Cohort, rows: Mask | slice, tests: int
 ) -> list[list[Any]]:
-    return [
-        _row(
-            "feature",
-            name,
-            compare(known, _thinned(cohort[name][rows]), tests),
-            cohort.levels(name),
-        )
+    shifts = {
+        name: compare(known, _thinned(cohort[name][rows]), tests)
         for name, known in summaries.items()
         if find(name, cohort.values)
-    ]
+    }
+    return [_row("feature", name, shift, cohort.levels(name)) for name, shift in shifts.items()]
 
 
 def _risk_row(known: Floats, new: Floats, tests: int) -> list[Any]:
@@ -168,12 +144,12 @@ def _rate(members: Array, weights: Floats) -> tuple[float, float]:
     return float(weights @ members / weights.sum()), kish_size(weights)
 
 
-def _change(before: tuple[float, float], after: tuple[float, float], tests: int) -> list[Any]:
+def _changed_rate(before: tuple[float, float], after: tuple[float, float], tests: int) -> Shift:
     """By Cohen's h, whose variance does not depend on the share."""
     effect = 2 * float(np.arcsin(min(after[0], 1) ** 0.5) - np.arcsin(min(before[0], 1) ** 0.5))
     p_value = 2 * NormalDist().cdf(-abs(effect) / (1 / before[1] + 1 / after[1]) ** 0.5)
     is_clear = p_value <= FALSE_SHIFTS / tests and abs(effect) >= LEAST_EFFECT
-    return [effect, np.nan, np.nan, p_value, is_clear, False]
+    return Shift(effect, "share", before[0], after[0], 0, np.nan, np.nan, p_value, is_clear, False)
 
 
 def in_words(drift: pd.DataFrame) -> list[str]:

@@ -146,10 +146,8 @@ def _with_any_sites(model: Model, cohort: Cohort, table: Table, reasons: Reasons
 
 
 def _outcome_keys(about: About, column: str | None) -> Data:
-    outcome, stored = (
-        about.intake.layout.outcome,
-        about.provenance.get("parameters", {}).get("data"),
-    )
+    outcome = about.intake.layout.outcome
+    stored = about.provenance.get("parameters", {}).get("data")
     if not (stored or column):
         raise InputError(
             "this model does not record which column holds the outcome; name it with --outcome"

@@ -48,15 +48,11 @@ class Periods:
     def medians(self, cohort: Cohort, columns: list[str]) -> pd.DataFrame:
         """Rows like a site's, of each column of numbers."""
         rows = [
-            {
-                "site": name,
-                "n": own.present,
-                "measure": measure_name(MEDIAN, column),
-                "value": own.median,
-            }
+            (name, own.present, measure_name(MEDIAN, column), own.median)
             for code, name in enumerate(self.names)
             for column in dict.fromkeys(columns)
             if not cohort.levels(column)
             and (own := summarise(cohort[column][self.codes == code])).present >= FEWEST_FOR_MEDIAN
         ]
-        return pd.DataFrame(rows, columns=COLUMNS).assign(fails=False)
+        table = pd.DataFrame(rows, columns=["site", "n", "measure", "value"])
+        return table.reindex(columns=COLUMNS).assign(fails=False)

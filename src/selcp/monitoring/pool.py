@@ -231,14 +231,10 @@ def _guaranteed(pooled: pd.DataFrame, groups: pd.DataFrame) -> Iterator[dict[str
     means = {row["measure"]: row for row in pooled.to_dict("records")}
     for group in groups.to_dict("records"):
         kind = BOUND if group["promise"] == guarantees.BOUND else COVERAGE
-        mean = means.get(f"{kind}: {group['group']}", {})
-        figures = {key: mean.get(key, np.nan) for key in ("ci_low", "ci_high", "effective_n")}
-        known = ("group", "promise", "references", "effective_references")
-        yield (
-            {key: group[key] for key in known}
-            | figures
-            | {
-                "n": mean["n"] if pd.notna(mean.get("n")) else 0,
-                "coverage": mean.get("value", np.nan),
-            }
-        )
+        mean = means.get(measure_name(kind, group["group"]), {})
+        row = {
+            key: group[key] for key in ("group", "promise", "references", "effective_references")
+        }
+        row |= {key: mean.get(key, np.nan) for key in ("ci_low", "ci_high", "effective_n")}
+        patients = mean["n"] if pd.notna(mean.get("n")) else 0
+        yield row | {"n": patients, "coverage": mean.get("value", np.nan)}

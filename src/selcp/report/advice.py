@@ -156,12 +156,8 @@ class Advice:
     def _recalibrates(self) -> bool:
         verdict = self.check.judgement
         ranks = verdict.answers["discrimination"] == YES and not verdict.risk.is_weak
-        return ranks and not self._faults.keys() & {
-            "changed_unit",
-            "unreadable",
-            "changed",
-            "site_fails",
-        }
+        in_the_data = {"changed_unit", "unreadable", "changed", "site_fails"}
+        return ranks and not self._faults.keys() & in_the_data
 
     @property
     def _options(self) -> dict[str, str | int]:
@@ -183,10 +179,8 @@ class Advice:
     def to_run(self) -> str:
         if not self._is_called_for:
             return ""
-        needs_sites = (
-            self.check.model.policy.conformal.by_site
-            and 1 < self.check.site_count < self.check.model.policy.conformal.needed
-        )
+        conformal = self.check.model.policy.conformal
+        needs_sites = conformal.by_site and 1 < self.check.site_count < conformal.needed
         recalibrates, options = self._recalibrates and not needs_sites, self._options
         if not self.command:
             given = "".join(f", {name}={value!r}" for name, value in options.items())

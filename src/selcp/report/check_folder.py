@@ -1,6 +1,5 @@
 """Writing a check: its tables, its figures and its page."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -56,14 +55,10 @@ def write_check(found: Check, folder: Path, command: Command | None = None) -> N
         "period": found.period,
         "signature": asdict(found.signature),
     }
-    drawn: list[str] = []
-    write_folder(
-        folder,
-        render_check(found, command),
-        found.tables,
-        about,
-        lambda new: drawn.extend(draw_figures(found, new)),
-    )
+    page = render_check(found, command)
+    with renewing(folder) as new:
+        write_results(new, page, found.tables, about)
+        drawn = draw_figures(found, new)
     for name in FIGURES.difference(drawn):  # an earlier check's, which this one lacks
         (folder / name).unlink(missing_ok=True)
 
@@ -75,18 +70,11 @@ def draw_figures(found: Check, folder: Path) -> list[str]:
     return [name for name in FIGURES if (folder / name).exists()]
 
 
-def write_folder(
-    folder: Path,
-    page: str,
-    tables: dict[str, pd.DataFrame],
-    about: dict[str, Any],
-    write_more: Callable[[Path], None] | None = None,
+def write_results(
+    folder: Path, page: str, tables: dict[str, pd.DataFrame], about: dict[str, Any]
 ) -> None:
-    with renewing(folder) as new:
-        (new / "report.html").write_text(page, encoding="utf-8")
-        (new / "tables").mkdir()
-        for name, table in tables.items():
-            write_parquet(table, new / "tables" / f"{name}.parquet", about)
-            write_csv(table, new / "tables" / f"{name}.csv")
-        if write_more:
-            write_more(new)
+    (folder / "report.html").write_text(page, encoding="utf-8")
+    (folder / "tables").mkdir()
+    for name, table in tables.items():
+        write_parquet(table, folder / "tables" / f"{name}.parquet", about)
+        write_csv(table, folder / "tables" / f"{name}.csv")

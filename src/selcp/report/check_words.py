@@ -12,7 +12,7 @@ from selcp.monitoring.check import CheckResults
 from selcp.monitoring.shift import LEAST_EFFECT, NOTABLY_MISSING
 from selcp.outcomes.words import Words
 from selcp.report.advice import Advice, Command
-from selcp.report.formats import MISSING, counted, during, number, percent
+from selcp.report.formats import MISSING, counted, during, model_title, number, percent
 from selcp.report.kinds import wording_of
 from selcp.report.naming import certain_of, name_of_key, score_name, selection_text
 from selcp.report.reasons import Reasons, guarantee_name
@@ -46,8 +46,7 @@ class CheckWords:
 
     @property
     def title(self) -> str:
-        model = f"model {self.check.model_id}"
-        return f"{self.check.name} ({model})" if self.check.name else model
+        return model_title(self.check.name, self.check.model_id)
 
     @property
     def whom(self) -> str:

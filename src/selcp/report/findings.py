@@ -120,13 +120,10 @@ class Findings:
         is_learnt = "value" in learnt and rule.basis == "train"
         certain = certain_of(self.layout.outcome, self.study.certain_risk)
         who = selection_text(rule, self.score_name, certain, variables=self.words.variables)
-        corrections = self.tables.get("corrections", pd.DataFrame())
-        if (
-            len(corrections) == 1
-            and (own := corrections.iloc[0])["correction"] != "none"
-            and pd.notna(own["flag_at"])
-        ):
-            return f"{who} (a chance of {cut_text(own['flag_at'], 1.0)}, once corrected)"
+        corrections = self.tables.get("corrections", pd.DataFrame()).to_dict("records")
+        for own in corrections if len(corrections) == 1 else ():
+            if own["correction"] != "none" and pd.notna(own["flag_at"]):
+                return f"{who} (a chance of {cut_text(own['flag_at'], 1.0)}, once corrected)"
         if is_learnt:
             return f"{who} (for the saved model, a cut at {cut_text(learnt['value'], certain)})"
         return who
@@ -184,10 +181,8 @@ class Findings:
 
     @property
     def of_performance(self) -> str:
-        everyone, tested = (
-            f"all {self.patients:,} patients",
-            self.flow["patients"].get("testing", 0),
-        )
+        everyone = f"all {self.patients:,} patients"
+        tested = self.flow["patients"].get("testing", 0)
         return {
             "test": f"this split’s {counted(tested, 'test patient')}",
             "everyone": f"{everyone}, since the risk was fitted to none of them",

@@ -66,6 +66,18 @@ def series(items: Iterable[str], most: int = 50) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def in_a_paper(whom: str) -> str:
+    return whom.replace("this split’s", "the")
+
+
+def model_title(name: str, model_id: str) -> str:
+    return f"{name} (model {model_id})" if name else f"model {model_id}"
+
+
 def during(period: str) -> str:
     first, _, last = period.partition(" to ")
     return f"between {first} and {last}" if last else f"in {first}"

@@ -42,10 +42,6 @@ class Groups:
     def everyone(self) -> pd.Series:
         return self.coverage.overall(self.coverage.answer, "all")
 
-    @cached_property
-    def selected(self) -> pd.Series:
-        return self.coverage.overall(self.coverage.answer)
-
     def rows(self, single: bool = False) -> pd.DataFrame:
         """Each side, alone and by class and subgroup, with its name and whether it is promised."""
         table = self.coverage.table(self.coverage.answer, single=single)

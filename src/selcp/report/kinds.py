@@ -41,7 +41,7 @@ class IntervalWording:
     def covered(self, row: Row) -> str:
         """Of one split's group."""
         if "sites" in row:
-            return _over_sites(row)
+            return f"{percent(row['coverage'])} over {count(row['sites'])} sites"
         return f"{count(row['covered'])} of {count(row['n'])}"
 
     def worst_case(self, row: Row) -> str:
@@ -119,12 +119,8 @@ class SetWording(IntervalWording):
             return ""
         if not selects_high_risk:
             return f"The rule selected {share(row['value'], row)} of them as of low risk."
-        rest = {
-            "value": 1 - row["value"],
-            "ci_low": 1 - row["ci_high"],
-            "ci_high": 1 - row["ci_low"],
-        }
-        return f"The rule left {share(rest['value'], rest)} of them unselected."
+        rest = {"ci_low": 1 - row["ci_high"], "ci_high": 1 - row["ci_low"]}
+        return f"The rule left {share(1 - row['value'], rest)} of them unselected."
 
 
 class CensoredSetWording(SetWording):
@@ -134,11 +130,9 @@ class CensoredSetWording(SetWording):
     sections: ClassVar[dict[str, str]] = {"follow-up": "Follow-up and censoring"}
 
     def covered(self, row: Row) -> str:
-        return (
-            _over_sites(row)
-            if "sites" in row
-            else f"{percent(row['coverage'])} of {count(row['n'])}"
-        )
+        if "sites" in row:
+            return super().covered(row)
+        return f"{percent(row['coverage'])} of {count(row['n'])}"
 
     def worst_case(self, row: Row) -> str:
         if not row["n"]:
@@ -163,7 +157,3 @@ def wording_of(outcome: Outcome, words: Words) -> IntervalWording:
 
 def _is_shown(row: Row, fewest: int = 1) -> bool:
     return bool(pd.notna(row["value"]) and row["n"] >= fewest)
-
-
-def _over_sites(row: Row) -> str:
-    return f"{percent(row['coverage'])} over {count(row['sites'])} sites"

@@ -9,7 +9,6 @@ import pandas as pd
 from selcp.conformal.methods import methods_of
 from selcp.evaluation.guarantees import BOUND
 from selcp.evaluation.regression import CURVED_AT, is_fitted, is_of
-from selcp.learners.base import ModelKind
 from selcp.learners.regression import Regression
 from selcp.model.joint import FOR_NEW_PATIENTS, IN_A_REPLICATE
 from selcp.report.calls import cutoff_text
@@ -17,7 +16,7 @@ from selcp.report.chance import corrections_sentence
 from selcp.report.citations import cite, numbered
 from selcp.report.comparators import Comparators
 from selcp.report.findings import Findings
-from selcp.report.formats import counted, level, series
+from selcp.report.formats import counted, in_a_paper, level, series
 from selcp.report.missingness import missing_sentence
 from selcp.report.naming import cut_text, is_variant
 from selcp.study import blocks
@@ -59,7 +58,7 @@ def _cohort(found: Findings) -> Iterator[str]:
         yield f"Of {found.rows_read:,} records, we excluded {excluded:,} ({reasons})."
     else:
         yield f"All {found.rows_read:,} records were analysed."
-    yield from filter(None, [found.bounds])
+    yield found.bounds
     if found.repeats:
         yield (
             f"The {len(found.tables['split']):,} records analysed came from {found.patients:,} "
@@ -133,10 +132,12 @@ def _division(found: Findings) -> str:
 
 def _models(found: Findings) -> Iterator[str]:
     study = found.study
-    yield f"The predictor was {_predictor(found, study.model, study.pca)}."
+    inputs = counted(len(found.layout.features), "standardised feature")
+    if study.pca:
+        inputs = f"the first {counted(study.pca.components, 'principal component')} of {inputs}"
+    yield f"The predictor was {found.words.variables.phrase(study.model.describe(inputs))}."
     if not study.model.outside_columns:
-        labels = map(found.words.variables.label, found.layout.features)
-        yield f"The features were {series(labels)}."
+        yield f"The features were {_labels(found, found.layout.features)}."
     if study.model.design.shape == "auto":
         yield (
             "Each numeric feature with ten or more distinct values was offered a restricted cubic "
@@ -164,13 +165,6 @@ def _models(found: Findings) -> Iterator[str]:
     yield f"The decision rule selected {found.who}."
     if study.compare:
         yield from Comparators(found).methods()
-
-
-def _predictor(found: Findings, model: ModelKind, pca: blocks.Pca | None) -> str:
-    inputs = counted(len(found.layout.features), "standardised feature")
-    if pca:
-        inputs = f"the first {counted(pca.components, 'principal component')} of {inputs}"
-    return found.words.variables.phrase(model.describe(inputs))
 
 
 def _labels(found: Findings, columns: list[str]) -> str:
@@ -274,8 +268,7 @@ def _evidence(found: Findings) -> Iterator[str]:
         )
     yield coverage_intervals(found)
     measures = series(filterfalse(is_variant, found.tables["risk_model"]["measure"]))
-    whom = found.of_performance.replace("this split’s", "the")
-    yield f"We measured the {measures} on {whom}."
+    yield f"We measured the {measures} on {in_a_paper(found.of_performance)}."
     if found.redraws_test and study.validated_on == "test":
         yield "Discrimination and calibration were also judged by five-fold cross-validation."
     if study.validated_on == "held_out":

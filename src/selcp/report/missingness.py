@@ -19,14 +19,14 @@ def missing_name(missing: str, variables: Variables) -> str:
     return " + ".join(map(variables.label, missing.split(" + ")))
 
 
-def missing_sentence(missingness: pd.DataFrame | None, variables: Variables | None = None) -> str:
+def missing_sentence(missingness: pd.DataFrame | None, variables: Variables) -> str:
     """Empty if nothing is."""
     if missingness is None or not len(missingness):
         return ""
     anything, columns = missingness.iloc[1], missingness[missingness["of"] == "column"].dropna()
     if pd.isna(anything["n"]) or not len(columns):
         return "Very few patients lacked a predictor."
-    label = (variables or Variables()).label
+    label = variables.label
     named = [f"{label(r.missing)} ({percent(r.share)})" for r in columns[:MOST_NAMED].itertuples()]
     which = "most often " if len(columns) > MOST_NAMED else ""
     return (

@@ -5,7 +5,6 @@ from typing import Any
 
 import yaml
 
-from selcp.conformal.methods import methods_of
 from selcp.evaluation.tables.calls import calls_made
 from selcp.evaluation.tables.patients import compared
 from selcp.report import formats, manuscript, modelling
@@ -28,7 +27,6 @@ def render(found: Findings, figures: Path) -> str:
         results=results_section(found),
         coverage_intervals=manuscript.coverage_intervals(found),
         comparators=Comparators(found),
-        methods_of=methods_of,
         gain_and_cost=gain_and_cost,
         new_site_obstacle=new_site_obstacle,
         checklist=checklist(found),

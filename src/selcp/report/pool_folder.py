@@ -4,10 +4,11 @@ from pathlib import Path
 
 from selcp.errors import InputError
 from selcp.files.access import as_private_as
+from selcp.files.folders import renewing
 from selcp.files.parquet import read_metadata, read_parquet
 from selcp.monitoring.migration import migrated
 from selcp.monitoring.pool import CheckSummary, pool
-from selcp.report.check_folder import refuse_other_folder, write_folder
+from selcp.report.check_folder import refuse_other_folder, write_results
 from selcp.report.pool_page import PoolWords
 
 _TABLES = ("sites", "coverage", "risk_model", "verdict")
@@ -18,9 +19,10 @@ _POOLED = "pooled_model"
 def pool_folders(folders: list[Path], output: Path) -> PoolWords:
     refuse_other_folder(output, _POOLED, "of pooled checks")
     said = PoolWords(pool(list(map(_read_check, folders, _names(folders)))))
-    with as_private_as([folder / "tables" for folder in folders], output.parent):
-        about = {_POOLED: said.pool.about["checked_model"]}
-        write_folder(output, said.page(), said.pool.frames | {"verdict": said.verdict.table}, about)
+    page, tables = said.page(), said.pool.frames | {"verdict": said.verdict.table}
+    sources = [folder / "tables" for folder in folders]
+    with as_private_as(sources, output.parent), renewing(output) as new:
+        write_results(new, page, tables, {_POOLED: said.pool.about["checked_model"]})
     return said
 
 

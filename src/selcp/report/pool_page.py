@@ -7,7 +7,7 @@ from typing import Any
 from selcp.monitoring.pool import COLLECT, CORRECT, RECALIBRATE, USE, Pool
 from selcp.outcomes.base import Outcome, outcome_from
 from selcp.report.figures import forest_plots, style
-from selcp.report.formats import count, level, series
+from selcp.report.formats import count, level, model_title, series
 from selcp.report.kinds import wording_of
 from selcp.report.reasons import TITLES, Reasons
 from selcp.report.site_findings import SiteFindings
@@ -66,7 +66,7 @@ class PoolWords:
 
     def _shared(self) -> dict[str, Any]:
         pool, verdict = self.pool, self.verdict
-        model, headlines = f"model {pool.about['checked_model']}", verdict.headlines
+        headlines = verdict.headlines
         if pool.failed_checks and not verdict.faults:
             headlines = ["The mean over sites shows no clear fault, but not every site is sound."]
         lacking = f"To pool the calls of {series(pool.without_calls, 5)}, ask for tables/calls."
@@ -77,6 +77,6 @@ class PoolWords:
             "headlines": headlines,
             "actions": self.actions,
             "lacking": lacking if pool.without_calls else "",
-            "model_name": f"{pool.about['name']} ({model})" if pool.about["name"] else model,
+            "model_name": model_title(pool.about["name"], pool.about["checked_model"]),
             "target": level(self.sites.target),
         }

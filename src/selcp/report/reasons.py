@@ -16,6 +16,7 @@ from selcp.metrics import Estimate
 from selcp.outcomes.words import Words
 from selcp.report.calls import call_name, cutoff_text, wrong_calls
 from selcp.report.formats import (
+    capitalised,
     count,
     counted,
     decimals,
@@ -135,7 +136,7 @@ class Reasons:
             areas = pd.Series([own.judged(own.skill).value for own in verdict.classes.values()])
             return f"{said}; lowest class {decimals(areas.min())}." if areas.count() else f"{said}."
         if question == "calibration" and (figures := _calibration_figures(verdict.chance, _SHORT)):
-            return f"{figures[0].upper()}{figures[1:]}."
+            return f"{capitalised(figures)}."
         if question == "sample_size":
             fitted, needed = verdict.tables["sample_size"].iloc[-1][["fitted", "needed"]]
             needs = "no number would do" if np.isinf(needed) else f"needs {count(needed)}"
@@ -163,10 +164,8 @@ class Reasons:
             if row["promise"] == BOUND
             else "answers should hold the true outcome"
         )
-        aim, failed = (
-            f"At least {level(1 - self.verdict.alpha)} of {what}",
-            (groups["verdict"] == FAILS).sum(),
-        )
+        aim = f"At least {level(1 - self.verdict.alpha)} of {what}"
+        failed = (groups["verdict"] == FAILS).sum()
         figure = f"{share(row['coverage'], row)} for {who}, of whom there were {count(row['n'])}"
         if np.isnan(row["coverage"]):
             yield f"{aim}, and " + (
@@ -178,9 +177,8 @@ class Reasons:
             yield f"It also falls short in {counted(failed - 1, 'other group')}."
         if finding.reason == "under_target":
             yield f"That group has {counted(row['references'], 'calibration patient')}."
-        if row["promise"] != BOUND and len(
-            bounds := groups.query("promise == @BOUND")["coverage"].dropna()
-        ):
+        bounds = groups.loc[groups["promise"] == BOUND, "coverage"].dropna()
+        if row["promise"] != BOUND and len(bounds):
             yield f"The separate bound on the time held for {percent(bounds.min())} or more."
         if not failed and (missing := groups[groups["coverage"].isna()].to_dict("records")):
             names = [guarantee_name(one, self.words, self.sides) for one in missing]
@@ -213,7 +211,7 @@ class Reasons:
                 yield f"Of the corrected {self.words.figures}, {figures}."
         elif figures := _calibration_figures(chance):
             ideal = "0 and 1 are" if OFFSET in chance.estimates else "1 is"
-            yield f"{figures[0].upper()}{figures[1:]}; {ideal} ideal."
+            yield f"{capitalised(figures)}; {ideal} ideal."
         elif finding.reason != "no_probability":
             yield f"It can’t be judged on {_size(chance)}."
 

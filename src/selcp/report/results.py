@@ -9,7 +9,17 @@ from selcp.evaluation.performance import OFFSET, RATIO, SLOPE
 from selcp.evaluation.verdict import NO, Performance
 from selcp.report.calls import wrong_calls
 from selcp.report.findings import Findings
-from selcp.report.formats import count, decimals, estimate, level, number, percent, series, share
+from selcp.report.formats import (
+    count,
+    decimals,
+    estimate,
+    in_a_paper,
+    level,
+    number,
+    percent,
+    series,
+    share,
+)
 from selcp.report.reasons import guarantee_name
 from selcp.report.verdict import CAUTIONS
 
@@ -46,7 +56,7 @@ def _performance(found: Findings) -> Iterator[str]:
     measured = _measures(risk, [risk.skill, "C index", "root mean squared error"])
     measured += _measures(verdict.chance, [RATIO, OFFSET, SLOPE])
     if measured:
-        whom = _plain(found.of_verdict)
+        whom = in_a_paper(found.of_verdict)
         event = f" for {found.words.event}" if verdict.classes else ""
         yield f"In {whom}, the model{event} had {series(measured)}; brackets hold 95% intervals."
     if "classes" in tables and len(areas := tables["classes"].query("measure == 'AUROC'").dropna()):
@@ -58,7 +68,7 @@ def _performance(found: Findings) -> Iterator[str]:
     by_time = tables["horizons"].groupby("time") if "horizons" in tables else ()
     for when, (_, rows) in zip(found.layout.outcome.naming.sooner, by_time, strict=False):
         if own := _measures(Performance.of(rows), ["AUROC", RATIO]):
-            whom = _plain(found.of_performance)
+            whom = in_a_paper(found.of_performance)
             yield f"For the chance {when}, in {whom}, the model had {series(own)}."
     for question, finding in verdict.findings.items():
         if question not in ("coverage", "calls") and (
@@ -78,10 +88,6 @@ def _measures(found: Performance, names: list[str]) -> list[str]:
     ]
 
 
-def _plain(whom: str) -> str:
-    return whom.replace("this split’s", "the")
-
-
 def _decisions(found: Findings) -> Iterator[str]:
     rows: dict[str, Any] = (
         found.tables["thresholds"]
@@ -91,7 +97,7 @@ def _decisions(found: Findings) -> Iterator[str]:
         .to_dict("index")
     )
     if "flagged" in rows:
-        whom = _plain(found.of_performance)
+        whom = in_a_paper(found.of_performance)
         measures = [
             f"{name} {share(rows[name]['value'], rows[name])}"
             for name in ("sensitivity", "specificity", "PPV", "NPV")
@@ -115,7 +121,7 @@ def _coverage(found: Findings) -> Iterator[str]:
     verdict, everyone = found.verdict, found.groups.everyone
     if pd.notna(everyone["coverage"]):
         yield (
-            f"In {_plain(found.of_coverage)}, {share(everyone['coverage'], everyone)} of the "
+            f"In {in_a_paper(found.of_coverage)}, {share(everyone['coverage'], everyone)} of the "
             f"{found.layout.outcome.answers.noun}s held the true outcome, against a target of "
             f"{level(found.coverage.target)}."
         )

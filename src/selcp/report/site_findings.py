@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 MOST_LISTED = 500
 ROUGH_UNDER = 10
+_UNPLOTTED = ("root mean squared error", "R²")
 
 
 @dataclass(frozen=True)
@@ -74,10 +75,7 @@ class SiteFindings:
         worst = self.least_covered
         names = [f"{COVERAGE}: selected", *([worst["measure"]] if worst else [])]
         for name in (row["measure"] for row in self.performance):
-            if name + OF_PROBABILITY not in self.rows and name not in (
-                "root mean squared error",
-                "R²",
-            ):
+            if name + OF_PROBABILITY not in self.rows and name not in _UNPLOTTED:
                 names.append(name)
         return [self.rows[name] for name in dict.fromkeys(names) if name in self.rows]
 
@@ -113,9 +111,7 @@ class SiteFindings:
 
     @property
     def _coverage_range(self) -> str:
-        if not (worst := self.least_covered):
-            return ""
-        if pd.isna(worst["new_site_low"]):
+        if not (worst := self.least_covered) or pd.isna(worst["new_site_low"]):
             return ""
         low, high = (percent(worst[end], 0) for end in ("new_site_low", "new_site_high"))
         return (

@@ -46,7 +46,7 @@ def fill(template: str, **values: Any) -> str:
         "count": formats.count,
         "counted": formats.counted,
         "series": formats.series,
-        "sentence": lambda text: text[:1].upper() + text[1:],
+        "sentence": formats.capitalised,
         "cut": naming.cut_text,
         "records": lambda table: table.to_dict("records"),
         "grouped": _grouped,

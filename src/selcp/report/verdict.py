@@ -40,15 +40,10 @@ class VerdictWords:
     @cached_property
     def table(self) -> pd.DataFrame:
         """`tables/verdict`."""
-        rows = [
-            (
-                question,
-                answer,
-                f"{self.reasons.text(question)} {self.ranges.get(question, '')}".strip(),
-                reason,
-            )
-            for question, (answer, reason, _) in self.verdict.findings.items()
-        ]
+        rows = []
+        for question, (answer, reason, _) in self.verdict.findings.items():
+            text = f"{self.reasons.text(question)} {self.ranges.get(question, '')}".strip()
+            rows.append((question, answer, text, reason))
         return pd.DataFrame(rows, columns=["question", "answer", "text", "reason"])
 
     @property

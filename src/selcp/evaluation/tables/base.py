@@ -197,12 +197,9 @@ class BySite(Table):
     step, reads = "pool_sites", ("sites",)
 
     def __init__(self, table: EvaluationTable) -> None:
-        self.table, self.name, self.title = (
-            table,
-            f"{table.name}_by_site",
-            f"{table.title}, by site",
-        )
-        self.columns, self.settings = ("site", *table.columns), table.settings
+        self.table, self.settings = table, table.settings
+        self.name, self.title = f"{table.name}_by_site", f"{table.title}, by site"
+        self.columns = ("site", *table.columns)
 
     def applies(self, study: Study) -> bool:
         return bool(study.data.site) and self.table.applies(study)

@@ -29,26 +29,23 @@ class Baseline(Table):
         return baseline_table(given.cohort.take(given.split.counted), given.excluded["reason"])
 
 
-class BaselineByPart(Table):
+class BaselineByPart(Baseline):
     """The development patients beside those of another site or period, the outcome included."""
 
-    name, step, reads, columns = "baseline_by_part", Baseline.step, Baseline.reads, Baseline.columns
+    name = "baseline_by_part"
 
     def applies(self, study: Study) -> bool:
         return not isinstance(study.split, RandomSplit)
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
-        cohort, is_tested = (
-            given.cohort.take(given.split.counted),
-            given.split.test[given.split.counted],
-        )
+        cohort = given.cohort.take(given.split.counted)
         if cohort.outcome.classes:
             names, codes = cohort.outcome.described_groups(cohort.outcomes)
             layout = replace(cohort.layout, levels=cohort.layout.levels | {OUTCOME: names})
             cohort = replace(
                 cohort, layout=layout, values={OUTCOME: codes.astype(float)} | cohort.values
             )
-        parts = ["development", "validation"], 1 * is_tested
+        parts = ["development", "validation"], 1 * given.split.test[given.split.counted]
         return baseline_table(cohort, given.excluded["reason"], parts).query("group != 'all'")
 
 
@@ -119,13 +116,6 @@ def _spread(values: Floats) -> dict[str, Any]:
         return {"level": ""}
     mean, sd = values.mean(), values.std(ddof=1)
     margin = Z * sd / np.sqrt(len(values))
-    quartiles = dict(
-        zip(("q1", "median", "q3"), np.quantile(values, [0.25, 0.5, 0.75]), strict=True)
-    )
-    return {
-        "level": "",
-        "mean": mean,
-        "sd": sd,
-        "ci_low": mean - margin,
-        "ci_high": mean + margin,
-    } | quartiles
+    q1, median, q3 = np.quantile(values, [0.25, 0.5, 0.75])
+    interval = {"ci_low": mean - margin, "ci_high": mean + margin}
+    return {"level": "", "mean": mean, "sd": sd, "q1": q1, "median": median, "q3": q3} | interval

@@ -45,24 +45,14 @@ class WorkedPatient(Table):
         encoder, formulas = formulas_of(model.scorer, patient.outcome)
         for name in encoder.columns:
             value, levels = patient[name][0], patient.levels(name)
-            yield (
-                ("input", name, np.nan, levels[int(value)])
-                if levels
-                else ("input", name, value, "")
-            )
+            yield "input", name, np.nan if levels else value, levels[int(value)] if levels else ""
         terms = encoder.raw(patient)[0]
-        yield from (
-            ("term", name, value, "")
-            for name, value in zip(encoder.terms, terms, strict=True)
-            if value
-        )
+        for name, value in zip(encoder.terms, terms, strict=True):
+            if value:
+                yield "term", name, value, ""
+        weights = np.append(1, terms) @ encoder.own_scale()
         for formula in formulas:
-            yield (
-                "sum",
-                formula.outcome,
-                np.append(1, terms) @ encoder.own_scale() @ formula.coefficients,
-                "",
-            )
+            yield "sum", formula.outcome, weights @ formula.coefficients, ""
         scored, is_separate = model.scorer.score(patient), bool(model.scorer.risk.encoder)
         own = scored.risk if is_separate else patient.outcome.answers.own_risk(scored.scores)
         yield "risk", "", own[0], ""
@@ -124,28 +114,19 @@ def nomogram(model: Model, cohort: Cohort) -> pd.DataFrame:
         is_result=False, points=(ticks["effect"] - ticks["axis"].map(least)) / unit
     )
     totals = np.linspace(0, (most - least).sum() / unit, 2001)
-    parts = [
-        ticks,
-        pd.DataFrame(
-            {
-                "axis": TOTAL,
-                "is_result": True,
-                "value": (marks := round_values(0, totals[-1])),
-                "level": "",
-                "points": marks,
-            }
-        ),
-    ]
+    marks = round_values(0, totals[-1])
+    parts = [ticks, _result_axis(TOTAL, marks, marks)]
     for axis, results in _results(model, typical + least.sum() + unit * totals).items():
         marks = _CHANCES if cohort.outcome.classes else round_values(results[0], results[-1])
         marks = marks[(marks > results[0]) & (marks < results[-1])]
-        points = np.interp(marks, results, totals)
-        parts.append(
-            pd.DataFrame(
-                {"axis": axis, "is_result": True, "value": marks, "level": "", "points": points}
-            )
-        )
+        parts.append(_result_axis(axis, marks, np.interp(marks, results, totals)))
     return pd.concat(parts, ignore_index=True)
+
+
+def _result_axis(name: str, values: Floats, points: Floats) -> pd.DataFrame:
+    return pd.DataFrame({"value": values, "points": points}).assign(
+        axis=name, is_result=True, level=""
+    )
 
 
 def _ticks(values: Floats, is_logged: bool) -> Floats:

@@ -22,38 +22,34 @@ def _pooled(given: EvaluatedStudy, setting: str) -> pd.DataFrame:
     return pooled_rows(_rows(given, setting), sites, target)
 
 
-class Sites(Table):
-    name, step, reads = "sites", "pool_sites", ("sites",)
-    is_drawn = True
-    columns = ("site", "n", "events", "measure", "value", "se", "ci_low", "ci_high")
+class OfSites(Table):
+    step, reads = "pool_sites", ("sites",)
 
     def applies(self, study: Study) -> bool:
         return bool(study.data.site)
+
+
+class Sites(OfSites):
+    name, is_drawn = "sites", True
+    columns = ("site", "n", "events", "measure", "value", "se", "ci_low", "ci_high")
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return shown_rows(_rows(given, given.study.conformal.holds_at))
 
 
-class Pooled(Table):
-    name, step, reads = "pooled", "pool_sites", ("sites",)
-    is_drawn = True
+class Pooled(OfSites):
+    name, is_drawn = "pooled", True
     columns = ("measure", "sites", *ESTIMATE, "tau2", "new_site_low", "new_site_high")
-
-    def applies(self, study: Study) -> bool:
-        return bool(study.data.site)
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _pooled(given, given.study.conformal.holds_at)
 
 
-class HoldsAt(Table):
+class HoldsAt(OfSites):
     """What the guarantee for a new site gains in coverage, and costs in decisive answers."""
 
-    name, step, reads = "holds_at", "pool_sites", ("sites",)
+    name = "holds_at"
     columns = ("holds_at", "measure", "sites", *ESTIMATE, "large_sites", "under_target", "lowest")
-
-    def applies(self, study: Study) -> bool:
-        return bool(study.data.site)
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         pooled = {setting: _pooled(given, setting) for setting in given.sites}

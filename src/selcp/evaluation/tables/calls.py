@@ -1,7 +1,5 @@
 """The cut-offs of the calls, the evidence behind them, and how they fare among other patients."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -20,17 +18,8 @@ class CallsMade(EvaluationTable):
     is_drawn = True
     columns = (
         *("call", "rate", "confidence", "cutoff", "certified", "calls_risks", "tightest_rate"),
-        *(
-            "n",
-            "n_called",
-            "n_wrong",
-            "called",
-            "wrong",
-            "ci_low",
-            "ci_high",
-            "effective_n",
-            "risk_scale",
-        ),
+        *("n", "n_called", "n_wrong", "called", "wrong", "ci_low", "ci_high", "effective_n"),
+        "risk_scale",
     )
     settings = ("caveats", "certain_risk")
 
@@ -38,9 +27,10 @@ class CallsMade(EvaluationTable):
         return study.calls is not None
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
-        return calls_table(
-            cutoff_rows(given.model.cutoffs, given.study.certain_risk), given.own_coverage
-        )
+        """`called` is a share of the `n` patients, and `wrong` of the calls made."""
+        cutoffs = cutoff_rows(given.model.cutoffs, given.study.certain_risk)
+        rows = [row | calls_made(given.own_coverage, row["call"]) for row in cutoffs]
+        return pd.DataFrame(rows, columns=[*self.columns, HIDDEN])
 
 
 class CallCurves(EvaluationTable):
@@ -53,12 +43,6 @@ class CallCurves(EvaluationTable):
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
         return call_curves(given.model.cutoffs)
-
-
-def calls_table(cutoffs: list[dict[str, Any]], coverage: pd.DataFrame) -> pd.DataFrame:
-    """`called` is a share of the `n` patients of `coverage`, and `wrong` of the calls made."""
-    rows = [row | calls_made(coverage, row["call"]) for row in cutoffs]
-    return pd.DataFrame(rows, columns=[*CallsMade.columns, HIDDEN])
 
 
 def calls_made(coverage: pd.DataFrame, call: str) -> dict[str, float]:

@@ -9,10 +9,10 @@ import pandas as pd
 
 from selcp.conformal.chance import ChanceCurve
 from selcp.conformal.references import Batch, assign_sides
+from selcp.evaluation.references import strata_by_key
 from selcp.evaluation.tables.base import EvaluatedStudy, Table
 from selcp.limits import FEWEST_SHOWN
 from selcp.model.model import Model
-from selcp.numerics.draws import row_keys
 from selcp.study.schema import Study
 
 CHANCE_SCALE = "log odds of the chance"
@@ -52,14 +52,7 @@ def named_curves(model: Model) -> Iterator[tuple[str, ChanceCurve]]:
 
 
 def _subgroups(model: Model) -> dict[int, str]:
-    """The references keep only a key, so it is found again from each combination of levels."""
-    columns = model.policy.strata
-    levels = [
-        [f"{name}={level}" for level in model.layout.levels.get(name, [])] for name in columns
-    ]
-    codes = np.array(list(product(*(range(len(each)) for each in levels))), dtype=float)
-    keys = row_keys(codes.T, len(codes)).view(np.int64).tolist()
-    names = dict(zip(keys, map(", ".join, product(*levels)), strict=True))
+    names = strata_by_key({name: model.layout.levels.get(name, []) for name in model.policy.strata})
     seen = np.unique(model.references.strata).tolist()
     return {key: names.get(key, f"group {number}") for number, key in enumerate(seen, 1)}
 

@@ -16,7 +16,7 @@ class EachClass(EvaluationTable):
     """Each against all the others. It is empty for two classes."""
 
     name, step, reads = "classes", "conclude", ("chance",)
-    columns = ("class", "measure", *ESTIMATE, "n", "events")
+    columns: tuple[str, ...] = ("class", "measure", *ESTIMATE, "n", "events")
 
     def applies(self, study: Study) -> bool:
         return study.outcome.Answers.has_classes and not study.outcome.Answers.is_censored
@@ -30,14 +30,11 @@ class EachClass(EvaluationTable):
                 yield name, measure, *found[measure], len(cohort), is_own.sum()
 
 
-class Confusion(EvaluationTable):
+class Confusion(EachClass):
     """Of the `n` patients with each true `label`, how many had each class as their `likeliest`."""
 
-    name, step, reads = "confusion", "conclude", ("chance",)
+    name = "confusion"
     columns = ("label", "likeliest", "n", "count", "share")
-
-    def applies(self, study: Study) -> bool:
-        return EachClass().applies(study)
 
     def compute(self, given: Evaluated) -> Iterator[tuple[Any, ...]]:
         cohort, chances = given.held_out_chance.cohort, given.held_out_chance.of_classes

@@ -76,7 +76,7 @@ def _estimated(fit: FittedRegression, position: int) -> pd.DataFrame:
 def _separating(fit: FittedRegression, position: int) -> list[str]:
     """Complete separation leaves no coefficient finite. These features run the farthest."""
     limit = (fit.own_scale @ fit.inferences[position].unpenalised)[1:]
-    raw, features = fit.encoder.raw(fit.training), np.array([term.feature for term in fit.terms])
+    raw, features = fit.encoder.raw(fit.training), fit.features
     reach = {
         name: np.ptp(raw[:, features == name] @ limit[features == name]) for name in set(features)
     }

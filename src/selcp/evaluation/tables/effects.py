@@ -62,7 +62,7 @@ def effects_table(fit: FittedRegression) -> pd.DataFrame:
 
 def _strongest(fit: FittedRegression) -> list[str]:
     """By the spread that a feature's own terms give the event's linear predictor."""
-    raw, features = fit.encoder.raw(fit.training), np.array([term.feature for term in fit.terms])
+    raw, features = fit.encoder.raw(fit.training), fit.features
     formulas = [formula for formula in fit.formulas if formula.is_event] or fit.formulas
     slopes = (fit.own_scale @ np.array([formula.coefficients for formula in formulas]).T)[1:]
 

@@ -38,20 +38,18 @@ class Formula(Table):
         return has_formula(study)
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
-        return _formula(given, whole=False)
+        model, whole = given.model, self.has_patient_rows
+        own = formula_table(model.scorer, given.cohort, given.study.data.imputes, whole)
+        return pd.concat([own, *filter(len, [correction_rows(model)])], ignore_index=True)
 
 
-class WholeFormula(Table):
+class WholeFormula(Formula):
     """With the terms of very few patients, which no page shows."""
 
-    name, step, reads = "formula_whole", Formula.step, Formula.reads
-    columns, settings, has_patient_rows = Formula.columns, Formula.settings, True
+    name, has_patient_rows = "formula_whole", True
 
     def applies(self, study: Study) -> bool:
         return has_formula(study) and study.report.patients
-
-    def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
-        return _formula(given, whole=True)
 
 
 class BaselineHazard(Table):
@@ -63,12 +61,6 @@ class BaselineHazard(Table):
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return baseline_hazard_table(given.scored.scorer, given.cohort)
-
-
-def _formula(given: EvaluatedStudy, whole: bool) -> pd.DataFrame:
-    model, cohort = given.model, given.cohort
-    own = formula_table(model.scorer, cohort, given.study.data.imputes, whole)
-    return pd.concat([own, *filter(len, [correction_rows(model)])], ignore_index=True)
 
 
 def formula_table(
@@ -153,14 +145,9 @@ def _exact(value: float) -> str:
 def baseline_hazard_table(scorer: Scorer, cohort: Cohort) -> pd.DataFrame:
     """Each cause's cumulative hazard where its linear predictor is 0, in 100 steps."""
     *also_at, horizon = cohort.outcome.times
+    times = pd.DataFrame({"time": grid_through(horizon, also_at)})
     parts = [
-        pd.DataFrame(
-            {
-                "time": grid_through(horizon, also_at),
-                "cumulative_hazard": formula.baseline,
-                "outcome": formula.outcome,
-            }
-        )
+        times.assign(cumulative_hazard=formula.baseline, outcome=formula.outcome)
         for formula in scorer.predictor.formulas(cohort.outcome)
     ]
     return pd.concat(parts, ignore_index=True)
@@ -192,6 +179,4 @@ def _update_rows(update: RiskUpdate) -> pd.DataFrame:
         "definition": ["1", f"where risk is {old}"],
         "scale": linked("updated risk"),
     }
-    return pd.DataFrame(rows | {"knots": "", "fill": "", "outcome": "update", "is_event": False})[
-        COLUMNS
-    ]
+    return pd.DataFrame(rows).assign(knots="", fill="", outcome="update", is_event=False)[COLUMNS]

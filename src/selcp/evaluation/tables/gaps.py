@@ -32,7 +32,14 @@ class Missingness(Table):
         return study.imputes
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
-        return missingness_table(given.cohort.take(given.split.counted))
+        """Empty if nothing is missing."""
+        cohort = given.cohort.take(given.split.counted)
+        rows = [(of, missing, members.sum()) for of, missing, members in _groups(cohort)]
+        counts = {name: np.isnan(cohort[name]).sum() for name in cohort.layout.inputs}
+        most_first = sorted(counts.items(), key=lambda pair: -pair[1])
+        rows += [("column", name, count) for name, count in most_first if count]
+        table = pd.DataFrame(rows, columns=["of", "missing", "n"])
+        return table.assign(share=table["n"] / len(cohort))
 
 
 class GapCoverage(EvaluationTable):
@@ -75,16 +82,6 @@ class GapCoverage(EvaluationTable):
             return pd.DataFrame(columns=list(self.columns))
         table = pd.concat(parts, ignore_index=True).drop(columns=["method", "score"])
         return table[[*self.columns, *table.columns.drop(list(self.columns))]]
-
-
-def missingness_table(cohort: Cohort) -> pd.DataFrame:
-    """Empty if nothing is missing."""
-    rows = [(of, missing, members.sum()) for of, missing, members in _groups(cohort)]
-    counts = {name: np.isnan(cohort[name]).sum() for name in cohort.layout.inputs}
-    most_first = sorted(counts.items(), key=lambda pair: -pair[1])
-    rows += [("column", name, count) for name, count in most_first if count]
-    table = pd.DataFrame(rows, columns=["of", "missing", "n"])
-    return table.assign(share=table["n"] / len(cohort))
 
 
 def _groups(cohort: Cohort) -> Iterator[tuple[str, str, Mask]]:

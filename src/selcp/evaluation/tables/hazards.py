@@ -24,7 +24,7 @@ MOST_SPANS, FEWEST_IN_A_SPAN = 12, 2 * FEWEST_SHOWN
 
 class HazardsTest(Table):
     name, step, reads = "hazards_test", "assess_risk", ("scored",)
-    columns = ("feature", "chi2", "df", "p", "fails", "outcome")
+    columns: tuple[str, ...] = ("feature", "chi2", "df", "p", "fails", "outcome")
     settings = ("risk", "model", "seed")
 
     def applies(self, study: Study) -> bool:
@@ -34,14 +34,9 @@ class HazardsTest(Table):
         return _hazards(given)[0]
 
 
-class Schoenfeld(Table):
-    name, step, reads = "schoenfeld", "assess_risk", ("scored",)
-    is_drawn = True
+class Schoenfeld(HazardsTest):
+    name, is_drawn = "schoenfeld", True
     columns = ("feature", "outcome", "time", "events", *ESTIMATE, "fitted", "measure")
-    settings = ("risk", "model", "seed")
-
-    def applies(self, study: Study) -> bool:
-        return is_of(study, CoxModel)
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _hazards(given)[1]
@@ -61,7 +56,7 @@ def hazards_tables(fit: FittedRegression, once: Mask) -> tuple[pd.DataFrame, pd.
     if encoder.loadings:
         values, features = encoder.transform(patients), np.array(encoder.names)
     else:
-        values, features = encoder.raw(patients), np.array([term.feature for term in fit.terms])
+        values, features = encoder.raw(patients), fit.features
     scale = np.array([column.std() if np.ptp(column) else 1.0 for column in values.T])
     values /= scale
     groups = {name: np.flatnonzero(features == name) for name in dict.fromkeys(features.tolist())}

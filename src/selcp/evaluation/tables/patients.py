@@ -13,7 +13,7 @@ _SET_COLUMNS = ["set", "prediction", "confidence", "credibility"]
 
 class Disagreements(Table):
     name, step, reads = "table1", "tabulate", ("predictions", "components")
-    columns = ("row", "risk", "label")
+    columns: tuple[str, ...] = ("row", "risk", "label")
     settings = ("conformal", "caveats")
     has_patient_rows = True
 
@@ -24,23 +24,11 @@ class Disagreements(Table):
         return _both(given)[0]
 
 
-class TestAnswers(Table):
-    name, step, reads = "table2", "tabulate", ("predictions", "components")
-    columns = ("row", "risk", "selected", "label")
-    settings = ("conformal", "caveats")
-    has_patient_rows = True
-
-    def applies(self, study: Study) -> bool:
-        return study.report.patients
+class TestAnswers(Disagreements):
+    name, columns = "table2", ("row", "risk", "selected", "label")
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
         return _both(given)[1]
-
-
-@cache
-def _both(given: EvaluatedStudy) -> tuple[pd.DataFrame, pd.DataFrame]:
-    answers = {key[0]: given.predictions(*key) for key in tabled(given.study.conformal)}
-    return patient_tables(answers, given.components)
 
 
 def compared(conformal: Conformal) -> list[tuple[str, str]]:
@@ -57,13 +45,11 @@ def tabled(conformal: Conformal) -> list[tuple[str, str]]:
     return list(dict.fromkeys([(conformal.methods[0], conformal.scores[0]), *compared(conformal)]))
 
 
-def patient_tables(
-    parts: dict[str, pd.DataFrame], components: pd.DataFrame
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Table 1, the selected patients whose answers differ, and Table 2, every test row.
-
-    `parts` holds the predictions of each `tabled` method.
-    """
+@cache
+def _both(given: EvaluatedStudy) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Table 1, the selected patients whose answers differ, and Table 2, every test row."""
+    parts = {key[0]: given.predictions(*key) for key in tabled(given.study.conformal)}
+    components = given.components
     pair = list(parts.values())[-2:]
     first, last = pair[0], pair[-1]
     identity = first.columns[: first.columns.get_loc("method")]

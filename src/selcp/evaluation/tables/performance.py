@@ -80,21 +80,16 @@ class Curves(EvaluationTable):
 
 
 def curves(validation: ValidationSet) -> pd.DataFrame:
-    measures, prediction, truth = (
-        validation.cohort.outcome.measures,
-        validation.prediction,
-        validation.truth,
-    )
+    measures = validation.cohort.outcome.measures
+    prediction, truth = validation.prediction, validation.truth
     found: dict[str, Iterable[Array]] = {"roc": measures.roc_curve(prediction, truth)}
     if validation.is_probability or not validation.cohort.outcome.classes:
         found["calibration"] = measures.calibration_curve(prediction, truth)
         edges, counts = histogram(prediction)
         found["histogram"] = edges, np.append(counts, 0)[: len(edges)]
     if validation.is_probability:
-        for name, risk in {
-            "net benefit": prediction,
-            "act on all": np.ones(len(prediction)),
-        }.items():
+        risks = {"net benefit": prediction, "act on all": np.ones(len(prediction))}
+        for name, risk in risks.items():
             found[name] = _CURVE_THRESHOLDS, measures.net_benefit(risk, truth, _CURVE_THRESHOLDS)
     columns = ["x", "y", "ci_low", "ci_high"]
     parts = [

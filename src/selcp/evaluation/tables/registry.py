@@ -14,10 +14,14 @@ from selcp.study.schema import Study
 @cache
 def all_tables() -> dict[str, Table]:
     import_modules("selcp.evaluation.tables")
-    shared = [kind() for kind in EvaluationTable.__subclasses__()]
-    own = [kind() for kind in Table.__subclasses__() if "name" in vars(kind)]
-    found = [*own, *shared, *(BySite(table) for table in shared if table.title)]
+    found = [kind() for kind in _extending(Table) if "name" in vars(kind)]
+    found += [BySite(one) for one in found if isinstance(one, EvaluationTable) and one.title]
     return {table.name: table for table in sorted(found, key=lambda table: table.name)}
+
+
+def _extending(kind: type) -> list[type[Table]]:
+    children: list[type[Table]] = kind.__subclasses__()
+    return [one for child in children for one in [child, *_extending(child)]]
 
 
 def tables_of(study: Study) -> list[Table]:

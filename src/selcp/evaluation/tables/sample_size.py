@@ -62,20 +62,16 @@ def sample_size_table(training: ScoredCohort, held_out: ValidationSet) -> pd.Dat
     """
     outcome, fitted = training.cohort.outcome, len(training.cohort)
     encoder, formulas = formulas_of(training.scorer, outcome)
-    measures, truth, terms = (
-        outcome.measures,
-        outcome.truth(training),
-        int(sum(encoder.groups == 0)),
-    )
+    measures, truth = outcome.measures, outcome.truth(training)
+    terms = int(sum(encoder.groups == 0))
     if isinstance(predictor := training.scorer.predictor, FittedRidge) and encoder.curves:
         df = np.array(predictor.curve_df)  # a row for each cause, or one for all classes
         terms += math.ceil(df[0, predictor.kept_curves].sum() * len(df) / len(formulas))
     if held_out.of_classes:
         needs = _of_pairs(training.cohort.labels, held_out, terms)
     else:
-        value, _, high = measures.measures(held_out.prediction, held_out.truth, False)[
-            measures.SKILL
-        ]
+        found = measures.measures(held_out.prediction, held_out.truth, False)
+        value, _, high = found[measures.SKILL]
         needed = measures.patients_needed(terms, np.nan_to_num(value), truth)
         at_best = measures.patients_needed(terms, np.nan_to_num(high, nan=1.0), truth)
         needs = Needs(measures.SKILL, value, high, needed, at_best)

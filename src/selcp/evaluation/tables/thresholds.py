@@ -3,24 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from selcp.cohort.cohort import Cohort
 from selcp.conformal.rules import Rule, Threshold
 from selcp.evaluation.disclosure import HIDDEN, spaced
 from selcp.evaluation.performance import ValidationSet
 from selcp.evaluation.tables.base import ESTIMATE, Evaluated, EvaluatedStudy, EvaluationTable, Table
 from selcp.limits import is_few
-from selcp.metrics import Estimate
-from selcp.numerics.arrays import Array
+from selcp.numerics.arrays import Array, Mask
 
 NET_BENEFIT = "net benefit"
 
 
 class Thresholds(EvaluationTable):
-    name, step, reads = (
-        "thresholds",
-        "try_thresholds",
-        ("validation", "model", "selected", "own_coverage"),
-    )
+    name, step = "thresholds", "try_thresholds"
+    reads = ("validation", "model", "selected", "own_coverage")
     columns = ("threshold", "measure", *ESTIMATE, "own", "flags", "n", "events")
     settings = ("thresholds",)
 
@@ -40,7 +35,14 @@ class Incidence(Table):
     columns = ("side", "time", "risk", "ci_low", "ci_high", "at_risk")
 
     def compute(self, given: EvaluatedStudy) -> pd.DataFrame:
-        return incidence_table(given.validation.cohort, given.selected)
+        """The outcome over time among the selected and the rest; empty if it has no time."""
+        cohort, selected = given.validation.cohort, given.selected
+        parts = [
+            pd.DataFrame(cohort.outcome.incidence(cohort.outcomes[rows])).assign(side=side)
+            for side, rows in {"selected": selected == 1, "unselected": selected == 0}.items()
+        ]
+        columns = [*self.columns, "competing_risk"]
+        return pd.concat(parts, ignore_index=True).reindex(columns=columns)
 
     def for_sharing(self, frame: pd.DataFrame, given: EvaluatedStudy) -> pd.DataFrame:
         """The horizon and the quarters of the way to it come first."""
@@ -81,63 +83,28 @@ def threshold_table(
     The flagged are always the riskier, so the rest if the rule picks patients at low risk.
     `selected` is NaN for a patient whom the rule can't decide.
     """
-    measures, truth = validation.cohort.outcome.measures, validation.truth
+    unit, is_decided = validation.unit, ~np.isnan(selected)
     own = rule.value if isinstance(rule, Threshold) else np.nan
-    acts_on_risk = (
-        validation.is_probability and rule.end == "high" and 0 < own / validation.unit < 1
-    )
-    rules_out = bool(validation.cohort.outcome.classes) and rule.sign * validation.unit < 0
-    decided, flagged = (
-        validation.take(~np.isnan(selected)),
-        selected[~np.isnan(selected)] != rules_out,
-    )
-    found = measures.of_flagged(
-        flagged, decided.truth, own / validation.unit if acts_on_risk else None
-    )
-    if acts_on_risk:
-        found |= _of_acting_on_everyone(decided, own)
+    acts_on_risk = validation.is_probability and rule.end == "high" and 0 < own / unit < 1
+    rules_out = bool(validation.cohort.outcome.classes) and rule.sign * unit < 0
+    flagged = selected[is_decided] != rules_out
+    first = _of_flagged(validation.take(is_decided), flagged, own / unit if acts_on_risk else None)
     tables = [
-        decided.table(found).assign(
-            threshold=own, own=True, flags="the rest" if rules_out else "the selected"
-        )
+        first.assign(threshold=own, own=True, flags="the rest" if rules_out else "the selected")
     ]
-    others = [
-        value
-        for value in dict.fromkeys([*getattr(rule, "cuts", ()), *listed])
-        if value != own or rule.sign * validation.unit < 0
-    ]
-    estimates = measures.at_thresholds(
-        validation.prediction,
-        truth,
-        [value / validation.unit for value in others],
-        validation.is_probability,
-    )
-    for value, found in zip(others, estimates, strict=True):
-        if NET_BENEFIT in found:
-            found |= _of_acting_on_everyone(validation, value)
-    tables += [
-        validation.table(found).assign(threshold=value, own=False, flags="the riskier")
-        for value, found in zip(others, estimates, strict=True)
-    ]
-    table = pd.concat(tables, ignore_index=True)
-    return table[["threshold", "measure", *ESTIMATE, "own", "flags", "n", "events"]]
+    for value in dict.fromkeys([*getattr(rule, "cuts", ()), *listed]):
+        if value != own or rule.sign * unit < 0:
+            risk = value / unit if validation.is_probability else None
+            found = _of_flagged(validation, validation.prediction >= value / unit, risk)
+            tables.append(found.assign(threshold=value, own=False, flags="the riskier"))
+    return pd.concat(tables, ignore_index=True)[list(Thresholds.columns)]
 
 
-def _of_acting_on_everyone(validation: ValidationSet, threshold: float) -> dict[str, Estimate]:
-    """The net benefit that a threshold has to beat, besides the 0 of acting on nobody."""
-    everyone, measures = (
-        np.ones(len(validation.cohort), dtype=bool),
-        validation.cohort.outcome.measures,
-    )
-    found = measures.of_flagged(everyone, validation.truth, threshold / validation.unit)
-    return {f"{NET_BENEFIT} of acting on everyone": found[NET_BENEFIT]}
-
-
-def incidence_table(cohort: Cohort, selected: Array) -> pd.DataFrame:
-    """The outcome over time among the selected and the rest; empty if it has no time."""
-    columns = ["side", "time", "risk", "ci_low", "ci_high", "at_risk"]
-    parts = [
-        pd.DataFrame(cohort.outcome.incidence(cohort.outcomes[rows])).assign(side=side)
-        for side, rows in {"selected": selected == 1, "unselected": selected == 0}.items()
-    ]
-    return pd.concat(parts, ignore_index=True).reindex(columns=[*columns, "competing_risk"])
+def _of_flagged(patients: ValidationSet, flagged: Mask, risk: float | None) -> pd.DataFrame:
+    """With the `risk` at which one acts, also the net benefit, and the one that it has to beat."""
+    measures = patients.cohort.outcome.measures
+    found = measures.of_flagged(flagged, patients.truth, risk)
+    if NET_BENEFIT in found:
+        everyone = measures.of_flagged(np.ones_like(flagged), patients.truth, risk)
+        found[f"{NET_BENEFIT} of acting on everyone"] = everyone[NET_BENEFIT]
+    return patients.table(found)

@@ -19,10 +19,10 @@ class Usefulness(EvaluationTable):
     settings = ("caveats",)
 
     def compute(self, given: Evaluated) -> pd.DataFrame:
-        return usefulness_table(given.best_coverage, given.model.layout.outcome)
+        return _usefulness(given.best_coverage, given.model.layout.outcome)
 
 
-def usefulness_table(coverage: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
+def _usefulness(coverage: pd.DataFrame, outcome: Outcome) -> pd.DataFrame:
     """From the rows of one method and score. A `value` is of `n` patients, of whom `count` count.
 
     Pooled replicates have no `count`. Under censoring, what rests on an outcome is weighted, and so

@@ -29,7 +29,7 @@ def _draw(axes: Axes, row: dict[str, Any], curve: pd.DataFrame, whom: str) -> li
     axes.fill_between(
         *curve[["cutoff", "ci_low", "ci_high"]].T.values, color=style.SKY, alpha=0.3, lw=0
     )
-    allowed = axes.axhline(row["rate"], color=style.INK, ls="--", lw=0.9)
+    allowed = axes.axhline(row["rate"], **style.REFERENCE)
     entries: list[tuple[Any, str]] = [
         (line, "calibration patients"),
         (allowed, f"allowed, {level(row['rate'])}"),

@@ -83,13 +83,11 @@ def _set_kinds(coverage: Coverage, words: Words) -> Drawing:
     for axes, (by, label) in zip(all_axes, panels, strict=True):
         rows = pd.concat(coverage.rows(key, "selected", by) for key in keys)
         rows = rows[rows["level"] == label]
+        several_right = rows["coverage"] - rows["right"]
         kinds = {
             "one label, right": (rows["right"], style.BLUE),
-            "several, one right": (rows["coverage"] - rows["right"], style.SKY),
-            "several, all wrong": (
-                rows["several"] - rows["coverage"] + rows["right"],
-                style.ORANGE,
-            ),
+            "several, one right": (several_right, style.SKY),
+            "several, all wrong": (rows["several"] - several_right, style.ORANGE),
             "empty set": (rows["empty"], "#D5D8DD"),
             "one label, wrong": (rows["single"] - rows["right"], style.VERMILION),
         }
@@ -134,10 +132,9 @@ def _error_curve(coverage: Coverage, selected: pd.DataFrame) -> Drawing:
         *curve, at_alpha = weights[below] / (weights[-1] or np.nan)
         entries.append(_line(axes, coverage, key, alphas, curve, 10))
         missed.append(f"{coverage.name(key, with_score=False)}, {percent(at_alpha)}")
-    (diagonal,) = axes.plot([0, 1], [0, 1], color=style.INK, ls="--", lw=0.9)
+    (diagonal,) = axes.plot([0, 1], [0, 1], **style.REFERENCE)
     axes.set(xlabel="Error allowed (alpha)", ylabel=f"Missed, of {len(rows):,} selected")
-    style.as_percent(axes.xaxis)
-    style.as_percent(axes.yaxis)
+    style.as_percent(axes.xaxis, axes.yaxis)
     style.legend(figure, [*entries, (diagonal, "as allowed")], 3)
     shows = f"Rising lines beside a diagonal. At {level(coverage.conformal.alpha)} allowed: "
     return Drawing("error_curve", figure, shows + "; ".join(missed) + ".")

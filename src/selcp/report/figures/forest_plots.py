@@ -10,7 +10,7 @@ from matplotlib.ticker import LogLocator, NullLocator
 from selcp.evaluation.performance import IDEAL
 from selcp.evaluation.pooling import BOUND, COVERAGE, LARGE, OF_PROBABILITY
 from selcp.report.figures import style
-from selcp.report.formats import counted, decimals, percent
+from selcp.report.formats import capitalised, counted, decimals, percent
 from selcp.report.site_findings import Row, SiteFindings
 
 MOST_NAMED = 40
@@ -35,7 +35,7 @@ def _plain(pooled: Row) -> str:
 def _forest(
     name: str, rows: pd.DataFrame, pooled: Row, ideal: float | None, is_share: bool
 ) -> style.Drawing:
-    count, title = len(rows), pooled["title"][:1].upper() + pooled["title"][1:]
+    count, title = len(rows), capitalised(pooled["title"])
     is_named = count <= MOST_NAMED
     height = 1.65 + 0.17 * (count + 2.5) if is_named else 4.2
     figure, (axes,) = style.canvas(style.short(title, 56), height)
@@ -53,14 +53,10 @@ def _forest(
     )
     areas = (8 + 34 * rows["n"] / rows["n"].max()).to_numpy() * (1 if is_named else 0.25)
     entries: list[tuple[Any, str]] = []
+    off = "clearly under the target" if is_share else "clearly off the ideal"
     for chosen, colour, marker, label in [
         (~is_off, style.BLUE, "s", "a site, with its 95% interval"),
-        (
-            is_off,
-            style.VERMILION,
-            "X",
-            "clearly under the target" if is_share else "clearly off the ideal",
-        ),
+        (is_off, style.VERMILION, "X", off),
     ]:
         if chosen.any():
             values = rows["value"][chosen]
@@ -71,7 +67,7 @@ def _forest(
     if is_share:
         entries.append(style.mark_target(axes, ideal or 0.0))
     elif ideal is not None:
-        entries.append((axes.axvline(ideal, color=style.INK, ls="--", lw=0.9), f"ideal, {ideal:g}"))
+        entries.append((axes.axvline(ideal, **style.REFERENCE), f"ideal, {ideal:g}"))
     summary = _summary(axes, pooled, places[-1] + 1.5)
     names = [f"{style.short(row.site, 22)} ({row.n:,})" for row in rows.itertuples()]
     ticks = (
@@ -124,6 +120,6 @@ def _scale(
         return
     margin = 0.03 * (high - low) or 0.01
     axes.set_xlim(low - margin, high + margin)
-    axes.set_xlabel("Coverage" if is_share else _plain(pooled)[:1].upper() + _plain(pooled)[1:])
+    axes.set_xlabel("Coverage" if is_share else capitalised(_plain(pooled)))
     if is_share:
         style.as_percent(axes.xaxis)

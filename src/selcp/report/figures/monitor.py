@@ -9,7 +9,6 @@ from selcp.report.figures import style
 from selcp.report.formats import series
 
 MOST_STREAMS = 6
-_COLOURS = [style.BLUE, style.VERMILION, style.GREEN, style.ORANGE, style.PINK, style.SKY]
 
 
 def draw_all(table: pd.DataFrame) -> style.Drawings:
@@ -23,14 +22,14 @@ def draw_all(table: pd.DataFrame) -> style.Drawings:
     figure, (axes,) = style.canvas("Evidence that scores have risen", height)
     is_dated, entries = table["date"].notna().all(), []
     for (who, rows), colour, dashes in zip(
-        streams, _COLOURS, cycle(["-", "-.", ":"]), strict=False
+        streams, style.COLOURS, cycle(["-", "-.", ":"]), strict=False
     ):
         across = rows["date" if is_dated else "patients"]
         (line,) = axes.plot(
             across, rows["log10_evidence"], color=colour, ls=dashes, marker=".", ms=3
         )
         entries.append((line, style.short(who, 60)))
-    alarm = axes.axhline(table["log10_alarm_level"].iloc[0], color=style.INK, ls="--", lw=0.9)
+    alarm = axes.axhline(table["log10_alarm_level"].iloc[0], **style.REFERENCE)
     axes.set(xlabel="Date" if is_dated else "Patients, in random order", ylabel="Evidence (log10)")
     if is_dated:
         axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))

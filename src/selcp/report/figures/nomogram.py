@@ -74,21 +74,10 @@ def _draw_scale(axes: Axes, row: int, title: str, labels: list[str], places: lis
     for place, label in dict.fromkeys([ticks[0], ticks[-1], *ticks]):
         half = _CHARACTER * (len(label) + 1) / 2
         middle = float(np.clip(place, half - 6, 106 - half))
-        depth = next(
-            (
-                n
-                for n, own in enumerate(taken)
-                if all(abs(middle - at) > half + wide for at, wide in own)
-            ),
-            None,
-        )
-        if depth is not None:
-            taken[depth].append((middle, half))
-            axes.plot(
-                [place] * 2,
-                [line, line + 0.07 + 0.19 * depth],
-                color=style.INK,
-                lw=0.7,
-                clip_on=False,
-            )
-            axes.text(middle, line + 0.1 + 0.19 * depth, label, size=7, ha="center", va="top")
+        for depth, own in enumerate(taken):
+            if all(abs(middle - at) > half + wide for at, wide in own):
+                own.append((middle, half))
+                end = line + 0.07 + 0.19 * depth
+                axes.plot([place] * 2, [line, end], color=style.INK, lw=0.7, clip_on=False)
+                axes.text(middle, end + 0.03, label, size=7, ha="center", va="top")
+                break

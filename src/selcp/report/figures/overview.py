@@ -9,7 +9,7 @@ import pandas as pd
 from selcp.outcomes.words import Words
 from selcp.report.calls import call_name
 from selcp.report.figures import style
-from selcp.report.formats import count, series
+from selcp.report.formats import capitalised, count, series
 from selcp.report.naming import cut_text
 
 _CALL_COLOURS = {"rule_out": style.BLUE, "rule_in": style.VERMILION}
@@ -27,9 +27,8 @@ def of_scale(
     if len(bars) < 2:
         return
     figure, (axes,) = style.canvas("The scale of risk" if scale else "The predictions", 2.9)
-    widths, unit = np.diff(bars["x"]), scale or 1.0
-    heights = bars["y"].to_numpy()[:-1] * widths.min() / widths  # a joined bar is wider, so lower
-    axes.bar(bars["x"][:-1], heights, widths, align="edge", color=style.GREY, ec="white", lw=0.4)
+    style.histogram(axes, bars)
+    unit = scale or 1.0
     entries: list[tuple[Any, str]] = []
     for cut in rule.get("cuts") or ([rule["value"]] if "value" in rule else []):
         line = axes.axvline(cut / unit, color=style.INK, ls="--", lw=1.2)
@@ -38,7 +37,7 @@ def of_scale(
         end, colour = float(row.calls_risks == "at or above"), _CALL_COLOURS[row.call]
         span = axes.axvspan(row.cutoff / unit, end, color=colour, alpha=0.2, lw=0, zorder=0)
         entries.append((span, call_name(row.call).lower()))
-    axes.set(xlabel=style.short(words.risk[0].upper() + words.risk[1:], 60), ylabel="Patients")
+    axes.set(xlabel=style.short(capitalised(words.risk), 60), ylabel="Patients")
     if scale:
         axes.set_xlim(left=0)
         style.as_percent(axes.xaxis)
@@ -68,14 +67,8 @@ def of_flow(flow: pd.DataFrame) -> style.Drawings:
         axes.annotate(
             "", (0.385, middle), (0.18, middle), arrowprops={"arrowstyle": "->", "shrinkA": 0}
         )
-        axes.text(
-            0.4,
-            middle,
-            text,
-            va="center",
-            size=8,
-            bbox=frame | {"ls": "--" if kind == "left" else "-"},
-        )
+        outline = frame | {"ls": "--" if kind == "left" else "-"}
+        axes.text(0.4, middle, text, va="center", size=8, bbox=outline)
     stages = flow[flow["kind"] == "stage"]
     shows = series(f"{row.what.lower()}, {count(row.n)}" for row in stages.itertuples())
     yield style.Drawing("flow", figure, f"Boxes joined by arrows: {shows}.")

@@ -11,7 +11,7 @@ from selcp.evaluation.pooling import COVERAGE, OF_PROBABILITY, kind_and_group, m
 from selcp.monitoring.check import CheckResults
 from selcp.monitoring.periods import MEDIAN
 from selcp.report.figures import style
-from selcp.report.formats import series
+from selcp.report.formats import capitalised, series
 from selcp.report.site_findings import SiteFindings
 
 MOST_MEDIANS = 3
@@ -66,13 +66,13 @@ class ByPeriod:
             axes.vlines(places, rows["ci_low"], rows["ci_high"], style.BLUE, lw=0.8)
             kind = kind_and_group(measure)[0].removesuffix(OF_PROBABILITY)
             if kind in ideals:
-                axes.axhline(ideals[kind], color=style.INK, ls="--", lw=0.9)
+                axes.axhline(ideals[kind], **style.REFERENCE)
             if kind == COVERAGE:
                 style.as_percent(axes.yaxis)
             if self.check.began:
                 start = self.names.index(self.check.began) - 0.5
                 axes.axvspan(start, len(places) - 0.5, color=style.VERMILION, alpha=0.1, lw=0)
-            axes.set_title(style.short(title[0].upper() + title[1:], 60))
+            axes.set_title(style.short(capitalised(title), 60))
         axes.set_xticks(
             places, [name.split(" to ")[0] for name in self.names], rotation=40, ha="right"
         )

@@ -24,15 +24,6 @@ if TYPE_CHECKING:
 
 PIXELS = 260
 MOST_POINTS = 1_000
-_COLOURS = [
-    style.BLUE,
-    style.VERMILION,
-    style.GREEN,
-    style.ORANGE,
-    style.PINK,
-    style.SKY,
-    style.YELLOW,
-]
 _SEVERAL = "#A9A3B5"
 
 
@@ -40,7 +31,7 @@ def draw_all(study: "Study", fitted: FittedSplit, coverage: Coverage) -> style.D
     """Only for a KDE in a plane; within subgroups there is no one map."""
     model, cohort, matrix = fitted.model, fitted.scored.cohort, fitted.scored.matrix
     densities = model.scorer.predictor.class_densities
-    too_many = len(cohort.outcome.classes) > len(_COLOURS)
+    too_many = len(cohort.outcome.classes) > len(style.COLOURS)
     if not densities or matrix.shape[1] != 2 or study.strata or too_many:
         return
     encoder = model.scorer.encoder
@@ -102,7 +93,7 @@ def _draw(
     caveat = " (no guarantee)" if has_caveat else ""
     covers = f"Covers {row['covered']:,} of {row['n']:,} selected test patients"
     axes.set_title((covers if fitted.split.test.any() else "No patient was kept back") + caveat)
-    palette = np.array([*map(_tint, _COLOURS[: len(classes)]), to_rgb(_SEVERAL), (1, 1, 1)])
+    palette = np.array([*map(_tint, style.COLOURS[: len(classes)]), to_rgb(_SEVERAL), (1, 1, 1)])
     size = keep.sum(axis=1)
     shade = np.select([size == 0, size > 1], [-1, -2], keep.argmax(axis=1))
     extent = (grid[0][0], grid[0][-1], grid[1][0], grid[1][-1])
@@ -120,7 +111,14 @@ def _draw(
     for label, marker in zip(range(len(classes)) if len(shown) else [], cycle("o^sDv")):
         x, y = fitted.scored.matrix[shown[outcomes[shown] == label]].T
         dots = axes.scatter(
-            x, y, 26, _COLOURS[label], marker=marker, ec=style.INK, lw=0.5, zorder=3 - label / 10
+            x,
+            y,
+            26,
+            style.COLOURS[label],
+            marker=marker,
+            ec=style.INK,
+            lw=0.5,
+            zorder=3 - label / 10,
         )
         entries.append((dots, f"{style.short(classes[label], 14)} patient"))
     is_pca = encoder.loadings is not None

@@ -91,9 +91,7 @@ def _sweep(coverage: Coverage, rows: pd.DataFrame) -> Drawing:
                 lw=1.2,
             )
         target = 1 - panel["conformal.alpha"]
-        (entries["target"],) = axes.plot(
-            panel[along], target, color=style.INK, ls="--", lw=0.9, marker="_"
-        )
+        (entries["target"],) = axes.plot(panel[along], target, marker="_", **style.REFERENCE)
         fixed = (f"{key} = {value}" for key, value in zip(others, values, strict=True))
         axes.set_title(style.short(", ".join(fixed), 60))
         style.as_percent(axes.yaxis)

@@ -77,7 +77,7 @@ def _roc(models: dict[str, pd.DataFrame]) -> Drawing:
     )
     if len(models) > 1:
         style.legend(figure, zip(axes.lines, map(style.short, models), strict=True))
-    axes.axline((0, 0), slope=1, color=style.INK, ls="--", lw=0.9)
+    axes.axline((0, 0), slope=1, **style.REFERENCE)
     caught = (
         f"{percent(curve.loc[curve['x'] <= 0.2, 'y'].max(), 0)} for {name}"
         for name, curve in models.items()
@@ -95,18 +95,14 @@ def _calibration(curve: pd.DataFrame, bars: pd.DataFrame, words: Words) -> Drawi
     axes.plot(curve["x"], curve["y"], color=style.BLUE)
     style.band(axes, curve["x"], curve)
     axes.set_ylabel(up)
-    # A bar that was joined to its neighbour is wider, and so lower.
-    widths = np.diff(bars["x"])
-    heights = bars["y"].to_numpy()[:-1] * widths.min() / widths
-    below.bar(bars["x"][:-1], heights, widths, align="edge", color=style.GREY, ec="white", lw=0.4)
+    style.histogram(below, bars)
     below.set(xlabel=across, ylabel="Patients")
     below.locator_params(axis="y", nbins=2, integer=True)
     shown = percent if words.labels else number
     if words.labels:
-        style.as_percent(below.xaxis)
-        style.as_percent(axes.yaxis)
+        style.as_percent(below.xaxis, axes.yaxis)
     figure.align_ylabels()
-    axes.axline((curve["x"].iloc[0],) * 2, slope=1, color=style.INK, ls="--", lw=0.9)
+    axes.axline((curve["x"].iloc[0],) * 2, slope=1, **style.REFERENCE)
     far = curve.loc[(curve["y"] - curve["x"]).abs().idxmax()]
     shows = (
         f"A curve in a band. It is farthest from the diagonal where {shown(far['x'])} is "
@@ -120,7 +116,7 @@ def _net_benefit(models: dict[str, pd.DataFrame], everyone: pd.DataFrame) -> Dra
         models, "Net benefit", "Risk at which one would act", "Net true positives per patient"
     )
     axes.plot(everyone["x"], everyone["y"], color=style.INK, lw=0.9)
-    axes.axhline(0, color=style.INK, ls="--", lw=0.9)
+    axes.axhline(0, **style.REFERENCE)
     style.as_percent(axes.xaxis)
     top = max(0.01, *(curve["y"].max() for curve in [*models.values(), everyone]))
     axes.set_ylim(-0.2 * top, 1.1 * top)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -32,10 +33,12 @@ Drawings = Iterator[Drawing]
 # Okabe and Ito's palette.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 VERMILION, SKY, YELLOW, GREY, INK = "#D55E00", "#56B4E9", "#F0E442", "#8A8F98", "#1D2430"
+COLOURS = [BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, YELLOW]
 METHOD_COLOURS = dict(zip(METHODS, cycle([BLUE, VERMILION, GREEN, ORANGE, "#4B3F8F", PINK, SKY])))
 METHOD_MARKERS = dict(zip(METHODS, cycle("os^vPDX")))
 # So that lines differ in grey too. Even dashes are kept for targets.
 DASHES: list[Any] = ["-", "-.", ":", (0, (7, 1.5)), (0, (4, 1, 1, 1, 1, 1))]
+REFERENCE: dict[str, Any] = {"color": INK, "ls": "--", "lw": 0.9}  # a target, or an ideal
 WIDTH = 4.8  # inches: narrow enough for its text to be read on a phone
 COLUMN = 3.5  # that of a journal's column, for the figures that a paper prints
 # Margins, in inches. They are set by hand because a layout engine draws everything twice.
@@ -165,12 +168,20 @@ def band(axes: Axes, x: Any, rows: Any) -> None:
     axes.fill_between(x, rows["ci_low"], rows["ci_high"], color=BLUE, alpha=0.22, lw=0)
 
 
+def histogram(axes: Axes, bars: Any) -> None:
+    """`x` has the edges. A bar that was joined to its neighbour is wider, and so lower."""
+    widths = np.diff(bars["x"])
+    heights = bars["y"].to_numpy()[:-1] * widths.min() / widths
+    axes.bar(bars["x"][:-1], heights, widths, align="edge", color=GREY, ec="white", lw=0.4)
+
+
 def dashes(position: int) -> Any:
     return DASHES[position % len(DASHES)]
 
 
-def as_percent(axis: Any) -> None:
-    axis.set_major_formatter(lambda share, _: level(share))
+def as_percent(*axes: Any) -> None:
+    for axis in axes:
+        axis.set_major_formatter(lambda share, _: level(share))
 
 
 def name_rows(axes: Axes, names: Sequence[str]) -> None:
@@ -184,7 +195,5 @@ def name_rows(axes: Axes, names: Sequence[str]) -> None:
 
 
 def mark_target(axes: Axes, target: float, vertical: bool = True) -> tuple[Any, str]:
-    line = (axes.axvline if vertical else axes.axhline)(
-        target, color=INK, ls="--", lw=0.9, zorder=1
-    )
+    line = (axes.axvline if vertical else axes.axhline)(target, zorder=1, **REFERENCE)
     return line, f"target, {level(target)}"
