@@ -1,7 +1,8 @@
 """Finding the tables, and computing those of an evaluation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
+from typing import Any
 
 import pandas as pd
 
@@ -19,9 +20,10 @@ def all_tables() -> dict[str, Table]:
     return {table.name: table for table in sorted(found, key=lambda table: table.name)}
 
 
-def _extending(kind: type) -> list[type[Table]]:
-    children: list[type[Table]] = kind.__subclasses__()
-    return [one for child in children for one in [child, *_extending(child)]]
+def _extending(kind: type[Any]) -> Iterator[type[Table]]:
+    for child in kind.__subclasses__():
+        yield child
+        yield from _extending(child)
 
 
 def tables_of(study: Study) -> list[Table]:
