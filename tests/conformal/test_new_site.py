@@ -113,7 +113,8 @@ def test_the_interval_is_across_sites_however_many_patients_or_replicates(tmp_pa
     pooled = pooled_table(counts, cohort.outcome, share_tested(study, cohort), {"all": 9000}).iloc[
         0
     ]
-    assert (pooled["sites"], pooled["patients"]) == pytest.approx((60, 9000))
+    ever_tested = 9000 * (1 - 0.8**10)  # each replicate tests a fifth
+    assert (pooled["sites"], pooled["patients"]) == pytest.approx((60, ever_tested))
     assert 0.3 * student < pooled["ci_high"] - pooled["ci_low"] < student
 
 

@@ -2,7 +2,7 @@
 
 A penalty is one over the variance of the coefficients that it holds, which is estimated from the
 fit that it gave. Each variance borrows from those of its kind, so that weak terms shrink together
-while a strong one stands, however rare.
+while a strong one stands, even if few patients have it.
 """
 
 from typing import NamedTuple

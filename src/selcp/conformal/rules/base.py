@@ -21,7 +21,7 @@ RULES: dict[str, type["Rule"]] = {}
 Basis = Literal["fixed", "train", "calibration", "batch"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Finite = Annotated[float, Field(allow_inf_nan=False)]
-STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True, defer_build=True)
+STRICT = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
 class Columns(Protocol):

@@ -71,7 +71,7 @@ class Condition(Block):
         return f"{self.column or 'the risk'} is {' or '.join(self.among or [' and '.join(bounds)])}"
 
 
-@dataclass(frozen=True, config=ConfigDict(extra="forbid", defer_build=True))
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class AnyOf(Rule):
     """Selects the patients who meet at least one of the `conditions`.
 
@@ -116,7 +116,7 @@ class AnyOf(Rule):
         return super().settings() | {"conditions": conditions}
 
 
-@dataclass(frozen=True, config=ConfigDict(extra="forbid", defer_build=True))
+@dataclass(frozen=True, config=ConfigDict(extra="forbid"))
 class AllOf(AnyOf):
     """Selects the patients who meet all of the `conditions`. They and `end` are as in `AnyOf`.
 
