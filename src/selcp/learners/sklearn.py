@@ -46,8 +46,9 @@ class SklearnModel(ModelKind):
 
     @property
     def probability_scale(self) -> float | None:
-        classifies = self.estimator.rpartition(".")[2] in _known("classifier")
-        return 1.0 if hasattr(self._build(self.params, classifies, 0), "predict_proba") else None
+        if self.estimator.rpartition(".")[2] not in _known("classifier"):
+            return None
+        return 1.0 if hasattr(self._build(self.params, True, 0), "predict_proba") else None
 
     def check(self, outcome: type[Outcome]) -> None:
         estimator = self._build(self.params, outcome.Answers.has_classes, 0)

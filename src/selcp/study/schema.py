@@ -163,7 +163,7 @@ class Study(Block):
         models_censoring = self.outcome.Answers.is_censored and bool(self.data.features)
         uses_features = not outside or fits_features or models_censoring
         listed = (self.data.features or []) if uses_features else []
-        certain = dict.fromkeys(outside, self.model.probability_scale or 1.0)
+        certain = dict.fromkeys(outside, self.model.probability_scale or 1.0) if outside else {}
         if isinstance(self.risk, blocks.ColumnRisk) and self.risk.scale:
             certain[self.risk.column] = CERTAIN[self.risk.scale]
         chances = certain if self.outcome.Answers.has_classes else {}
