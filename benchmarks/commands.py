@@ -91,18 +91,19 @@ def wide_category() -> Iterator[Row]:
 
 
 def many_sites() -> Iterator[Row]:
+    """Both have the 27 sites from which a study also tries `holds_at: new_site`."""
     for rows in (20_000, 200_000):
         seconds, areas = [], []
         with scratch() as folder:
             (folder / "study.yaml").write_text(LOGISTIC + "  site: ward\nreplicates: {count: 0}")
-            for sites in (400, 20):
+            for sites in (400, 40):
                 simulate(folder, rows, f"labelled-{sites}")
                 before = os.times()
                 afresh(folder, "selcp", "run", "study.yaml", "--cores", 1)
                 seconds.append(sum(os.times()[2:4]) - sum(before[2:4]))
                 pooled = pd.read_parquet(folder / "results/study/tables/pooled.parquet")
                 areas.append(pooled.set_index("measure").loc["AUROC", "value"])
-        work = f"A study of {rows:,} patients at 400 sites, against 20 sites, in CPU time"
+        work = f"A study of {rows:,} patients at 400 sites, against 40 sites, in CPU time"
         agreement = "pooled AUROC {:.3f} against {:.3f}".format(*areas)
         yield slower(work, *seconds, 1.2, agreement, abs(areas[0] - areas[1]) < 0.03)
 

@@ -25,6 +25,7 @@ from selcp.numerics.arrays import Floats, Ints, Mask
 from selcp.study.schema import Study
 
 FEWEST_FOR_OWN_WEIGHTS = 10
+PARTS_AT_ONCE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,25 +97,30 @@ class Evaluation:
 
         Each loses patients at its own rate. One too small to tell keeps the whole's weights.
         """
-        patients, answers = self.patients.take(rows), self.answers.take(rows)
+        part = self._only(rows)
+        can_tell = "weight" in part.answers.own and len(part) >= FEWEST_FOR_OWN_WEIGHTS
+        if not (can_tell and (weights := part.patients.evidence_weights).any()):
+            return part
+        results = {key: own | {"weight": weights} for key, own in part.answers.results.items()}
+        return replace(part, answers=replace(part.answers, results=results))
+
+    def _only(self, rows: Mask) -> "Evaluation":
+        patients = self.patients.take(rows)
         layout = replace(patients.cohort.layout, by_site=False)
         patients = replace(patients, cohort=replace(patients.cohort, layout=layout))
-        results = dict(answers.results)
-        can_tell = "weight" in answers.own and rows.sum() >= FEWEST_FOR_OWN_WEIGHTS
-        if can_tell and patients.evidence_weights.any():
-            results = {
-                key: own | {"weight": patients.evidence_weights} for key, own in results.items()
-            }
-        answers = replace(
-            answers, cohort=patients.cohort, positions=np.arange(rows.sum()), results=results
-        )
+        positions = np.arange(len(patients.risk))
+        answers = replace(self.answers.take(rows), cohort=patients.cohort, positions=positions)
         return Evaluation(self.study, self.model, patients, answers, self.chances[rows])
 
     def parts(self, codes: Ints, names: list[str]) -> Iterator[tuple[str, "Evaluation"]]:
         """`codes` are positions in `names`, or one more for a patient who is in none."""
         codes = named_or_padded(codes, len(names), self.patients.cohort.keys)
-        for code in np.unique(codes[codes < len(names)]):
-            yield names[code], self.part(codes == code)
+        present = np.unique(codes[codes < len(names)])
+        # Some at a time, so that each of many sites is not looked for among all the patients.
+        for start in range(0, len(present), PARTS_AT_ONCE):
+            rows = np.isin(codes, wanted := present[start : start + PARTS_AT_ONCE])
+            some, own = self._only(rows), codes[rows]
+            yield from ((names[code], some.part(own == code)) for code in wanted)
 
     def sites(self) -> Iterator[tuple[str, "Evaluation"]]:
         """With no sites, all the patients are of one that has no name."""
