@@ -55,8 +55,8 @@ def test_a_gap_gets_the_mean_risk_of_its_plausible_values_scored_one_by_one(tmp_
     scorer, patients = fitted.model.scorer, cohort.take(np.isin(cohort.rows, [1, 2, 6, 8, 36, 92]))
     draws = (scorer.risk.encoder or scorer.encoder).joint.plausible(patients)
     values = {name: np.repeat(column[:, None], 128, 1) for name, column in patients.values.items()}
-    for column, (rows, codes, grid) in draws.items():
-        values[column][rows] = np.take(grid, codes)
+    for column, drawn in draws.items():
+        values[column][drawn.rows] = drawn.values
     each = cohort_of({name: column.ravel() for name, column in values.items()}, np.zeros(6 * 128))
     risks = scorer.score(replace(each, layout=cohort.layout)).risk.reshape(6, 128)
     scored = scorer.score(patients)

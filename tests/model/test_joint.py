@@ -12,6 +12,7 @@ def test_independent_gaps_get_evenly_spread_and_uncorrelated_values(columns, mos
     names, margin = [f"x{n}" for n in range(columns)], margin_of_number(np.arange(10_000.0))
     joint = Joint(names, [margin] * columns, [0.0] * columns, np.eye(columns).tolist(), 5, 128)
     drawn = joint.plausible(cohort_of({name: np.array([np.nan]) for name in names}, np.zeros(1)))
-    codes = np.array([one.codes[0] for one in drawn.values()])
-    assert np.take(margin.values, codes).mean(axis=1) == pytest.approx(5000, abs=20)
-    assert np.abs(np.corrcoef(codes) - np.eye(columns)).max() < most_correlation
+    values = np.array([one.values[0] for one in drawn.values()])
+    assert values.mean(axis=1) == pytest.approx(5000, abs=20)
+    bins = np.searchsorted(margin.values, values)
+    assert np.abs(np.corrcoef(bins) - np.eye(columns)).max() < most_correlation

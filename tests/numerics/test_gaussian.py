@@ -6,7 +6,7 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal
 
 from selcp.numerics import gaussian
-from selcp.numerics.gaussian import Gaussian, GaussianFit, Incomplete
+from selcp.numerics.gaussian import CELL_MIDDLES, Gaussian, GaussianFit, Incomplete
 from selcp.numerics.margins import margin_of_category, margin_of_number
 
 COVARIANCE = 0.6 ** np.abs(np.subtract.outer(np.arange(5), np.arange(5)))
@@ -33,7 +33,8 @@ def test_each_rows_draws_have_its_conditional_mean_and_covariance():
     def noise(gaps, rows):
         return rng.normal(size=(len(gaps), rows, gaps.shape[1], 20_000))
 
-    means, draws = Incomplete(scores, drawn=3).draws(MODEL, 20_000, noise)
+    means, cells = Incomplete(scores, drawn=3).draws(MODEL, 20_000, noise)
+    draws = [CELL_MIDDLES[own] for own in cells]
     places = np.isnan(scores).cumsum(axis=0) - 1
     for row, mean, place in zip(scores, means, places, strict=True):
         expected, covariance = conditional(row)
@@ -76,7 +77,10 @@ def test_a_number_comes_back_from_normal_scores_with_its_own_distribution(shape)
     scores = margin.scores(values)
     assert (scores.mean(), scores.std()) == pytest.approx((0, 1))
     assert min(margin.shares) * 3000 >= 5 - 1e-9 and set(margin.values) <= set(values)
-    drawn = np.take(margin.values, margin.at_scores(rng.normal(size=200_000)))
+    (cells,) = Incomplete(np.full((1, 1), np.nan), drawn=1).draws(
+        Gaussian(np.zeros(1), np.eye(1)), 200_000, lambda *_: rng.normal(size=(1, 1, 1, 200_000))
+    )[1]
+    drawn = np.take(margin.values, margin.positions[cells])
     assert drawn.mean() == pytest.approx(values.mean(), rel=0.02)
     assert (drawn == values.min()).mean() == pytest.approx(
         (values == values.min()).mean(), abs=0.01
@@ -87,6 +91,12 @@ def test_a_rare_flag_is_drawn_as_often_as_it_is_seen():
     margin = margin_of_number(np.repeat([0.0, 1.0], [980, 20]))
     codes = margin.in_proportion(np.zeros((1, 1)), (np.arange(1000) + 0.5) / 1000)
     assert margin.values == [0, 1] and codes.mean() == 0.02
+
+
+def test_each_of_three_hundred_categories_can_be_drawn():
+    margin = margin_of_category(np.repeat(np.arange(300.0), 5))
+    codes = margin.in_proportion(np.zeros((1, 299)), (np.arange(300) + 0.5) / 300)
+    assert codes.tolist() == [list(range(300))]
 
 
 def test_under_five_patients_get_no_indicator_that_would_single_them_out():

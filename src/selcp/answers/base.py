@@ -9,12 +9,13 @@ import pandas as pd
 
 from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming
-from selcp.conformal.answers import Answer, Texts
+from selcp.conformal.answers import Answer
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import Score
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.texts import Texts
 
 Columns = Mapping[str, Any]
 

@@ -13,7 +13,7 @@ from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming, worded
 from selcp.answers.set_sentences import in_percent, percent_text
 from selcp.answers.sets import SetAnswers
-from selcp.conformal.answers import Answer, Sets, Texts
+from selcp.conformal.answers import Answer, Sets
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores, event_probability, log_hazards
@@ -21,6 +21,7 @@ from selcp.conformal.time_bound import SortedTimes, lower_bound, time_scores
 from selcp.errors import InputError
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.intervals import wilson
+from selcp.numerics.texts import Texts
 from selcp.survival.censoring import check_horizon, fit_censoring
 from selcp.survival.censoring_model import CensoringModel
 from selcp.survival.curves import STEPS, UNKNOWN, labels_at
@@ -67,13 +68,11 @@ class CensoredSets(SetAnswers):
             parts = (
                 f"{percent_text(p)} {by}" for p, by in zip(percents, naming.sooner, strict=True)
             )
-            return f" {SOONER} {'; '.join(parts)}."
+            return f"{SOONER} {'; '.join(parts)}."
 
         last = in_percent(ranking.chance.value, ranking)
-        return said + worded(
-            [np.minimum(np.round(100 * further[name]), last) for name in self.earlier_columns],
-            sooner,
-        )
+        earlier = [np.minimum(np.round(100 * further[name]), last) for name in self.earlier_columns]
+        return said.then(" ", worded(earlier, sooner))
 
     @classmethod
     def scores(cls) -> Mapping[str, LabelScore]:

@@ -7,12 +7,13 @@ import numpy as np
 
 from selcp.answers.base import AnswerKind, Columns
 from selcp.answers.sentences import Naming, flag_words, worded
-from selcp.conformal.answers import Intervals, Texts
+from selcp.conformal.answers import Intervals
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import NUMBER_SCORES, NumberScore
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores
 from selcp.numerics.arrays import Array, Floats, Ints
+from selcp.numerics.texts import Texts
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from selcp.conformal.answers import Texts, texts_by_code
 from selcp.conformal.policy import Policy
 from selcp.numerics.arrays import Array
 from selcp.numerics.draws import row_keys
+from selcp.numerics.texts import Texts
 
 IN_DOUBT = "A value is in doubt, so every outcome remains possible."
 QUERIED = "A value needs checking, and what follows holds only if it is right."
@@ -29,7 +29,7 @@ def worded(columns: list[Array], text: Callable[..., str]) -> Texts:
     example = np.empty(len(seen), dtype=np.int64)
     example[codes] = np.arange(len(codes))
     rows = zip(*(column[example].tolist() for column in columns), strict=True)
-    return texts_by_code([text(*row) for row in rows], codes)
+    return Texts.of([text(*row) for row in rows], codes)
 
 
 def opening(text: str) -> str:

@@ -3,12 +3,13 @@
 import numpy as np
 
 from selcp.answers.sentences import Naming, flag_words, opening, worded
-from selcp.conformal.answers import Sets, Texts
+from selcp.conformal.answers import Sets
 from selcp.conformal.calls import REVIEW, RULE_IN, RULE_OUT
 from selcp.conformal.policy import Calls, Policy
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.ranks import exact
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.texts import Texts
 
 # The textbook methods can leave out the likeliest outcome, or every outcome.
 AT_ODDS = "The prediction set leaves out the likeliest outcome, so this needs review."

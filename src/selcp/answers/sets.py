@@ -10,13 +10,14 @@ from selcp.answers import set_sentences
 from selcp.answers.base import AnswerKind, Columns
 from selcp.answers.patients import ScoredPatients
 from selcp.answers.sentences import Naming
-from selcp.conformal.answers import Sets, Texts
+from selcp.conformal.answers import Sets
 from selcp.conformal.methods import Method
 from selcp.conformal.nonconformity import LABEL_SCORES, LabelScore
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.scores import Scores, class_scores, event_probability
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.logits import log_of
+from selcp.numerics.texts import Texts
 
 _OF_THE_EVENT = ["probability", "probability_low", "probability_high"]
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from selcp.cohort.intake import NewPatients
-from selcp.conformal.answers import texts_by_code
+from selcp.cohort.reasons import Reasons
 from selcp.model.answers import CohortAnswers
 from selcp.model.folder import Opened
 from selcp.monitoring.drift import shifts_of
-from selcp.numerics.arrays import Array, Mask
+from selcp.numerics.arrays import Mask
 from selcp.numerics.draws import one_row_each
+from selcp.numerics.texts import Texts
 from selcp.reading.table import Table
 from selcp.variables import Variables
 
@@ -40,22 +41,16 @@ def score(opened: Opened, new: NewPatients, accept_shift: bool) -> Scores:
         new.refuse(column, np.isin(np.arange(count), positions[rows]), reason)
     shift = shifts_of(opened, patients.take(counted & answered.rows), accept_shift)
 
-    usable, is_in_doubt = new.reasons.usable, new.doubtful & new.reasons.usable
-    status = new.reasons.text.copy()
-    status[usable] = "ok"
-    status[is_in_doubt] = "nothing is ruled out: " + new.warnings[is_in_doubt]
-    columns = new.cohort.identity() | {
-        "status": pd.array(status, "str"),
-        "warning": pd.array(new.warnings, "str"),
-    }
+    usable = new.reasons.usable
+    columns = new.cohort.identity() | {"status": _status(new), "warning": new.warnings.column()}
     if opened.about.intake.imputed:
-        columns["unknown"] = pd.array(new.unknowns, "str")
+        columns["unknown"] = new.unknowns.column()
     for name, column in _columns(answered).items():
         columns[name] = column if usable.all() else _spread(column, usable)
     if not usable.all():
-        columns["answer"][~usable] = _not_scored(status[~usable], model.layout.outcome.variables)
+        columns["answer"][~usable] = _not_scored(new.reasons, model.layout.outcome.variables)
     for name, text in {"batch_shift": shift, "model_id": opened.model_id}.items():
-        columns[name] = texts_by_code([text], np.zeros(count, dtype=np.int64))
+        columns[name] = Texts.same(text, count).column()
     patient = model.layout.id_column if new.cohort.ids is not None else "row"
     ordered = {
         name: columns[name] for name in (patient, *LEADING_COLUMNS, *columns) if name in columns
@@ -76,10 +71,22 @@ def _columns(answered: CohortAnswers) -> dict[str, Any]:
     return columns
 
 
-def _not_scored(reasons: Array, variables: Variables) -> list[str]:
+def _status(new: NewPatients) -> Any:
+    reasons, status = new.reasons, Texts.same("ok", len(new.cohort))
+    if (rows := new.doubtful).any():
+        in_doubt = Texts.same("nothing is ruled out", rows.sum())
+        status = status.replaced(rows, in_doubt.then(": ", new.warnings.at(rows)))
+    if (rows := ~reasons.usable).any():
+        faults = Texts.of(reasons.text[rows] + reasons.quotes[rows], np.arange(rows.sum()))
+        status = status.replaced(rows, faults)
+    return status.column()
+
+
+def _not_scored(reasons: Reasons, variables: Variables) -> list[str]:
     """In the study's words, but for any cell that the reason quotes."""
-    phrase, parts = cache(variables.phrase), (reason.partition(": '") for reason in reasons)
-    return [f"Not scored: {phrase(why)}{mark}{cell}." for why, mark, cell in parts]
+    phrase, rows = cache(variables.phrase), ~reasons.usable
+    parts = zip(reasons.text[rows], reasons.quotes[rows], strict=True)
+    return [f"Not scored: {phrase(cause)}{quote}." for cause, quote in parts]
 
 
 def _spread(column: Any, rows: Mask) -> Any:

@@ -199,15 +199,10 @@ class Cohort:
         """A key for each combination of those columns' values."""
         return row_keys([self.grouped(name)[0] for name in columns], len(self)).view(np.int64)
 
-    def within(self, span: slice) -> Mask:
-        chosen = np.zeros(len(self), dtype=bool)
-        chosen[span] = True
-        return chosen
-
     def take(self, chosen: Mask) -> Self:
-        if chosen.all():
-            return self
-        positions = np.flatnonzero(chosen)
+        return self if chosen.all() else self.at(np.flatnonzero(chosen))
+
+    def at(self, positions: Ints | slice) -> Self:
         taken = replace(
             self,
             rows=self.rows[positions],

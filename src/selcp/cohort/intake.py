@@ -4,7 +4,6 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -21,7 +20,8 @@ from selcp.cohort.spellings import other_spellings
 from selcp.cohort.splitting import Split
 from selcp.errors import InputError
 from selcp.names import find
-from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.texts import Texts
 from selcp.outcomes.data import Data
 from selcp.reading.criteria import Criterion
 from selcp.reading.options import Reading
@@ -30,6 +30,8 @@ from selcp.reading.table import Conventions, Table
 from selcp.reading.typed import from_frame
 from selcp.reading.units import in_plural, unit_named
 from selcp.study.blocks import Roles
+
+NO_LOGARITHM = "no logarithm of a value that is not positive"
 
 
 class Remark(NamedTuple):
@@ -42,7 +44,12 @@ class Remark(NamedTuple):
     kind: Literal["fault", "doubt", "query", "gap", "note"]
     column: str | None
     rows: Ints
-    texts: list[str]
+    cause: str
+    quotes: list[str]
+    """The cell of each row, as in ": 'abc'", or of none."""
+
+    def text(self, position: int = 0) -> str:
+        return self.cause + (self.quotes[position] if self.quotes else "")
 
 
 @dataclass(frozen=True)
@@ -53,37 +60,36 @@ class NewPatients:
     reasons: Reasons
     remarks: list[Remark] = field(default_factory=list)
 
-    def remark(self, kind: Any, column: str | None, rows: Mask, text: str | list[str]) -> None:
+    def remark(self, kind: Any, column: str | None, rows: Mask, cause: str) -> None:
         if rows.any():
-            texts = [text] * rows.sum() if isinstance(text, str) else text
-            self.remarks.append(Remark(kind, column, np.flatnonzero(rows), texts))
+            self.remarks.append(Remark(kind, column, np.flatnonzero(rows), cause, []))
 
-    def refuse(self, column: str | None, rows: Mask, text: str | list[str]) -> None:
-        if rows.any():
-            self.remark("fault", column, rows, text)
-            self.reasons.add(
-                rows, list(compress(self.remarks[-1].texts, self.reasons.usable[rows]))
-            )
+    def refuse(self, column: str | None, rows: Mask, cause: str) -> None:
+        self.remark("fault", column, rows, cause)
+        self.reasons.add(rows, cause)
 
     def refuse_cells(self, table: Table, name: str, rows: Mask, why: str) -> None:
         if rows.any():
-            cells = table.cells[table.column(name)][rows]
-            self.refuse(name, rows, [f"{why} in {name}: {text[:40]!r}" for text in cells])
+            cause, usable = f"{why} in {name}", self.reasons.usable
+            quotes = [f": {text[:40]!r}" for text in table.cells[table.column(name)][rows]]
+            self.remarks.append(Remark("fault", name, np.flatnonzero(rows), cause, quotes))
+            self.reasons.quotes[rows & usable] = np.array(quotes, dtype=object)[usable[rows]]
+            self.reasons.add(rows, cause)
 
     @cached_property
-    def warnings(self) -> Array:
+    def warnings(self) -> Texts:
         return self._joined("; ", "doubt", "query", "note")
 
     @property
-    def unknowns(self) -> Array:
+    def unknowns(self) -> Texts:
         return self._joined(", ", "gap")
 
-    def _joined(self, mark: str, *kinds: str) -> Array:
-        found = np.full(len(self.cohort), "", dtype=object)
-        for _, _, rows, texts in (remark for remark in self.remarks if remark.kind in kinds):
-            before, found[rows] = found[rows], texts
-            further = rows[before != ""]
-            found[further] = before[before != ""] + mark + found[further]
+    def _joined(self, mark: str, *kinds: str) -> Texts:
+        found = Texts.same("", len(self.cohort))
+        for kind, _, rows, cause, _ in self.remarks:
+            if kind in kinds:
+                more = Texts.same(cause, len(rows))
+                found = found.replaced(rows, found.at(rows).then(mark, more))
         return found
 
     @cached_property
@@ -267,9 +273,7 @@ class Intake:
         why = f"not a number of {in_plural(unit)}" if unit else "not a finite number"
         new.refuse_cells(table, name, measured.stray, why)
         if name in self.logs:
-            new.refuse_cells(
-                table, name, values <= 0, "no logarithm of a value that is not positive"
-            )
+            new.refuse_cells(table, name, values <= 0, NO_LOGARITHM)
         if known := self.known_range(name):
             for objection, rows in known.objected(values):
                 new.remark(objection.kind, name, rows, objection.text)

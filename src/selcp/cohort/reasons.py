@@ -8,12 +8,13 @@ from selcp.reading.table import Table
 
 
 class Reasons:
-    """The first reason for which each row cannot be used."""
+    """The first reason for which each row cannot be used. Any cell that it quotes is kept apart."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
         self.text: Array = np.full(len(table), "", dtype=object)
         self.text[list(table.faults)] = list(table.faults.values())
+        self.quotes: Array = np.full(len(table), "", dtype=object)
         self.usable = table.usable
 
     def add(self, rows: Mask, reason: str | list[str]) -> None:

@@ -3,26 +3,15 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import compress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from selcp.conformal.rules import Sides
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.draws import row_keys
-
-Texts: TypeAlias = pd.api.extensions.ExtensionArray
-_TEXT = pd.api.types.pandas_dtype("str")
-
-
-def texts_by_code(texts: list[str], codes: Ints) -> Texts:
-    """A column of a few different texts. A code of -1 is none."""
-    if not all(isinstance(text, str) for text in texts):  # a class may be 0
-        return pd.array(texts, object).take(codes, allow_fill=True)
-    choices = pa.array([None, *texts], pa.large_string())
-    return pd.array(choices.take(codes + 1), _TEXT)
+from selcp.numerics.texts import texts_by_code
 
 
 def _across(combine: np.ufunc, table: Array) -> Array:
@@ -124,7 +113,7 @@ class Sets(_Immutable):
         return self.keeping(list(range(self.keep.shape[1])), rows)
 
     def keeping(self, labels: list[int], rows: Mask) -> "Sets":
-        kept = np.outer(rows, np.isin(np.arange(self.keep.shape[1]), labels))
+        kept = np.outer(np.isin(np.arange(self.keep.shape[1]), labels), rows).T
         return replace(self, keep=self.keep | kept, only_when_sure=self.only_when_sure | rows)
 
 

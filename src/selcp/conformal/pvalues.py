@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from selcp.conformal.site_weights import whole_if_nearly
 from selcp.errors import InputError
-from selcp.numerics.arrays import Array, Floats, without_nan
+from selcp.numerics.arrays import Array, Floats, count_below, without_nan
 
 
 def p_values(
@@ -77,9 +77,9 @@ class SortedScores(NamedTuple):
         return float(self.weight_from[0])
 
     def p_values(self, scores: Floats, own_weight: Array, smoothing: Floats | None) -> Floats:
-        above = at_least = self.weight_from[self.ordered.searchsorted(scores)]
+        above = at_least = self.weight_from[count_below(self.ordered, scores)]
         if smoothing is not None:
-            above = self.weight_from[self.ordered.searchsorted(scores, "right")]
+            above = self.weight_from[count_below(self.ordered, scores, "right")]
         return p_from_counts(above, at_least, self.total, own_weight, smoothing)
 
     def cutoff(self, level: float, own_weight: float) -> float:

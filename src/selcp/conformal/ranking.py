@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -135,20 +135,18 @@ class Ranking:
     @cached_property
     def class_chances(self) -> Floats:
         """They add up to 1, and the events' to the chance. Of a range, they take the top."""
-        chance = np.nan_to_num(self.chance.most)[:, None]
-        return self._shares * np.where(self.is_event, chance, 1 - chance)
+        chance = np.nan_to_num(self.chance.most)
+        return self._shares * np.where(self.is_event[:, None], chance, 1 - chance).T
 
     @cached_property
     def favoured(self) -> Mask:
         """The likeliest class, and the likeliest of the events or of the others, as the chance
         leans. A range across a half leans both ways.
         """
-        chance, favoured = self.chance, np.zeros(self._shares.shape, dtype=bool)
-        everyone = np.arange(len(favoured))
-        favoured[everyone, self.class_chances.argmax(axis=1)] = True
+        chance, favoured = self.chance, _highest(self.class_chances)
         leans = [(self.is_event, chance.most >= 0.5), (~self.is_event, chance.least < 0.5)]
         for classes, rows in leans:
-            favoured[everyone, (self._shares * classes).argmax(axis=1)] |= rows
+            favoured |= _highest(self._shares * classes) & rows[:, None]
         return favoured
 
     @cached_property
@@ -227,7 +225,7 @@ class Ranking:
             members, weights = group.members, self.batch.weights[group.members]
             weights = weights[:1] if (weights == weights[0]).all() else weights  # quicker
             draws = None if self.draws is None else self.draws[members]
-            for label, own in enumerate(scores[members].T):
+            for label, own in enumerate(column[members] for column in scores.T):
                 table = self._sorted(score, group, label if taxonomy.by_class else None)
                 own_weight, hedges = weights, 0
                 if taxonomy.by_class:
@@ -276,3 +274,13 @@ class Ranking:
 
 def _known_in_order(values: Floats, chosen: Mask) -> Floats:
     return np.sort(values[chosen & ~np.isnan(values)])
+
+
+def _highest(table: Floats) -> Mask:
+    """Marks the first of each row's highest. NumPy's `argmax` is slow along a few columns."""
+    marks, top = np.empty(table.shape, bool, order="F"), reduce(np.maximum, table.T)
+    is_open = np.ones(len(table), bool)
+    for mark, column in zip(marks.T, table.T, strict=True):
+        mark[:] = is_open & (column == top)
+        is_open &= ~mark
+    return marks

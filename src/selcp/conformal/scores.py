@@ -22,7 +22,9 @@ def log_odds_against(log_weights: Floats) -> Floats:
         for label in range(len(columns))
     ]
     with np.errstate(invalid="ignore"):
-        return np.asarray(np.column_stack(against) - log_weights)
+        return np.asarray(
+            (np.array(against) - log_weights.T).T
+        )  # a class's column stays in one piece
 
 
 def class_scores(log_weights: Floats, log_density: Floats | None = None) -> Scores:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import compress
 from typing import Annotated, Self
 
 import numpy as np
@@ -11,7 +13,7 @@ from selcp.answers.patients import Patients
 from selcp.conformal.scores import Scores, class_scores
 from selcp.learners.base import Formula
 from selcp.learners.regression import CrossValidated, FittedRidge, Regression, Rows
-from selcp.numerics.arrays import Floats, project
+from selcp.numerics.arrays import Floats, project, row_means
 from selcp.numerics.newton import Likelihood
 from selcp.numerics.regression import LeastSquares, class_members
 from selcp.numerics.shrinkage import Ridge
@@ -89,15 +91,15 @@ class Linear(FittedRidge):
     def mean_scores(self, variants: Variants, outcome: Outcome) -> tuple[Scores, Floats]:
         table = np.array(self.coefficients)
         if table.shape[1] == 1:
-            numbers = table[0, 0] + variants.linear(table[1:])[0]
-            return {"prediction": numbers.mean(axis=1)}, numbers
+            numbers = variants.linear(table[1:])[0]
+            numbers += table[0, 0]
+            return {"prediction": row_means(numbers)}, numbers
         reference = reference_class(outcome)
         others = np.delete(np.arange(table.shape[1]), reference)
         against = table[:, others] - table[:, [reference]]
-        odds = variants.linear(against[1:])
-        odds += against[0, :, None, None]
-        np.exp(odds.clip(-300, 300, out=odds), out=odds)
-        of_reference = 1 / (1 + odds.sum(axis=0))
-        odds *= of_reference
-        means = np.insert(odds.mean(axis=2), reference, of_reference.mean(axis=1), axis=0)
-        return class_scores(np.log(means.T)), odds[np.isin(others, outcome.events)].sum(axis=0)
+        chances = variants.odds(against[0], against[1:])
+        of_reference = reduce(np.add, chances, np.ones(()))
+        chances *= np.divide(1, of_reference, out=of_reference)
+        means = np.insert(row_means(chances), reference, row_means(of_reference), axis=0)
+        events = [*compress(chances, np.isin(others, outcome.events))] or [0 * of_reference]
+        return class_scores(np.log(means.T)), reduce(np.add, events)

@@ -1,7 +1,7 @@
 """A model's answers for a batch, as arrays and as the tables that users read."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,17 +9,19 @@ import pandas as pd
 
 from selcp.answers.sentences import IN_DOUBT, QUERIED, flag_words
 from selcp.cohort.cohort import Cohort
-from selcp.conformal.answers import Answer, Sets, Texts, texts_by_code
+from selcp.conformal.answers import Answer, Sets
 from selcp.conformal.calls import CALLS, REVIEW, RULE_OUT, Cutoffs
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.rules import Sides
 from selcp.model.scorer import ScoredCohort
 from selcp.model.unknowns import about_unknowns
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.texts import Texts, texts_by_code
 
 Key = tuple[str, str]
 """A method and a score."""
 Columns = dict[str, Any]
+_categories = lru_cache(pd.CategoricalDtype)  # making one takes a twentieth of a patient's time
 
 
 class LeftOut(NamedTuple):
@@ -95,29 +97,25 @@ class CohortAnswers:
     def columns(self, key: Key | None = None) -> Columns:
         """Of the model's own answer, or of another method and score."""
         answer = self.answers[key] if key else self.own
-        names = self.ranking.policy.side_names
+        sides = _categories(self.ranking.policy.side_names)
         columns: Columns = {
             "risk": self.ranking.batch.risk,
             "selected": self.sides.selected,
-            "side": pd.Categorical.from_codes(self.sides.side, names),
+            "side": pd.Categorical.from_codes(self.sides.side, dtype=sides),
         }
         # Copies, since the answer is read-only and the caller's table is not.
         own = answer.columns(self.cohort.outcome.classes)
         columns |= {name: column.copy() for name, column in own.items()}
         calls = self._calls(answer)
-        columns |= self.further | {"answer": self._sentences(answer, calls)}
-        if (has_gap := self.patients.has_gap).any():
-            unknowns = about_unknowns(self.patients, self.ranking, self.cutoffs, calls)
-            is_told = ~self.doubtful[has_gap]
-            columns["answer"][has_gap & ~self.doubtful] += " " + unknowns[is_told]
+        columns |= self.further | {"answer": self._sentences(answer, calls).column()}
         return columns | ({} if calls is None else {"call": texts_by_code(CALLS, calls)})
 
     def method_columns(self, key: Key | None = None) -> Columns:
         """`columns`, after the names of the method and score."""
         method, score = key or self.ranking.policy.conformal.answer
-        first = np.zeros(len(self.cohort), dtype=np.int64)
-        names = {"method": texts_by_code([method], first), "score": texts_by_code([score], first)}
-        return names | self.columns(key)
+        names = {"method": method, "score": score}
+        same = {name: Texts.same(text, len(self.cohort)).column() for name, text in names.items()}
+        return same | self.columns(key)
 
     def frame(self, key: Key | None = None) -> pd.DataFrame:
         return pd.DataFrame(self.cohort.identity() | self.method_columns(key), copy=False)
@@ -125,12 +123,15 @@ class CohortAnswers:
     def _sentences(self, answer: Answer, calls: Ints | None) -> Texts:
         outcome, policy = self.cohort.outcome, self.ranking.policy
         said = outcome.answers.sentences(answer, self.ranking, calls, self.further, outcome.naming)
-        if self.queried.any():
-            said[self.queried] = f"{QUERIED} " + said[self.queried]
-        if self.doubtful.any():  # it may raise a flag, but must not reassure
+        if (rows := self.queried).any():
+            said = said.replaced(rows, Texts.same(QUERIED, rows.sum()).then(" ", said.at(rows)))
+        if (rows := self.patients.has_gap).any():
+            unknowns = about_unknowns(self.patients, self.ranking, self.cutoffs, calls)
+            said = said.replaced(rows, said.at(rows).then(" ", unknowns))
+        if (rows := self.doubtful).any():  # it may raise a flag, but must not reassure
             flag = flag_words(policy, outcome.Answers.has_classes)[policy.riskiest_side]
-            is_riskiest = self.sides.side[self.doubtful] == policy.riskiest_side
-            said[self.doubtful] = texts_by_code([IN_DOUBT, f"{flag}. {IN_DOUBT}"], 1 * is_riskiest)
+            is_riskiest = self.sides.side[rows] == policy.riskiest_side
+            said = said.replaced(rows, Texts.of([IN_DOUBT, f"{flag}. {IN_DOUBT}"], 1 * is_riskiest))
         return said
 
     @cached_property

@@ -89,7 +89,7 @@ class Encoder:
             return self._transformed(cohort)
         matrix = np.empty((len(self.names), len(cohort))).T
         for rows in parts:
-            matrix[rows] = self._transformed(cohort.take(cohort.within(rows)))
+            matrix[rows] = self._transformed(cohort.at(rows))
         return matrix
 
     def _transformed(self, cohort: Cohort) -> Floats:

@@ -10,7 +10,7 @@ import numpy as np
 from selcp import limits
 from selcp.cohort.cohort import Cohort
 from selcp.errors import InputError
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import Codes, Floats, Ints, Mask
 from selcp.numerics.draws import uniform
 from selcp.numerics.gaussian import Gaussian, GaussianFit, Incomplete
 from selcp.numerics.margins import Margin, margin_of_category, margin_of_number, normal_quantiles
@@ -31,11 +31,15 @@ FOR_NEW_PATIENTS, IN_A_REPLICATE = Effort(), Effort(5, 64)
 
 
 class Drawn(NamedTuple):
-    """The `rows` that lack a column. Each has several draws, which are positions in `values`."""
+    """The `rows` that lack a column. Each has several draws, which are codes of its `margin`."""
 
     rows: Ints
-    codes: Ints
-    values: list[float]
+    codes: Codes
+    margin: Margin
+
+    @property
+    def values(self) -> Floats:
+        return np.take(self.margin.values, self.margin.positions[self.codes])
 
 
 Draws = dict[str, Drawn]
@@ -94,15 +98,15 @@ class Joint:
         shares: Callable[[int, int], Floats],
     ) -> Draws:
         """`shares` gives uniform numbers for the gaps of the column at a position."""
-        (means, scores), found, start = rows.draws(model, count, noise), {}, 0
+        (means, cells), found, start = rows.draws(model, count, noise), {}, 0
         for position, (name, margin) in enumerate(zip(self.columns, self.margins, strict=True)):
             own, start = slice(start, start + margin.width), start + margin.width
             if len(gaps := np.flatnonzero(rows.missing[:, own].any(axis=1))):
                 if margin.is_scored:
-                    codes = margin.at_scores(scores[position])
+                    codes = cells[position]
                 else:
                     codes = margin.in_proportion(means[gaps, own], shares(position, len(gaps)))
-                found[name] = Drawn(gaps, codes, margin.values)
+                found[name] = Drawn(gaps, codes, margin)
         return found
 
     def filled(self, cohort: Cohort) -> Cohort:
@@ -115,7 +119,7 @@ class Joint:
             rows, self._gaussian, 1, np.random.default_rng(0)
         ).items():
             values[name] = values[name].copy()
-            values[name][positions[drawn.rows]] = np.take(drawn.values, drawn.codes[:, 0])
+            values[name][positions[drawn.rows]] = drawn.values[:, 0]
         return replace(cohort, values=values)
 
     @cached_property

@@ -10,7 +10,7 @@ from selcp.learners.base import Predictor
 from selcp.learners.regression import FittedRidge
 from selcp.model.encoding import Encoder
 from selcp.model.joint import Draws, Joint, has_gap
-from selcp.numerics.arrays import Floats, Ints, row_blocks, settle
+from selcp.numerics.arrays import IN_CACHE, Floats, Ints, row_blocks, row_means, settle
 from selcp.numerics.logits import log_of, probability
 from selcp.numerics.variants import Change, Variants
 
@@ -35,13 +35,16 @@ class Varying:
         values = {name: grids.get(name, np.full(size, fill)) for name, fill in typical.items()}
         terms = encoder.raw(Cohort(layout, np.arange(size), values, np.zeros(size)))
         self._terms = terms[:-1] - terms[-1]
+        products = [" × ".join(pair) for pair in encoder.interactions]
+        self.product_terms = int(np.isin(self._features, products).sum())
 
     def variants(self, cohort: Cohort, base: Floats, draws: Draws, count: int) -> Variants:
         """`base` is these patients' matrix, with typical values in the gaps."""
         changes = []
-        for name, (rows, codes, _) in draws.items():
+        for name, (rows, codes, margin) in draws.items():
             own = self._features == name
-            changes.append(Change(rows, codes, self._terms[:, own], self._to_inputs[own]))
+            terms = self._terms[:, own][margin.positions]
+            changes.append(Change(rows, codes, terms, self._to_inputs[own]))
         for pair in dict.fromkeys(map(tuple, self._encoder.interactions)):
             if not draws.keys().isdisjoint(pair):
                 changes.append(self._of_products(cohort, list(pair), draws, count))
@@ -52,8 +55,7 @@ class Varying:
         rows = np.flatnonzero(has_gap(cohort, pair))
         values = {name: np.repeat(cohort[name][rows, None], count + 1, axis=1) for name in pair}
         for name in draws.keys() & pair:
-            gaps, codes, grid = draws[name]
-            values[name][np.searchsorted(rows, gaps), :count] = np.take(grid, codes)
+            values[name][np.searchsorted(rows, draws[name].rows), :count] = draws[name].values
         size = len(rows) * (count + 1)
         flat = {name: column.ravel() for name, column in values.items()}
         blocks = self._encoder.products(
@@ -69,56 +71,67 @@ class Varying:
 
 def plausible_variants(
     encoder: Encoder, cohort: Cohort, width: int = 1
-) -> Iterator[tuple[Ints, Cohort, Variants]]:
-    """The patients with a gap, a block at a time. `width` is the cells that a variant takes up."""
-    joint, rows = encoder.joint, has_gap(cohort, encoder.columns)
-    if not (joint and rows.any()):
+) -> Iterator[tuple[Ints, Variants]]:
+    """The patients with a gap, a block at a time. `width` is the cells that a variant takes up.
+
+    Draws are small, so they are made for many patients at once.
+    """
+    joint, columns = encoder.joint, cohort.gapped.intersection(encoder.columns)
+    if not (joint and columns):
         return
-    varying, gapped = Varying(encoder, joint, cohort.layout), cohort.take(rows)
-    for span in row_blocks(len(gapped), 8 * joint.draws * width):
-        part = gapped.take(gapped.within(span))
+    gaps = sum(np.isnan(cohort[name]).astype(np.int16) for name in columns)
+    varying, rows = Varying(encoder, joint, cohort.layout), np.flatnonzero(gaps)
+    each = len(encoder.terms) + joint.draws * (int(np.max(gaps)) // 4 + 4 * varying.product_terms)
+    for span in row_blocks(len(rows), 8 * each) if len(rows) else ():
+        part = cohort.at(rows[span])
         draws, base = joint.plausible(part), encoder.transform(part)
-        yield np.flatnonzero(rows)[span], part, varying.variants(part, base, draws, joint.draws)
+        variants = varying.variants(part, base, draws, joint.draws)
+        for some in row_blocks(len(part), joint.draws * width, 2 * IN_CACHE):
+            yield rows[span][some], variants.within(some)
 
 
 def over_plausible_values(
-    encoder: Encoder, predictor: Predictor, cohort: Cohort, scores: Scores
-) -> Scores:
-    """The `scores` of typical values, with those of each patient who has a gap replaced.
+    encoder: Encoder, predictor: Predictor, cohort: Cohort
+) -> Iterator[tuple[Ints, Scores]]:
+    """The scores of the patients whose gaps are drawn, a block at a time.
 
-    What only such patients have is NaN for the others: the `RISK_RANGE`, and the `spread` of a
-    number's residual, as a multiple of a complete patient's.
+    Only they have the `RISK_RANGE`, and the `spread` of a number's residual, as a multiple of a
+    complete patient's.
     """
     is_linear, outcome = isinstance(predictor, FittedRidge), cohort.outcome
     width = max(1, len(outcome.classes) - 1 if is_linear else len(encoder.names))
-    for rows, part, variants in plausible_variants(encoder, cohort, width):
+    for rows, variants in plausible_variants(encoder, cohort, width):
         if isinstance(predictor, FittedRidge):
             means, risks = predictor.mean_scores(variants, outcome)
         else:
-            means, risks = _mean_scores(predictor, variants, part)
+            means, risks = _mean_scores(predictor, variants, cohort, rows)
+        means |= dict(zip(RISK_RANGE, central(risks), strict=True))
         if encoder.joint and encoder.joint.residual_spread:
-            means["spread"] = settle(np.sqrt(1 + risks.var(1) / encoder.joint.residual_spread**2))
-        for name, values in (means | dict(zip(RISK_RANGE, central(risks), strict=True))).items():
-            scores.setdefault(name, np.full(len(cohort), np.nan))[rows] = values
-    return scores
+            risks -= row_means(risks)[:, None]
+            variance = np.einsum("ij,ij->i", risks, risks) / variants.count
+            means["spread"] = settle(np.sqrt(1 + variance / encoder.joint.residual_spread**2))
+        yield rows, means
 
 
 def central(risks: Floats) -> Floats:
     """The low and the high end of each row's."""
-    outside = int(_OUTSIDE * risks.shape[1])
-    return np.sort(risks, axis=1)[:, [outside, -1 - outside]].T
+    outside, ordered = int(_OUTSIDE * risks.shape[1]), risks.astype(np.float32)
+    ordered.sort(axis=1)  # twice as quick in single precision
+    return ordered[:, [outside, -1 - outside]].T.astype(float)
 
 
-def _mean_scores(predictor: Predictor, variants: Variants, part: Cohort) -> tuple[Scores, Floats]:
+def _mean_scores(
+    predictor: Predictor, variants: Variants, cohort: Cohort, rows: Ints
+) -> tuple[Scores, Floats]:
     """Of any predictor, which scores every variant in full."""
-    each = np.repeat(np.arange(len(part)), variants.count)
-    values = {name: column[each] for name, column in part.values.items()}
-    copies = Cohort(part.layout, part.rows[each], values, part.outcomes[each])
+    each = np.repeat(rows, variants.count)
+    values = {name: column[each] for name, column in cohort.values.items()}
+    copies = Cohort(cohort.layout, cohort.rows[each], values, cohort.outcomes[each])
     scores = predictor.scores(variants.matrix(), copies)
-    risks = part.outcome.answers.own_risk(scores).reshape(len(part), -1)
+    risks = cohort.outcome.answers.own_risk(scores).reshape(len(rows), -1)
     means: Scores = {}
     for name, found in scores.items():
-        found = found.reshape(len(part), variants.count, *found.shape[1:])
+        found = found.reshape(len(rows), variants.count, *found.shape[1:])
         if name == "posterior":
             means |= class_scores(log_of(probability(-found).mean(axis=1)))
         elif name == "density":

@@ -50,8 +50,9 @@ class RiskModel:
     def over_plausible_values(self, cohort: Cohort) -> Floats:
         """The formula's mean, low and high risk of each patient whose gaps are drawn, or NaN."""
         found = np.full((3, len(cohort)), np.nan)
-        for rows, _, variants in plausible_variants(self.encoder or NO_INPUTS, cohort):
-            risks = probability(self.intercept + variants.linear(np.c_[self.coefficients])[0])
+        for rows, variants in plausible_variants(self.encoder or NO_INPUTS, cohort):
+            odds = variants.odds(np.array([self.intercept]), np.c_[self.coefficients])[0]
+            risks = odds / (1 + odds)
             found[:, rows] = settle(risks.mean(axis=1)), *central(risks)
         return found
 

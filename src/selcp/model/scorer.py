@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -12,18 +13,27 @@ from selcp.model.encoding import NO_INPUTS, Encoder
 from selcp.model.joint import has_gap
 from selcp.model.plausible import RISK_RANGE, over_plausible_values
 from selcp.model.risk import RiskModel
-from selcp.numerics.arrays import Floats, Mask, row_blocks
+from selcp.numerics.arrays import Floats, Ints, Mask, row_blocks
 from selcp.survival.hazards import CauseHazards
 
 
 def predicted(encoder: Encoder, predictor: Predictor, cohort: Cohort) -> Scores:
     """A block of patients at a time, so that a wide matrix is never held whole."""
-    spans = row_blocks(len(cohort), len(encoder.names))
-    parts = (cohort.take(cohort.within(rows)) for rows in spans)
-    first, *rest = (predictor.scores(encoder.transform(part), part) for part in parts)
-    if rest:
-        first = {name: np.concatenate([piece[name] for piece in (first, *rest)]) for name in first}
-    return over_plausible_values(encoder, predictor, cohort, first)
+    rows = np.flatnonzero(~has_gap(cohort, encoder.columns if encoder.joint else []))
+    spans = row_blocks(len(rows), len(encoder.names)) if len(rows) or not len(cohort) else ()
+
+    def as_they_are(some: Ints) -> tuple[Ints, Scores]:
+        part = cohort if len(some) == len(cohort) else cohort.at(some)
+        return some, predictor.scores(encoder.transform(part), part)
+
+    found: Scores = {}
+    pieces = (as_they_are(rows[span]) for span in spans)
+    for some, scores in chain(pieces, over_plausible_values(encoder, predictor, cohort)):
+        for name, values in scores.items():
+            if name not in found:
+                found[name] = np.full((len(cohort), *values.shape[1:]), np.nan, order="F")
+            found[name][some] = values
+    return found
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from itertools import compress
 import numpy as np
 
 from selcp.answers.sentences import worded
-from selcp.conformal.answers import Texts
 from selcp.conformal.calls import REVIEW, RULE_IN, Cutoffs
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.references import assign_sides
 from selcp.model.scorer import ScoredCohort
 from selcp.numerics.arrays import Floats, Ints
+from selcp.numerics.texts import Texts
 
 MOST_NAMED = 5
 

@@ -1,5 +1,6 @@
 """How a batch differs from the calibration patients, judged from summaries that expose nobody."""
 
+from functools import lru_cache
 from statistics import NormalDist
 from typing import Any
 
@@ -14,7 +15,7 @@ from selcp.model.folder import Opened
 from selcp.model.scorer import ScoredCohort
 from selcp.monitoring.shift import FALSE_SHIFTS, LEAST_EFFECT, NOTABLY_MISSING, Shift, compare
 from selcp.names import find
-from selcp.numerics.arrays import Array, Floats, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Mask
 from selcp.numerics.intervals import kish_size
 from selcp.numerics.summary import Summary, summarise
 
@@ -58,9 +59,12 @@ def _details(patients: Cohort) -> dict[str, Floats]:
 
 def _thinned(values: Floats) -> Floats:
     """More would take time, and show nothing more."""
-    if len(values) <= MOST_COMPARED:
-        return values
-    return values[np.random.default_rng(0).choice(len(values), MOST_COMPARED, replace=False)]
+    return values if len(values) <= MOST_COMPARED else values[_sample_of(len(values))]
+
+
+@lru_cache(maxsize=1)
+def _sample_of(count: int) -> Ints:
+    return np.sort(np.random.default_rng(0).choice(count, MOST_COMPARED, replace=False))
 
 
 def _row(kind: str, name: str, shift: Shift, levels: list[str] | None = None) -> list[Any]:

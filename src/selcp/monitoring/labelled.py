@@ -106,7 +106,7 @@ def read_labelled(
         is_outcome = gap.column == data.outcome
         reasons.add(gap.rows, _PENDING_REASON if is_outcome else gap.reason)
     if not reasons.usable.any():
-        why, count = [*Counter(reasons.text).most_common(1), ("no rows", 0)][0]
+        why, count = [*Counter(reasons.text + reasons.quotes).most_common(1), ("no rows", 0)][0]
         raise InputError(f"no row has both an outcome and usable inputs ({count:,} for: {why})")
     cohort = _with_any_sites(model, replace(arrivals.cohort, outcomes=y), table, reasons)
     cohort = cohort.take(reasons.usable)
@@ -117,8 +117,7 @@ def read_labelled(
         if copies or data.duplicates:
             cohort = replace(cohort, layout=replace(cohort.layout, copies_are_one_patient=True))
             notes.append("Rows that are copies of each other count as one patient.")
-    # A reason can quote a cell, which a summary must not.
-    left_out = Counter(reason.split(": ")[0] for reason in reasons.text[~reasons.usable])
+    left_out = Counter(reasons.text[~reasons.usable])  # a summary must quote no cell
     return LabelledPatients(
         table,
         sha256,

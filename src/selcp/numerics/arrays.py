@@ -1,7 +1,7 @@
 """Array types, and arithmetic that gives a patient the same answer in any batch."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +11,14 @@ from selcp.errors import InputError
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Codes = NDArray[np.signedinteger[Any]]
+"""Positions in a table. Where there are millions, they are short integers."""
 Mask = NDArray[np.bool_]
 Keys = NDArray[np.uint64]
 
 # Cells to work on at once: few enough to cost little memory, or to stay in the processor's cache.
 IN_MEMORY, IN_CACHE = 2**22, 2**17
+_BINS = 2**14
 
 
 def row_blocks(rows: int, width: int, cells: int = IN_MEMORY) -> Iterator[slice]:
@@ -35,6 +38,24 @@ def settle(values: Floats) -> Floats:
     """Round away floating-point noise, so that identical patients tie exactly."""
     with np.errstate(over="ignore"):
         return np.round(values, 9) + 0.0
+
+
+def count_below(ordered: Floats, values: Floats, side: Literal["left", "right"] = "left") -> Ints:
+    """`ordered.searchsorted`. Many values are first put in bins, and most then need no search."""
+    finite = ordered[np.isfinite(ordered)] if len(values) > _BINS // 8 else ordered[:0]
+    if len(finite) < 2:
+        return ordered.searchsorted(values, side)
+
+    def bins_of(numbers: Floats) -> Ints:
+        with np.errstate(all="ignore"):  # any map will do that never falls
+            scaled = (numbers - finite[0]) / (finite[-1] - finite[0] + 1e-300) * (_BINS - 1)
+        return np.asarray(np.fmin(scaled, _BINS).clip(0), dtype=np.int64)
+
+    held, bins = np.bincount(bins_of(ordered), minlength=_BINS + 1), bins_of(values)
+    found: Ints = np.where(held, -1, held.cumsum()).take(bins)
+    shared = np.flatnonzero(found < 0)
+    found[shared] = ordered.searchsorted(values[shared], side)
+    return found
 
 
 def project(matrix: Floats, weights: Floats) -> Floats:
@@ -60,3 +81,8 @@ def weighted_gram(matrix: Floats, weights: Floats) -> Floats:
 
 def with_intercept(matrix: Floats) -> Floats:
     return np.column_stack([np.ones(len(matrix)), matrix])
+
+
+def row_means(table: Floats) -> Floats:
+    """Along the last axis, twice as quickly as `mean`."""
+    return np.asarray(np.einsum("...j->...", table) / table.shape[-1])

@@ -9,9 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints, Mask, row_blocks
+from selcp.numerics.arrays import Codes, Floats, Ints, Mask, row_blocks
 
 SETTLED, MOST_ITERATIONS = 0.001, 500
+# A drawn score is a cell of a grid, with this many to a unit, out to 4 on each side.
+_CELLS, _FARTHEST = 256, 4
+CELL_MIDDLES = (np.arange(2 * _FARTHEST * _CELLS) + 0.5) / _CELLS - _FARTHEST
 
 
 class Gaussian(NamedTuple):
@@ -46,44 +49,50 @@ class Incomplete:
 
     def __init__(self, scores: Floats, drawn: int = 0) -> None:
         self.missing, self._drawn = np.isnan(scores), drawn
-        # The last row is the one that pads.
-        self._scores = np.vstack([np.where(self.missing, 0.0, scores), np.zeros(scores.shape[1])])
-        self._known = np.vstack([~self.missing, np.zeros(scores.shape[1])])
+        self._scores = np.zeros((scores.shape[1], len(scores) + 1)).T  # the last row pads
+        self._scores[:-1] = scores
         self._gapped = np.flatnonzero(self.missing.any(axis=0))
-        self._stacks = list(_stacks(self.missing, drawn))
+        for column in self._gapped:
+            self._scores[:-1, column][self.missing[:, column]] = 0.0
+        self._stacks = list(_stacks(self.missing[:, self._gapped], self._gapped, drawn))
 
     def given_the_rest(self, model: Gaussian) -> tuple[Floats, list[Floats]]:
         """The rows with each gap at its conditional mean, and each stack's covariances."""
         precision = np.linalg.inv(model.covariance)
-        centred, pull = self._scores - self._known * model.mean, np.empty_like(self._scores)
-        pull[:, self._gapped] = -(centred @ precision[:, self._gapped])
+        filled, pull = self._scores.copy(order="F"), np.empty_like(self._scores)
+        of_gaps = precision[:, self._gapped]
+        pull[:, self._gapped] = model.mean @ of_gaps - self._scores @ of_gaps
         covariances = [np.linalg.inv(precision[stack.block]) for stack in self._stacks]
         for stack, covariance in zip(self._stacks, covariances, strict=True):
-            centred[stack.cells] = pull[stack.cells] @ covariance
-        centred += model.mean
-        return centred[:-1], covariances
+            filled[stack.cells] = pull[stack.cells] @ covariance
+        return filled[:-1], covariances
 
     def draws(
         self, model: Gaussian, count: int, noise: Callable[[Ints, int], Floats]
-    ) -> tuple[Floats, list[Floats]]:
-        """The conditional means, and for each column that is drawn, `count` draws of each gap.
+    ) -> tuple[Floats, list[Codes]]:
+        """The conditional means, and for each column that is drawn, `count` draws of each gap, as
+        positions in `CELL_MIDDLES`.
 
         `noise` is given some patterns' gaps and their number of rows. It returns standard normal
         numbers by pattern, row, gap and draw.
         """
         (means, covariances), missing = self.given_the_rest(model), self.missing[:, : self._drawn].T
-        places = np.full((self._drawn, len(self._scores)), -1)
-        places[:, :-1][missing] = np.arange(missing.sum())
-        found = np.empty((missing.sum() + 1, count))
+        # Rows may share their spread about the mean, so each gap notes where its own is.
+        spreads, places = [np.empty((0, count))], np.empty((self._drawn, len(self._scores)), int)
+        known = 0
         for stack, covariance in zip(self._stacks, covariances, strict=True):
             if first := stack.drawn:
-                gaps, roots = (
-                    stack.gaps[:, :first],
-                    np.linalg.cholesky(covariance[:, :first, :first]),
-                )
+                gaps = stack.gaps[:, :first]
+                roots = np.linalg.cholesky(covariance[:, :first, :first]) * _CELLS
                 spread = roots[:, None] @ noise(gaps, stack.rows.shape[1])
-                found[places[gaps[:, None, :], stack.rows[:, :, None]]] = spread
-        found[:-1] += means[:, : self._drawn].T[missing][:, None]
+                spreads.append(np.floor(spread, out=spread).reshape(-1, count))
+                own = np.arange(known, known := known + len(spreads[-1]))
+                places[gaps[:, None, :], stack.rows[:, :, None]] = own.reshape(spread.shape[:3])
+        found = np.concatenate(spreads, dtype=np.int16, casting="unsafe")
+        found = found.take(places[:, :-1][missing], axis=0)
+        centres = means[:, : self._drawn].T[missing].clip(-100, 100) + _FARTHEST
+        found += np.rint(centres * _CELLS).astype(np.int16)[:, None]
+        found.clip(np.int16(0), np.int16(len(CELL_MIDDLES) - 1), out=found)
         return means, np.split(found, missing.sum(axis=1).cumsum())[:-1]
 
     def expected_moments(self, model: Gaussian, weights: Floats) -> tuple[Floats, Floats]:
@@ -97,22 +106,23 @@ class Incomplete:
         return total, products
 
 
-def _stacks(missing: Mask, drawn: int) -> Iterator[_Stack]:
+def _stacks(missing: Mask, columns: Ints, drawn: int) -> Iterator[_Stack]:
+    """`missing` has only these `columns`."""
     if not missing.any():
         return
-    packed = np.ascontiguousarray(np.packbits(missing, axis=1))
-    keys = packed.view(f"V{packed.shape[1]}").ravel()
-    order = np.argsort(keys, kind="stable")
-    starts = np.flatnonzero(np.append(True, keys[order[1:]] != keys[order[:-1]]))
+    packed = np.packbits(missing, axis=1)
+    order = np.lexsort(packed.T[::-1])
+    starts = np.flatnonzero(np.append(True, (packed[order[1:]] != packed[order[:-1]]).any(axis=1)))
     counts, patterns = np.diff(starts, append=len(order)), missing[order[starts]]
+    sizes = patterns.sum(axis=1), patterns[:, columns < drawn].sum(axis=1)
     # Patterns with about as many rows go together, so that little is padding.
-    kinds = np.column_stack([patterns.sum(1), patterns[:, :drawn].sum(1), np.log2(counts) // 2])
+    kinds = np.column_stack([*sizes, np.log2(counts) // 2])
     for kind in np.unique(kinds[kinds[:, 0] > 0], axis=0):
         alike, size = np.flatnonzero((kinds == kind).all(axis=1)), int(kind[0])
         for some in (alike[span] for span in row_blocks(len(alike), size**2)):
             places = np.arange(counts[some].max())
             rows = order.take(starts[some, None] + places, mode="clip")
-            gaps = np.nonzero(patterns[some])[1].reshape(-1, size)
+            gaps = columns[np.nonzero(patterns[some])[1]].reshape(-1, size)
             yield _Stack(gaps, np.where(places < counts[some, None], rows, -1), int(kind[1]))
 
 

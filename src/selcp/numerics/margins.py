@@ -7,13 +7,13 @@ from statistics import NormalDist
 import numpy as np
 
 from selcp.limits import FEWEST_SHOWN
-from selcp.numerics.arrays import Floats, Ints
+from selcp.numerics.arrays import Codes, Floats, Ints, count_below
+from selcp.numerics.gaussian import CELL_MIDDLES
 
 _NORMAL = NormalDist()
 # A number's bins are a tenth of a normal score wide, where it has the patients for that.
 _BIN_EDGES = np.array([_NORMAL.cdf(score) for score in np.arange(-35, 36) / 10])
-# A drawn score finds its bin in a table with this many cells to a unit, out to 4 on each side.
-_CELLS, _FARTHEST = 256, 4
+_STEPS = 2**15 - 1  # of a share, as a short integer, which is far quicker to compare
 
 
 def normal_quantiles(shares: Floats) -> Floats:
@@ -43,28 +43,26 @@ class Margin:
 
     def scores(self, column: Floats) -> Floats:
         """`width` rows of mean 0 and variance 1, with NaN at a gap."""
-        shares = np.array(self.shares)
         if self.is_scored:
-            scores = self._bin_scores[np.searchsorted(self.cuts, column, "right")][None]
+            scores = self._bin_scores[count_below(np.array(self.cuts), column, "right")][None]
         else:
+            shares = np.array(self.shares)[1:, None]
             held = column >= self.cuts[0] if self.cuts else column == np.c_[self.values[1:]]
-            scores = (held - shares[1:, None]) / np.sqrt(shares * (1 - shares))[1:, None]
-        return np.where(np.isnan(column), np.nan, scores)
+            scores = held - shares
+            scores /= np.sqrt(shares * (1 - shares))
+        scores[:, np.isnan(column)] = np.nan
+        return scores
 
-    def at_scores(self, scores: Floats) -> Ints:
-        """The position among `values` of each drawn normal score."""
-        cells = (scores * _CELLS + _FARTHEST * _CELLS).astype(np.intp)
-        return self._bins.take(cells, mode="clip")
-
-    def in_proportion(self, means: Floats, uniform: Floats) -> Ints:
+    def in_proportion(self, means: Floats, uniform: Floats) -> Codes:
         """Positions among `values`, drawn by the conditional `means` of each row's indicators."""
         shares = np.array(self.shares[1:])
         chances = shares + means * np.sqrt(shares * (1 - shares))
-        running = np.column_stack([1 - chances.sum(axis=1), chances]).clip(0).cumsum(axis=1)
-        codes = np.zeros((len(means), uniform.shape[-1]), dtype=np.uint8)
-        for passed in (running[:, :-1] / running[:, -1:]).T:
-            codes += uniform > passed[:, None]
-        return codes.astype(np.int64)
+        running = np.vstack([1 - chances.sum(axis=1), chances.T]).clip(0).cumsum(axis=0)
+        codes = np.zeros((len(means), uniform.shape[-1]), dtype=np.int16)
+        steps = (uniform * _STEPS).astype(np.int16)
+        for passed in np.rint(running[:-1] / running[-1] * _STEPS).astype(np.int16):
+            codes += steps >= passed[:, None]
+        return codes
 
     @cached_property
     def _bin_scores(self) -> Floats:
@@ -75,9 +73,11 @@ class Margin:
         return np.asarray(scores / np.sqrt(shares @ scores**2))
 
     @cached_property
-    def _bins(self) -> Ints:
-        middles = (np.arange(2 * _FARTHEST * _CELLS) + 0.5) / _CELLS - _FARTHEST
-        return np.searchsorted(normal_quantiles(np.cumsum(self.shares[:-1])), middles)
+    def positions(self) -> Ints:
+        """Among `values`, of each code that can be drawn. A normal score's code is its cell."""
+        if not self.is_scored:
+            return np.arange(len(self.values))
+        return np.searchsorted(normal_quantiles(np.cumsum(self.shares[:-1])), CELL_MIDDLES)
 
 
 def margin_of_number(known: Floats) -> Margin:

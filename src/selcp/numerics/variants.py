@@ -1,11 +1,12 @@
 """Several variants of each row of a model matrix, which differ only where the row has gaps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from selcp.numerics.arrays import Floats, Ints, Mask
+from selcp.numerics.arrays import Codes, Floats, Ints, Mask
 
 
 class Change(NamedTuple):
@@ -15,7 +16,7 @@ class Change(NamedTuple):
     """
 
     rows: Ints
-    codes: Ints
+    codes: Codes
     terms: Floats
     to_inputs: Floats
 
@@ -30,11 +31,36 @@ class Variants:
 
     def linear(self, slopes: Floats) -> Floats:
         """Each variant times the slopes: by column of slopes, row and variant."""
-        total = np.repeat((self.base @ slopes).T[:, :, None], self.count, axis=2)
+        return self._combined(self.base @ slopes, slopes, np.asarray, np.add)
+
+    def odds(self, intercepts: Floats, slopes: Floats) -> Floats:
+        """The exponential of that with the intercepts, as a product of far fewer exponentials."""
+
+        def ratio(effects: Floats) -> Floats:
+            return np.asarray(np.exp(effects.clip(-300, 300)))
+
+        with np.errstate(over="ignore"):
+            odds = self._combined(intercepts + self.base @ slopes, slopes, ratio, np.multiply)
+        return odds.clip(1e-130, 1e130, out=odds)
+
+    def _combined(
+        self, start: Floats, slopes: Floats, part: Callable[[Floats], Floats], combine: np.ufunc
+    ) -> Floats:
+        total = np.repeat(part(start.T)[:, :, None], self.count, axis=2)
         for rows, codes, terms, to_inputs in self.changes:
-            for own, effects in zip(total, (terms @ (to_inputs @ slopes)).T, strict=True):
-                own[rows] += effects.take(codes)
+            where = rows if len(rows) < len(start) else slice(None)  # which needs no copy
+            for own, parts in zip(total, part((to_inputs @ slopes).T.dot(terms.T)), strict=True):
+                some = own[where]
+                own[where] = combine(some, parts.take(codes), out=some)
         return total
+
+    def within(self, span: slice) -> Self:
+        """Of those rows."""
+        changes = []
+        for rows, codes, *rest in self.changes:
+            if len(rows[own := slice(*rows.searchsorted([span.start, span.stop]))]):
+                changes.append(Change(rows[own] - span.start, codes[own], *rest))
+        return replace(self, base=self.base[span], changes=changes)
 
     def chosen(self, picks: Ints) -> Floats:
         """The matrix of one variant of each row."""

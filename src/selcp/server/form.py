@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from selcp.cohort.intake import NewPatients
+from selcp.cohort.intake import NO_LOGARITHM, NewPatients
 from selcp.report.bedside import form
 from selcp.report.bedside.details import render_details
 from selcp.report.bedside.views import View, Views
@@ -49,14 +49,12 @@ def _marks(served: ServedModel, typed: Patient, new: NewPatients) -> Marks:
         is_gap = math.isnan(value) and (given is not None or not field.may_be_unknown)
         if is_gap:
             marks[field.name] = "fault", form.asking_for(field)
-        elif value <= 0 and field.name in served.saved.about.intake.logs:
-            marks[field.name] = "fault", "Enter a number above 0."
-        elif faults := [remark.texts[0] for remark in remarks if remark.kind == "fault"]:
-            marks[field.name] = "fault", form.remark(faults[0], model)
+        elif fault := next((remark for remark in remarks if remark.kind == "fault"), None):
+            said = form.remark(fault.cause, model, *fault.quotes)
+            is_too_low = fault.cause.startswith(NO_LOGARITHM)
+            marks[field.name] = "fault", "Enter a number above 0." if is_too_low else said
         else:
-            doubts = [
-                form.remark(r.texts[0], model) for r in remarks if r.kind in ("doubt", "query")
-            ]
+            doubts = [form.remark(r.cause, model) for r in remarks if r.kind in ("doubt", "query")]
             if text := " ".join([form.as_read(field, given, value, model), *doubts]).strip():
                 marks[field.name] = "doubt" if doubts else "note", text
     return marks
@@ -65,7 +63,7 @@ def _marks(served: ServedModel, typed: Patient, new: NewPatients) -> Marks:
 def _view(served: ServedModel, new: NewPatients) -> View:
     model, (table, answered) = served.saved.model, served.score(new)
     row, views = table.iloc[0], Views(model, answered)
-    remarks = [remark.texts[0] for remark in new.remarks if not remark.column]
+    remarks = [remark.cause for remark in new.remarks if not remark.column]
     return views.of(0, row["answer"]) | {
         "classes": views.classes(0),
         "notices": " ".join(form.remark(text, model) for text in [*remarks, row["note"]] if text),

@@ -107,10 +107,11 @@ class ServedModel:
     def _refuse_faults(self, new: NewPatients) -> None:
         """Each value's first. A rule that ranks a batch passes over rows, which is no fault."""
         causes: dict[tuple[str | int, ...], str] = {}
-        for kind, column, rows, texts in new.remarks:
-            if kind == "fault" and (column or not self.not_alone):
-                for row, text in zip(rows[:MOST_FAULTS].tolist(), texts, strict=False):
-                    causes.setdefault(("patients", row, *filter(None, [column])), text)
+        for remark in new.remarks:
+            if remark.kind == "fault" and (remark.column or not self.not_alone):
+                for position, row in enumerate(remark.rows[:MOST_FAULTS].tolist()):
+                    place = ("patients", row, *filter(None, [remark.column]))
+                    causes.setdefault(place, remark.text(position))
         if causes:
             raise Refusal(sorted(starmap(Fault, causes.items()), key=lambda fault: fault.place[1]))
 

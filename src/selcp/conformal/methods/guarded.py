@@ -34,7 +34,7 @@ class Guarded(Method):
 def _within_gaps(by_gaps: Ranking, score: str, usual: Sets) -> Sets:
     """Too few like them rule no event out for a patient with a gap. Otherwise they add nothing."""
     sets = by_gaps.sets(score, Taxonomy(by_class=True))
-    counts = (sets.references >= sets.needed) | np.outer(by_gaps.batch.has_gap, by_gaps.is_event)
+    counts = (sets.references >= sets.needed) | np.outer(by_gaps.is_event, by_gaps.batch.has_gap).T
     references = np.where(counts, sets.references, usual.references)
     return replace(sets, p=sets.p * counts, keep=sets.keep & counts, references=references)
 

@@ -74,9 +74,9 @@ def asking_for(field: Field) -> str:
     return f"{verb}, or say that it is unknown." if field.may_be_unknown else f"{verb}."
 
 
-def remark(text: str, model: Model) -> str:
+def remark(text: str, model: Model, quote: str = "") -> str:
     """One of the reader's, as a sentence in the study's words."""
-    return f"{opening(model.layout.outcome.variables.phrase(text))}."
+    return f"{opening(model.layout.outcome.variables.phrase(text))}{quote}."
 
 
 def held_at(limit: float) -> str:
