@@ -223,3 +223,12 @@ def test_the_published_ratio_is_that_of_the_default_penalty_and_not_the_shrunken
     np.testing.assert_allclose(*(coefficients(one)[columns] for one in (shaped, plain)), 1e-5)
     shrunken, whole = (np.abs(one.formulas[0].coefficients[1:]).sum() for one in (shaped, plain))
     assert shrunken < 0.8 * whole
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_the_predictor_keeps_each_inputs_penalty_and_no_single_one(kind):
+    regression = regression_on(study := study_of(kind, **AUTO), cohort := bent(kind, 300))
+    scorer = scorer_of(study, cohort)
+    assert np.shape(scorer.predictor.input_penalties) == (1, len(scorer.encoder.names))
+    assert scorer.predictor.ridge_penalties == []
+    assert set(coefficients(regression)["penalty"]) == {study.model.penalty}

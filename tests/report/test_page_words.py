@@ -6,7 +6,9 @@ import html
 import re
 import subprocess
 import sys
+from base64 import b64decode
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -61,6 +63,9 @@ def test_cross_fitting_is_marked_in_the_verdict_and_in_all_that_is_copied_out(re
     assert "measured, not proved" in part(page, "details", "manuscript")
     for name in ("headline", "set_kinds", "replicates", "risk_scale"):
         assert "measured, not proved" in (results / f"time/figures/{name}.svg").read_text()
+    images = [b64decode(one) for one in re.findall(r'svg\+xml;base64,([^"]+)"', page)]
+    assert images and not any(b"not proved" in one for one in images)
+    assert all(ElementTree.fromstring(one).tag.endswith("svg") for one in images)
 
 
 def test_the_censoring_model_is_owned_up_to(results):

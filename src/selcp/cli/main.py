@@ -1,7 +1,6 @@
 """The command line. Each command imports its own code, so that `--help` is instant."""
 
 import argparse
-import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from selcp.errors import InputError
 from selcp.files.streams import finish_printing
+from selcp.startup import after_imports, before_imports
 
 
 def _fraction(text: str) -> float:
@@ -200,10 +200,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     arguments.others = others
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
-        gc.disable()  # else the imports are searched for garbage, again and again
+        before_imports()
         command = import_module(f"selcp.cli.{arguments.command}")
-        gc.freeze()
-        gc.enable()
+        after_imports()
         command.main(arguments)
     except InputError as error:
         sys.exit(f"Error: {error}")

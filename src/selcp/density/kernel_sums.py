@@ -7,6 +7,7 @@ positive, so the error is relative, in the tails too. Lengths are in bandwidths.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -115,6 +116,14 @@ class _Box:
         halves = [cls.around(np.asfortranarray(points[part])) for part in (below, ~below)]
         return cls(low, high, None, axis, cut, halves)
 
+    @cached_property
+    def count(self) -> int:
+        return sum(half.count for half in self.halves) or len(cast(Floats, self.points))
+
+    @cached_property
+    def leaves(self) -> int:
+        return sum(half.leaves for half in self.halves) or 1
+
     def log_sums(self, queries: Floats) -> Floats:
         points = cast(Floats, self.points)
         if min(len(points), len(queries)) <= FEW:
@@ -165,7 +174,7 @@ class KernelSums:
             return _direct(queries, self._points)
         totals = np.full(len(queries), -np.inf)
         home = np.zeros(len(queries), dtype=np.int64)
-        slack = np.log(len(self._points)) - LOG_NEGLIGIBLE
+        leaves = self._root.leaves
 
         def sum_own_box(box: _Box, active: Ints) -> None:
             if not len(active):
@@ -179,6 +188,8 @@ class KernelSums:
 
         def add_other_boxes(box: _Box, active: Ints) -> None:
             active = active[home[active] != id(box)]
+            # Each box may leave out its share of what is negligible.
+            slack = np.log(min(box.count * leaves, len(self._points))) - LOG_NEGLIGIBLE
             squared_gap = np.zeros(len(active))
             for along, low, high in zip(queries.T, box.low, box.high, strict=True):
                 place = along[active]

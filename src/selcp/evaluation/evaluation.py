@@ -119,7 +119,7 @@ class Evaluation:
         # Some at a time, so that each of many sites is not looked for among all the patients.
         for start in range(0, len(present), PARTS_AT_ONCE):
             rows = np.isin(codes, wanted := present[start : start + PARTS_AT_ONCE])
-            some, own = self._only(rows), codes[rows]
+            some, own = self if rows.all() else self._only(rows), codes[rows]
             yield from ((names[code], some.part(own == code)) for code in wanted)
 
     def sites(self) -> Iterator[tuple[str, "Evaluation"]]:

@@ -106,10 +106,15 @@ def performance_rows(parts: Parts) -> pd.DataFrame:
         measures = part.patients.cohort.outcome.measures
         if is_few(len(part)):
             continue
-        for suffix, patients in {"": part.validation, OF_PROBABILITY: part.chance}.items():
+        risk, found = part.validation, None
+        for suffix, patients in {"": risk, OF_PROBABILITY: part.chance}.items():
             if not (count := len(patients.prediction)):
                 continue
-            found = measures.of_site(patients.prediction, patients.truth, patients.is_probability)
+            is_same = risk.is_probability and np.array_equal(patients.prediction, risk.prediction)
+            if not (found and is_same):
+                found = measures.of_site(
+                    patients.prediction, patients.truth, patients.is_probability
+                )
             rows += [
                 (name, count, patients.events, f"{measure}{suffix}", *figures)
                 for measure, *figures in _figures(found)

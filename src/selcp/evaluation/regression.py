@@ -55,7 +55,7 @@ def formulas_of(scorer: Scorer, outcome: Outcome) -> tuple[Encoder, list[Formula
 class FittedRegression:
     """It has no `formulas` if the model is not linear, and no `penalties` if they were given.
 
-    With `shape: auto`, `unshrunk` refits it with some of its curves.
+    With `shape: auto`, `unshrunk` refits it with some of its curves, and with the `penalties`.
     """
 
     encoder: Encoder
@@ -86,9 +86,8 @@ class FittedRegression:
             return kind.refit(predictor, training_of(encoder, fitted_on, split, study.seed), curves)
 
         unshrunk = refit if kind.shape == "auto" else None
-        return cls(
-            encoder, formulas, refit()[1], predictor.ridge_penalties, known, cohort, unshrunk
-        )
+        penalties = [float(kind.penalty)] * len(formulas) if unshrunk else predictor.ridge_penalties
+        return cls(encoder, formulas, refit()[1], penalties, known, cohort, unshrunk)
 
     def for_ratios(self) -> Self:
         """A shrunken ratio misses the truth too often, and a slight curve leaves none to quote.
@@ -109,7 +108,6 @@ class FittedRegression:
             encoder=self.encoder.keeping(clear),
             formulas=predictor.formulas(self.cohort.outcome),
             inferences=inferences,
-            penalties=predictor.ridge_penalties,
         )
 
     @cached_property

@@ -39,7 +39,7 @@ class CoxModel(Regression):
         coefficients = [fit.coefficients for fit in fits]
         times = cohort.outcome.horizon, cohort.outcome.also_at
         hazards = with_baselines(coefficients, matrix, time, status, *times)
-        return Cox(hazards, [fit.first_penalty for fit in fits])
+        return Cox(hazards, [one for fit in fits if (one := fit.shared_penalty) is not None])
 
     def of_formulas(self, found: list[Inference], size: int, cohort: Patients) -> list[Inference]:
         """No intercept is fitted."""
@@ -82,8 +82,8 @@ class Cox(FittedRidge):
         log_hazards = self.hazards.log_hazards(matrix)
         return _scores(self.hazards.risk(log_hazards), log_hazards)
 
-    def fits(self, cohort: Patients) -> list[tuple[Floats, float]]:
-        return list(zip(np.array(self.hazards.coefficients), self.penalties, strict=True))
+    def fits(self, cohort: Patients) -> list[Floats]:
+        return list(np.array(self.hazards.coefficients))
 
     @classmethod
     def mean_of(cls, predictors: Sequence[Self]) -> Self:

@@ -31,7 +31,7 @@ class LinearModel(Regression):
         return LeastSquares(matrix[rows], cohort.outcomes[rows])
 
     def predictor(self, fits: list[Ridge], matrix: Floats, cohort: Patients) -> "Linear":
-        return Linear(fits[0].coefficients[:, None].tolist(), fits[0].first_penalty)
+        return Linear(fits[0].coefficients[:, None].tolist(), fits[0].shared_penalty)
 
     def describe(self, inputs: str) -> str:
         penalty = f" ({self.penalty_words})" if self.penalty else ""
@@ -77,11 +77,11 @@ class Linear(FittedRidge):
         linear = table[0] + project(matrix, table[1:])
         return class_scores(linear) if table.shape[1] > 1 else {"prediction": linear[:, 0]}
 
-    def fits(self, cohort: Patients) -> list[tuple[Floats, float]]:
+    def fits(self, cohort: Patients) -> list[Floats]:
         table = np.array(self.coefficients)
         if table.shape[1] > 1:
             table = table[:, class_members(cohort.outcomes)[0]]
-        return [(table.ravel(), self.ridge_penalties[0])] if table.size else []
+        return [table.ravel()] if table.size else []
 
     @classmethod
     def mean_of(cls, predictors: Sequence[Self]) -> Self:

@@ -36,7 +36,7 @@ class LogisticModel(Regression):
         if not fits:
             return Linear(table.tolist(), 1.0)
         table[:, class_members(cohort.outcomes)[0]] = fits[0].coefficients.reshape(len(table), -1)
-        return Linear(table.tolist(), fits[0].first_penalty)
+        return Linear(table.tolist(), fits[0].shared_penalty)
 
     def of_formulas(self, found: list[Inference], size: int, cohort: Patients) -> list[Inference]:
         fitted, reference = class_members(cohort.outcomes)[0], reference_class(cohort.outcome)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import repeat, zip_longest
+from itertools import repeat
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -43,8 +43,8 @@ class FittedRidge(Predictor):
     def kept_curves(self) -> Mask:
         return _kept(self.curve_df)
 
-    def fits(self, cohort: Patients) -> list[tuple[Floats, float]]:
-        """The coefficients of each likelihood, and the penalty of its first input."""
+    def fits(self, cohort: Patients) -> list[Floats]:
+        """The coefficients of each likelihood."""
         raise NotImplementedError
 
     @classmethod
@@ -121,12 +121,8 @@ class Regression(Design, ModelKind):
         self, predictor: FittedRidge, training: Training, curves: Mask | None = None
     ) -> tuple[FittedRidge, list[Inference]]:
         """As it was fitted. Or with only these `curves`, and the default penalty on the rest."""
-        fits = [
-            Ridge(coefficients, np.array(learnt) if learnt else penalty)
-            for (coefficients, penalty), learnt in zip_longest(
-                predictor.fits(training.cohort), predictor.input_penalties
-            )
-        ]
+        penalties = [*map(np.array, predictor.input_penalties)] or predictor.ridge_penalties
+        fits = list(map(Ridge, predictor.fits(training.cohort), penalties))
         if curves is not None:
             fits = [_keeping(fit, curves, training) for fit in fits]
             training = training.keeping(curves)

@@ -39,8 +39,9 @@ class Ridge(NamedTuple):
     curve_df: Floats = np.zeros(0)
 
     @property
-    def first_penalty(self) -> float:
-        return float(np.ravel(self.penalty)[0])
+    def shared_penalty(self) -> float | None:
+        """None if each column has its own."""
+        return None if np.ndim(self.penalty) else float(self.penalty)
 
 
 def learn_penalties(likelihood: Likelihood, curves: Ints, start: Ridge | None = None) -> Ridge:

@@ -66,10 +66,6 @@ def series(items: Iterable[str], most: int = 50) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
-
-
 def in_a_paper(whom: str) -> str:
     return whom.replace("this split’s", "the")
 

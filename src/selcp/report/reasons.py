@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selcp.answers.sentences import opening
 from selcp.conformal.coverage_test import FAILS
 from selcp.evaluation.guarantees import BOUND
 from selcp.evaluation.performance import IDEAL, OFFSET, RATIO, SLOPE
@@ -16,7 +17,6 @@ from selcp.metrics import Estimate
 from selcp.outcomes.words import Words
 from selcp.report.calls import call_name, cutoff_text, wrong_calls
 from selcp.report.formats import (
-    capitalised,
     count,
     counted,
     decimals,
@@ -136,7 +136,7 @@ class Reasons:
             areas = pd.Series([own.judged(own.skill).value for own in verdict.classes.values()])
             return f"{said}; lowest class {decimals(areas.min())}." if areas.count() else f"{said}."
         if question == "calibration" and (figures := _calibration_figures(verdict.chance, _SHORT)):
-            return f"{capitalised(figures)}."
+            return f"{opening(figures)}."
         if question == "sample_size":
             fitted, needed = verdict.tables["sample_size"].iloc[-1][["fitted", "needed"]]
             needs = "no number would do" if np.isinf(needed) else f"needs {count(needed)}"
@@ -211,7 +211,7 @@ class Reasons:
                 yield f"Of the corrected {self.words.figures}, {figures}."
         elif figures := _calibration_figures(chance):
             ideal = "0 and 1 are" if OFFSET in chance.estimates else "1 is"
-            yield f"{capitalised(figures)}; {ideal} ideal."
+            yield f"{opening(figures)}; {ideal} ideal."
         elif finding.reason != "no_probability":
             yield f"It can’t be judged on {_size(chance)}."
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from selcp.answers.sentences import opening
 from selcp.report import calls, formats, missingness, naming
 
 
@@ -20,6 +21,7 @@ def image(svg: bytes) -> Image:
     """As an image, so that nothing inside a figure can act as part of the page."""
     title = re.search(r"<title>(.*?)</title>", svg.decode(), re.DOTALL)
     alt = html.unescape(title[1]) if title else ""
+    svg = re.sub(rb'<g id="for-export">.*?</g>', b"", svg, flags=re.DOTALL)
     return Image("data:image/svg+xml;base64," + b64encode(svg).decode(), alt)
 
 
@@ -46,7 +48,7 @@ def fill(template: str, **values: Any) -> str:
         "count": formats.count,
         "counted": formats.counted,
         "series": formats.series,
-        "sentence": formats.capitalised,
+        "sentence": opening,
         "cut": naming.cut_text,
         "records": lambda table: table.to_dict("records"),
         "grouped": _grouped,

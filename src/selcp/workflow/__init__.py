@@ -1,7 +1,6 @@
 """What the Snakefile and its scripts need: the plan, staleness and job plumbing."""
 
-import gc
+from selcp.startup import before_imports
 
-# A job imports this first, and then its libraries. They leave no garbage, and searching them for
-# it would take a tenth of the job's time. `job.running` puts the threshold back.
-gc.set_threshold(500_000)
+# They import this first, and then their libraries. `open_plan` and `running` come after those.
+before_imports()

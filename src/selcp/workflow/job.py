@@ -1,7 +1,6 @@
 """What every script needs: its settings, its inputs, and outputs that are whole or absent."""
 
 import errno
-import gc
 import json
 import signal
 import sys
@@ -20,6 +19,7 @@ from selcp.errors import InputError
 from selcp.files.access import deny_to_new_files
 from selcp.files.atomic import atomically
 from selcp.files.parquet import read_metadata, read_parquet, write_parquet
+from selcp.startup import after_imports
 
 if TYPE_CHECKING:
     from selcp.evaluation.tables.base import Table
@@ -130,8 +130,7 @@ class Job:
 def running(script_globals: dict[str, Any]) -> Iterator[Job]:
     """Runs a script's body. A failure is left as one line, which the run prints last."""
     snakemake, started = script_globals["snakemake"], time.monotonic()
-    gc.freeze()  # searching the imports for garbage, again at exit, costs more than most steps
-    gc.set_threshold(2000)  # the usual one; the package raised it for the imports
+    after_imports()
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so it tidies up
     log = Path(snakemake.log[0])
     deny_to_new_files(snakemake.params.step.denied)

@@ -12,6 +12,7 @@ from typing import Any
 from selcp.errors import InputError
 from selcp.files.access import deny_to_new_files
 from selcp.files.streams import finish_printing
+from selcp.startup import after_imports
 from selcp.study.load import load_designs
 from selcp.workflow.failures import causes
 from selcp.workflow.job import DISK_FULL
@@ -25,6 +26,7 @@ OPENED: list[Plan] = []
 
 def open_plan(workflow: Any) -> Plan:
     """Validate every study and take the folder, or stop with one line."""
+    after_imports()
     root, given = Path(workflow.basedir), workflow.config_settings
     files = [Path(file) for file in given.configfiles or []]
     try:

@@ -7,10 +7,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
+from selcp.answers.sentences import opening
 from selcp.evaluation.performance import IDEAL
 from selcp.evaluation.pooling import BOUND, COVERAGE, LARGE, OF_PROBABILITY
 from selcp.report.figures import style
-from selcp.report.formats import capitalised, counted, decimals, percent
+from selcp.report.formats import counted, decimals, percent
 from selcp.report.site_findings import Row, SiteFindings
 
 MOST_NAMED = 40
@@ -35,7 +36,7 @@ def _plain(pooled: Row) -> str:
 def _forest(
     name: str, rows: pd.DataFrame, pooled: Row, ideal: float | None, is_share: bool
 ) -> style.Drawing:
-    count, title = len(rows), capitalised(pooled["title"])
+    count, title = len(rows), opening(pooled["title"])
     is_named = count <= MOST_NAMED
     height = 1.65 + 0.17 * (count + 2.5) if is_named else 4.2
     figure, (axes,) = style.canvas(style.short(title, 56), height)
@@ -120,6 +121,6 @@ def _scale(
         return
     margin = 0.03 * (high - low) or 0.01
     axes.set_xlim(low - margin, high + margin)
-    axes.set_xlabel("Coverage" if is_share else capitalised(_plain(pooled)))
+    axes.set_xlabel("Coverage" if is_share else opening(_plain(pooled)))
     if is_share:
         style.as_percent(axes.xaxis)

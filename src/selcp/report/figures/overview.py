@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selcp.answers.sentences import opening
 from selcp.outcomes.words import Words
 from selcp.report.calls import call_name
 from selcp.report.figures import style
-from selcp.report.formats import capitalised, count, series
+from selcp.report.formats import count, series
 from selcp.report.naming import cut_text
 
 _CALL_COLOURS = {"rule_out": style.BLUE, "rule_in": style.VERMILION}
@@ -37,7 +38,7 @@ def of_scale(
         end, colour = float(row.calls_risks == "at or above"), _CALL_COLOURS[row.call]
         span = axes.axvspan(row.cutoff / unit, end, color=colour, alpha=0.2, lw=0, zorder=0)
         entries.append((span, call_name(row.call).lower()))
-    axes.set(xlabel=style.short(capitalised(words.risk), 60), ylabel="Patients")
+    axes.set(xlabel=style.short(opening(words.risk), 60), ylabel="Patients")
     if scale:
         axes.set_xlim(left=0)
         style.as_percent(axes.xaxis)

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from selcp.answers.sentences import opening
 from selcp.evaluation.performance import IDEAL, OFFSET, RATIO
 from selcp.evaluation.pooling import COVERAGE, OF_PROBABILITY, kind_and_group, measure_name
 from selcp.monitoring.check import CheckResults
 from selcp.monitoring.periods import MEDIAN
 from selcp.report.figures import style
-from selcp.report.formats import capitalised, series
+from selcp.report.formats import series
 from selcp.report.site_findings import SiteFindings
 
 MOST_MEDIANS = 3
@@ -72,7 +73,7 @@ class ByPeriod:
             if self.check.began:
                 start = self.names.index(self.check.began) - 0.5
                 axes.axvspan(start, len(places) - 0.5, color=style.VERMILION, alpha=0.1, lw=0)
-            axes.set_title(style.short(capitalised(title), 60))
+            axes.set_title(style.short(opening(title), 60))
         axes.set_xticks(
             places, [name.split(" to ")[0] for name in self.names], rotation=40, ha="right"
         )

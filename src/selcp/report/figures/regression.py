@@ -9,10 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from selcp.answers.sentences import opening
 from selcp.outcomes.words import Words
 from selcp.report.figures import style
 from selcp.report.figures.style import Drawing
-from selcp.report.formats import capitalised, number, series
+from selcp.report.formats import number, series
 from selcp.report.in_words import in_words
 
 PANELS_IN_A_FIGURE, MOST_FIGURES = 6, 4
@@ -84,7 +85,7 @@ def _grid(
     figure = Figure(figsize=(style.COLUMN, height))
     figure.suptitle(title, x=0.01, y=1 - 0.06 / height, ha="left")
     figure.text(0.01, 1 - 0.26 / height, style.short(outcome, 50), va="top", size=8)
-    figure.supylabel(capitalised(up), x=0.01, y=(1 - (top - bottom) / height) / 2, size=8)
+    figure.supylabel(opening(up), x=0.01, y=(1 - (top - bottom) / height) / 2, size=8)
     figure.supxlabel(across, y=0.03 / height, size=8)
     width = (style.COLUMN - _LEFT - 0.12 - _BETWEEN * (columns - 1)) / columns
     figure.subplots_adjust(

@@ -109,11 +109,12 @@ def as_svg(drawing: Drawing) -> bytes:
 
 
 def marked(drawings: Drawings, note: str) -> Drawings:
-    """With a note that stays on each figure when it leaves the report."""
+    """With a note for when a figure leaves the report. The page says it once, in its verdict."""
     for drawing in drawings:
         if note:
             place = 1 - 0.24 / drawing.figure.get_figheight()
-            drawing.figure.text(0.995, place, note, ha="right", va="top", size=7, color=VERMILION)
+            text = drawing.figure.text(0.995, place, note, ha="right", va="top", size=7)
+            text.set(color=VERMILION, gid="for-export")
         yield drawing
 
 
