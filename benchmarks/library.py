@@ -53,6 +53,17 @@ def one_patient() -> Iterator[Row]:
     )
 
 
+def gaps() -> Row:
+    model = model_of(4000, CLASSES | {"missing": "impute"})
+    (ours, scored), (complete, _) = (
+        timed(partial(model.predict, frame), 5)
+        for frame in (cohorts.with_gaps(100_000, 1), cohorts.new(100_000, 1, 30))
+    )
+    imputed = scored.query("unknown != ''")["risk"].count()
+    work = "`model.predict` on 100,000 patients who each lack one to three values, against none"
+    return slower(work, ours, complete, None, f"{imputed:,} imputed", imputed == 100_000)
+
+
 def check() -> Row:
     later, models = (
         cohorts.labelled(50_000, 1, 30),

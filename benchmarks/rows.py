@@ -41,7 +41,7 @@ def faster(
 
 
 def slower(
-    work: str, ours: float, floor: float, target: float, agreement: str, agrees: bool
+    work: str, ours: float, floor: float, target: float | None, agreement: str, agrees: bool
 ) -> Row:
     ratio = ours / floor
     return Row(
@@ -49,7 +49,7 @@ def slower(
         ours,
         floor,
         f"{ratio:.1f}x the time",
-        f"at most {target:g}x",
+        f"at most {target:g}x" if target else "–",
         agreement,
-        agrees and ratio <= target,
+        agrees and ratio <= (target or ratio),
     )

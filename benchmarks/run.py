@@ -175,6 +175,7 @@ BENCHMARKS: dict[str, Callable[[], Row | Iterator[Row]]] = {
     "serve": serving.requests,
     "cores": commands.two_cores,
     "patient": library.one_patient,
+    "patients-gaps": library.gaps,
     "check": library.check,
     "kde": partial(kde_against_scikit_learn, "a unit cloud", 150),
     "kde-outliers": partial(kde_against_scikit_learn, "with 5 wild outliers", 150, 5),

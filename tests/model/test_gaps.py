@@ -54,16 +54,19 @@ def test_a_gap_gets_the_mean_risk_of_its_plausible_values_scored_one_by_one(tmp_
     _, cohort, fitted = fitted_as(name, tmp_path)
     scorer, patients = fitted.model.scorer, cohort.take(np.isin(cohort.rows, [1, 2, 6, 8, 36, 92]))
     draws = (scorer.risk.encoder or scorer.encoder).joint.plausible(patients)
-    values = {name: np.repeat(column[:, None], 128, 1) for name, column in patients.values.items()}
+    count, outside = (64, 1) if name == "a number" else (128, 3)
+    values = {
+        name: np.repeat(column[:, None], count, 1) for name, column in patients.values.items()
+    }
     for column, drawn in draws.items():
         values[column][drawn.rows] = drawn.values
-    each = cohort_of({name: column.ravel() for name, column in values.items()}, np.zeros(6 * 128))
-    risks = scorer.score(replace(each, layout=cohort.layout)).risk.reshape(6, 128)
+    each = cohort_of({name: column.ravel() for name, column in values.items()}, np.zeros(6 * count))
+    risks = scorer.score(replace(each, layout=cohort.layout)).risk.reshape(6, count)
     scored = scorer.score(patients)
     within = {"rtol": 0.005} if name == "competing events" else {"atol": 1e-7}  # in long steps
     np.testing.assert_allclose(scored.risk, risks.mean(axis=1), **within)
     assert scored.has_gap.tolist() == [True, False, True, True, True, True]
-    low, high = np.sort(risks)[:, [3, -4]].T
+    low, high = np.sort(risks)[:, [outside, -1 - outside]].T
     ends = np.minimum(low, scored.risk), np.maximum(high, scored.risk)
     np.testing.assert_allclose(scored.risk_range, ends, **within)
     assert high[0] > low[0] and scored.risk_range[0][1] == scored.risk_range[1][1]

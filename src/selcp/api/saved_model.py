@@ -116,7 +116,9 @@ class SavedModel:
             patient, name = dict(frame), getattr(frame, "name", None)
             several = any(map(pd.api.types.is_list_like, patient.values()))
             frame = pd.DataFrame(patient) if several else pd.DataFrame([patient], [name or 0])
-        return self._scored(self.about.intake.table_of(frame), accept_shift).set_axis(frame.index)
+        scores = self._scored(self.about.intake.table_of(frame), accept_shift)
+        scores.index = frame.index
+        return scores
 
     def predict_file(
         self, path: str | Path, *, accept_shift: bool = False, **options: str | None

@@ -123,8 +123,13 @@ class Ranking:
         """For each patient, the rule's boundaries on their chance's scale, or NaN."""
         scale, boundaries = self.references.risk_scale, self.policy.rule.boundaries
         cuts = np.full((len(self.batch.risk), len(boundaries)), np.nan)
-        for members, curve in self.curves if scale else ():
-            cuts[members] = [curve.as_cut(cut / (scale or 1)) for cut in boundaries]
+        if not scale:
+            return cuts
+        groups = self.groups(by_side=self.has_a_curve_for_each_side)
+        for group, (members, curve) in zip(groups, self.curves, strict=True):
+            if (key := ("cuts", group.stratum, group.side)) not in self.tables:
+                self.tables[key] = [curve.as_cut(cut / scale) for cut in boundaries]
+            cuts[members] = self.tables[key]
         return cuts
 
     @cached_property

@@ -14,6 +14,7 @@ from selcp.numerics.arrays import Codes, Floats, Ints, Mask
 from selcp.numerics.draws import uniform
 from selcp.numerics.gaussian import Gaussian, GaussianFit, Incomplete
 from selcp.numerics.margins import Margin, margin_of_category, margin_of_number, normal_quantiles
+from selcp.outcomes.base import Outcome
 
 
 class Effort(NamedTuple):
@@ -25,6 +26,10 @@ class Effort(NamedTuple):
     @property
     def in_a_fold(self) -> "Effort":
         return self._replace(imputations=IN_A_REPLICATE.imputations)
+
+    def of(self, outcome: Outcome) -> "Effort":
+        """A number adds up its features' effects, so its mean settles with fewer draws."""
+        return self if outcome.classes else self._replace(draws=IN_A_REPLICATE.draws)
 
 
 FOR_NEW_PATIENTS, IN_A_REPLICATE = Effort(), Effort(5, 64)
@@ -158,7 +163,7 @@ def fit_joint(cohort: Cohort, columns: list[str], rows: Mask, effort: Effort) ->
     width = sum(margin.width for margin in margins.values())
     fix = "use fewer features, group the categories, or set data.missing to median"
     limits.require_within(width, limits.IMPUTED_TERMS, "terms to impute from", fix)
-    joint = Joint(columns, [margins[name] for name in columns], [], [], *effort)
+    joint = Joint(columns, [margins[name] for name in columns], [], [], *effort.of(cohort.outcome))
     # The outcome is in the fit, since whether a value was measured can depend on it.
     whole = GaussianFit(with_outcome(joint, known, np.ones(len(known), dtype=bool))).fit()
     mean, covariance = whole.of_first(width)

@@ -79,11 +79,14 @@ def plausible_variants(
     joint, columns = encoder.joint, cohort.gapped.intersection(encoder.columns)
     if not (joint and columns):
         return
-    gaps = sum(np.isnan(cohort[name]).astype(np.int16) for name in columns)
-    varying, rows = Varying(encoder, joint, cohort.layout), np.flatnonzero(gaps)
+    missing = np.array([np.isnan(cohort[name]) for name in sorted(columns)])
+    varying, gaps = Varying(encoder, joint, cohort.layout), missing.sum(axis=0, dtype=np.int16)
+    rows = np.lexsort(missing)[(gaps == 0).sum() :]  # by pattern, so that changes come in runs
     each = len(encoder.terms) + joint.draws * (int(np.max(gaps)) // 4 + 4 * varying.product_terms)
+    values = {name: cohort[name][rows] for name in encoder.columns}
+    gapped = Cohort(cohort.layout, rows, values, cohort.outcomes[rows])
     for span in row_blocks(len(rows), 8 * each) if len(rows) else ():
-        part = cohort.at(rows[span])
+        part = gapped.at(span)
         draws, base = joint.plausible(part), encoder.transform(part)
         variants = varying.variants(part, base, draws, joint.draws)
         for some in row_blocks(len(part), joint.draws * width, 2 * IN_CACHE):

@@ -1,5 +1,6 @@
 """A column of the known patients, in a form that can be saved because it exposes none of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -57,7 +58,7 @@ def summarise(values: Array, is_category: bool = False) -> Summary:
     safe = blurred(ordered)
     if not len(safe):
         return Summary(False, patients, missing)
-    cuts = np.unique(np.quantile(safe, CUT_SHARES, method="inverted_cdf"))
+    cuts = np.unique(_percentiles(safe, CUT_SHARES))
     below, equal = counts_at(ordered, cuts)
     # Zero and a single other value are a code, which has no unit.
     has_zeros = 0 in safe and len(np.unique(safe)) > 2
@@ -92,7 +93,7 @@ def blurred(ordered: Floats) -> Floats:
 
     They are never averaged with a common value, which could be subtracted again.
     """
-    counts = np.unique(ordered, return_counts=True)[1]
+    counts = np.diff(np.flatnonzero(np.diff(ordered, prepend=np.nan)), append=len(ordered))
     is_common = np.repeat(counts >= FEWEST_SHOWN, counts)
     common, rare = ordered[is_common], ordered[~is_common]
     groups = len(rare) // FEWEST_SHOWN
@@ -104,6 +105,11 @@ def blurred(ordered: Floats) -> Floats:
 
 
 def _usual(ordered: Floats, safe: Floats) -> list[float]:
-    low, high = np.quantile(safe, [HARDLY, 1 - HARDLY], method="inverted_cdf")
+    low, high = _percentiles(safe, [HARDLY, 1 - HARDLY])
     found = (low, high, len(ordered), (ordered < low).sum(), (ordered > high).sum())
     return [float(number) for number in found]
+
+
+def _percentiles(ordered: Floats, shares: Sequence[float]) -> Floats:
+    """By the inverse of the distribution function, so each is one of the values."""
+    return np.asarray(ordered[np.ceil(np.multiply(shares, len(ordered))).astype(int) - 1])

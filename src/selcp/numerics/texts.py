@@ -27,7 +27,7 @@ class Texts(NamedTuple):
         return cls.of([text], np.zeros(count, dtype=np.int64))
 
     def column(self) -> pd.api.extensions.ExtensionArray:
-        return pd.arrays.ArrowStringArray(self.different.take(self.codes), dtype=_TEXT)
+        return text_column(self.different.take(self.codes))
 
     def at(self, rows: Mask | Ints | slice) -> "Texts":
         return Texts(self.different, self.codes[rows])
@@ -44,6 +44,11 @@ class Texts(NamedTuple):
         first, second = self.different.take(pairs // width), more.different.take(pairs % width)
         joined = pc.binary_join_element_wise(first, second, pa.scalar(mark, first.type))
         return Texts(pc.if_else(pc.equal(first, ""), second, joined), codes)
+
+
+def text_column(texts: Any) -> pd.api.extensions.ExtensionArray:
+    """Of Arrow's texts, several times more quickly than by `pd.array`."""
+    return pd.arrays.ArrowStringArray(texts, dtype=_TEXT)
 
 
 def texts_by_code(texts: list[str], codes: Ints) -> pd.api.extensions.ExtensionArray:

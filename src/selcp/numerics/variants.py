@@ -48,7 +48,8 @@ class Variants:
     ) -> Floats:
         total = np.repeat(part(start.T)[:, :, None], self.count, axis=2)
         for rows, codes, terms, to_inputs in self.changes:
-            where = rows if len(rows) < len(start) else slice(None)  # which needs no copy
+            is_run = rows[-1] - rows[0] < len(rows)  # a slice needs no copy
+            where = slice(rows[0], rows[-1] + 1) if is_run else rows
             for own, parts in zip(total, part((to_inputs @ slopes).T.dot(terms.T)), strict=True):
                 some = own[where]
                 own[where] = combine(some, parts.take(codes), out=some)

@@ -17,23 +17,23 @@ import pyarrow.dataset as ds
 from selcp import limits
 from selcp.errors import InputError
 from selcp.numerics.arrays import Floats
+from selcp.numerics.texts import text_column
 from selcp.reading.encoding import MARK_ERRORS, codec_of
 from selcp.reading.header import named_columns
 from selcp.reading.numerals import EITHER_WAY
 from selcp.reading.options import Reading
 from selcp.reading.table import LazyColumns, Table, UnreadableColumn
 
-_TEXT = pd.api.types.pandas_dtype("str")
-
 
 def from_frame(frame: pd.DataFrame, options: Reading) -> Table:
-    kinds = (getattr(dtype, "categories", None) for dtype in frame.dtypes)
+    columns = [column for _, column in frame.items()]
+    dtypes = [column.dtype for column in columns]
+    kinds = (getattr(dtype, "categories", None) for dtype in dtypes)
     is_number = [
         pd.api.types.is_numeric_dtype(dtype if levels is None else levels)
-        for dtype, levels in zip(frame.dtypes, kinds, strict=True)
+        for dtype, levels in zip(dtypes, kinds, strict=True)
     ]
     names = [str(name) for name in frame.columns]
-    columns = [column for _, column in frame.items()]
     return typed_table(
         names,
         is_number,
@@ -105,7 +105,7 @@ def arrow_text(column: Any, encoding: str = "utf-8") -> pd.Series:
         integers = pc.if_else(whole, column, None).cast(pa.int64(), safe=False)
         column = pc.coalesce(integers.cast(pa.string()), column.cast(pa.string()))
     texts = pc.utf8_trim_whitespace(column.cast(pa.large_string()))
-    return pd.Series(texts.fill_null("") if texts.null_count else texts, dtype=_TEXT)
+    return pd.Series(text_column(texts.fill_null("") if texts.null_count else texts), copy=False)
 
 
 def typed_table(

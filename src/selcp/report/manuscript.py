@@ -87,7 +87,7 @@ def _missing(found: Findings) -> Iterator[str]:
         indicators = ", and marked by indicators" if found.layout.indicates_missing else ""
         yield f"Missing values were replaced by the training median or mode{indicators}."
         return
-    effort, brief = FOR_NEW_PATIENTS, IN_A_REPLICATE
+    effort, brief = FOR_NEW_PATIENTS.of(found.layout.outcome), IN_A_REPLICATE
     yield (
         "We assumed that values were missing at random, and imputed them from a Gaussian copula of "
         "the predictors and the outcome, fitted to the training set by the EM algorithm."
