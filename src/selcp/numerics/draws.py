@@ -11,8 +11,9 @@ from selcp.numerics.arrays import Array, Floats, Keys, Mask
 def _mix(keys: Keys) -> Keys:
     """SplitMix64. Saved models rely on these exact bits."""
     keys = keys + np.uint64(0x9E3779B97F4A7C15)
-    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        keys ^= keys >> np.uint64(shift)
+        keys *= np.uint64(factor)
     return keys ^ (keys >> np.uint64(31))
 
 
@@ -23,7 +24,8 @@ def row_keys(columns: Iterable[Array], count: int) -> Keys:
         if column.dtype.kind in "OUT":
             bits = np.fromiter((crc32(str(text).encode()) for text in column), np.uint64, count)
         else:
-            bits = np.where(np.isnan(column), np.inf, column + 0.0).astype(float).view(np.uint64)
+            numbers = np.add(column, 0.0, dtype=float)  # which makes -0 into 0
+            bits = np.fmin(numbers, np.inf, out=numbers).view(np.uint64)  # and NaN into infinity
         keys = _mix(keys ^ bits)
     return keys
 
