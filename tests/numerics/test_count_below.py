@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from selcp import p_values
 from selcp.numerics.arrays import count_below
 
 RNG = np.random.default_rng(0)
@@ -24,3 +25,10 @@ def test_many_values_get_the_counts_of_a_plain_search(name, side):
     np.testing.assert_array_equal(
         count_below(ordered, values, side), ordered.searchsorted(values, side)
     )
+
+
+@pytest.mark.parametrize("shape", [(), (5000, 3), (2, 50, 50)])
+def test_p_values_keep_the_shape_of_the_scores(shape):
+    references, scores = REFERENCES["spread"], np.random.default_rng(1).normal(size=shape[::-1]).T
+    expected = (1 + (references >= scores[..., None]).sum(axis=-1)) / 901
+    np.testing.assert_array_equal(p_values(references, scores), expected)

@@ -3,6 +3,8 @@ import pytest
 
 from selcp.numerics.variants import Change, Variants
 
+SHAPES = (9, 2), (2, 4)  # of a change's terms, and of their way to the inputs
+
 
 def variants_of(rng):
     changes = [
@@ -10,9 +12,6 @@ def variants_of(rng):
         for rows in (np.arange(10), np.array([1, 4, 5]), np.array([8]))
     ]
     return Variants(rng.normal(size=(10, 4)), changes, 6)
-
-
-SHAPES = (9, 2), (2, 4)
 
 
 @pytest.mark.parametrize("span", [slice(0, 99), slice(4, 6), slice(5, 8)])

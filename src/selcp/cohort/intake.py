@@ -46,7 +46,7 @@ class Remark(NamedTuple):
     rows: Ints
     cause: str
     quotes: list[str]
-    """The cell of each row, as in ": 'abc'", or of none."""
+    """What follows the cause in each row, such as ": 'abc'". It is empty if no cell is quoted."""
 
     def text(self, position: int = 0) -> str:
         return self.cause + (self.quotes[position] if self.quotes else "")

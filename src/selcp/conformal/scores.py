@@ -22,9 +22,8 @@ def log_odds_against(log_weights: Floats) -> Floats:
         for label in range(len(columns))
     ]
     with np.errstate(invalid="ignore"):
-        return np.asarray(
-            (np.array(against) - log_weights.T).T
-        )  # a class's column stays in one piece
+        # Each class's column stays in one piece, which makes all later steps quicker.
+        return np.asarray(np.array(against) - log_weights.T).T
 
 
 def class_scores(log_weights: Floats, log_density: Floats | None = None) -> Scores:

@@ -42,7 +42,7 @@ def settle(values: Floats) -> Floats:
 
 def count_below(ordered: Floats, values: Floats, side: Literal["left", "right"] = "left") -> Ints:
     """`ordered.searchsorted`. Many values are first put in bins, and most then need no search."""
-    finite = ordered[np.isfinite(ordered)] if len(values) > _BINS // 8 else ordered[:0]
+    finite = ordered[np.isfinite(ordered)] if values.size > _BINS // 8 else ordered[:0]
     if len(finite) < 2:
         return ordered.searchsorted(values, side)
 
@@ -54,7 +54,7 @@ def count_below(ordered: Floats, values: Floats, side: Literal["left", "right"] 
     held, bins = np.bincount(bins_of(ordered), minlength=_BINS + 1), bins_of(values)
     found: Ints = np.where(held, -1, held.cumsum()).take(bins)
     shared = np.flatnonzero(found < 0)
-    found[shared] = ordered.searchsorted(values[shared], side)
+    found.put(shared, ordered.searchsorted(values.take(shared), side))
     return found
 
 
