@@ -80,7 +80,7 @@ def test_a_saved_model_answers_the_same_alone_in_a_batch_and_in_the_study(tmp_pa
     tested = FRAME[fitted.split.test]
     batch = model.predict(tested).set_index("id")
     np.testing.assert_array_equal(batch["risk"], answers["risk"])
-    for row in np.flatnonzero(tested.isna().any(axis=1))[:4]:
+    for row in np.flatnonzero(tested.isna().any(axis=1))[:25]:
         alone = model.predict(tested.iloc[[row]]).set_index("id")
         columns = batch.columns.intersection(["risk", "set", "probability", "lower", "answer"])
         pd.testing.assert_frame_equal(alone[columns], batch.iloc[[row]][columns], check_exact=True)

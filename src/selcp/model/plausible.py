@@ -76,16 +76,17 @@ def plausible_variants(
 
     Draws are small, so they are made for many patients at once.
     """
-    joint, columns = encoder.joint, cohort.gapped.intersection(encoder.columns)
-    if not (joint and columns):
+    joint, columns = encoder.joint, sorted(cohort.gapped.intersection(encoder.columns))
+    missing = np.array([np.isnan(cohort[name]) for name in columns if joint])
+    if not (joint and missing.any()):
         return
-    missing = np.array([np.isnan(cohort[name]) for name in sorted(columns)])
     varying, gaps = Varying(encoder, joint, cohort.layout), missing.sum(axis=0, dtype=np.int16)
     rows = np.lexsort(missing)[(gaps == 0).sum() :]  # by pattern, so that changes come in runs
-    each = len(encoder.terms) + joint.draws * (int(np.max(gaps)) // 4 + 4 * varying.product_terms)
     values = {name: cohort[name][rows] for name in encoder.columns}
     gapped = Cohort(cohort.layout, rows, values, cohort.outcomes[rows])
-    for span in row_blocks(len(rows), 8 * each) if len(rows) else ():
+    # The cells that a patient takes up. Four draws fit in one.
+    each = len(encoder.terms) + joint.draws * (int(gaps.max()) // 4 + varying.product_terms)
+    for span in row_blocks(len(rows), 8 * each):
         part = gapped.at(span)
         draws, base = joint.plausible(part), encoder.transform(part)
         variants = varying.variants(part, base, draws, joint.draws)

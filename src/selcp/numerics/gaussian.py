@@ -77,17 +77,18 @@ class Incomplete:
         numbers by pattern, row, gap and draw.
         """
         (means, covariances), missing = self.given_the_rest(model), self.missing[:, : self._drawn].T
-        # Rows may share their spread about the mean, so each gap notes where its own is.
+        # Rows may share their spread about the mean, so each gap has the place of its own.
         spreads, places = [np.empty((0, count))], np.empty((self._drawn, len(self._scores)), int)
-        known = 0
+        start = 0
         for stack, covariance in zip(self._stacks, covariances, strict=True):
             if first := stack.drawn:
                 gaps = stack.gaps[:, :first]
                 roots = np.linalg.cholesky(covariance[:, :first, :first]) * _CELLS
                 spread = roots[:, None] @ noise(gaps, stack.rows.shape[1])
                 spreads.append(np.floor(spread, out=spread).reshape(-1, count))
-                own = np.arange(known, known := known + len(spreads[-1]))
-                places[gaps[:, None, :], stack.rows[:, :, None]] = own.reshape(spread.shape[:3])
+                own = start + np.arange(len(spreads[-1])).reshape(spread.shape[:3])
+                places[gaps[:, None, :], stack.rows[:, :, None]] = own
+                start += own.size
         found = np.concatenate(spreads, dtype=np.int16, casting="unsafe")
         found = found.take(places[:, :-1][missing], axis=0)
         centres = means[:, : self._drawn].T[missing].clip(-100, 100) + _FARTHEST

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from selcp.numerics.arrays import Codes, Floats, Ints, Mask
+from selcp.numerics.arrays import Codes, Floats, Ints, Mask, project
 
 
 class Change(NamedTuple):
@@ -31,7 +31,7 @@ class Variants:
 
     def linear(self, slopes: Floats) -> Floats:
         """Each variant times the slopes: by column of slopes, row and variant."""
-        return self._combined(self.base @ slopes, slopes, np.asarray, np.add)
+        return self._combined(project(self.base, slopes), slopes, np.asarray, np.add)
 
     def odds(self, intercepts: Floats, slopes: Floats) -> Floats:
         """The exponential of that with the intercepts, as a product of far fewer exponentials."""
@@ -50,7 +50,7 @@ class Variants:
         for rows, codes, terms, to_inputs in self.changes:
             is_run = rows[-1] - rows[0] < len(rows)  # a slice needs no copy
             where = slice(rows[0], rows[-1] + 1) if is_run else rows
-            for own, parts in zip(total, part((to_inputs @ slopes).T.dot(terms.T)), strict=True):
+            for own, parts in zip(total, part(project(terms, to_inputs @ slopes).T), strict=True):
                 some = own[where]
                 own[where] = combine(some, parts.take(codes), out=some)
         return total
