@@ -163,11 +163,12 @@ PATIENT = {"age": 60, "meno": 1, "sex": "male", "marker": 2}
 
 
 def test_a_row_with_no_answer_is_told_why_in_words_and_its_status_keeps_the_names(labelled):
-    changes = [{"age": None}, {"marker": "high, age"}]
+    changes = [{"age": None}, {"marker": "high, age"}, {"marker": "it's age"}]
     answers = labelled.predict(pd.DataFrame([PATIENT | change for change in [{}, *changes]]))
     assert answers["answer"][1:].tolist() == [
         "Not scored: missing Age at entry.",
         "Not scored: not a number of mmHg in pressure: 'high, age'.",
+        'Not scored: not a number of mmHg in pressure: "it\'s age".',
     ]
     assert answers["status"][1] == "missing age"
 
