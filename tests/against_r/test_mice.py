@@ -40,7 +40,7 @@ def mgus():
     return rows[["age", "sex", "hgb", "mspike", "time", "y"]], {"time": "time", "horizon": 60}
 
 
-# Categories are drawn from a different model, which moves one effect by 0.09 standard errors.
+# Categories are drawn from a different model, which moves one effect by 0.1 standard errors.
 @pytest.mark.parametrize(("table", "slack"), [(heart, 0), (mgus, 0), (mammography, 0.1)])
 def test_effects_and_their_errors_are_those_of_mice(tmp_path, table, slack):
     frame, keys = table()
