@@ -47,20 +47,24 @@ def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming)
     """As in "Likeliest: a, 93%. Also possible: b, 4%. Not flagged for c."."""
     made, likeliest = _or_review(calls, sets), ranking.class_chances.argmax(axis=1)
     denied = np.where(ranking.is_event, made[:, None] == RULE_OUT, made[:, None] == RULE_IN)
-    listed = sets.keep & ~denied
-    listed[np.arange(len(listed)), likeliest] = True
+    percents = class_percents(ranking)
+    precedence = np.where(sets.keep & ~denied, -percents, np.inf)
+    precedence[np.arange(len(made)), likeliest] = -np.inf
+    counts = (precedence < np.inf).sum(axis=1)
+    rows, places = np.nonzero(np.arange(percents.shape[1]) < counts[:, None])
+    labels = precedence.argsort(axis=1, kind="stable")[rows, places]
 
-    def sentence(first: int, side: int, call: int, is_at_odds: bool, *percents: float) -> str:
-        named = [f"{n}, {percent_text(p)}" for n, p in zip(naming.labels, percents, strict=True)]
-        in_order = sorted(range(len(named)), key=lambda label: -percents[label])
-        others = [named[label] for label in in_order if label != first and percents[label] >= 0]
-        parts = [f"{LIKELIEST} {named[first]}."]
-        parts += [f"{ALSO_POSSIBLE} {'; '.join(others)}."] if others else []
-        parts += [ending(ranking.policy, naming, side, call)]
-        return " ".join([*parts, AT_ODDS] if is_at_odds and call == REVIEW else parts)
+    def listed(place: int, label: int, percent: float) -> str:
+        lead = (LIKELIEST, f". {ALSO_POSSIBLE}", ";")[place]
+        return f"{lead} {naming.labels[label]}, {percent_text(percent)}"
 
-    columns = [likeliest, ranking.sides.side, made, _at_odds(sets, ranking)]
-    return worded([*columns, *np.where(listed, class_percents(ranking), -1).T], sentence)
+    def last(side: int, call: int, is_at_odds: bool) -> str:
+        said = ending(ranking.policy, naming, side, call)
+        return f"{said} {AT_ODDS}" if is_at_odds and call == REVIEW else said
+
+    # Few patients share a whole list, so it is each class's part that is written once.
+    lists = worded([places.clip(max=2), labels, percents[rows, labels]], listed).in_runs(counts)
+    return lists.then(". ", worded([ranking.sides.side, made, _at_odds(sets, ranking)], last))
 
 
 def ending(policy: Policy, naming: Naming, side: int, call: int) -> str:

@@ -1,6 +1,6 @@
 """What a model gives each patient, from which the nonconformity scores are made."""
 
-from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 
@@ -17,10 +17,9 @@ LOG_HAZARDS = ("log_hazard", "competing_log_hazard")
 def log_odds_against(log_weights: Floats) -> Floats:
     """`log((1 - P) / P)` for each class, from unnormalised log probabilities in columns."""
     columns = list(log_weights.T)
-    against = [
-        reduce(np.logaddexp, columns[:label] + columns[label + 1 :])
-        for label in range(len(columns))
-    ]
+    before = list(accumulate(columns[:-1], np.logaddexp))
+    after = list(accumulate(columns[:0:-1], np.logaddexp))[::-1]
+    against = [after[0], *map(np.logaddexp, before[:-1], after[1:]), before[-1]]
     with np.errstate(invalid="ignore"):
         # Each class's column stays in one piece, which makes all later steps quicker.
         return np.asarray(np.array(against) - log_weights.T).T

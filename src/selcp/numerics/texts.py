@@ -45,6 +45,14 @@ class Texts(NamedTuple):
         joined = pc.binary_join_element_wise(first, second, pa.scalar(mark, first.type))
         return Texts(pc.if_else(pc.equal(first, ""), second, joined), codes)
 
+    def in_runs(self, lengths: Ints) -> "Texts":
+        """Joined, so many at a time."""
+        runs = pa.LargeListArray.from_arrays(
+            np.append(0, lengths.cumsum()), self.different.take(self.codes)
+        )
+        joined = pc.binary_join(runs, pa.scalar("", self.different.type))
+        return Texts(joined, np.arange(len(lengths)))
+
 
 def text_column(texts: Any) -> pd.api.extensions.ExtensionArray:
     """Of Arrow's texts, several times more quickly than by `pd.array`."""
