@@ -87,6 +87,17 @@ def test_a_saved_model_gives_a_patient_the_same_bits_alone(competing):
     ].tolist()
 
 
+def test_under_competing_events_a_curve_is_moved_to_end_at_any_risk():
+    x, time, status, _ = followed(np.random.default_rng(6), 300, competing=True)
+    model, wanted = fit_hazards(x, time, status, HORIZON, 1.0), np.geomspace(1e-4, 0.9, 300)
+    moved = model.ending_at(own := model.log_hazards(x), model.risk(own), wanted)
+    np.testing.assert_allclose(model.risk_curves(moved)[:, -1], wanted, atol=1e-7, rtol=0)
+    alone = [model.reaching(own[[row]], wanted[[row]])[0] for row in range(300)]
+    assert alone == moved[:, 0].tolist()
+    at_the_level = model.ending_at(own, model.risk(own), np.full(300, 0.1))
+    assert (model.last_time_within(at_the_level, 0.1) == HORIZON).all()
+
+
 @pytest.mark.parametrize("penalty", [0.0, 1.0])
 @pytest.mark.parametrize(
     "status", [[], [1], [0], [2], [0] * 30, [1] * 30, [2] * 30, [1, 2] * 15, [1] + [0] * 29]

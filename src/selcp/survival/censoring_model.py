@@ -69,15 +69,14 @@ class CensoringModel:
         return self.weights_at_horizon(self.ratios(columns))
 
     def weights_at_horizon(self, ratios: Floats) -> Floats:
-        weights = np.empty(len(ratios))
-        for rows in row_blocks(len(ratios), STEPS, IN_CACHE):
-            weights[rows] = _inverse(self._log_chances(ratios[rows])[:, -1])
-        return weights
+        blocks = row_blocks(len(ratios), STEPS, IN_CACHE)
+        logs = [np.einsum("ij->i", self._log_chances(ratios[rows])) for rows in blocks]
+        return _inverse(np.concatenate(logs))
 
     def on_grid(self, columns: Columns) -> Callable[[slice], Floats]:
         """A function from a slice of these patients to their W at each of the 101 grid points."""
         ratios = self.ratios(columns)
-        return lambda rows: _inverse(self._log_chances(ratios[rows]))
+        return lambda rows: _inverse(self._log_chances(ratios[rows]).cumsum(axis=1))
 
     def ratios(self, columns: Columns) -> Floats:
         """Each patient's hazard of censoring, relative to the baseline."""
@@ -93,11 +92,12 @@ class CensoringModel:
         return np.exp(np.clip(total, -LOG_RATIO_LIMIT, LOG_RATIO_LIMIT))
 
     def _log_chances(self, ratios: Floats) -> Floats:
-        """Of being followed to each grid point."""
-        one_jump = np.log(np.maximum(1 - ratios[:, None] * self.jump_sizes, LEAST_CHANCE / 2))
-        reaching = np.zeros((len(ratios), STEPS + 1))
-        np.cumsum(one_jump * self.jump_counts, axis=1, out=reaching[:, 1:])
-        return reaching
+        """Of being followed to each grid point, from the one before."""
+        chances: Floats = ratios[:, None] * np.append(0.0, self.jump_sizes)
+        np.subtract(1, chances, out=chances).clip(LEAST_CHANCE / 2, out=chances)
+        np.log(chances, out=chances)
+        chances *= np.append(0.0, self.jump_counts)
+        return chances
 
 
 def _inverse(log_chance: Floats) -> Floats:

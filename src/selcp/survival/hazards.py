@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from operator import itemgetter
+from functools import cached_property
 
 import numpy as np
 
 from selcp.limits import is_few
-from selcp.numerics.arrays import IN_CACHE, Floats, Ints, project, row_blocks, settle
+from selcp.numerics.arrays import IN_CACHE, Array, Floats, Ints, project, row_blocks, settle
 from selcp.survival.cox import baseline_hazard, fit_cox, hazard_ratio
 from selcp.survival.curves import COMPETING, EVENT, STEPS, grid_through
 
 CAUSE_NAMES = ("event", "competing event")
-SECANTS, LONG_STEPS = 8, 4
+MOST_SECANTS, LONG_STEPS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class CauseHazards:
         """The cumulative incidence of the event at the horizon."""
         if len(self.baselines) == 1:
             return settle(-np.expm1(-self.baselines[0][-1] * hazard_ratio(log_hazards[:, 0])))
-        return self._of_curves(log_hazards, lambda curves: curves[:, -1])
+        return self._risk_by(STEPS, log_hazards)
 
     def risks_around(self, centres: Floats, log_hazards: Floats) -> Floats:
         """`risk`, for many log hazards around each patient's `centres`: by cause, patient and draw.
@@ -74,26 +74,29 @@ class CauseHazards:
         With a competing cause there is no closed form, so secants find them.
         """
 
-        def shortfall(event: Floats) -> Floats:
-            reached = self.risk(np.column_stack([event, log_hazards[:, 1:]]))
-            return np.asarray(np.log(np.log1p(-risk) / np.log1p(-reached.clip(1e-12, 1 - 1e-12))))
+        def shortfall(rows: Ints) -> Floats:
+            reached = self.risk(moved[rows]).clip(1e-12, 1 - 1e-12)
+            return np.asarray(np.log(np.log1p(-risk[rows]) / np.log1p(-reached)))
 
         if len(self.baselines) == 1:
             return settle(np.log(-np.log1p(-risk) / max(self.baselines[0][-1], 1e-300)))
-        event, slope = log_hazards[:, 0], np.ones(len(risk))
-        gap = shortfall(event)
-        for _ in range(SECANTS):
+        moved, rows = log_hazards.copy(), np.arange(len(risk))
+        gap, slope = shortfall(rows), np.ones(len(risk))
+        for _ in range(MOST_SECANTS):
             step = (gap / slope).clip(-5, 5)
-            event, before = event + step, gap
-            gap = shortfall(event)
-            np.divide(before - gap, step, out=slope, where=np.abs(step) > 1e-5)
-            slope = slope.clip(0.01, 2)
-        return settle(event)
+            moved[rows, 0] += step
+            if not (is_far := np.abs(step) > 1e-5).any():
+                break
+            rows, before = rows[is_far], gap[is_far]
+            gap = shortfall(rows)
+            slope = ((before - gap) / step[is_far]).clip(0.01, 2)
+        return settle(moved[:, 0])
 
     def last_time_within(self, log_hazards: Floats, level: float) -> Floats:
         """The last time of the grid at which a patient's cumulative incidence is within `level`."""
-        grid = self.grid
-        return self._of_curves(log_hazards, lambda curves: grid[(curves <= level).sum(axis=1) - 1])
+        most = level + 1e-9  # a curve can be made to end at the level itself
+        steps = self._in_blocks(log_hazards, lambda some: (self.risk_curves(some) <= most).sum(1))
+        return np.asarray(self.grid[steps - 1])
 
     def ending_at(self, log_hazards: Floats, own: Floats, chance: Floats) -> Floats:
         """The log hazards of patients whose `own` risk has been corrected to that `chance`."""
@@ -104,32 +107,43 @@ class CauseHazards:
 
     def earlier_risks(self, log_hazards: Floats) -> list[Floats]:
         """At each of `also_at`."""
-        steps = np.searchsorted(self.grid, self.also_at)
-        return [self._of_curves(log_hazards, itemgetter(np.s_[:, step])) for step in steps]
+        return [self._risk_by(step, log_hazards) for step in self.grid.searchsorted(self.also_at)]
 
     def risk_curves(self, log_hazards: Floats) -> Floats:
-        """Each patient's cumulative incidence of the event on the `grid`.
+        """Each patient's cumulative incidence of the event on the `grid`."""
+        curves = np.zeros((len(log_hazards), STEPS + 1))
+        np.cumsum(self._in_each_step(log_hazards), axis=1, out=curves[:, 1:])
+        return curves
 
-        Within a step, the causes share those who leave in proportion to their hazards. Everyone
-        starts at 0, so an event at time 0 counts in the first step.
+    def _risk_by(self, step: int, log_hazards: Floats) -> Floats:
+        def summed(some: Floats) -> Floats:
+            return np.asarray(np.einsum("ij->i", self._in_each_step(some)[:, :step]))
+
+        return settle(self._in_blocks(log_hazards, summed))
+
+    def _in_each_step(self, log_hazards: Floats) -> Floats:
+        """The chance of the event. The causes share those who leave in proportion to their hazards.
+
+        Everyone starts at 0, so an event at time 0 counts in the first step.
         """
-        totals = np.array(self.baselines)
-        totals[:, 0] = 0.0
-        hazards = hazard_ratio(log_hazards).T[:, :, None] * totals[:, None, :]
-        left = -np.expm1(-hazards.sum(axis=0))
-        if len(hazards) > 1:
-            steps = np.diff(hazards, prepend=0.0)
-            left = np.cumsum(
-                np.diff(left, prepend=0.0) * steps[0] / np.maximum(steps.sum(axis=0), 1e-300),
-                axis=1,
-            )
-        return settle(left)
+        totals, ratios = self._totals, hazard_ratio(log_hazards)
+        free = np.einsum("ij,jk->ik", -ratios, totals)
+        np.exp(free, out=free)
+        leaving = free[:, :-1] - free[:, 1:]
+        if len(totals) > 1:
+            own, competing = np.diff(totals)
+            either = ratios[:, 1:] / ratios[:, :1] * competing
+            either += own + 1e-300
+            leaving *= np.divide(own, either, out=either)
+        return np.asarray(leaving)
 
-    def _of_curves(self, log_hazards: Floats, read: Callable[[Floats], Floats]) -> Floats:
-        found = np.empty(len(log_hazards))
-        for rows in row_blocks(len(found), STEPS * len(self.baselines), IN_CACHE):
-            found[rows] = read(self.risk_curves(log_hazards[rows]))
-        return found
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.array([[0.0, *baseline[1:]] for baseline in self.baselines])
+
+    def _in_blocks(self, log_hazards: Floats, read: Callable[[Floats], Array]) -> Array:
+        blocks = row_blocks(len(log_hazards), 4 * STEPS, IN_CACHE)
+        return np.concatenate([read(log_hazards[rows]) for rows in blocks])
 
 
 def causes(status: Ints) -> list[int]:
