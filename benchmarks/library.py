@@ -53,15 +53,19 @@ def one_patient() -> Iterator[Row]:
     )
 
 
-def gaps() -> Row:
-    model = model_of(4000, CLASSES | {"missing": "impute"})
-    (ours, scored), (complete, _) = (
-        timed(partial(model.predict, frame), 5)
-        for frame in (cohorts.with_gaps(100_000, 1), cohorts.new(100_000, 1, 30))
-    )
-    imputed = scored.query("unknown != ''")["risk"].count()
-    work = "`model.predict` on 100,000 patients who each lack one to three values, against none"
-    return slower(work, ours, complete, None, f"{imputed:,} imputed", imputed == 100_000)
+def gaps() -> Iterator[Row]:
+    forest = {"model": {"kind": "sklearn", "estimator": "RandomForestClassifier"}}
+    for count, blocks, work in (
+        (100_000, {}, "100,000 patients who each lack one to three values, against none"),
+        (10_000, forest, "10,000 of them, with a forest"),
+    ):
+        model = model_of(4000, CLASSES | {"missing": "impute"}, **blocks)
+        (ours, scored), (complete, _) = (
+            timed(partial(model.predict, frame), 5)
+            for frame in (cohorts.with_gaps(count, 1), cohorts.new(count, 1, 30))
+        )
+        imputed, work = scored.query("unknown != ''")["risk"].count(), f"`model.predict` on {work}"
+        yield slower(work, ours, complete, None, f"{imputed:,} imputed", imputed == count)
 
 
 def check() -> Row:

@@ -29,8 +29,11 @@ SHAPES = {
     "interactions": [["age", "marker"], ["age", "site"]],
 }
 FOREST = {"kind": "sklearn", "estimator": "RandomForestClassifier", "params": {"n_estimators": 5}}
+PRODUCTS = [["site", "sex"], ["site", "marker"], ["site", "marker"]]
 STUDIES = {
     "two classes": ({}, {"model": SHAPES}),
+    "products of categories": ({}, {"model": {"interactions": PRODUCTS[:1]}}),
+    "a product that is listed twice": ({}, {"model": {"interactions": PRODUCTS}}),
     "automatic shapes": ({}, {"model": {"shape": "auto"}, "split": {"folds": 5}}),
     "several classes": ({"outcome": "stage", "event": ["late", "early"]}, {}),
     "a number": (NUMERIC, {"model": SHAPES}),
@@ -52,7 +55,7 @@ def fitted_as(name, folder, frame=FRAME, **data):
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_gap_gets_the_mean_risk_of_its_plausible_values_scored_one_by_one(tmp_path, name):
     _, cohort, fitted = fitted_as(name, tmp_path)
-    scorer, patients = fitted.model.scorer, cohort.take(np.isin(cohort.rows, [1, 2, 6, 8, 36, 92]))
+    scorer, patients = fitted.model.scorer, cohort.take(np.isin(cohort.rows, [1, 2, 6, 8, 36, 183]))
     draws = (scorer.risk.encoder or scorer.encoder).joint.plausible(patients)
     count, outside = (64, 1) if name == "a number" else (128, 3)
     values = {
@@ -98,6 +101,18 @@ def test_the_mean_over_the_plausible_values_is_the_true_chance_without_them():
     rest = 1.5 * first + 0.4 * second
     truth = [np.mean(1 / (1 + np.exp(3 - 1.2 * one - rest))) for one in ages]
     np.testing.assert_allclose(found, truth, rtol=0.08)
+
+
+def test_a_gap_in_a_product_with_a_year_gets_the_same_risk_wherever_the_years_start():
+    rng, risks = np.random.default_rng(0), []
+    age, year = rng.normal(size=2000), rng.integers(-1, 2, 2000).astype(float)
+    y = outcomes_of("logistic", age + 0.5 * age * year - 1, rng)
+    for start in (0, 2020):
+        study = study_of("logistic", interactions=[["age", "year"]])
+        scorer = scorer_of(study, cohort_of({"age": age, "year": start + year}, y))
+        patients = {"age": np.full(3, np.nan), "year": start + np.array([-1.0, 0, 1])}
+        risks.append(scorer.score(cohort_of(patients, y[:3])).risk)
+    np.testing.assert_allclose(*risks, atol=1e-6)
 
 
 def test_a_number_whose_strong_feature_is_missing_gets_a_wider_interval(tmp_path):

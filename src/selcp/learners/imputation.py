@@ -47,7 +47,8 @@ class Chain:
         for _ in range(count):
             picks = self._picks(variants, before)
             is_new = picks < variants.count
-            self.matrix[rows] = np.where(is_new[:, None], variants.chosen(picks * is_new), before)
+            self.matrix[rows] = before
+            self.matrix[rows[is_new]] = variants.matrix(np.flatnonzero(is_new), picks[is_new])
             self.likelihoods = self._likelihoods_of(self.matrix)
             self.fits = list(map(self._refitted, self.likelihoods, self.fits, self._roots))
             yield

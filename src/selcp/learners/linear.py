@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import compress
 from typing import Annotated, Self
 
 import numpy as np
@@ -95,11 +94,12 @@ class Linear(FittedRidge):
             numbers += table[0, 0]
             return {"prediction": row_means(numbers)}, numbers
         reference = reference_class(outcome)
-        others = np.delete(np.arange(table.shape[1]), reference)
+        others = [label for label in range(table.shape[1]) if label != reference]
         against = table[:, others] - table[:, [reference]]
-        chances = variants.odds(against[0], against[1:])
-        of_reference = reduce(np.add, chances, np.ones(()))
-        chances *= np.divide(1, of_reference, out=of_reference)
-        means = np.insert(row_means(chances), reference, row_means(of_reference), axis=0)
-        events = [*compress(chances, np.isin(others, outcome.events))] or [0 * of_reference]
-        return class_scores(np.log(means.T)), reduce(np.add, events)
+        odds = dict(zip(others, variants.odds(against[0], against[1:]), strict=True))
+        of_reference = reduce(np.add, odds.values(), np.ones(()))
+        np.divide(1, of_reference, out=of_reference)
+        means = [np.einsum("ij,ij->i", one, of_reference) / variants.count for one in odds.values()]
+        means.insert(reference, row_means(of_reference))
+        of_reference *= reduce(np.add, [odds[label] for label in outcome.events] or [np.zeros(())])
+        return class_scores(np.log(means).T), of_reference

@@ -96,16 +96,22 @@ class Encoder:
         matrix = self.raw(cohort)
         matrix -= self.centre
         matrix /= self.scale
-        if self.mixing:
-            # From the last, as each reads only itself and earlier terms. A curve reads few.
-            for column, weights in zip(matrix.T[::-1], self._weights[::-1], strict=False):
-                column[:] = sum(weight * matrix[:, term] for term, weight in weights)
+        for targets, sources, weights in self._mixed:
+            matrix[:, targets] = project(matrix[:, sources], weights)
         return project(matrix, np.array(self.loadings)) if self.loadings else matrix
 
     @cached_property
-    def _weights(self) -> list[list[tuple[int, float]]]:
-        columns = np.array(self.mixing).T
-        return [[(int(term), one[term]) for term in np.flatnonzero(one)] for one in columns]
+    def _mixed(self) -> list[tuple[Ints, Ints, Floats]]:
+        """The `mixing` of each group of terms, since a curve reads few others."""
+        if not self.mixing:
+            return []
+        mixing, found = np.array(self.mixing), []
+        plain = len(mixing) - mixing.shape[1]
+        for group in np.unique(self.groups[plain:]):
+            own = np.flatnonzero(self.groups[plain:] == group)
+            sources = np.flatnonzero(mixing[:, own].any(axis=1))
+            found.append((plain + own, sources, mixing[np.ix_(sources, own)]))
+        return found
 
     def own_scale(self) -> Floats:
         """Takes an intercept and the inputs' coefficients to an intercept and the terms'."""
@@ -131,10 +137,7 @@ class Encoder:
         return replace(self, terms=terms, centre=[0.0] * len(terms), scale=[1.0] * len(terms))
 
     def blocks(self, cohort: Cohort) -> Iterator[Block]:
-        plain = {
-            name: self._plain(cohort, name, typical)
-            for name, typical in zip(self.columns, self.fill, strict=True)
-        }
+        plain = {name: self._plain(cohort, name) for name in self.columns}
 
         def bent(name: str) -> Block:
             (line,), values = plain[name]
@@ -147,29 +150,28 @@ class Encoder:
             term = Term(f"{name} missing", "missing", f"{name} missing", name)
             yield [term], np.isnan(cohort.values[name])[None]
         yield from (bent(name) for name in self.knots if name not in self.curves)
-        for pair in self.interactions:
-            yield from self.products(cohort, *pair)
+        for first, second in self.interactions:
+            others, other_values = plain[second]
+            for term, values in zip(*plain[first], strict=True):
+                yield [term.times(other) for other in others], values * other_values
         yield from map(bent, self.curves)
 
-    def products(self, cohort: Cohort, *pair: str) -> Iterator[Block]:
-        first, (others, other_values) = (
-            self._plain(cohort, name, self.fill[self.columns.index(name)]) for name in pair
-        )
-        for term, values in zip(*first, strict=True):
-            yield [term.times(other) for other in others], values * other_values
-
-    def _plain(self, cohort: Cohort, name: str, typical: float) -> Block:
+    def entered(self, cohort: Cohort, name: str) -> Floats:
+        """A number as it is in its first term, or a category's code."""
         values = cohort.values[name]
         if name in cohort.gapped:
-            values = np.where(np.isnan(values), typical, values)
+            values = np.where(np.isnan(values), self.fill[self.columns.index(name)], values)
         if name in self.limits:
             values = values.clip(self.limits[name][0], self.limits[name][1])
+        return _log(cohort, name, values) if name in self.logs else values
+
+    def _plain(self, cohort: Cohort, name: str) -> Block:
+        values = self.entered(cohort, name)
         if levels := cohort.layout.levels.get(name):
             terms = [Term(f"{name}={level}", "level", name, name, level) for level in levels[1:]]
             return terms, values == np.arange(1, len(levels))[:, None]
-        if name in self.logs:
-            return [Term(f"log({name})", "number", name, name)], _log(cohort, name, values)[None]
-        return [Term(name, "number", name, name)], values[None]
+        term = Term(f"log({name})" if name in self.logs else name, "number", name, name)
+        return [term], values[None]
 
 
 def _log(cohort: Cohort, name: str, values: Floats) -> Floats:

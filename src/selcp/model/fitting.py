@@ -54,4 +54,5 @@ def _imputed(
         return varying.variants(gapped, base, draws, CANDIDATES)
 
     first = joint.at_random(joint.incomplete(scores[rows]), whole, 1, rng)
-    return varying.variants(gapped, base, first, 1).matrix(), candidates
+    each = np.arange(len(base))
+    return varying.variants(gapped, base, first, 1).matrix(each, 0 * each), candidates

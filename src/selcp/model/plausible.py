@@ -33,10 +33,17 @@ class Varying:
             if margin.width
         }
         values = {name: grids.get(name, np.full(size, fill)) for name, fill in typical.items()}
-        terms = encoder.raw(Cohort(layout, np.arange(size), values, np.zeros(size)))
+        self._grid = Cohort(layout, np.arange(size), values, np.zeros(size))
+        terms = encoder.raw(self._grid)
         self._terms = terms[:-1] - terms[-1]
-        products = [" × ".join(pair) for pair in encoder.interactions]
-        self.product_terms = int(np.isin(self._features, products).sum())
+        # The terms of a product at each pair of levels, and their way to the inputs.
+        self._products: dict[tuple[str, ...], tuple[Floats, Floats]] = {}
+        for pair in encoder.interactions:
+            counts = (len(layout.levels.get(name, [])) for name in pair)
+            table = np.kron(*(np.eye(count)[:, 1:] if count else np.eye(1) for count in counts))
+            # A second listing of a pair feeds no input.
+            own = self._to_inputs[self._features == " × ".join(pair)][: table.shape[1]]
+            self._products[tuple(pair)] = np.asarray(table), own
 
     def variants(self, cohort: Cohort, base: Floats, draws: Draws, count: int) -> Variants:
         """`base` is these patients' matrix, with typical values in the gaps."""
@@ -45,28 +52,28 @@ class Varying:
             own = self._features == name
             terms = self._terms[:, own][margin.positions]
             changes.append(Change(rows, codes, terms, self._to_inputs[own]))
-        for pair in dict.fromkeys(map(tuple, self._encoder.interactions)):
-            if not draws.keys().isdisjoint(pair):
-                changes.append(self._of_products(cohort, list(pair), draws, count))
+        for pair in self._products:
+            if drawn := {name: draws[name] for name in pair if name in draws}:
+                rows = np.flatnonzero(has_gap(cohort, list(drawn)))
+                typical = self._product(cohort, pair, rows, {})
+                changes.append(typical._replace(terms=-typical.terms))
+                changes.append(self._product(cohort, pair, rows, drawn))
         return Variants(base, changes, count)
 
-    def _of_products(self, cohort: Cohort, pair: list[str], draws: Draws, count: int) -> Change:
-        """A product depends on the patient's other value too, so each variant has its own terms."""
-        rows = np.flatnonzero(has_gap(cohort, pair))
-        values = {name: np.repeat(cohort[name][rows, None], count + 1, axis=1) for name in pair}
-        for name in draws.keys() & pair:
-            values[name][np.searchsorted(rows, draws[name].rows), :count] = draws[name].values
-        size = len(rows) * (count + 1)
-        flat = {name: column.ravel() for name, column in values.items()}
-        blocks = self._encoder.products(
-            Cohort(cohort.layout, np.arange(size), flat, np.zeros(size)), *pair
-        )
-        terms = np.concatenate([block for _, block in blocks], dtype=float).T
-        terms = terms.reshape(len(rows), count + 1, -1)
-        changed = (terms[:, :-1] - terms[:, -1:]).reshape(len(rows) * count, -1)
-        to_inputs = self._to_inputs[self._features == " × ".join(pair)]
-        to_inputs = to_inputs.reshape(-1, changed.shape[1], to_inputs.shape[1]).sum(axis=0)
-        return Change(rows, np.arange(len(changed)).reshape(-1, count), changed, to_inputs)
+    def _product(self, cohort: Cohort, pair: tuple[str, ...], rows: Ints, draws: Draws) -> Change:
+        """One term at most is not 0. Categories say which, and numbers give its size."""
+        codes, sizes = np.zeros((len(rows), 1), dtype=np.int32), None
+        for name in pair:
+            values = self._encoder.entered(cohort, name)[rows, None]
+            if drawn := draws.get(name):
+                values = np.repeat(values, drawn.codes.shape[1], axis=1)
+                grid = self._encoder.entered(self._grid, name)[drawn.margin.positions]
+                values[rows.searchsorted(drawn.rows)] = grid[drawn.codes]
+            if levels := len(cohort.levels(name) or []):
+                codes = codes * levels + values.astype(np.int32)
+            else:
+                sizes = values if sizes is None else sizes * values
+        return Change(rows, codes, *self._products[pair], sizes)
 
 
 def plausible_variants(
@@ -85,8 +92,8 @@ def plausible_variants(
     values = {name: cohort[name][rows] for name in encoder.columns}
     gapped = Cohort(cohort.layout, rows, values, cohort.outcomes[rows])
     # The cells that a patient takes up. Four draws fit in one.
-    each = len(encoder.terms) + joint.draws * (int(gaps.max()) // 4 + varying.product_terms)
-    for span in row_blocks(len(rows), 8 * each):
+    each = len(encoder.terms) + joint.draws * (int(gaps.max()) // 4)
+    for span in row_blocks(len(rows), 8 * each + 2 * joint.draws * len(encoder.interactions)):
         part = gapped.at(span)
         draws, base = joint.plausible(part), encoder.transform(part)
         variants = varying.variants(part, base, draws, joint.draws)
@@ -102,11 +109,10 @@ def over_plausible_values(
     Only they have the `RISK_RANGE`, and the `spread` of a number's residual, as a multiple of a
     complete patient's.
     """
-    is_linear, outcome = isinstance(predictor, FittedRidge), cohort.outcome
-    width = max(1, len(outcome.classes) - 1 if is_linear else len(encoder.names))
+    width = max(1, len(cohort.outcome.classes) - 1)
     for rows, variants in plausible_variants(encoder, cohort, width):
         if isinstance(predictor, FittedRidge):
-            means, risks = predictor.mean_scores(variants, outcome)
+            means, risks = predictor.mean_scores(variants, cohort.outcome)
         else:
             means, risks = _mean_scores(predictor, variants, cohort, rows)
         means |= dict(zip(RISK_RANGE, central(risks), strict=True))
@@ -127,19 +133,19 @@ def central(risks: Floats) -> Floats:
 def _mean_scores(
     predictor: Predictor, variants: Variants, cohort: Cohort, rows: Ints
 ) -> tuple[Scores, Floats]:
-    """Of any predictor, which scores every variant in full."""
-    each = np.repeat(rows, variants.count)
-    values = {name: column[each] for name, column in cohort.values.items()}
-    copies = Cohort(cohort.layout, cohort.rows[each], values, cohort.outcomes[each])
-    scores = predictor.scores(variants.matrix(), copies)
-    risks = cohort.outcome.answers.own_risk(scores).reshape(len(rows), -1)
+    """Of any predictor, which scores each distinct variant in full."""
+    (owners, picks, places), parts = variants.distinct(), []
+    for span in row_blocks(len(picks), variants.base.shape[1]):
+        matrix = variants.matrix(owners[span], picks[span])
+        parts.append(predictor.scores(matrix, cohort.at(rows[owners[span]])))
+    scores = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    risks = cohort.outcome.answers.own_risk(scores)[places]
     means: Scores = {}
     for name, found in scores.items():
-        found = found.reshape(len(rows), variants.count, *found.shape[1:])
         if name == "posterior":
-            means |= class_scores(log_of(probability(-found).mean(axis=1)))
+            means |= class_scores(log_of(probability(-found)[places].mean(axis=1)))
         elif name == "density":
-            means[name] = settle(np.log(variants.count) - np.logaddexp.reduce(-found, axis=1))
+            means[name] = settle(np.log(variants.count) - np.logaddexp.reduce(-found[places], 1))
         else:
-            means[name] = found.mean(axis=1)
+            means[name] = found[places].mean(axis=1)
     return means, risks
