@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selcp.answers.sentences import Naming, flag_words, opening, worded
+from selcp.answers.sentences import Naming, alike, flag_words, opening, worded
 from selcp.conformal.answers import Sets
 from selcp.conformal.calls import REVIEW, RULE_IN, RULE_OUT
 from selcp.conformal.policy import Calls, Policy
@@ -47,24 +47,30 @@ def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming)
     """As in "Likeliest: a, 93%. Also possible: b, 4%. Not flagged for c."."""
     made, likeliest = _or_review(calls, sets), ranking.class_chances.argmax(axis=1)
     denied = np.where(ranking.is_event, made[:, None] == RULE_OUT, made[:, None] == RULE_IN)
-    percents = class_percents(ranking)
-    precedence = np.where(sets.keep & ~denied, -percents, np.inf)
-    precedence[np.arange(len(made)), likeliest] = -np.inf
-    counts = (precedence < np.inf).sum(axis=1)
-    rows, places = np.nonzero(np.arange(percents.shape[1]) < counts[:, None])
-    labels = precedence.argsort(axis=1, kind="stable")[rows, places]
-
-    def listed(place: int, label: int, percent: float) -> str:
-        lead = (LIKELIEST, f". {ALSO_POSSIBLE}", ";")[place]
-        return f"{lead} {naming.labels[label]}, {percent_text(percent)}"
+    listed = sets.keep & ~denied
+    listed[np.arange(len(listed)), likeliest] = True
+    percents = np.where(listed, class_percents(ranking), -1)
+    examples, kinds = alike([likeliest, *percents.T])
+    lists = _lists(likeliest[examples], percents[examples], naming.labels).at(kinds)
 
     def last(side: int, call: int, is_at_odds: bool) -> str:
         said = ending(ranking.policy, naming, side, call)
         return f"{said} {AT_ODDS}" if is_at_odds and call == REVIEW else said
 
-    # Few patients share a whole list, so it is each class's part that is written once.
-    lists = worded([places.clip(max=2), labels, percents[rows, labels]], listed).in_runs(counts)
     return lists.then(". ", worded([ranking.sides.side, made, _at_odds(sets, ranking)], last))
+
+
+def _lists(likeliest: Ints, percents: Floats, names: list[str]) -> Texts:
+    """Of the classes whose percent is not -1. Whole lists seldom repeat, but their parts do."""
+    is_first, counts = np.arange(len(names)) == likeliest[:, None], (percents >= 0).sum(axis=1)
+    rows, places = np.nonzero(np.arange(len(names)) < counts[:, None])
+    labels = np.where(is_first, -np.inf, -percents).argsort(axis=1, kind="stable")[rows, places]
+
+    def part(place: int, label: int, percent: float) -> str:
+        lead = (LIKELIEST, f". {ALSO_POSSIBLE}", ";")[place]
+        return f"{lead} {names[label]}, {percent_text(percent)}"
+
+    return worded([places.clip(max=2), labels, percents[rows, labels]], part).in_runs(counts)
 
 
 def ending(policy: Policy, naming: Naming, side: int, call: int) -> str:
