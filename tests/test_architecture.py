@@ -68,6 +68,5 @@ def test_each_imported_package_is_declared():
 
 
 def test_scoring_patients_waits_for_no_slow_library():
-    program = "import sys, selcp.cli.main, selcp.cli.predict; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"scipy", "sklearn", "matplotlib", "pooch", "pyreadstat"} & set(loaded)
+    slow = {"scipy", "sklearn", "matplotlib", "pooch", "pyreadstat", "xlsxwriter"}
+    assert not slow & loaded_by("import selcp.cli.main, selcp.cli.predict")

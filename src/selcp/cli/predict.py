@@ -10,7 +10,6 @@ from selcp.files.atomic import atomically
 from selcp.files.export import write_csv
 from selcp.files.parquet import write_parquet
 from selcp.report.scored import batch_in_words, why_nobody
-from selcp.report.workbook import write_workbook
 
 
 def main(arguments: Namespace) -> None:
@@ -32,6 +31,8 @@ def main(arguments: Namespace) -> None:
         elif suffix == ".csv":
             write_csv(answers, partial)
         else:
+            from selcp.report.workbook import write_workbook  # only a workbook waits for this
+
             write_workbook(model.opened, answers, partial)
         refuse_replacing(arguments)  # a large batch leaves time for the file to appear
     if why := why_nobody(answers):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from selcp.files.export import write_excel
+from selcp.files.xlsx import write_excel
 from selcp.model.folder import Opened
 from selcp.report.model_facts import model_facts
 
