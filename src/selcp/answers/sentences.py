@@ -3,12 +3,9 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-
 from selcp.conformal.policy import Policy
-from selcp.numerics.arrays import Array, Ints
-from selcp.numerics.draws import row_keys
+from selcp.numerics.arrays import Array
+from selcp.numerics.draws import alike, row_keys
 from selcp.numerics.texts import Texts
 
 IN_DOUBT = "A value is in doubt, so every outcome remains possible."
@@ -25,17 +22,9 @@ class Naming(NamedTuple):
 
 def worded(columns: list[Array], text: Callable[..., str]) -> Texts:
     """`text` of each row's values. Patients share few sentences, so each is written once."""
-    examples, codes = alike(columns)
+    examples, codes = alike(row_keys(columns, len(columns[0])))
     rows = zip(*(column[examples].tolist() for column in columns), strict=True)
     return Texts.of([text(*row) for row in rows], codes)
-
-
-def alike(columns: list[Array]) -> tuple[Ints, Ints]:
-    """The position of one row of each kind, and every row's kind."""
-    codes, seen = pd.factorize(row_keys(columns, len(columns[0])))
-    examples = np.empty(len(seen), dtype=np.int64)
-    examples[codes] = np.arange(len(codes))
-    return examples, codes
 
 
 def opening(text: str) -> str:

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from selcp.answers.sentences import Naming, alike, flag_words, opening, worded
+from selcp.answers.sentences import Naming, flag_words, opening, worded
 from selcp.conformal.answers import Sets
 from selcp.conformal.calls import REVIEW, RULE_IN, RULE_OUT
 from selcp.conformal.policy import Calls, Policy
 from selcp.conformal.ranking import Ranking
 from selcp.conformal.ranks import exact
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
+from selcp.numerics.draws import alike, row_keys
 from selcp.numerics.texts import Texts
 
 # The textbook methods can leave out the likeliest outcome, or every outcome.
@@ -50,7 +51,7 @@ def of_several(sets: Sets, ranking: Ranking, calls: Ints | None, naming: Naming)
     listed = sets.keep & ~denied
     listed[np.arange(len(listed)), likeliest] = True
     percents = np.where(listed, class_percents(ranking), -1)
-    examples, kinds = alike([likeliest, *percents.T])
+    examples, kinds = alike(row_keys([likeliest, *percents.T], len(percents)))
     lists = _lists(likeliest[examples], percents[examples], naming.labels).at(kinds)
 
     def last(side: int, call: int, is_at_odds: bool) -> str:

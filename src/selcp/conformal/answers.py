@@ -6,11 +6,10 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from selcp.conformal.rules import Sides
 from selcp.numerics.arrays import Array, Floats, Ints, Mask
-from selcp.numerics.draws import row_keys
+from selcp.numerics.draws import alike, row_keys
 from selcp.numerics.texts import texts_by_code
 
 
@@ -183,9 +182,8 @@ def _sizes(answer: Answer, consequence: str) -> dict[str, Any]:
 
 def _label_lists(keep: Mask, classes: list[str]) -> Array:
     """Patients with the same set share one list."""
-    which, seen = pd.factorize(row_keys(np.packbits(keep, axis=1).T, len(keep)))
-    example, lists = np.empty(len(seen), dtype=np.int64), np.empty(len(seen), dtype=object)
-    example[which] = np.arange(len(keep))
-    for position, row in enumerate(keep[example]):
+    examples, which = alike(row_keys(np.packbits(keep, axis=1).T, len(keep)))
+    lists = np.empty(len(examples), dtype=object)
+    for position, row in enumerate(keep[examples]):
         lists[position] = list(compress(classes, row))
     return np.asarray(lists[which])

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from selcp.numerics.arrays import Array, Ints
+from selcp.numerics.draws import alike
 
 _KEY = b"selcp"
 
@@ -37,10 +38,8 @@ def _lists_of_text(column: pd.Series) -> pa.Array:
 def distinct_sets(column: pd.Series) -> tuple[Array, Ints]:
     """Patients share a few lists of labels. These are those lists, and which each patient has."""
     cells = column.to_numpy()
-    codes, seen = pd.factorize(np.fromiter(map(id, cells), np.int64, len(cells)))
-    example = np.empty(len(seen), dtype=np.int64)
-    example[codes] = np.arange(len(cells))
-    return cells[example], codes
+    examples, codes = alike(np.fromiter(map(id, cells), np.int64, len(cells)))
+    return cells[examples], codes
 
 
 def set_columns(frame: pd.DataFrame) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from zlib import crc32
 
 import numpy as np
+import pandas as pd
 
-from selcp.numerics.arrays import Array, Floats, Keys, Mask
+from selcp.numerics.arrays import Array, Floats, Ints, Keys, Mask
 
 
 def _mix(keys: Keys) -> Keys:
@@ -28,6 +29,14 @@ def row_keys(columns: Iterable[Array], count: int) -> Keys:
             bits = np.fmin(numbers, np.inf, out=numbers).view(np.uint64)  # and NaN into infinity
         keys = _mix(keys ^ bits)
     return keys
+
+
+def alike(keys: Array) -> tuple[Ints, Ints]:
+    """The position of one key of each kind, and every key's kind."""
+    kinds, seen = pd.factorize(keys)
+    examples = np.empty(len(seen), dtype=np.int64)
+    examples[kinds] = np.arange(len(kinds))
+    return examples, kinds
 
 
 def distinct(keys: Keys) -> Keys:
