@@ -86,6 +86,12 @@ def test_the_form_is_filled_in_by_keyboard_and_gives_predicts_answer(browser, tm
             assert page.locator(".chance .with").count() == round(100 * row["probability"])
             cut = float(re.search(r"patients with a chance of ([\d.]+)% or more", text)[1])
             assert cut <= 100 * row["probability"] and "This patient’s is" not in text
+            band, name = (
+                page.locator(f"#scale {part}").first.bounding_box()
+                for part in (".interval", "span")
+            )
+            gap = max(band["x"] - name["x"] - name["width"], name["x"] - band["x"] - band["width"])
+            assert gap == pytest.approx(0, abs=1)
         if "call" in row:
             assert row["call"] == "rule_in" and "is ruled in." in text
             zones = page.locator("#scale span").all_inner_texts()

@@ -36,9 +36,9 @@ function stretch(className, start, end, top = 100) {
 function scale([low, least, most, high], zones) {
   const farthest = Math.max(high, ...zones.map(([, start, end]) => (end < 100 ? end : start)));
   const top = [10, 20, 50, 100].find((end) => 1.2 * farthest <= end) ?? 100;
-  const label = (text, end) => {
+  const label = (text, end, offset = 0) => {
     const span = element("span", {}, text);
-    span.style[end] = 0;
+    span.style[end] = `min(${(100 * offset) / top}%, 100% - 8em)`;
     return span;
   };
   const rows = zones.map(([name, start, end]) => {
@@ -46,7 +46,8 @@ function scale([low, least, most, high], zones) {
     return element("div", {}, stretch("zone", start, end, top), label(`${name} ${words}`, side));
   });
   const place = () => stretch("place", least, most, top);
-  const name = label("This patient", low + high > top ? "left" : "right");
+  // Beside the interval: at an end of the scale, it would read as a chance of 0% or 100%.
+  const name = label("This patient", ...(low + high > top ? ["right", top - low] : ["left", high]));
   return [
     element("div", {}, stretch("interval", low, high, top), place(), name),
     ...rows,
