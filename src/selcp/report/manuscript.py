@@ -297,5 +297,5 @@ def _evidence(found: Findings) -> Iterator[str]:
         )
     if study.sweep:
         yield f"As a sensitivity analysis, we varied the settings {series(study.sweep)}."
-    yield from (caveat.replace("split.folds", "cross-fitting") for caveat in study.caveats)
+    yield from study.caveats
     yield f"Analyses used selcp {found.versions['selcp']} with seed {study.seed}."

@@ -366,7 +366,7 @@ class Study(Block):
             "do.": self.pca is not None and self.pca.fit_on == "all",
             "The test patients come from another site or period, so coverage is measured, not "
             "guaranteed.": isinstance(self.split, blocks.HoldoutSplit),
-            "With split.folds, coverage is measured, not proved.": bool(self.drawn_parts.folds),
+            "With cross-fitting, coverage is measured, not proved.": bool(self.drawn_parts.folds),
             "The split was given, not drawn: unless it was random, coverage is measured, not "
             "guaranteed.": not isinstance(self.split, blocks.DrawnParts),
         }
